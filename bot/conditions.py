@@ -1,0 +1,130 @@
+"""When a piece of a chart is rendered: formulas over its switches."""
+
+from collections.abc import Iterable, Mapping
+from itertools import chain
+from typing import NamedTuple, TypeAlias
+
+_SEARCH_STEPS = 2_000
+
+
+class Switch(NamedTuple):
+    """`subject` is set, or with `equals`, has that value. `holds` false means the opposite."""
+
+    subject: str
+    equals: str | None = None
+    holds: bool = True
+
+
+class Either(NamedTuple):
+    options: tuple["Condition", ...]
+
+
+Term: TypeAlias = Switch | Either
+Condition: TypeAlias = tuple[Term, ...]
+"""All of the terms hold."""
+
+Setting: TypeAlias = dict[str, dict[str | None, bool]]
+"""A position for some switches: subject, then `equals`, to whether it holds."""
+
+ALWAYS: Condition = ()
+NEVER: Condition = (Either(()),)
+
+
+def both(*conditions: Condition) -> Condition:
+    given = [condition for condition in conditions if condition]
+    if len(given) == 1:
+        return given[0]
+    terms = tuple(dict.fromkeys(chain.from_iterable(given)))
+    return NEVER if NEVER[0] in terms else terms
+
+
+def either(conditions: Iterable[Condition]) -> Condition:
+    """One of them holds. What they share is factored out, and `x or not x` is dropped."""
+    options = [option for option in dict.fromkeys(conditions) if option != NEVER]
+    if len(options) < 2:
+        return options[0] if options else NEVER
+    common = set(options[0]).intersection(*options[1:])
+    shared = tuple(term for term in options[0] if term in common)
+    rests: dict[Condition, None] = {}
+    for option in options:
+        rest = tuple(term for term in option if term not in common)
+        rests.update(dict.fromkeys(rest[0].options if len(rest) == 1 and isinstance(rest[0], Either) else [rest]))
+    choice = (Either(tuple(rests)),)
+    return (*shared, *choice) if possible(opposite(choice)) else shared
+
+
+def opposite(condition: Condition) -> Condition:
+    options = [
+        (term._replace(holds=not term.holds),) if isinstance(term, Switch) else both(*map(opposite, term.options))
+        for term in condition
+    ]
+    return options[0] if len(options) == 1 else (Either(tuple(options)),)
+
+
+def possible(*conditions: Condition) -> bool:
+    """Whether they can all hold at once. Arms of one `if` cannot."""
+    return satisfy(both(*conditions), {}) is not None
+
+
+def implies(given: Condition, wanted: Condition) -> bool:
+    return all(term in given or not possible(given, opposite((term,))) for term in wanted)
+
+
+def satisfy(
+    condition: Condition, setting: Setting, usual: Mapping[tuple[str, str | None], bool] | None = None
+) -> list[Switch] | None:
+    """Switch positions that make the condition hold beside `setting`, or None if there are none.
+
+    Of several options, those that need fewest departures from the `usual` positions are tried first.
+    A search that runs too long gives what it has: taking a branch for possible loses no rule.
+    """
+    stack: list[tuple[Condition, Setting]] = [(condition, {})]
+    for step in range(_SEARCH_STEPS + 1):
+        if not stack:
+            break
+        terms, chosen = stack.pop()
+        chosen = {subject: dict(positions) for subject, positions in chosen.items()}
+        choices = [term for term in terms if isinstance(term, Either)]
+        for term in terms:
+            if isinstance(term, Switch):
+                if _conflicts(term, setting) or _conflicts(term, chosen):
+                    break
+                chosen.setdefault(term.subject, {})[term.equals] = term.holds
+        else:
+            if not choices or step == _SEARCH_STEPS:
+                return [Switch(subject, *position) for subject, known in chosen.items() for position in known.items()]
+            options = sorted(choices[0].options, key=lambda option: _departures(option, usual or {}))
+            stack.extend(((*option, *choices[1:]), chosen) for option in reversed(options))
+    return [] if stack else None
+
+
+def _conflicts(switch: Switch, setting: Setting) -> bool:
+    positions = setting.get(switch.subject)
+    if not positions:
+        return False
+    if switch.equals in positions:
+        return positions[switch.equals] != switch.holds
+    if switch.equals is None:
+        return not switch.holds and any(positions.values())
+    return switch.holds and any(holds == (equals is not None) for equals, holds in positions.items())
+
+
+def _departures(condition: Condition, usual: Mapping[tuple[str, str | None], bool]) -> int:
+    return sum(isinstance(term, Switch) and usual.get(term[:2], term.holds) != term.holds for term in condition)
+
+
+def describe(condition: Condition) -> str | None:
+    """As in ".Values.rbac.create and not .Values.namespaced". None when it always holds."""
+    return " and ".join(_words(term, len(condition) > 1) for term in condition) or None
+
+
+def _words(term: Term, nested: bool) -> str:
+    if isinstance(term, Either):
+        options = [f"({describe(o)})" if len(o) > 1 else str(describe(o)) for o in term.options]
+        text = " or ".join(options) or "false"
+        return f"({text})" if nested else text
+    if term.equals is not None:
+        return f'{term.subject} {"==" if term.holds else "!="} "{term.equals}"'
+    if term.holds:
+        return term.subject
+    return f"not ({term.subject})" if " " in term.subject else f"not {term.subject}"

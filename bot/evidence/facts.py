@@ -1,0 +1,76 @@
+"""What a language reader learns from the source, whatever the language."""
+
+from collections.abc import MutableMapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias
+
+ParseCache: TypeAlias = MutableMapping[str, Any]
+"""What was parsed from each blob, by blob hash, as plain picklable data. The caller owns it."""
+
+
+class Site(NamedTuple):
+    """A line of source. `text` is the call, on one line."""
+
+    path: str
+    line: int
+    text: str
+
+    @property
+    def short(self) -> str:
+        """As in `controller.rs:412`. Reports turn a code span with this text into a link."""
+        return f"{self.path.rpartition('/')[2]}:{self.line}"
+
+
+@dataclass(frozen=True, slots=True)
+class Need:
+    """A request that the program can send. An `optional` one keeps a grant alive, but is never missing."""
+
+    group: str | None
+    resource: str | None
+    verb: str
+    site: Site
+    why: str  # how the call comes to need it, as in "server-side apply" or "the controller's watch"
+    function: str = ""  # the function that holds the call
+    optional: bool = False
+    url: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Doubt:
+    """A call that was not resolved. It keeps what it might need from being called unused. None means any."""
+
+    site: Site
+    why: str
+    verbs: frozenset[str] | None = None
+    group: str | None = None
+    resource: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class RoleUse:
+    """The program binds a role. `name` is None when it is not a constant."""
+
+    kind: str | None
+    name: str | None
+    site: Site
+
+
+@dataclass(frozen=True, slots=True)
+class Impersonation:
+    site: Site
+    identity: str
+
+
+@dataclass(frozen=True)
+class Program:
+    """One binary of the repository, with all the code that it can reach."""
+
+    names: tuple[str, ...]  # what an image or a command might call it
+    language: str
+    entry: Site  # its main function
+    needs: tuple[Need, ...] = ()
+    doubts: tuple[Doubt, ...] = ()
+    binds: tuple[RoleUse, ...] = ()
+    passes_on: tuple[Need, ...] = ()  # rules that it writes into roles, and so must hold
+    impersonations: tuple[Impersonation, ...] = ()
+    newer_libraries: tuple[str, ...] = ()  # as in "kube 9.0.0": newer than the tables

@@ -1,0 +1,1 @@
+"""Helm charts to text, with a source line and a condition on each piece."""

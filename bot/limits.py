@@ -1,0 +1,22 @@
+"""Limits on what is read. They count bytes and steps, so a result never depends on the machine."""
+
+FILE_BYTES = 8 * 2**20
+ARCHIVE_BYTES = 64 * 2**20
+ARCHIVE_FILES = 10_000
+SUBCHARTS = 500
+INCLUDE_DEPTH = 60
+TEMPLATE_ACTIONS = 30_000
+TEMPLATE_STEPS = 1_000_000
+OUTPUT_BYTES = 16 * 2**20
+RENDERINGS = 200
+YAML_DEPTH = 100
+YAML_NODES = 300_000
+PERMISSIONS = 100_000
+
+
+class Unreadable(Exception):
+    """A file cannot be read, or is past a limit. The message is the cause, as a user sees it."""
+
+    def __init__(self, reason: str, line: int = 1) -> None:
+        super().__init__(reason)
+        self.line = line

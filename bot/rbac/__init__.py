@@ -1,0 +1,1 @@
+"""Roles, bindings and permissions: reading, covering and comparing them."""

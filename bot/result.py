@@ -1,0 +1,65 @@
+"""What a review or an audit yields. Every report is made from this alone."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, TypeAlias
+
+from bot.evidence.facts import Site
+from bot.rbac.comparison import Comparison
+from bot.rbac.model import Grant, Permission, Place, Ref, Unread
+
+Severity: TypeAlias = Literal["error", "warning", "note"]
+SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    check: str
+    severity: Severity
+    place: Place
+    title: str  # what is wrong, on one line with no full stop
+    detail: str  # why it matters, and what to write instead
+    role: Ref | None = None
+    grants: tuple[Grant, ...] = ()
+    subject: Ref | None = None  # for a finding about a binding or an account
+    rule: Place | None = None  # findings on one rule share one inline comment
+    sites: tuple[Site, ...] = ()  # the source lines that `detail` cites
+    install: str = ""  # filled in by the review
+    accepted: str | None = None  # the reason of the exception that covers it
+
+    @property
+    def message(self) -> str:
+        return f"{self.title}. {self.detail}"
+
+
+class Origin(NamedTuple):
+    """The commit that first added a permission."""
+
+    commit: str
+    date: str
+    subject: str
+
+
+@dataclass(frozen=True)
+class Review:
+    auditing: bool = False
+    installs: tuple[Comparison, ...] = ()
+    copies: tuple[Comparison, ...] = ()  # installs that only repeat a change shown in `installs`
+    fixtures: tuple[Comparison, ...] = ()  # test fixtures: counted, not checked
+    findings: tuple[Finding, ...] = ()  # worst first
+    accepted: tuple[Finding, ...] = ()
+    unread: tuple[Unread, ...] = ()
+    notices: tuple[str, ...] = ()  # about the review itself; no reason to comment by themselves
+    settings_notices: tuple[str, ...] = ()  # about the settings file; these are always worth saying
+    history: Mapping[Permission, Origin] = field(default_factory=dict)  # filled in by the caller
+
+    @property
+    def quiet(self) -> bool:
+        """No change to access and nothing to report, so the pull request gets no comment."""
+        changed = any(install.changes or install.bindings for install in self.installs)
+        return not (changed or self.findings or self.unread or self.settings_notices)
+
+    def fails(self, level: str) -> bool:
+        """`level` is a severity or "never". Anything unread fails at every level."""
+        failing = SEVERITIES[: SEVERITIES.index(level) + 1] if level in SEVERITIES else ()
+        return bool(self.unread) or any(finding.severity in failing for finding in self.findings)

@@ -1,0 +1,41 @@
+"""Which files a review can read, judged from their names alone."""
+
+import posixpath
+import re
+
+from bot import limits
+from bot.trees.tree import Tree
+
+MANIFEST = re.compile(r"\.(?:ya?ml|json)$", re.IGNORECASE)
+SOURCE = re.compile(r"\.(?:rs|go)$|(?:^|/)(?:Cargo\.(?:toml|lock)|go\.mod|(?:Docker|Container)file[^/]*)$")
+VENDORED = re.compile(r"(?:^|/)(?:vendor|node_modules|\.git)/")
+CHART_FILE = re.compile(r"Chart(?:[.-][\w.-]+)?\.ya?ml(?:\.\w+)?")
+
+
+def chart_folders(tree: Tree) -> set[str]:
+    """Every chart, subcharts included. A chart whose Chart.yaml is generated has templates and values."""
+    folders = set()
+    for path in tree.paths:
+        folder, name = posixpath.split(path)
+        if name == "Chart.yaml":
+            folders.add(folder)
+        elif name == "values.yaml" or CHART_FILE.fullmatch(name):
+            templates = posixpath.join(folder, "templates")
+            if tree.below(templates) or templates in tree.entries:
+                folders.add(folder)
+    return {folder for folder in folders if not VENDORED.search(folder + "/")}
+
+
+def inputs(tree: Tree) -> set[str]:
+    """The paths whose content a review may ask for. The tree must already hold the content of its links."""
+    paths = {
+        path for path in tree.paths if (MANIFEST.search(path) or SOURCE.search(path)) and not VENDORED.search(path)
+    }
+    for path, entry in tree.entries.items():
+        if entry.link:
+            paths.add(path)
+            if real := tree.resolve(path):
+                paths.update([real] if real in tree.entries else tree.below(real))
+    for folder in chart_folders(tree):
+        paths.update(tree.below(folder))
+    return {path for path in paths if tree.entries[path].size <= limits.FILE_BYTES}
