@@ -33,6 +33,7 @@ class Need:
     function: str = ""  # the function that holds the call
     optional: bool = False
     url: str | None = None
+    given: str | None = None  # sent only where this other verb on the resource is granted
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +44,8 @@ class Doubt:
     why: str
     verbs: frozenset[str] | None = None
     group: str | None = None
-    resource: str | None = None
+    resource: str | None = None  # `*/status` is that subresource of any kind
+    custom: bool = False  # the kind is not one that Kubernetes itself serves
 
 
 @dataclass(frozen=True, slots=True)

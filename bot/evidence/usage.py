@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from bot.evidence.facts import Impersonation, Need, Site
-from bot.rbac.model import Permission, Ref
+from bot.evidence.facts import Impersonation, Need, RoleUse, Site
+from bot.rbac.model import Grant, Permission, Place, Ref
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,8 +14,34 @@ class Verdict:
     reason: str | None = None  # one or two sentences; None when the source has nothing to say
     sites: tuple[Site, ...] = ()
     needs: tuple[Need, ...] = ()  # the requests that it allows
-    certain: bool = True  # False for an `unused` that rests on a library newer than the tables
+    certain: bool = True  # False for an `unused` that rests on a newer library, or on users adding no sidecar
     bind_instead: tuple[str, ...] = ()  # roles that need `bind` once this unused permission goes
+    by_name: Mapping[str, "Verdict"] = field(default_factory=dict, hash=False)  # for `bind` on several roles
+
+
+@dataclass(frozen=True, slots=True)
+class Gap:
+    """A request that a program sends, and that its account is not always allowed."""
+
+    account: Ref
+    role: Ref | None  # the role that fits it best; None when the account has none
+    place: Place  # that role's rule for the resource, or else the role, or else the workload
+    grant: Grant
+    needs: tuple[Need, ...]
+    switched: tuple[Permission, ...] = ()  # what grants it on some branches only
+    switch: str = ""  # those branches, in words
+
+
+@dataclass(frozen=True, slots=True)
+class RefusedBinding:
+    """A program binds a role, but its account neither holds all of that role nor may `bind` it."""
+
+    account: Ref
+    role: Ref | None
+    place: Place
+    use: RoleUse
+    bound: Ref
+    lacking: tuple[Grant, ...]
 
 
 @dataclass(frozen=True)
@@ -26,9 +52,16 @@ class Usage:
     operator_roles: frozenset[Ref] = frozenset()  # roles of the accounts that run this repository's programs
     impersonations: Mapping[Ref, tuple[Impersonation, ...]] = field(default_factory=dict)  # by role
     notices: tuple[str, ...] = ()
+    workload_roles: frozenset[Ref] = frozenset()  # roles that those programs bind while they run
+    missing: tuple[Gap, ...] = ()
+    conditional: tuple[Gap, ...] = ()
+    refused: tuple[RefusedBinding, ...] = ()
+    allowed: frozenset[tuple[Ref, Grant]] = frozenset()  # by account, the requests that are sent and granted
 
-    def of(self, permission: Permission) -> Verdict:
-        return self.verdicts.get(permission, _NO_EVIDENCE)
+    def of(self, permission: Permission, name: str | None = None) -> Verdict:
+        """With a name, the verdict on that one of its `resourceNames`, where the source tells them apart."""
+        verdict = self.verdicts.get(permission, _NO_EVIDENCE)
+        return verdict.by_name.get(name, verdict) if name else verdict
 
 
 _NO_EVIDENCE = Verdict()

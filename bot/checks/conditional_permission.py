@@ -1,0 +1,34 @@
+"""`conditional-permission`: the source always needs what a switch can take away."""
+
+from collections.abc import Iterator
+
+from bot.evidence.reasons import needed_for
+from bot.evidence.usage import Gap
+from bot.prose import code
+from bot.rbac.comparison import Comparison
+from bot.rbac.model import Place
+from bot.rbac.wording import summary
+from bot.result import Finding
+
+
+def conditional_permission(review: Comparison) -> Iterator[Finding]:
+    known = {(gap.grant, gap.switch) for gap in review.base_usage.conditional}
+    groups: dict[tuple[Place, str], list[Gap]] = {}
+    for gap in review.usage.conditional:
+        if (gap.grant, gap.switch) not in known:
+            groups.setdefault((gap.switched[0].rule, gap.switch), []).append(gap)
+    for (rule, switch), gaps in groups.items():
+        needs = [need for gap in gaps for need in gap.needs]
+        grants = tuple(dict.fromkeys(gap.grant for gap in gaps))
+        yield Finding(
+            "conditional-permission",
+            "note",
+            min(gap.place for gap in gaps),
+            f"{summary(grants)} is needed, but granted only behind a switch",
+            f"It is needed for {needed_for(needs)}, and granted only if {code(switch)}. "
+            "Unless that switch also turns the call off, move the grant out of the condition.",
+            gaps[0].role,
+            grants,
+            rule=rule,
+            sites=tuple(dict.fromkeys(need.site for need in needs)),
+        )

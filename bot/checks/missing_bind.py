@@ -1,0 +1,29 @@
+"""`missing-bind`: the operator creates a binding that the API server will refuse."""
+
+from collections.abc import Iterator
+
+from bot.evidence.binds import bind_grant
+from bot.evidence.reasons import cite, lacks
+from bot.prose import code
+from bot.rbac.comparison import Comparison
+from bot.result import Finding
+
+
+def missing_bind(review: Comparison) -> Iterator[Finding]:
+    known = {found.bound for found in review.base_usage.refused}
+    for found in review.usage.refused:
+        if found.bound not in known:
+            name, grant = code(found.bound.name), bind_grant(found.bound)
+            yield Finding(
+                "missing-bind",
+                "error",
+                found.place,
+                f"The operator binds {name}, but may not",
+                f"It binds this role {cite(found.use.site)} but {lacks(found.lacking)}, so the API server refuses "
+                "the binding. A binding that already exists is not checked again, so only fresh installs fail. "
+                f"Grant `bind` on {code(grant.resource)} with {name} in `resourceNames`.",
+                found.role,
+                (grant,),
+                subject=found.account,
+                sites=(found.use.site,),
+            )

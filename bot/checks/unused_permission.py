@@ -1,0 +1,61 @@
+"""`unused-permission`: the source proves that nothing needs a permission."""
+
+from collections.abc import Iterator
+
+from bot.prose import code, series
+from bot.rbac.comparison import Comparison
+from bot.rbac.model import Permission, Place, Ref
+from bot.rbac.wording import grants_of, summary
+from bot.result import Finding
+
+
+def unused_permission(review: Comparison) -> Iterator[Finding]:
+    """One finding for each rule or marker. A review reports what the pull request adds or leaves without a use."""
+    groups: dict[tuple[Ref, Place, bool], list[Permission]] = {}
+    for permission in _suspects(review):
+        verdict = review.usage.of(permission)
+        if verdict.usage == "unused":
+            where = permission.marker or permission.rule
+            groups.setdefault((permission.role, where, verdict.certain), []).append(permission)
+    new_rules = {rule.place for rule in review.new_rules}
+    for (role, where, certain), permissions in groups.items():
+        verdicts = [review.usage.of(permission) for permission in permissions]
+        first, grants = permissions[0], grants_of(permissions)
+        reasons = list(dict.fromkeys(str(verdict.reason) for verdict in verdicts))
+        advice = "Remove it" if len(grants) == 1 else "Remove them"
+        if first.marker:
+            advice += " from this marker and regenerate the role"
+        if names := [code(name) for verdict in verdicts for name in verdict.bind_instead]:
+            advice += f", and in the same change grant `bind` on {series(names)}"
+        yield Finding(
+            "unused-permission",
+            "warning" if certain else "note",
+            where if first.marker or where in new_rules else first.place,
+            f"Nothing needs {summary(grants)}",
+            " ".join([*reasons[:6], f"{advice}." if certain else "Test on a cluster before you remove anything."]),
+            role,
+            grants,
+            rule=where,
+            sites=tuple(dict.fromkeys(site for verdict in verdicts for site in verdict.sites)),
+        )
+
+
+def _suspects(review: Comparison) -> list[Permission]:
+    """A pull request that changes no permission is not asked to remove one."""
+    if review.auditing:
+        return list(review.head.permissions)
+    if not review.changes:
+        return []
+    added = {change.permission for change in review.added}
+    was_used = {
+        (role.ref, grant)
+        for role, before in review.paired.items()
+        for permission in before.permissions
+        if review.base_usage.of(permission).usage == "used"
+        for grant in permission.grants
+    }
+    return [
+        permission
+        for permission in review.head.permissions
+        if permission in added or any((permission.role, grant) in was_used for grant in permission.grants)
+    ]

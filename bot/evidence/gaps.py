@@ -1,0 +1,106 @@
+"""What a program needs and its account is not given."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from bot.conditions import both, describe, either, implies, possible
+from bot.evidence import cluster
+from bot.evidence.binds import Bound, bind_grant
+from bot.evidence.facts import Need
+from bot.evidence.requests import grant_of
+from bot.evidence.ties import Run, Tenants
+from bot.evidence.usage import Gap, RefusedBinding
+from bot.rbac.coverage import Holding, Index, access
+from bot.rbac.model import Grant, Install, Place, Ref
+
+
+class Holder:
+    """An account, with all that it holds."""
+
+    def __init__(self, tenants: Tenants, install: Install) -> None:
+        self.account = tenants.account
+        self.runs = [run for run in tenants.runs if run.own and run.sure]
+        self._access = access(install)
+        self._held = list(self._access.held(self.account))
+        # Object names are not traced, so a permission for some names may be the one that a call relies on.
+        self._index = Index((replace(held.permission, names=()), held) for held in self._held)
+        bindings = self._access.bindings(self.account)
+        outside = {binding.role.name for binding in bindings if not self._access.roles(binding.role)}
+        self._builtin = {grant for name in outside for grant in cluster.BUILTIN_ROLES.get(name, ())}
+        # A Role from outside the install, such as the reader of the API server's CA, is taken to grant little.
+        self.known = not any(
+            binding.role.kind == "ClusterRole" and binding.role.name in outside - cluster.BUILTIN_ROLES.keys()
+            for binding in bindings
+            if binding.active
+        )
+
+    def holdings(self, grant: Grant) -> list[Holding]:
+        return list(self._index.covering(grant))
+
+    def allows(self, grant: Grant) -> bool:
+        return grant in self._builtin or bool(self.holdings(grant))
+
+    def wanted(self, run: Run) -> dict[Grant, list[Need]]:
+        wanted: dict[Grant, list[Need]] = {}
+        for need in run.program.needs:
+            grant = grant_of(need)
+            if not need.optional and (need.given is None or self.allows(grant._replace(verb=need.given))):
+                wanted.setdefault(grant, []).append(need)
+        return wanted
+
+    def home(self, grant: Grant, run: Run) -> tuple[Ref | None, Place]:
+        """Where a grant would best be added: to a rule for its resource, or else to the account's largest role."""
+        for held in self._held:
+            if (held.permission.group, held.permission.resource) == grant[:2]:
+                return held.permission.role, held.permission.rule
+        sizes = Counter(held.permission.role for held in self._held)
+        refs = [ref for ref, _ in sizes.most_common()] + [found.role for found in self._access.bindings(self.account)]
+        roles = (role for ref in refs for role in self._access.roles(ref))
+        return next(((role.ref, role.place) for role in roles), (None, run.workload.place))
+
+    def switch(self, grant: Grant, run: Run) -> str | None:
+        """The switches that the grant is behind, and that the workload, the role and the binding do not share."""
+        holdings = [held for held in self.holdings(grant) if possible(held.condition, run.condition)]
+        if grant in self._builtin or not holdings:
+            return None
+        installed = either(
+            both(held.binding.condition, role.condition)
+            for held in holdings
+            for role in self._access.roles(held.permission.role, held.condition)
+        )
+        given, granted = both(run.condition, installed), either(held.condition for held in holdings)
+        return describe(tuple(term for term in granted if not implies(given, (term,))))
+
+
+def missing(holders: Sequence[Holder]) -> Iterator[Gap]:
+    """One binary may play several parts, so a request is missing only if none of its accounts may send it."""
+    seen = set()
+    for holder in holders:
+        for run in holder.runs:
+            peers = [other for other in holders if any(its.program is run.program for its in other.runs)]
+            if not all(peer.known for peer in peers):
+                continue
+            for grant, needs in holder.wanted(run).items():
+                fittest = max(peers, key=lambda peer: peer.home(grant, run)[0] is not None)
+                key = (fittest.account, grant)
+                if holder is fittest and key not in seen and not any(peer.allows(grant) for peer in peers):
+                    seen.add(key)
+                    yield Gap(holder.account, *holder.home(grant, run), grant, tuple(needs))
+
+
+def conditional(holder: Holder) -> Iterator[Gap]:
+    seen = set()
+    for run in holder.runs if holder.known else ():
+        for grant, needs in holder.wanted(run).items():
+            if grant not in seen and (switch := holder.switch(grant, run)):
+                seen.add(grant)
+                switched = tuple(dict.fromkeys(held.permission for held in holder.holdings(grant)))
+                yield Gap(holder.account, switched[0].role, switched[0].place, grant, tuple(needs), switched, switch)
+
+
+def refused(holder: Holder, bound: Sequence[Bound]) -> Iterator[RefusedBinding]:
+    for use, role, _, may_bind, lacking in bound if holder.known else ():
+        run = next((run for run in holder.runs if use in run.program.binds), None)
+        if run and role and lacking and not may_bind:
+            yield RefusedBinding(holder.account, *holder.home(bind_grant(role), run), use, role, lacking)

@@ -1,0 +1,37 @@
+"""Every program in a repository, whatever its language."""
+
+from dataclasses import dataclass
+
+from bot.evidence.facts import ParseCache, Program
+from bot.rbac.crds import custom_kinds
+from bot.rbac.kinds import Kind, builtin_kinds
+from bot.trees.inputs import VENDORED
+from bot.trees.tree import Tree
+
+
+@dataclass(frozen=True)
+class Source:
+    programs: tuple[Program, ...] = ()
+    kinds: tuple[Kind, ...] = ()  # the built-in kinds, then the repository's own
+
+
+def read_source(tree: Tree, cache: ParseCache) -> Source:
+    """A reader, with its grammar, is imported only for a repository that has its language."""
+    manifests = {
+        path.rpartition("/")[2]
+        for path in tree.paths
+        if path.endswith(("Cargo.toml", "go.mod")) and not VENDORED.search(path)
+    }
+    if not manifests & {"Cargo.toml", "go.mod"}:
+        return Source()
+    kinds = [*builtin_kinds(), *custom_kinds(tree)]
+    programs: list[Program] = []
+    if "Cargo.toml" in manifests:
+        from bot.evidence.rust.programs import programs as rust_programs
+
+        programs += rust_programs(tree, kinds, cache)
+    if "go.mod" in manifests:
+        from bot.evidence.go.programs import programs as go_programs
+
+        programs += go_programs(tree, kinds, cache)
+    return Source(tuple(programs), tuple(kinds))
