@@ -49,7 +49,10 @@ def either(conditions: Iterable[Condition]) -> Condition:
     for option in options:
         rest = tuple(term for term in option if term not in common)
         rests.update(dict.fromkeys(rest[0].options if len(rest) == 1 and isinstance(rest[0], Either) else [rest]))
-    choice = (Either(tuple(rests)),)
+    # "x or (not x and y)" is "x or y".
+    needless = {opposite(rest)[0] for rest in rests if len(rest) == 1 and isinstance(rest[0], Switch)}
+    options = [rest if len(rest) == 1 else tuple(term for term in rest if term not in needless) for rest in rests]
+    choice = (Either(tuple(dict.fromkeys(options))),)
     return (*shared, *choice) if possible(opposite(choice)) else shared
 
 
@@ -61,9 +64,24 @@ def opposite(condition: Condition) -> Condition:
     return options[0] if len(options) == 1 else (Either(tuple(options)),)
 
 
+def without(condition: Condition, known: Condition) -> Condition:
+    return tuple(term for term in condition if term not in known) if known else condition
+
+
+def holds(condition: Condition, setting: Setting) -> bool:
+    """Whether these positions alone make the condition true."""
+    return all(
+        setting.get(term.subject, {}).get(term.equals) == term.holds
+        if isinstance(term, Switch)
+        else any(holds(option, setting) for option in term.options)
+        for term in condition
+    )
+
+
 def possible(*conditions: Condition) -> bool:
     """Whether they can all hold at once. Arms of one `if` cannot."""
-    return satisfy(both(*conditions), {}) is not None
+    condition = both(*conditions)
+    return not condition or satisfy(condition, {}) is not None
 
 
 def implies(given: Condition, wanted: Condition) -> bool:
@@ -87,7 +105,7 @@ def satisfy(
         choices = [term for term in terms if isinstance(term, Either)]
         for term in terms:
             if isinstance(term, Switch):
-                if _conflicts(term, setting) or _conflicts(term, chosen):
+                if conflicts(term, setting) or conflicts(term, chosen):
                     break
                 chosen.setdefault(term.subject, {})[term.equals] = term.holds
         else:
@@ -98,7 +116,7 @@ def satisfy(
     return [] if stack else None
 
 
-def _conflicts(switch: Switch, setting: Setting) -> bool:
+def conflicts(switch: Switch, setting: Setting) -> bool:
     positions = setting.get(switch.subject)
     if not positions:
         return False
@@ -106,7 +124,7 @@ def _conflicts(switch: Switch, setting: Setting) -> bool:
         return positions[switch.equals] != switch.holds
     if switch.equals is None:
         return not switch.holds and any(positions.values())
-    return switch.holds and any(holds == (equals is not None) for equals, holds in positions.items())
+    return switch.holds and any(on == (equals is not None) for equals, on in positions.items())
 
 
 def _departures(condition: Condition, usual: Mapping[tuple[str, str | None], bool]) -> int:

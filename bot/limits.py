@@ -17,6 +17,29 @@ PERMISSIONS = 100_000
 class Unreadable(Exception):
     """A file cannot be read, or is past a limit. The message is the cause, as a user sees it."""
 
-    def __init__(self, reason: str, line: int = 1) -> None:
+    def __init__(self, reason: str, line: int = 1, path: str | None = None) -> None:
         super().__init__(reason)
         self.line = line
+        self.path = path  # when the cause lies in another file than the one being read
+
+
+class PastLimit(Unreadable):
+    """Nothing more of the file is read."""
+
+
+class Budget:
+    """The steps left for one template, over all of its renderings."""
+
+    def __init__(self) -> None:
+        self.left = TEMPLATE_STEPS
+
+    def spend(self, steps: int) -> None:
+        self.left -= steps
+        if self.left < 0:
+            raise PastLimit(f"it takes more than the limit of {TEMPLATE_STEPS:,} steps")
+
+    def allow_text(self, size: float) -> None:
+        """Call this before building a string of that size."""
+        if size > OUTPUT_BYTES:
+            raise PastLimit(f"its output is larger than the limit of {OUTPUT_BYTES >> 20} MiB")
+        self.spend(max(int(size), 0) >> 8)

@@ -85,7 +85,7 @@ class Tree:
     def walk(self, folder: str) -> dict[str, str]:
         """Each file below a folder, by its name there, to its path after symlinks. A broken link maps to itself."""
         found: dict[str, str] = {}
-        todo = [("", folder, (folder,))]
+        todo: list[tuple[str, str, tuple[str, ...]]] = [("", folder, (folder,))]
         for _ in range(limits.SUBCHARTS):
             if not todo:
                 return found
@@ -93,7 +93,7 @@ class Tree:
             for path in self.below(current):
                 name = prefix + path[len(current) :].lstrip("/")
                 real = self.resolve(path) if self.entries[path].link else path
-                if real in self.entries:
+                if real is not None and real in self.entries:
                     found[name] = real
                 elif real is None or not self.below(real):
                     found[name] = path

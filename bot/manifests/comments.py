@@ -1,0 +1,132 @@
+"""Comments in templates and manifests, and which of them explain something."""
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+_ACTION = re.compile(r"\{\{-?\s*/\*(?P<comment>.*?)(?:\*/\s*-?\}\}|\Z)|\{\{.*?(?:\}\}|\Z)", re.DOTALL)
+_SILENT_ACTION = re.compile(r"\{\{-?\s*(?:(?:if|else|end|with|range|define)\b|\$\w*\s*:?=)")
+_QUOTED_OR_COMMENT = re.compile(r""""[^"]*"|'[^']*'|(?:^|(?<=[\s\0]))#(.*)""")
+_LICENCE = re.compile(
+    r"\bcopyright\b|\bspdx-license|\blicensed (?:under|to)\b|all rights reserved|\bdo not edit\b", re.IGNORECASE
+)
+_DIRECTIVE = re.compile(
+    r"(?:\+\w+[:.]|@(?:schema|default|ignored?|skip)\b|Source: \S+$|yaml-language-server|yamllint\b|prettier-ignore"
+    r"|(?:checkov|trivy|tfsec|bridgecrew|ts):(?:skip|ignore)|kics-scan\b|kube-linter\b|no(?:lint|qa|sec|semgrep|sonar)\b"
+    r"|(?:renovate|pragma|cspell|vim?|language|fmt)[:=])",
+    re.IGNORECASE,
+)
+_YAML = re.compile(
+    r"""(?:-\s+)?(?:(?:apiGroups|resources|verbs|resourceNames|nonResourceURLs|rules|kind|name)\s*:\s*"""
+    r"""(?:\[.*|\S*)|[\[{].*[\]}],?)(?:\s+\#.*)?$|-\s*\S*(?:\s+\#.*)?$"""
+)
+_TODO = re.compile(r"(?:TODO|FIXME|XXX|TBD)\b(?:\([^)]*\))?", re.IGNORECASE)
+_FILLER = re.compile(
+    r"a|an|the|and|or|to|on|for|of|in|it|this|these|is|are|we|can|may|all|allow|permission|access|rule|rbac|verb"
+    r"|resource|need|needed|required|grant|add|added|new|comment|explain|document|why|later|me|here|reason"
+)
+_DENIAL = re.compile(r"\b(?:no|not|never|neither|nor|without|cannot|unneeded|unnecessary)\b|n't\b", re.IGNORECASE)
+_CLAUSE = re.compile(r"[.;:!?](?:\s|$)|[()]|\s[-\u2013\u2014]+\s|\b(?:but|because|so|since|only|just|if|when|unless)\b")
+
+
+class _Line(NamedTuple):
+    kind: Literal["blank", "comment", "action", "content"]
+    indent: int
+    comment: str | None
+
+
+class Commentary:
+    """The comments of one source file, `# …` and `{{/* … */}}` alike, by line."""
+
+    def __init__(self, text: str) -> None:
+        inner: dict[int, str] = {}
+        line = position = 0
+
+        def mask(action: re.Match[str]) -> str:
+            nonlocal line, position
+            line += text.count("\n", position, action.start())
+            position = action.start()
+            if action["comment"] is not None:
+                inner.update(enumerate((part.strip(" \t*") for part in action["comment"].split("\n")), line))
+            silent = action["comment"] is not None or _SILENT_ACTION.match(action[0])
+            return "\n".join("\0" if silent else "x" for _ in action[0].split("\n"))
+
+        self._lines = [_Line("content", 0, None)]
+        for number, masked in enumerate(_ACTION.sub(mask, text).split("\n")):
+            found = next((match for match in _QUOTED_OR_COMMENT.finditer(masked) if match[1] is not None), None)
+            comment = found[1].replace("\0", "") if found else inner.get(number)
+            code = masked[: found.start()] if found else masked
+            indent = len(masked) - len(masked.lstrip())
+            if code.strip(" \t\0") not in ("", "-"):
+                self._lines.append(_Line("content", indent, comment))
+            elif comment is not None:
+                self._lines.append(_Line("comment", indent, comment))
+            else:
+                self._lines.append(_Line("action" if code.strip() else "blank", indent, None))
+
+    def above(self, line: int) -> list[int]:
+        """The lines of the comment block above this one. Past a blank line, a deeper comment is another's."""
+        found: list[int] = []
+        gap = False
+        for number in range(min(line, len(self._lines)) - 1, 0, -1):
+            kind, indent, _ = self._lines[number]
+            if kind == "content" or (kind == "blank" and found):
+                break
+            gap |= kind == "blank"
+            if kind == "comment":
+                if gap and not found and indent > self._lines[line].indent:
+                    break
+                found.append(number)
+        return found[::-1]
+
+    def text(self, lines: Iterable[int]) -> list[str]:
+        comments = (self._lines[line].comment for line in lines if line < len(self._lines))
+        return [comment for comment in comments if comment is not None]
+
+
+def explanation(lines: Sequence[str], words: Iterable[str]) -> str | None:
+    """These comment lines as one text, or None if they say nothing beyond the rule's own `words`."""
+    if not lines or any(_LICENCE.search(line) for line in lines):
+        return None
+    cleaned = (line.strip().strip("#=").removeprefix("-- ").strip() for line in lines)
+    text = " ".join(
+        line for line in cleaned if line.strip("-") and not _DIRECTIVE.match(line) and not _YAML.match(line)
+    )
+    own = {stem for word in words for stem in stems(word)}
+    said = [word for word in stems(_TODO.sub("", text)) if not _FILLER.fullmatch(word)]
+    return " ".join(text.split()) if any(word not in own for word in said) else None
+
+
+def stems(text: str) -> list[str]:
+    """The words of a text, in lower case and the singular."""
+    return [_singular(word) for word in re.findall(r"[^\W_]+", text.lower())]
+
+
+@lru_cache(maxsize=4096)
+def _singular(word: str) -> str:
+    if len(word) < 5:
+        return word if word in ("this", "is") else word.removesuffix("s")
+    return re.sub(r"ies$", "y", re.sub(r"(?<=ss|ch|sh)es$|(?<!s)(?<!ie)s$", "", word))
+
+
+def names(comment: str, value: str) -> bool:
+    """Whether the comment mentions this verb or resource: "watched" names `watch`, "ConfigMap" `configmaps`."""
+    said = stems(comment)
+    said += [first + second for first, second in zip(said, said[1:], strict=False)]
+    wanted = stems(value)
+    return bool(wanted) and all(
+        any(form in said for form in (word, f"{word.removesuffix('e')}ed", f"{word.removesuffix('e')}ing"))
+        for word in wanted
+    )
+
+
+def denies(comment: str, value: str) -> bool:
+    """Whether the comment says that this is not needed: "no `list` is needed", "not watched"."""
+    for clause in _CLAUSE.split(comment):
+        for denial in _DENIAL.finditer(clause):
+            after, before = clause[denial.end() :], clause[: denial.start()].rpartition(",")[2]
+            needless = re.match(r"\s*(?:longer )?(?:needed|required|necessary|used|granted)\b", after)
+            if names(" ".join(after.split()[:4]), value) or (needless and names(before, value)):
+                return True
+    return False
