@@ -1,0 +1,67 @@
+"""`admin-binding`: a binding confers everything, or confers something on everyone."""
+
+from collections.abc import Iterator
+
+from bot.conditions import possible
+from bot.prose import code
+from bot.rbac.comparison import Comparison
+from bot.rbac.model import Binding, Place
+from bot.result import Finding, Severity
+from bot.risks.gains import new_bindings
+from bot.risks.reach import named, reach_of, switched_off
+
+_ADMIN_ROLES = {
+    "cluster-admin": "That allows every verb on every resource.",
+    "admin": "That reads every Secret and acts as any ServiceAccount, those in `kube-system` included.",
+    "edit": "That reads every Secret and acts as any ServiceAccount, those in `kube-system` included.",
+}
+_EVERYONE = {
+    "system:anonymous": "anyone who can reach the API server, with no login",
+    "system:unauthenticated": "anyone who can reach the API server, with no login",
+    "system:authenticated": "every user and every pod",
+    "system:serviceaccounts": "every pod in the cluster",
+}
+
+
+def admin_binding(comparison: Comparison) -> Iterator[Finding]:
+    """One finding for each subject, about the worst that its binding does."""
+    old_roles = {binding.role for binding in comparison.base.bindings}
+    old_subjects = {(binding.ref.name, binding.subject) for binding in comparison.base.bindings}
+    arms: dict[tuple[str, str], list[Binding]] = {}
+    for binding in comparison.head.bindings:
+        arms.setdefault((binding.ref.name, binding.role.name), []).append(binding)
+    for binding in new_bindings(comparison):
+        role, subject, where = binding.role, binding.subject, reach_of(binding.role, [binding]).where
+        retargeted = (binding.ref.name, subject) in old_subjects or role not in old_roles
+        if subject.kind != "ServiceAccount" and subject.name in _EVERYONE:
+            title = f"{named(role)} is bound to everyone {where}"
+            detail = f"{code(subject.name)} is {_EVERYONE[subject.name]}. Name the accounts or groups that need it."
+            yield _finding(binding, "error", binding.place, title, detail)
+        elif _is_admin(binding):
+            title = f"{named(subject)} is bound to {code(role.name)} {where}"
+            detail = f"{_ADMIN_ROLES[role.name]} Bind a role that lists what it needs, or an aggregated role."
+            yield _finding(binding, "error", binding.role_place if retargeted else binding.place, title, detail)
+        elif subject[:2] == ("ServiceAccount", "default") and not _fallback(binding, arms[binding.ref.name, role.name]):
+            title = f"{named(role)} is bound to the `default` ServiceAccount"
+            detail = "Every pod in that namespace that names no account gets it. Give the workload its own account."
+            yield _finding(binding, "warning", binding.place, title, detail)
+
+
+def _is_admin(binding: Binding) -> bool:
+    """`admin` and `edit` are made for RoleBindings."""
+    kind, name, _ = binding.role
+    return kind == "ClusterRole" and name in _ADMIN_ROLES and (binding.cluster_wide or name == "cluster-admin")
+
+
+def _fallback(binding: Binding, arms: list[Binding]) -> bool:
+    """`helm create` falls back on `default` for users who turn the chart's account off and name no other."""
+    return not binding.active and any(
+        arm.subject.name != "default" and not possible(arm.condition, binding.condition) for arm in arms
+    )
+
+
+def _finding(binding: Binding, severity: Severity, place: Place, title: str, detail: str) -> Finding:
+    detail = f"{detail} {switched_off(binding.condition, binding.active)}".rstrip()
+    return Finding(
+        "admin-binding", severity, place, title, detail, role=binding.role, subject=binding.subject, rule=place
+    )

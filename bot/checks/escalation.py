@@ -1,0 +1,60 @@
+"""`escalation`: the holder can gain more than its role lists."""
+
+from collections.abc import Iterator
+
+from bot.prose import code, series
+from bot.rbac.comparison import Comparison
+from bot.rbac.coverage import built_in_aggregates
+from bot.rbac.model import Label, Role
+from bot.rbac.wording import grants_of
+from bot.result import Finding
+from bot.risks.assess import Judge
+from bot.risks.findings import table_findings
+from bot.risks.gains import new_labels, outside_aggregates
+from bot.risks.reach import named, reach_of
+
+
+def escalation(comparison: Comparison) -> Iterator[Finding]:
+    """The rows of bot/risks/risks.toml, and labels that hand a role's rules to `view`, `edit` or `admin`."""
+    yield from table_findings(comparison, "escalation")
+    judge = Judge(comparison.head)
+    for role in comparison.head.roles:
+        labels = [label for label in new_labels(comparison, role) if built_in_aggregates(label)]
+        old = comparison.paired.get(role)
+        before = outside_aggregates(old.ref, old.labels) if old else []
+        if names := [name for name in outside_aggregates(role.ref, labels) if name not in before]:
+            yield _aggregated(judge, role, labels[0], names)
+
+
+def _aggregated(judge: Judge, role: Role, label: Label, names: list[str]) -> Finding:
+    reach = reach_of(role.ref, (), names)
+    # The built-in roles are made for RoleBindings, so what is a risk only across the cluster does not count.
+    risky = {
+        permission: abilities
+        for permission in role.permissions
+        if (
+            abilities := [
+                hit.risk.allows
+                for grant in permission.grants
+                for hit in judge.hits(grant, reach, permission.condition)
+                if hit.risk.namespaced != "none"
+            ]
+        )
+    }
+    unexplained = any(not permission.comment for permission in risky)
+    sentences = ["The label adds this role's rules to the built-in roles, in every namespace where they are bound."]
+    if risky:
+        abilities = [ability for its_abilities in risky.values() for ability in its_abilities]
+        sentences.append(f"The rules can {series(abilities, most=3)}. Move those to a role without the label.")
+    if unexplained:
+        sentences.append("If they are needed, say why in a comment on each, and this becomes a note.")
+    return Finding(
+        "escalation",
+        "warning" if unexplained else "note",
+        label.place,
+        f"Everyone bound to {series(map(code, names), 'or')} gains {named(role.ref)}",
+        " ".join(sentences),
+        role=role.ref,
+        grants=grants_of(risky),
+        rule=label.place,
+    )

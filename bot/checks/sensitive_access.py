@@ -1,0 +1,12 @@
+"""`sensitive-access`: the holder can reach other workloads' secrets, shells or traffic."""
+
+from collections.abc import Iterator
+
+from bot.rbac.comparison import Comparison
+from bot.result import Finding
+from bot.risks.findings import table_findings
+
+
+def sensitive_access(comparison: Comparison) -> Iterator[Finding]:
+    """The rows are in bot/risks/risks.toml."""
+    return table_findings(comparison, "sensitive-access")

@@ -1,0 +1,1 @@
+"""What makes a grant dangerous, how far it reaches, and whether a change widens it."""

@@ -1,0 +1,57 @@
+"""How far a permission carries: who holds it, and where."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from bot.conditions import Condition, describe
+from bot.prose import code, series
+from bot.rbac.model import Binding, Ref
+
+
+class Reach(NamedTuple):
+    """With no binding in the install, a ClusterRole is judged as cluster-wide, and a Role in its namespace."""
+
+    role: Ref
+    cluster_wide: bool
+    namespaces: tuple[str | None, ...] = ()
+    bindings: tuple[Binding, ...] = ()
+    aggregates: tuple[str, ...] = ()  # roles outside the install that take the permission in
+
+    @property
+    def where(self) -> str:
+        if self.cluster_wide:
+            return "across the cluster"
+        named = [code(namespace) for namespace in self.namespaces if namespace]
+        return f"in namespace{'s' * (len(named) > 1)} {series(named, most=3)}" if named else "in its namespace"
+
+    @property
+    def holders(self) -> str:
+        """One sentence."""
+        widest = [binding for binding in self.bindings if binding.cluster_wide == self.cluster_wide]
+        holders = [named(binding.subject) for binding in [b for b in widest if b.active] or widest]
+        if self.aggregates:
+            holders.append(f"everyone bound to {series(map(code, self.aggregates), 'or')}")
+        if holders:
+            return f"It is held by {series(holders, most=3)}."
+        return f"Nothing in this install binds {named(self.role)}" + (
+            ", so it is judged as cluster-wide." if self.cluster_wide else "."
+        )
+
+
+def reach_of(role: Ref, bindings: Iterable[Binding], aggregates: Iterable[str] = ()) -> Reach:
+    bindings, aggregates = tuple(bindings), tuple(aggregates)
+    unbound = role.kind == "ClusterRole" and not bindings
+    if unbound or aggregates or any(binding.cluster_wide for binding in bindings):
+        return Reach(role, True, (), bindings, aggregates)
+    namespaces = dict.fromkeys(binding.ref.namespace for binding in bindings) or [role.namespace]
+    return Reach(role, False, tuple(namespaces), bindings)
+
+
+def named(ref: Ref) -> str:
+    return f"{ref.kind} {code(ref.name)}"
+
+
+def switched_off(condition: Condition, active: bool) -> str:
+    """A sentence for what the values in force do not render, and otherwise nothing."""
+    when = describe(condition)
+    return f"It is off with the values in force, and on when {code(when)}." if when and not active else ""
