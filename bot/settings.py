@@ -10,7 +10,7 @@ from typing import Literal, cast
 import yaml
 
 from bot.limits import Unreadable
-from bot.manifests.nodes import compose
+from bot.manifests.nodes import compose, pairs
 from bot.prose import code, series
 from bot.rbac.model import Grant
 from bot.result import SEVERITIES, Finding, Severity
@@ -40,6 +40,7 @@ LEVELS = (*SEVERITIES, "off")
 FAIL_ON = (*SEVERITIES, "never")
 COMMENTS = ("inline", "summary", "none")
 _MOST_PROBLEMS = 20
+_SYNTAX = "Indent with spaces, and quote text that starts with `*` or holds a colon."
 
 Comments = Literal["inline", "summary", "none"]
 
@@ -125,7 +126,7 @@ def read_settings(tree: Tree) -> Settings:
         try:
             settings = reader.settings(compose(tree.text(SETTINGS_PATH)))
         except Unreadable as error:
-            reader.problems.append((error.line, f"The file cannot be read: {str(error).rstrip('.')}."))
+            reader.problems.append((error.line, f"The file cannot be read: {error}. {_SYNTAX}"))
     elif (misnamed := SETTINGS_PATH.replace(".yml", ".yaml")) in tree.entries:
         return Settings(problems=(f"{code(misnamed)} is not read. Rename it to {code(SETTINGS_PATH)}.",))
     if not reader.problems:
@@ -198,16 +199,19 @@ class _Reader:
         if not isinstance(node, yaml.MappingNode):
             self.refuse(node, f"{owner} must hold `key: value` lines, with keys such as {_options(keys, 3)}.")
             return {}
-        fields: dict[str, yaml.Node] = {}
-        for key, value in node.value:
-            name = key.value if isinstance(key, yaml.ScalarNode) else "?"
+        seen: set[str] = set()
+        for key, _ in node.value:
+            if not isinstance(key, yaml.ScalarNode):
+                self.refuse(key, f"A {noun} must be one word. Use {_options(keys)}.")
+            elif key.value in seen:
+                self.refuse(key, f"{code(key.value)} is given twice. Merge the two.")
+            else:
+                seen.add(key.value)
+        fields = pairs(node)
+        for name, (key, _) in fields.items():
             if name not in keys:
                 self.refuse(key, f"{code(name)} is not a {noun}. {_suggestion(name, keys)}")
-            elif name in fields:
-                self.refuse(key, f"{code(name)} is given twice. Merge the two.")
-            else:
-                fields[name] = value
-        return fields
+        return {name: value for name, (_, value) in fields.items() if name in keys}
 
     def choice(self, node: yaml.Node | None, key: str, options: Collection[str]) -> str:
         if node is None:
