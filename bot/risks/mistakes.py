@@ -1,0 +1,143 @@
+"""Why a permission grants nothing, and what was probably meant."""
+
+from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
+from functools import lru_cache
+from typing import NamedTuple
+
+from bot.prose import code, series
+from bot.rbac.kinds import Kind, builtin_kinds
+from bot.rbac.model import Grant
+from bot.risks.resources import exists, needs_cluster, vocabulary
+
+
+class Mistake(NamedTuple):
+    field: str  # the list of the rule that holds `word`
+    word: str
+    problem: str
+    advice: str
+    harmless: bool = False  # nothing was meant that the rule fails to grant
+
+
+class Catalogue:
+    """The built-in resources, and those of the repository's own CRDs."""
+
+    def __init__(self, kinds: Iterable[Kind]) -> None:
+        self._groups: dict[str, Mapping[str, bool]] = dict(vocabulary().groups)
+        self._custom: dict[str, dict[str, bool]] = {}
+        self._plurals = {kind.kind.lower(): kind.resource for kind in (*kinds, *builtin_kinds())}
+        for kind in kinds:
+            if kind.group not in self._groups:
+                self._custom.setdefault(kind.group, {})[kind.resource] = kind.namespaced
+        self._groups.update(self._custom)
+        self._known: dict[tuple[str, str], Mistake | None] = {}
+
+    def mistake(self, grant: Grant, in_role: bool) -> Mistake | None:
+        """`in_role` is for a Role, as opposed to a ClusterRole. What users supply is not judged."""
+        if any("<" in word for word in (grant.group, grant.resource, grant.verb, grant.url) if word):
+            return None
+        if grant.url is not None:
+            return _url(grant, in_role)
+        target = str(grant.group), str(grant.resource)
+        if target not in self._known:
+            self._known[target] = self._target(*target)
+        return self._known[target] or self._verb(grant) or (self._scope(grant) if in_role else None)
+
+    def _target(self, group: str, resource: str) -> Mistake | None:
+        parent, _, below = resource.partition("/")
+        if resource in vocabulary().verbs:
+            return Mistake("resources", resource, f"{code(resource)} is a verb, not a resource", "Move it to `verbs`.")
+        if below == "*" and (group == "*" or group in self._groups):
+            listed = [code(name) for name in self._groups.get(group, ()) if name.startswith(f"{parent}/")]
+            advice = (
+                f"List those that are needed: {series(listed, 'or', 12)}." if listed else "List those that are needed."
+            )
+            return Mistake("resources", resource, f"{code(resource)} matches no subresource", advice)
+        if parent == "*" or group == "*" or exists(group, resource):
+            return None
+        homes = [home for home, known in self._groups.items() if parent in known]
+        if group not in self._groups:
+            # The group of a CRD has a dot, and no group has a slash or a capital.
+            possible = "." in group and "/" not in group and group.islower()
+            return _elsewhere(group, parent, homes) if homes and not possible else None
+        if group in self._custom:
+            # A repository may hold only some CRDs of a group, and a controller may ask about any subresource.
+            return None if parent in self._custom[group] else self._misspelt(group, parent, 0.87)
+        if parent in self._groups[group]:
+            return self._subresource(group, resource)
+        if homes:
+            return _elsewhere(group, parent, homes)
+        problem = f"{code(parent)} is not a resource of {_group(group)}"
+        unknown = Mistake("resources", resource, problem, "Name the API group that serves it, or remove it.")
+        return self._misspelt(group, parent, 0.8) or unknown
+
+    def _misspelt(self, group: str, parent: str, likeness: float) -> Mistake | None:
+        word, plural = parent.lower(), self._plurals.get(parent.lower())
+        own = [name for name in self._groups[group] if "/" not in name]
+        near = [plural] if plural in own else get_close_matches(word[:80], own, 1, likeness)
+        problem = f"{code(parent)} is not a resource of {_group(group)}"
+        if near:
+            hint = " Resources are plural and in lower case." if near[0] in (word, plural) else ""
+            return Mistake("resources", parent, problem, f"Did you mean {code(near[0])}?{hint}")
+        if group not in self._custom and (
+            homes := [g for g, known in self._groups.items() if (plural or word) in known]
+        ):
+            return Mistake("resources", parent, problem, f"Did you mean {code(plural or word)} in {_group(homes[0])}?")
+        return None
+
+    def _subresource(self, group: str, resource: str) -> Mistake:
+        parent, _, below = resource.partition("/")
+        own = [name.partition("/")[2] for name in self._groups[group] if name.startswith(f"{parent}/")]
+        near = get_close_matches(below.lower()[:80], [*own, "finalizers"], 1, 0.7)
+        advice = f"Did you mean {code(f'{parent}/{near[0]}')}?" if near else "Remove it."
+        # Scaffolding writes `status` beside every resource, whether it has one or not.
+        return Mistake(
+            "resources", resource, f"{code(parent)} has no subresource {code(below)}", advice, below == "status"
+        )
+
+    def _verb(self, grant: Grant) -> Mistake | None:
+        words, verb = vocabulary(), grant.verb
+        if verb == "*" or verb in words.verbs or words.special(verb):
+            return None
+        if grant.group not in self._groups and grant.group != "*":
+            return None
+        near = get_close_matches(verb.lower()[:80], [*words.verbs, *words.special_verbs], 1, 0.75)
+        if not near and grant.group not in words.groups:
+            return None  # a controller may ask about verbs of its own
+        meant = words.meant.get(verb.lower()) or next(iter(near), None)
+        advice = f"Did you mean {code(meant)}?" if meant else f"Use {series(map(code, words.verbs), 'or')}."
+        return Mistake("verbs", verb, f"{code(verb)} is not a verb that Kubernetes asks about", advice)
+
+    def _scope(self, grant: Grant) -> Mistake | None:
+        parent = str(grant.resource).partition("/")[0]
+        custom = not self._custom.get(str(grant.group), {}).get(parent, True) and grant.verb in vocabulary().verbs
+        if not (custom or needs_cluster(grant)):
+            return None
+        problem = f"A Role cannot grant this on {code(parent)}, which belong to no namespace"
+        return Mistake("kind", parent, problem, "Move it to a ClusterRole with a ClusterRoleBinding, or remove it.")
+
+
+@lru_cache(maxsize=2)
+def catalogue(kinds: tuple[Kind, ...]) -> Catalogue:
+    return Catalogue(kinds)
+
+
+def _url(grant: Grant, in_role: bool) -> Mistake | None:
+    if in_role:
+        advice = "The API server refuses such a Role. Move the rule to a ClusterRole with a ClusterRoleBinding."
+        return Mistake("kind", str(grant.url), f"A Role cannot grant the URL {code(grant.url)}", advice)
+    if grant.verb != "*" and grant.verb not in vocabulary().url_verbs:
+        problem = f"{code(grant.verb)} is not a verb for a URL"
+        advice = "Use the HTTP method in lower case, such as `get`."
+        return Mistake("verbs", grant.verb, problem, advice, grant.verb in ("list", "watch"))
+    return None
+
+
+def _elsewhere(group: str, parent: str, homes: list[str]) -> Mistake:
+    current = [home for home in homes if home != "extensions"] or homes
+    advice = f"Did you mean {code(parent)} in {_group(current[0])}?"
+    return Mistake("resources", parent, f"{code(parent)} is not a resource of {_group(group)}", advice)
+
+
+def _group(group: str) -> str:
+    return f"the group {code(group)}" if group else 'the core group `""`'
