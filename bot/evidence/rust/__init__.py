@@ -1,0 +1,1 @@
+"""What Rust programs ask of the API server, read from their syntax alone."""

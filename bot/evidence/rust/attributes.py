@@ -1,0 +1,44 @@
+"""What attributes say about an item: that it is test code, that it may not be built, that it derives a kind."""
+
+import re
+from collections.abc import Iterable
+
+_TEST = re.compile(r"#!?\[\s*(?:(?:\w+::)*(?:test|rstest|bench)\b|cfg\(\s*(?:all\((?:[^()]*,)?\s*)?test\s*[,)])")
+_GATE = re.compile(r"#!?\[\s*cfg\((?!\s*(?:not\(test\)|unix)\s*\))")
+_CUSTOM_RESOURCE = re.compile(r"\b(?:kube|crd)\s*\(")
+_STRING_OR_SETTING = re.compile(r'r(#+)".*?"\1|"(?:[^"\\]|\\.)*+"|\b(\w+)\s*=\s*"((?:[^"\\]|\\.)*+)"', re.DOTALL)
+_INHERIT = re.compile(r'\bresource\s*\(\s*inherit\s*=\s*"?([\w:]+)')
+
+
+def is_test(attributes: Iterable[str]) -> bool:
+    return any(_TEST.match(attribute) for attribute in attributes)
+
+
+def is_gated(attributes: Iterable[str]) -> bool:
+    return any(_GATE.match(attribute) for attribute in attributes)
+
+
+def settings(attributes: Iterable[str]) -> dict[str, str]:
+    """Each `key = "value"`."""
+    return {key: value for attribute in attributes for _, key, value in _STRING_OR_SETTING.findall(attribute) if key}
+
+
+def custom_resource(spec: str, attributes: Iterable[str]) -> tuple[str, str, str] | None:
+    """The type's name, the group and the plural, from `#[kube(..)]` or `#[versioned(crd(..))]` on a spec struct."""
+    found = settings(attribute for attribute in attributes if _CUSTOM_RESOURCE.search(attribute))
+    if "group" not in found:
+        return None
+    kind = found.get("kind", spec.removesuffix("Spec"))
+    plural = found.get("plural") or default_plural(found.get("singular", kind))
+    return found.get("root") or found.get("struct") or kind, found["group"], plural
+
+
+def inherited(attributes: Iterable[str]) -> tuple[str, ...]:
+    return next((tuple(match[1].split("::")) for match in map(_INHERIT.search, attributes) if match), ())
+
+
+def default_plural(kind: str) -> str:
+    word = kind.lower()
+    if word.endswith(("s", "x", "z", "ch", "sh")):
+        return f"{word}es"
+    return f"{word[:-1]}ies" if re.search("[^aeiou]y$", word) else f"{word}s"

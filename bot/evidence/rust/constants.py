@@ -1,0 +1,193 @@
+"""The value of an expression, where the source fixes it: a role's name, a rule, a URL."""
+
+import re
+from typing import NamedTuple, TypeAlias
+
+from bot.evidence.rust import language
+from bot.evidence.rust.ir import Expr
+from bot.evidence.rust.modules import External, Routine
+from bot.evidence.rust.trace import Closed, Local, lookup
+from bot.evidence.rust.types import Unknown
+from bot.evidence.rust.world import World
+
+HOLE = "\0"
+"""Stands, in formatted text, for a part that is not constant."""
+
+_STEPS = 2_000
+_DEPTH = 40
+_TEXT_LENGTH = 1_000
+_PLACEHOLDER = re.compile(r"\{\{|\}\}|\{(\w*)(:[^{}]*)?\}")
+_UNCHANGING = frozenset(
+    {"clone", "to_owned", "to_vec", "as_ref", "unwrap", "expect", "context", "with_context", "map_err", "iter"}
+    | {"into_iter", "collect", "cloned", "copied", "as_deref", *language.TEXTUAL}
+)
+_CONVERSIONS = frozenset({"Some", "Ok", "from", "from_str", "from_str_unsafe", "try_from", "to_string", "into"})
+
+
+class Record(NamedTuple):
+    """A struct literal, or a call of another crate's function, whose arguments are the fields "1", "2" and so on."""
+
+    name: str
+    fields: dict[str, "Value"]
+
+
+Value: TypeAlias = str | list["Value"] | Record | None
+
+
+def value_of(closed: Closed, world: World) -> Value:
+    return _Evaluation(world).value(closed, 0)
+
+
+def whole_text(value: Value) -> str | None:
+    return value if isinstance(value, str) and HOLE not in value else None
+
+
+def field_name(name: str) -> str:
+    """One spelling for a struct's `role_ref` and JSON's `roleRef`."""
+    return name.replace("_", "").lower()
+
+
+class _Evaluation:
+    def __init__(self, world: World) -> None:
+        self._world = world
+        self._steps = 0
+
+    def value(self, closed: Closed, depth: int) -> Value:
+        expr, routine, scope = closed
+        self._steps += 1
+        if self._steps > _STEPS or depth > _DEPTH:
+            return None
+
+        def part(inner: Expr) -> Value:
+            return self.value(Closed(inner, routine, scope), depth + 1)
+
+        match expr.op:
+            case "text":
+                return expr.name
+            case "list":
+                return [part(item) for item in expr.parts]
+            case "struct":
+                fields = {field_name(init.name): part(init.parts[0]) for init in expr.parts}
+                return Record("".join(expr.type.path[-1:]), fields)
+            case "field":
+                owner = part(expr.parts[0])
+                return owner.fields.get(field_name(expr.name)) if isinstance(owner, Record) else None
+            case "await" | "closure" if len(expr.parts) == 1:
+                return part(expr.parts[0])
+            case "block":
+                return self._block(closed, depth)
+            case "macro":
+                return self._macro(closed, [part(argument) for argument in expr.parts], depth)
+            case "path":
+                local = lookup(scope, expr.type.path[0]) if len(expr.type.path) == 1 else None
+                if local:
+                    return self.value(local.value, depth + 1) if local.value else None
+                return self._call(closed, expr, (), depth)
+            case "call" if expr.parts[0].op == "path":
+                return self._call(closed, expr.parts[0], expr.parts[1:], depth)
+            case "method":
+                return self._method(closed, depth)
+        return None
+
+    def _block(self, closed: Closed, depth: int) -> Value:
+        expr, routine, scope = closed
+        for statement in expr.parts[:-1]:
+            self._steps += 1
+            if _may_return(statement):
+                return None
+            if statement.op == "let":
+                pattern, value = statement.parts
+                fixed = Closed(value, routine, scope) if pattern.op == "bind" else None
+                for name in _names(pattern):
+                    scope = Local(name, Unknown(), fixed, scope)
+        return self.value(Closed(expr.parts[-1], routine, scope), depth + 1)
+
+    def _call(self, closed: Closed, callee: Expr, arguments: tuple[Expr, ...], depth: int) -> Value:
+        _, routine, scope = closed
+        path = callee.type.path
+        given = [Closed(argument, routine, scope) for argument in arguments]
+        meaning = self._world.names.resolve(routine.module, path, value=True)
+        if isinstance(meaning, list):
+            return self._run(meaning, given, depth)
+        if not isinstance(meaning, External):
+            owner = self._world.type(callee.owner, routine.module, self._world.scope_of(routine, {}))
+            return self._run(self._world.methods(owner, path[-1]), given, depth)
+        values = [self.value(argument, depth + 1) for argument in given]
+        wraps = len(path) > 1 and path[-2] in language.WRAPPERS and path[-1] == "new"
+        if len(values) == 1 and (wraps or path[-1] in _CONVERSIONS):
+            return values[0]
+        return Record("::".join(meaning.path[-2:]), {str(at): value for at, value in enumerate(values, 1)})
+
+    def _method(self, closed: Closed, depth: int) -> Value:
+        expr, routine, scope = closed
+        given = [Closed(part, routine, scope) for part in expr.parts]
+        own = [one for one in self._world.by_name.get(expr.name, ()) if one.impl]
+        if own and expr.name not in _UNCHANGING:
+            return self._run(own, given, depth) if "_" in expr.name else None
+        receiver = self.value(given[0], depth + 1)
+        if expr.name in _UNCHANGING or (expr.name == "map" and _only_converts(expr.parts[-1])):
+            return receiver
+        if not isinstance(receiver, Record):
+            return None
+        values = {str(at): self.value(argument, depth + 1) for at, argument in enumerate(given[1:], 1)}
+        return Record(f".{expr.name}", {"0": receiver, **values})
+
+    def _run(self, routines: list[Routine], arguments: list[Closed], depth: int) -> Value:
+        function = routines[0].function if len(routines) == 1 else None
+        if function is None or function.body is None or len(function.parameters) != len(arguments):
+            return None
+        scope = None
+        for (pattern, _), argument in zip(function.parameters, arguments, strict=True):
+            for name in _names(pattern):
+                scope = Local(name, Unknown(), argument if pattern.op == "bind" else None, scope)
+        return self.value(Closed(function.body, routines[0], scope), depth + 1)
+
+    def _macro(self, closed: Closed, values: list[Value], depth: int) -> Value:
+        expr, routine, scope = closed
+        texts = [value if isinstance(value, str) else HOLE for value in values]
+        if expr.name in ("concat", "concatcp"):
+            return _bounded("".join(texts))
+        if expr.name not in ("format", "formatcp") or not texts:
+            return None
+        named = {one.parts[0].type.path: one.parts[1] for one in expr.parts if one.op == "assign"}
+        positional = iter(texts[1:])
+
+        def fill(match: re.Match[str]) -> str:
+            if match[1] is None:
+                return match[0][0]
+            text: Value = next(positional, HOLE) if not match[1] else None
+            if match[1].isidentifier():
+                name = Expr("path", type=expr.type._replace(path=(match[1],)))
+                text = self.value(Closed(named.get(name.type.path, name), routine, scope), depth + 1)
+            return text if isinstance(text, str) and not match[2] else HOLE
+
+        return _bounded(_PLACEHOLDER.sub(fill, texts[0][:_TEXT_LENGTH]))
+
+
+def _bounded(text: str) -> str | None:
+    return text if len(text) < _TEXT_LENGTH else None
+
+
+def _names(pattern: Expr) -> list[str]:
+    own = [pattern.name] if pattern.op in ("bind", "mut") else []
+    return own + [name for part in pattern.parts for name in _names(part)]
+
+
+def _may_return(statement: Expr) -> bool:
+    todo = [statement]
+    for expr in todo:
+        if expr.op == "return":
+            return True
+        todo += expr.parts
+    return False
+
+
+def _only_converts(function: Expr) -> bool:
+    """As `String::from`, or `|verb| verb.to_string()`."""
+    if function.op == "path":
+        return function.type.path[-1] in (*_CONVERSIONS, *_UNCHANGING)
+    if function.op != "closure" or len(function.parts) != 2:
+        return False
+    body = function.parts[1]
+    same = body.op == "method" and list(body.parts[0].type.path) == _names(function.parts[0])
+    return same and body.name in _UNCHANGING

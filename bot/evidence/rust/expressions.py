@@ -1,0 +1,274 @@
+"""Turns the syntax of a function's body into `Expr`."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from tree_sitter import Node
+
+from bot.evidence.rust import macros
+from bot.evidence.rust.attributes import is_test
+from bot.evidence.rust.grammar import COMMENTS, children, parse, path_of, text, type_arguments, type_of
+from bot.evidence.rust.ir import NOTHING, Expr, Type
+
+DEPTH = 110
+_QUOTED_BYTES = 160
+_ESCAPE = re.compile(r"\\(?:\n\s*|(.))")
+_ITEMS = re.compile(r"\w+_item|use_declaration|macro_definition|extern_crate_declaration")
+_WRAPPERS = frozenset({"try_expression", "parenthesized_expression", "unary_expression", "else_clause", "unsafe_block"})
+_PLAIN = {
+    "await_expression": "await",
+    "async_block": "async",
+    "return_expression": "return",
+    "tuple_expression": "tuple",
+    "array_expression": "list",
+    "index_expression": "index",
+}
+
+
+class Lowering:
+    """Reads one piece of source. `declared` gathers the items that it finds among statements."""
+
+    def __init__(self, source: bytes, first_line: int = 1, depth: int = 0) -> None:
+        self.declared: list[Node] = []
+        self._source = source
+        self._first_line = first_line
+        self._depth = depth
+
+    def expr(self, node: Node | None) -> Expr:
+        if node is None:
+            return NOTHING
+        kind = node.type
+        if kind in ("identifier", "self"):
+            return Expr("path", type=Type((text(node),)))
+        if self._depth >= DEPTH or kind == "ERROR":
+            return self.opaque(node)
+        self._depth += 1
+        if handler := _HANDLERS.get(kind):
+            found = handler(self, node)
+        else:
+            parts = tuple([self.expr(child) for child in children(node)])
+            found = parts[-1] if parts and kind in _WRAPPERS else Expr(_PLAIN.get(kind, "other"), parts)
+        self._depth -= 1
+        return found
+
+    def pattern(self, node: Node | None, depth: int = 0, op: str = "bind") -> Expr:
+        if node is None or depth > 20:
+            return NOTHING
+        kind, field = node.type, node.child_by_field_name
+        if kind in ("identifier", "self", "shorthand_field_identifier"):
+            return NOTHING if text(node)[:1].isupper() else Expr(op, name=text(node))
+        if kind in ("scoped_identifier", "macro_invocation"):
+            return NOTHING
+        if any(child.type == "mutable_specifier" for child in node.named_children):
+            op = "mut"
+        if kind == "parameter":
+            return Expr("same", (self.pattern(field("pattern"), depth + 1, op),), type=type_of(field("type")))
+        if kind == "field_pattern":
+            return Expr("init", (self.pattern(field("pattern") or field("name"), depth + 1, op),), text(field("name")))
+        named = field("type")
+        inner = [child for child in node.children if (child.is_named and child != named) or child.type == "_"]
+        inner = [child for child in inner if child.type not in (*COMMENTS, "mutable_specifier")]
+        parts = tuple(self.pattern(child, depth + 1, op) for child in inner)
+        if kind == "struct_pattern":
+            return Expr("struct", parts, type=type_of(named))
+        if kind not in ("tuple_pattern", "tuple_struct_pattern"):
+            return Expr("same", parts)
+        if any(child.type == "remaining_field_pattern" for child in inner[:-1]):
+            return Expr("other", parts)  # what follows `..` has no known position
+        return Expr("variant", parts, type=type_of(named)) if named else Expr("tuple", parts)
+
+    def opaque(self, node: Node) -> Expr:
+        return macros.opaque(node.text or b"", self._line(node))
+
+    def _line(self, node: Node) -> int:
+        return node.start_point[0] + self._first_line
+
+    def _quote(self, node: Node, focus: Node) -> bytes:
+        start = node.start_byte if node.end_byte - node.start_byte <= _QUOTED_BYTES else focus.start_byte
+        return self._source[start : min(node.end_byte, start + _QUOTED_BYTES)]
+
+    def _block(self, node: Node) -> Expr:
+        parts: list[Expr] = []
+        attributes: list[Node] = []
+        ended = True
+        for child in children(node):
+            kind = child.type
+            if kind == "attribute_item":
+                attributes.append(child)
+                continue
+            if _ITEMS.fullmatch(kind):
+                self.declared += [*attributes, child]
+            elif not is_test(map(text, attributes)):
+                statement = kind == "expression_statement"
+                parts.append(self.expr(child.named_child(0) if statement else child))
+                ended = self._source[child.end_byte - 1 : child.end_byte] == b";"
+            attributes = []
+        return Expr("block", (*parts, NOTHING) if ended else tuple(parts))
+
+    def _let(self, node: Node) -> Expr:
+        field = node.child_by_field_name
+        mutable = any(child.type == "mutable_specifier" for child in node.named_children)
+        pattern = self.pattern(field("pattern"), op="mut" if mutable else "bind")
+        value = self.expr(field("value"))
+        if otherwise := field("alternative"):
+            value = Expr("block", (self.expr(otherwise), value))
+        return Expr("let", (pattern, value), type=type_of(field("type")))
+
+    def _if(self, node: Node) -> Expr:
+        field = node.child_by_field_name
+        taken = Expr("block", (self.expr(field("condition")), self.expr(field("consequence"))))
+        return Expr("branch", (taken, self.expr(field("alternative"))))
+
+    def _loop(self, node: Node) -> Expr:
+        field = node.child_by_field_name
+        head = self.expr(field("condition"))
+        if node.type == "for_expression":
+            head = Expr("let", (self.pattern(field("pattern")), Expr("index", (self.expr(field("value")),))))
+        return Expr("block", (head, self.expr(field("body")), NOTHING))
+
+    def _match(self, node: Node) -> Expr:
+        arms = []
+        for arm in children(node.child_by_field_name("body")):
+            head = arm.child_by_field_name("pattern")
+            if head is None:
+                arms.append(Expr("arm", (NOTHING, self.opaque(arm))))
+                continue
+            body = (self.expr(head.child_by_field_name("condition")), self.expr(arm.child_by_field_name("value")))
+            arms.append(Expr("arm", (self.pattern(head.child(0)), Expr("block", body))))
+        return Expr("match", (self.expr(node.child_by_field_name("value")), *arms))
+
+    def _closure(self, node: Node) -> Expr:
+        field = node.child_by_field_name
+        listed = field("parameters")
+        patterns = [self.pattern(one) for one in (listed.children if listed else ()) if one.type not in ("|", ",")]
+        return Expr("closure", (*patterns, self.expr(field("body"))), type=type_of(field("return_type")))
+
+    def _call(self, node: Node) -> Expr:
+        callee = whole = node.child_by_field_name("function") or node
+        arguments = [self.expr(child) for child in _values(node.child_by_field_name("arguments"))]
+        generics: tuple[Type, ...] = ()
+        if callee.type == "generic_function":
+            generics = type_arguments(callee.child_by_field_name("type_arguments"))
+            callee = callee.child_by_field_name("function") or callee
+        name = callee.child_by_field_name("field")
+        if name is None:
+            return Expr("call", (self.expr(whole), *arguments), "", Type(), self._line(node), self._quote(node, node))
+        parts = (self.expr(callee.child_by_field_name("value")), *arguments)
+        return Expr("method", parts, text(name), Type((), generics), self._line(name), self._quote(node, name))
+
+    def _path(self, node: Node) -> Expr:
+        generics: tuple[Type, ...] = ()
+        if node.type == "generic_function":
+            generics = type_arguments(node.child_by_field_name("type_arguments"))
+            node = node.child_by_field_name("function") or node
+        owner = type_of(node.child_by_field_name("path"))
+        path = path_of(node) or ("", text(node.child_by_field_name("name")))
+        return Expr("path", (), "", Type(path, generics), self._line(node), self._quote(node, node), owner)
+
+    def _field(self, node: Node) -> Expr:
+        field = node.child_by_field_name
+        return Expr("field", (self.expr(field("value")),), text(field("field")))
+
+    def _struct(self, node: Node) -> Expr:
+        inits = []
+        for init in _values(node.child_by_field_name("body")):
+            name = init.child_by_field_name("field")
+            value = self.expr(init.child_by_field_name("value") or (children(init) or [init])[-1])
+            base = init.type == "base_field_initializer"
+            label = ".." if base else text(name or init)
+            inits.append(Expr("init", (value,), label, Type(), self._line(init), self._quote(init, init)))
+        named = type_of(node.child_by_field_name("name"))
+        return Expr("struct", tuple(inits), "", named, self._line(node), self._quote(node, node))
+
+    def _assign(self, node: Node) -> Expr:
+        sides = (self.expr(node.child_by_field_name("left")), self.expr(node.child_by_field_name("right")))
+        return Expr("assign", sides, line=self._line(node), source=self._quote(node, node))
+
+    def _text(self, node: Node) -> Expr:
+        written = text(node)
+        content = written[written.find('"') + 1 : written.rfind('"')] if '"' in written else written
+        if node.type == "string_literal" and "\\" in content:
+            content = _ESCAPE.sub(lambda escape: "\n" if escape[1] == "n" else escape[1] or "", content)
+        return Expr("text", (), content, Type(), self._line(node), self._quote(node, node))
+
+    def _inner(self, node: Node) -> Expr:
+        return self.expr(node.child_by_field_name("value"))
+
+    def _macro(self, node: Node) -> Expr:
+        """A macro's body is bare tokens. Most are a list of expressions, which are parsed again as such."""
+        name = "".join(path_of(node.child_by_field_name("macro"))[-1:])
+        tokens = node.named_children[-1]
+        if name in macros.INERT and b"await" not in (tokens.text or b""):
+            return macros.mentions(tokens.text or b"")
+        if name == "json":
+            return self._json(_tokens(tokens))
+        parts = tuple(self._fragment(piece, name) for piece in macros.split(_tokens(tokens), name))
+        if name == "vec":
+            return Expr("list", parts)
+        return Expr("macro", parts, name, Type(), self._line(node), self._quote(node, node))
+
+    def _fragment(self, tokens: list[Node], macro: str = "") -> Expr:
+        if not tokens:
+            return NOTHING
+        if len(tokens) == 1 and tokens[0].type != "token_tree":
+            return self.expr(tokens[0])
+        written, line = self._source[tokens[0].start_byte : tokens[-1].end_byte], self._line(tokens[0])
+        binds = macro in macros.SELECTS and any(token.type == "=" for token in tokens)
+        source = b"fn f(){" + (b"let %b;}" if binds else b"%b\n}") % written
+        root = parse(source)
+        body = None if root.has_error else root.named_children[0].child_by_field_name("body")
+        if body is None:
+            return macros.opaque(written, line)
+        # Each macro inside another is parsed once more, so such nesting is kept shallow.
+        inner = Lowering(source, line, self._depth + 10)
+        block = inner.expr(body)
+        self.declared += inner.declared
+        return block.parts[0] if block.parts and (binds or len(block.parts) == 1) else block
+
+    def _json(self, tokens: list[Node], depth: int = 0) -> Expr:
+        opening = tokens[0].child(0) if len(tokens) == 1 and tokens[0].type == "token_tree" else None
+        if opening is None or opening.type == "(" or depth > 20:
+            return self._fragment(tokens)
+        pieces = macros.split(_tokens(tokens[0]))
+        if opening.type == "[":
+            return Expr("list", tuple(self._json(piece, depth + 1) for piece in pieces))
+        inits = []
+        for piece in pieces:
+            colon = next((at for at, token in enumerate(piece) if token.type == ":"), 0)
+            key, value = self._fragment(piece[:colon]), self._json(piece[colon + 1 :], depth + 1)
+            quoted = self._source[piece[0].start_byte : piece[-1].end_byte][:_QUOTED_BYTES]
+            parts = (value,) if key.op == "text" else (Expr("block", (key, value)),)
+            inits.append(Expr("init", parts, key.name, Type(), self._line(piece[0]), quoted))
+        return Expr("struct", tuple(inits), "", Type(), self._line(tokens[0]), self._quote(tokens[0], tokens[0]))
+
+
+def _tokens(tree: Node) -> list[Node]:
+    return [token for token in tree.children[1:-1] if token.type not in COMMENTS]
+
+
+def _values(node: Node | None) -> Iterator[Node]:
+    return (child for child in children(node) if child.type != "attribute_item")
+
+
+_HANDLERS: dict[str, Callable[[Lowering, Node], Expr]] = {
+    "block": Lowering._block,
+    "let_declaration": Lowering._let,
+    "let_condition": Lowering._let,
+    "if_expression": Lowering._if,
+    "for_expression": Lowering._loop,
+    "while_expression": Lowering._loop,
+    "match_expression": Lowering._match,
+    "closure_expression": Lowering._closure,
+    "call_expression": Lowering._call,
+    "scoped_identifier": Lowering._path,
+    "generic_function": Lowering._path,
+    "field_expression": Lowering._field,
+    "struct_expression": Lowering._struct,
+    "assignment_expression": Lowering._assign,
+    "string_literal": Lowering._text,
+    "raw_string_literal": Lowering._text,
+    "boolean_literal": Lowering._text,
+    "reference_expression": Lowering._inner,
+    "type_cast_expression": Lowering._inner,
+    "macro_invocation": Lowering._macro,
+}

@@ -1,0 +1,260 @@
+"""Walks a routine's body and gives each expression a type. `calls.py` decides what each call is."""
+
+from collections.abc import Callable
+
+from bot.evidence.rust import ir, language
+from bot.evidence.rust.calls import Calls
+from bot.evidence.rust.ir import Expr
+from bot.evidence.rust.modules import Declared, Routine, variant
+from bot.evidence.rust.trace import Closed, Local, Trace
+from bot.evidence.rust.types import CALLABLE, TUPLE, Named, Ty, Unknown, head_of, part_of, unify
+from bot.evidence.rust.world import World
+
+
+def trace_of(routine: Routine, world: World) -> Trace:
+    return _Walk(routine, world).run()
+
+
+class _Walk:
+    def __init__(self, routine: Routine, world: World) -> None:
+        self._routine = routine
+        self._world = world
+        self._calls = Calls(routine, world)
+        self._scope: Local | None = None
+        self._latest: dict[str, list[Local]] = {}  # the same variables by name, so that a long body stays linear
+        self._result: Ty = Unknown()
+
+    def run(self) -> Trace:
+        function = self._routine.function
+        for pattern, written in function.parameters:
+            self._bind(pattern, self._calls.type(written))
+        self._result = self._calls.type(function.returns)
+        unify(self._result, self._type(function.body or ir.NOTHING))
+        return self._calls.trace
+
+    def _type(self, expr: Expr, awaited: bool = False) -> Ty:
+        return _HANDLERS[expr.op](self, expr, awaited)
+
+    def _closed(self, expr: Expr) -> Closed:
+        return Closed(expr, self._routine, self._scope)
+
+    def _local(self, name: str) -> Local | None:
+        found = self._latest.get(name)
+        return found[-1] if found else None
+
+    def _leave(self, outer: Local | None) -> None:
+        while self._scope is not outer and self._scope:
+            self._latest[self._scope.name].pop()
+            self._scope = self._scope.outer
+
+    def _bind(self, pattern: Expr, ty: Ty, value: Closed | None = None) -> None:
+        op, path = pattern.op, pattern.type.path
+        if op in ("bind", "mut"):
+            self._scope = Local(pattern.name, ty, value if op == "bind" else None, self._scope)
+            self._latest.setdefault(pattern.name, []).append(self._scope)
+        elif op == "same" or (op == "variant" and path[-1:] in (("Some",), ("Ok",))):
+            ty = self._annotated(pattern.type, ty) if op == "same" else ty
+            for part in pattern.parts:
+                self._bind(part, ty)
+        elif op == "tuple":
+            for index, part in enumerate(pattern.parts):
+                self._bind(part, part_of(ty, TUPLE, index))
+        else:
+            owner, form = self._constructed(pattern.type)
+            unify(owner, ty, only=list(owner.arguments) if isinstance(owner, Named) else [])
+            wrapped = len(path) == 1 and path[0] in language.WRAPPERS  # as in `State(client)`
+            for index, part in enumerate(pattern.parts):
+                name, inner = (part.name, part.parts[0]) if part.op == "init" else (str(index), part)
+                self._bind(inner, ty if wrapped and not form else self._member(owner, name, form))
+
+    def _member(self, owner: Ty, name: str, form: Declared | None) -> Ty:
+        return self._world.field(owner, name, form) if form else self._world.field(Unknown(), name)
+
+    def _constructed(self, written: ir.Type) -> tuple[Ty, Declared | None]:
+        """The type that a struct or a variant belongs to, and its own declaration."""
+        if len(written.path) > 1:
+            enum = self._calls.type(ir.Type(written.path[:-1]))
+            head = head_of(enum)
+            if isinstance(head, Declared):
+                return enum, variant(head, written.path[-1])
+            if written.path[-2][:1].isupper():
+                return Unknown(), None
+        ty = self._calls.type(written)
+        head, meaning = head_of(ty), self._world.names.resolve(self._routine.module, written.path)
+        if isinstance(meaning, Declared) and meaning.enum:
+            return ty, meaning
+        return ty, head if isinstance(head, Declared) else None
+
+    def _annotated(self, written: ir.Type, ty: Ty) -> Ty:
+        if not written.path:
+            return ty
+        declared = self._calls.type(written)
+        unify(declared, ty)
+        return declared
+
+    def _path(self, expr: Expr, awaited: bool) -> Ty:
+        path = expr.type.path
+        local = self._local(path[0]) if len(path) == 1 else None
+        return local.type if local else self._calls.function(self._closed(expr), expr, None, awaited)
+
+    def _call(self, expr: Expr, awaited: bool) -> Ty:
+        callee, path = expr.parts[0], expr.parts[0].type.path
+        passed_on = bool(path) and path[-1] in language.AWAITING
+        arguments = [self._type(argument, passed_on) for argument in expr.parts[1:]]
+        if callee.op != "path" or (len(path) == 1 and self._local(path[0])):
+            return part_of(self._type(callee), CALLABLE, 0)
+        if path[-1][:1].isupper():
+            owner, form = self._constructed(callee.type)
+            if form:
+                for index, argument in enumerate(arguments):
+                    unify(self._member(owner, str(index), form), argument)
+                return owner
+        return self._calls.function(self._closed(expr), callee, arguments, awaited)
+
+    def _method(self, expr: Expr, awaited: bool) -> Ty:
+        name = expr.name
+        receiver = self._type(expr.parts[0], awaited and name in language.AWAITING)
+        feeds = name in language.MAPPING or name in language.FILTERING
+        given = receiver if feeds and not self._world.methods(receiver, name) else None
+        arguments = [
+            self._closure(part, False, given) if part.op == "closure" else self._type(part) for part in expr.parts[1:]
+        ]
+        return self._calls.method(self._closed(expr), receiver, arguments, awaited)
+
+    def _macro(self, expr: Expr, awaited: bool) -> Ty:
+        outer = self._scope
+        arguments = [self._type(part, expr.name in language.AWAITING) for part in expr.parts]
+        self._leave(outer)
+        if expr.name.startswith("include_") and expr.parts:
+            self._calls.trace.texts.append(expr)
+        if expr.name in ("join", "try_join"):
+            return Named(TUPLE, tuple(arguments))
+        if expr.name in language.WRAPPING and arguments:
+            return arguments[-1]
+        if expr.name not in self._world.macros and expr.name not in language.AWAITING:
+            self._calls.hand_over(expr, f"{expr.name}!", arguments)
+        return Unknown()
+
+    def _opaque(self, expr: Expr, awaited: bool) -> Ty:
+        named = (self._local(word) for word in expr.type.path)
+        self._calls.opaque(self._closed(expr), [local.type for local in named if local])
+        return Unknown()
+
+    def _mention(self, expr: Expr, awaited: bool) -> Ty:
+        self._calls.mention(expr.type.path)
+        return Unknown()
+
+    def _closure(self, expr: Expr, awaited: bool, given: Ty | None = None) -> Ty:
+        outer, around = self._scope, self._result
+        for pattern in expr.parts[:-1]:
+            self._bind(pattern, given if given and len(expr.parts) == 2 else Unknown())
+        result = self._result = self._calls.type(expr.type)
+        unify(result, self._type(expr.parts[-1]))
+        self._leave(outer)
+        self._result = around
+        return Named(CALLABLE, (result,)) if expr.op == "closure" else result
+
+    def _block(self, expr: Expr, awaited: bool) -> Ty:
+        outer = self._scope
+        for part in expr.parts[:-1]:
+            self._type(part)
+        last = self._type(expr.parts[-1], awaited)
+        self._leave(outer)
+        return last
+
+    def _let(self, expr: Expr, awaited: bool) -> Ty:
+        pattern, value = expr.parts
+        self._bind(pattern, self._annotated(expr.type, self._type(value, awaited)), self._closed(value))
+        return Unknown()
+
+    def _alike(self, expr: Expr, awaited: bool) -> Ty:
+        """Branches and the items of a list have one type."""
+        joined = Unknown()
+        for part in expr.parts:
+            unify(joined, self._type(part, awaited))
+        return joined
+
+    def _match(self, expr: Expr, awaited: bool) -> Ty:
+        subject, joined, outer = self._type(expr.parts[0]), Unknown(), self._scope
+        for arm in expr.parts[1:]:
+            self._bind(arm.parts[0], subject)
+            unify(joined, self._type(arm.parts[1], awaited))
+            self._leave(outer)
+        return joined
+
+    def _struct(self, expr: Expr, awaited: bool) -> Ty:
+        owner, form = self._constructed(expr.type)
+        values = [self._type(init.parts[0]) for init in expr.parts]
+        for init, value in zip(expr.parts, values, strict=True):
+            if init.name == "..":
+                unify(owner, value)
+            elif form:
+                unify(self._member(owner, init.name, form), value)
+        if not form:
+            self._calls.hand_over(expr, "::".join(expr.type.path), values)
+        self._calls.trace.records.append(self._closed(expr))
+        return owner
+
+    def _assign(self, expr: Expr, awaited: bool) -> Ty:
+        left, right = expr.parts
+        unify(self._type(left), self._type(right))
+        if left.op == "field":
+            init = expr._replace(op="init", parts=(right,), name=left.name)
+            self._calls.trace.records.append(self._closed(expr._replace(op="struct", parts=(init,))))
+        return Unknown()
+
+    def _field(self, expr: Expr, awaited: bool) -> Ty:
+        return self._world.field(self._type(expr.parts[0]), expr.name)
+
+    def _index(self, expr: Expr, awaited: bool) -> Ty:
+        held, *keys = [self._type(part) for part in expr.parts] or [Unknown()]
+        # A loop over a map gives its pairs, but a key gives a value. A type of the repository may give anything.
+        if keys and head_of(held) == TUPLE:
+            return Unknown()
+        return Unknown() if self._world.methods(held, "index" if keys else "into_iter") and head_of(held) else held
+
+    def _return(self, expr: Expr, awaited: bool) -> Ty:
+        for part in expr.parts:
+            unify(self._result, self._type(part))
+        return Unknown()
+
+    def _text(self, expr: Expr, awaited: bool) -> Ty:
+        self._calls.trace.texts.append(expr)
+        return Unknown()
+
+    def _await(self, expr: Expr, awaited: bool) -> Ty:
+        return self._alike(expr, True)
+
+    def _tuple(self, expr: Expr, awaited: bool) -> Ty:
+        return Named(TUPLE, tuple([self._type(part) for part in expr.parts]))
+
+    def _other(self, expr: Expr, awaited: bool) -> Ty:
+        for part in expr.parts:
+            self._type(part)
+        return Unknown()
+
+
+_HANDLERS: dict[str, Callable[[_Walk, Expr, bool], Ty]] = {
+    "path": _Walk._path,
+    "call": _Walk._call,
+    "method": _Walk._method,
+    "macro": _Walk._macro,
+    "opaque": _Walk._opaque,
+    "mention": _Walk._mention,
+    "closure": _Walk._closure,
+    "async": _Walk._closure,
+    "block": _Walk._block,
+    "let": _Walk._let,
+    "branch": _Walk._alike,
+    "list": _Walk._alike,
+    "match": _Walk._match,
+    "struct": _Walk._struct,
+    "assign": _Walk._assign,
+    "field": _Walk._field,
+    "index": _Walk._index,
+    "return": _Walk._return,
+    "text": _Walk._text,
+    "await": _Walk._await,
+    "tuple": _Walk._tuple,
+    "other": _Walk._other,
+}

@@ -1,0 +1,115 @@
+"""A Rust file, cut down to what finding calls needs. Plain data, so that it can be cached by blob hash."""
+
+from typing import NamedTuple, TypeAlias
+
+Path: TypeAlias = tuple[str, ...]
+
+TUPLE: Path = ("()",)
+
+
+class Type(NamedTuple):
+    """A type as written, less references and slices. An empty path is a type that is not known."""
+
+    path: Path = ()
+    arguments: tuple["Type", ...] = ()
+
+
+class Expr(NamedTuple):
+    """An expression or a pattern.
+
+    | `op`            | `parts`                      | also                                    |
+    |-----------------|------------------------------|-----------------------------------------|
+    | path            |                              | `type`, and `owner` for `Api::<K>::all` |
+    | text            |                              | `name` is a string's content            |
+    | call            | callee, arguments            |                                         |
+    | method          | receiver, arguments          | `name`, and the turbofish in `type`     |
+    | macro           | arguments                    | `name`                                  |
+    | field, init     | value                        | `name`                                  |
+    | struct          | inits                        | `type`, empty for a `json!` object      |
+    | let             | pattern, value               | `type`                                  |
+    | match           | value, arms                  |                                         |
+    | arm             | pattern, body                |                                         |
+    | closure         | patterns, body               |                                         |
+    | opaque          |                              | its words in `type.path`                |
+    | bind, mut       |                              | `name`; a pattern                       |
+    | variant         | patterns                     | `type`; a pattern                       |
+    | same            | patterns of one value        | `type`, if it is annotated              |
+
+    The rest hold only parts: block, branch, tuple, list, await, async, return, assign, index and other.
+    """
+
+    op: str
+    parts: tuple["Expr", ...] = ()
+    name: str = ""
+    type: Type = Type()
+    line: int = 0
+    source: bytes = b""
+    owner: Type = Type()
+
+
+NOTHING = Expr("other")
+
+
+class Function(NamedTuple):
+    """A function, a method, or a constant as a function of nothing."""
+
+    name: str
+    line: int
+    body: Expr | None  # None in a trait that only declares it
+    returns: Type = Type()
+    parameters: tuple[tuple[Expr, Type], ...] = ()  # `self` is one of them
+    generics: tuple[str, ...] = ()
+    constant: bool = False
+    waits: bool = False  # it is async, or holds an `.await`
+    gated: bool = False  # it is behind a `cfg`, and may not be built
+    inner: "Items | None" = None  # what its body declares
+
+
+class Struct(NamedTuple):
+    """A struct, an enum, or an enum's variant. Positional fields are named "0", "1" and so on."""
+
+    name: str
+    generics: tuple[str, ...] = ()
+    fields: tuple[tuple[str, Type], ...] = ()
+    variants: tuple["Struct", ...] = ()
+    resource: tuple[str, str] | None = None  # group and plural, for the type that `CustomResource` derives
+    inherits: Type | None = None  # `#[resource(inherit = ...)]`
+
+
+class Alias(NamedTuple):
+    name: str
+    generics: tuple[str, ...]
+    type: Type
+
+
+class Impl(NamedTuple):
+    """An `impl` block, or with no `target`, a trait."""
+
+    target: Type | None
+    trait: Type | None
+    generics: tuple[str, ...]
+    functions: tuple[Function, ...]
+    aliases: tuple[Alias, ...]
+
+
+class Mod(NamedTuple):
+    name: str
+    line: int
+    items: "Items | None"  # None when it is in a file of its own
+    path: str | None  # `#[path = "..."]`
+    gated: bool
+
+
+class Items(NamedTuple):
+    uses: list[tuple[str, Path]]  # the name is "*" for a glob
+    mods: list[Mod]
+    functions: list[Function]
+    structs: list[Struct]
+    aliases: list[Alias]
+    impls: list[Impl]
+    macros: list[Expr]  # definitions and invocations, as opaque words
+    broken: list[Expr]  # what could not be parsed
+
+
+def no_items() -> Items:
+    return Items([], [], [], [], [], [], [], [])

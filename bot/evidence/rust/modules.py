@@ -1,0 +1,251 @@
+"""Crates as trees of modules, and what a path means in each."""
+
+import posixpath
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeAlias
+
+from bot.evidence.facts import Doubt, ParseCache, Site
+from bot.evidence.rust import ir
+from bot.evidence.rust.cargo import Package
+from bot.evidence.rust.items import read_items
+from bot.limits import Unreadable
+from bot.trees.tree import Tree
+
+_HOPS = 16
+_STANDARD = ("std", "core", "alloc")
+
+
+@dataclass(eq=False)
+class Module:
+    """A function that declares items of its own has an `anonymous` module."""
+
+    crate: "Crate"
+    file: str
+    parent: "Module | None" = None
+    anonymous: bool = False
+    gated: bool = False
+    types: dict[str, "Meaning"] = field(default_factory=dict)  # modules, structs, aliases and traits
+    values: dict[str, list["Routine"]] = field(default_factory=dict)  # `cfg` can give one name several bodies
+    uses: dict[str, list[ir.Path]] = field(default_factory=dict)
+    known: dict[tuple[ir.Path, bool], "Meaning"] = field(default_factory=dict)
+
+
+@dataclass(eq=False)
+class Declared:
+    """A struct, an enum, a variant or an alias, with the module that gives its words their meaning."""
+
+    item: ir.Struct | ir.Alias
+    module: Module
+    enum: "Declared | None" = None
+
+
+@dataclass(eq=False)
+class Routine:
+    function: ir.Function
+    module: Module
+    impl: ir.Impl | None = None
+
+    @property
+    def generics(self) -> tuple[str, ...]:
+        outer = (*self.impl.generics, *(() if self.impl.target else ("Self",))) if self.impl else ()
+        return (*self.function.generics, *outer)
+
+
+class External(NamedTuple):
+    """An item of another crate. The path has one part when its crate is not known, as in the prelude."""
+
+    path: ir.Path
+
+
+Meaning: TypeAlias = Module | Declared | External | ir.Impl | list[Routine] | None
+
+
+@dataclass(eq=False)
+class Crate:
+    package: Package
+    root: Module = field(init=False)
+    uses: dict[str, "Crate"] = field(default_factory=dict)  # the repository's own crates, by their name here
+    routines: list[Routine] = field(default_factory=list)
+    impls: list[tuple[ir.Impl, Module]] = field(default_factory=list)
+    by_name: dict[str, list[Declared]] = field(default_factory=dict)
+    macros: set[str] = field(default_factory=set)
+    doubts: list[Doubt] = field(default_factory=list)
+
+
+def site_of(expr: ir.Expr, file: str) -> Site:
+    text = " ".join(expr.source.decode(errors="replace").split())
+    return Site(file, expr.line, text.replace(" .", ".").replace("( ", "(").replace(", )", ")"))
+
+
+def load_crate(package: Package, root: str, tree: Tree, cache: ParseCache) -> Crate:
+    """Only the files that `mod` declarations lead to are read."""
+    crate = Crate(package)
+    crate.root = Module(crate, root)
+    todo, seen = [(crate.root, posixpath.dirname(root))], {root}
+    for module, folder in todo:
+        try:
+            items = _parsed(module.file, tree, cache)
+        except Unreadable as error:
+            crate.doubts.append(Doubt(Site(module.file, 1, ""), f"a source file was not read, as {error}"))
+            continue
+        for inner, mod, here in _fill(module, items, folder):
+            stem = posixpath.join(here, mod.name)
+            base = posixpath.dirname(module.file) if here == folder else here
+            paths = (
+                [posixpath.normpath(posixpath.join(base, mod.path))] if mod.path else [f"{stem}.rs", f"{stem}/mod.rs"]
+            )
+            file = next((path for path in paths if path in tree.entries), None)
+            if file is None:
+                site = Site(module.file, mod.line, f"mod {mod.name};")
+                crate.doubts.append(Doubt(site, "a module's file is not in the repository"))
+            elif file not in seen:
+                seen.add(file)
+                inner.file = file
+                todo.append((inner, posixpath.dirname(file) if mod.path else stem))
+    return crate
+
+
+def _parsed(path: str, tree: Tree, cache: ParseCache) -> ir.Items:
+    entry = tree.entries.get(tree.resolve(path) or path)
+    items = cache.get(entry.blob) if entry else None
+    if not isinstance(items, ir.Items):
+        items = read_items(tree.read(path))
+        if entry:
+            cache[entry.blob] = items
+    return items
+
+
+def _fill(module: Module, items: ir.Items, folder: str) -> Iterator[tuple[Module, ir.Mod, str]]:
+    """Enters the items, and yields the modules that are in files of their own."""
+    crate = module.crate
+    for name, path in items.uses:
+        module.uses.setdefault(name, []).append(path)
+    declarations: list[ir.Struct | ir.Alias] = [*items.structs, *items.aliases]
+    for item in declarations:
+        declared = module.types[item.name] = Declared(item, module)
+        crate.by_name.setdefault(item.name, []).append(declared)
+    for impl in (None, *items.impls):
+        if impl:
+            crate.impls.append((impl, module))
+            if impl.target is None and impl.trait and impl.trait.path:
+                module.types[impl.trait.path[0]] = impl
+        for function in impl.functions if impl else items.functions:
+            home = module
+            if function.inner:
+                home = Module(crate, module.file, module, anonymous=True, gated=module.gated)
+                yield from _fill(home, function.inner, folder)
+            crate.routines.append(Routine(function, home, impl))
+            if impl is None:
+                module.values.setdefault(function.name, []).append(crate.routines[-1])
+    for macro in items.macros:
+        crate.macros.add(macro.name)
+        crate.routines.append(Routine(ir.Function("", macro.line, macro), module))
+    crate.doubts += [Doubt(site_of(code, module.file), "some code could not be parsed") for code in items.broken]
+    for mod in items.mods:
+        inner = module.types[mod.name] = Module(crate, module.file, module, gated=module.gated or mod.gated)
+        if mod.items is None:
+            yield inner, mod, folder
+        else:
+            yield from _fill(inner, mod.items, posixpath.join(folder, mod.name))
+
+
+class Names:
+    """Resolves paths. `recognised` says whether a library has an item, which settles what a glob brings in."""
+
+    def __init__(self, recognised: Callable[[ir.Path], bool]) -> None:
+        self._recognised = recognised
+        self._open: set[tuple[Module, str, bool]] = set()
+
+    def resolve(self, module: Module, path: ir.Path, value: bool = False) -> Meaning:
+        """`value` asks for a function or a constant before a type or a module of the same name."""
+        key = (path, value)
+        if key not in module.known:
+            module.known[key] = self._follow(module, path, value)
+        return module.known[key]
+
+    def _follow(self, module: Module, path: ir.Path, value: bool) -> Meaning:
+        if not path:
+            return None
+        found, crate = self._first(module, path[0], value and len(path) == 1), module.crate
+        if found is None and len(path) == 1:
+            return External(path)
+        for at, name in enumerate(path[1:], 2):
+            if isinstance(found, External):
+                return External((*found.path, *path[at - 1 :]))
+            if isinstance(found, Module):
+                crate = found.crate
+                found = (
+                    _named(found).parent if name == "super" else self._member(found, name, value and at == len(path))
+                )
+            elif isinstance(found, Declared):
+                return variant(found, name) if at == len(path) else None
+            elif found is not None:
+                return None
+        # Macros write modules such as `v1alpha1`, so a path that leads nowhere may still end in a type of the crate.
+        namesakes = crate.by_name.get(path[-1], ())
+        return namesakes[0] if found is None and len(namesakes) == 1 else found
+
+    def _first(self, module: Module, name: str, value: bool) -> Meaning:
+        crate = module.crate
+        if name in ("crate", "self", "super"):
+            return {"crate": crate.root, "self": _named(module), "super": _named(module).parent}[name]
+        is_crate = not value and (name in crate.uses or name in crate.package.dependencies or name in _STANDARD)
+        scope: Module | None = module
+        # Rust stops at the module, but one that a macro rewrites can see the names around it.
+        while scope:
+            if (found := self._member(scope, name, value)) is not None:
+                return found
+            if is_crate and not scope.anonymous:
+                own = crate.uses.get(name)
+                return own.root if own else External((crate.package.dependencies.get(name, name),))
+            scope = scope.parent
+        return None
+
+    def _member(self, module: Module, name: str, value: bool, seen: set[Module] | None = None) -> Meaning:
+        if value and name in module.values:
+            return module.values[name]
+        own = module.types.get(name)
+        if own is not None and not (value and isinstance(own, Module)):
+            return own
+        key = (module, name, value)
+        if key in self._open or len(self._open) > _HOPS:
+            return None
+        self._open.add(key)
+        try:
+            imported = [self._follow(module, path, value) for path in module.uses.get(name, ())]
+            fitting = [found for found in imported if not isinstance(found, Module if value else list)]
+            return next((f for f in fitting if f is not None), None) or self._globbed(
+                module, name, value, seen or set()
+            )
+        finally:
+            self._open.discard(key)
+
+    def _globbed(self, module: Module, name: str, value: bool, seen: set[Module]) -> Meaning:
+        seen.add(module)
+        for path in module.uses.get("*", ()):
+            if (path, False) not in module.known:
+                module.known[path, False] = None  # a glob's own path is not looked for through that glob
+                module.known[path, False] = self._follow(module, path, False)
+            source = module.known[path, False]
+            found: Meaning = None
+            if isinstance(source, Module) and source not in seen:
+                found = self._member(source, name, value, seen)
+            elif isinstance(source, Declared):
+                found = variant(source, name)
+            elif isinstance(source, External) and self._recognised((*source.path, name)):
+                found = External((*source.path, name))
+            if found is not None:
+                return found
+        return None
+
+
+def variant(enum: Declared, name: str) -> Declared | None:
+    variants = enum.item.variants if isinstance(enum.item, ir.Struct) else ()
+    return next((Declared(one, enum.module, enum) for one in variants if one.name == name), None)
+
+
+def _named(module: Module) -> Module:
+    while module.anonymous and module.parent:
+        module = module.parent
+    return module
