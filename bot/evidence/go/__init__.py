@@ -1,0 +1,1 @@
+"""What Go programs ask of the API server, read from their syntax alone."""

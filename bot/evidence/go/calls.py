@@ -1,0 +1,183 @@
+"""Goes through every call of a program. What the tables do not explain, yet could send a request, is a doubt."""
+
+import posixpath
+import re
+
+from bot.evidence.go import nodes as go
+from bot.evidence.go.flow import Goal
+from bot.evidence.go.generated import VERSION, Handle, handle_of, step
+from bot.evidence.go.ledger import Spot
+from bot.evidence.go.libraries import RECEIVER, general
+from bot.evidence.go.objects import UNKNOWN
+from bot.evidence.go.packages import Func, Named, Source
+from bot.evidence.go.reach import Summary
+from bot.evidence.go.requests import Requests
+from bot.evidence.go.resources import Resource
+from bot.evidence.go.statics import Abstract, Foreign, Outside, Type, argument, innermost, owner_key
+from bot.prose import code
+
+_CONTEXT = re.compile(r"(?i)ctx|context")
+_CONNECTS = re.compile(r"Client|Manager|Main|Kube(?:r?netes)?Config|RESTConfig|^(?:Run|Start|Execute)|Command$")
+_API_TYPES = re.compile(rf"/{VERSION}$|/applyconfigurations?/|/listers/|/scheme$")
+_OPTIONS = re.compile(r"(?:Get|List|Create|Update|Patch|Apply|Delete)Options")
+_TOKEN = re.compile(r"/serviceaccount(?:/token|/?$)")
+
+
+class Calls:
+    def __init__(self, requests: Requests) -> None:
+        self.requests, self.ledger, self.objects = requests, requests.ledger, requests.objects
+        self.flow, self.statics, self.libraries = self.objects.flow, requests.statics, requests.statics.libraries
+        self._goals: dict[str, Goal] = {}
+
+    def read(self, func: Func, summary: Summary, sure: bool) -> None:
+        # Code that asks whether it was forbidden is prepared to be.
+        sure &= not any(target.name == "IsForbidden" for _, target in summary.outside)
+        for call, target in summary.outside:
+            self._outside(Spot(func, call.span, sure), call, target)
+        for made, method in summary.abstract:
+            if made:
+                self._abstract(Spot(func, made.span, False), made, method)
+        for call in summary.dynamic:
+            if any(self._handle(given, func.source) for given in call.arguments):
+                self._dynamic(Spot(func, call.span, False), call)
+        for owner, name, value, span in summary.settings:
+            spot, rows = Spot(func, span, sure), self.libraries.fields.get((owner_key(owner), name), ())
+            for row in rows:
+                self.requests.setting(spot, row, value)
+            if not rows and not isinstance(owner, Handle) and not general().harmless.match(owner.package):
+                self._hand_over(spot, value, _short(owner))
+        for text, span in func.function.body.texts:
+            if _TOKEN.search(text):
+                self.ledger.doubt(Spot(func, span, False), "the code reads the account's token by itself")
+
+    def _outside(self, spot: Spot, call: go.Call, target: Outside) -> None:
+        owner = target.owner
+        if target.rows:
+            self.requests.call(spot, call, target)
+        elif isinstance(owner, Handle):
+            if call.span != getattr(call.callee, "span", None) and not step(owner, target.name):
+                about = self.objects.resources.of_client(owner.group, owner.resource) if owner.resource else None
+                self.ledger.doubt(spot, f"the tables do not know the client's {code(target.name)}", about=about)
+        elif owner.package == "os/exec":
+            self._command(spot, call)
+        else:
+            if target.is_method and target.name in self.libraries.sending:
+                self._api_like(spot._replace(sure=False), call, target.name, unknown=False)
+            made = None if target.is_method else handle_of(Named(owner.package, target.name))
+            if made and made.name == "informer":
+                self.requests.call(spot, call, Outside(made, "Informer", self.libraries.rows("informer", "Informer")))
+            elif not made and not general().harmless.match(owner.package):
+                self._foreign(spot, call, target, owner)
+
+    def _foreign(self, spot: Spot, call: go.Call, target: Outside, owner: Named | Foreign) -> None:
+        name = f"{_short(owner)}.{target.name}".lstrip(".")
+        if sum(self._hand_over(spot, given, name) for given in call.arguments):
+            return
+        package = owner.package
+        if (
+            not general().near_kubernetes.search(package)
+            or _API_TYPES.search(package)
+            or self.libraries.covers(package)
+        ):
+            return
+        if self._takes_context(call, spot.func.source) or (not target.is_method and _CONNECTS.search(target.name)):
+            self.ledger.doubt(spot, f"{code(name)}, which is outside the repository, may make a client of its own")
+
+    def _hand_over(self, spot: Spot, value: go.Expr, taker: str) -> bool:
+        handle = self._handle(value, spot.func.source)
+        if handle is None:
+            return False
+        about: Resource | None = None
+        if handle.resource:
+            about = self.objects.resources.of_client(handle.group, handle.resource)
+        what = {"config": "the REST config", "manager": "the manager"}.get(handle.name, "a client")
+        verbs = ("list", "watch") if handle.name.startswith(("informer", "factory")) else None
+        self.ledger.doubt(spot, f"{what} is handed to {code(taker)}, outside the repository", verbs, about)
+        return True
+
+    def _handle(self, value: go.Expr, source: Source) -> Handle | None:
+        """The handle that a value is, holds as an element, embeds or returns."""
+        whole = self.statics.type_of(value, source)
+        if isinstance(value, go.Closure):
+            results = source.file.functions[value.index].results
+            whole = self.statics.type_of(results[0], source) if results else None
+        parts = (part for part, _ in self.statics.embedded(innermost(whole)))
+        return next((part for part in parts if isinstance(part, Handle) and part.name not in general().passive), None)
+
+    def _dynamic(self, spot: Spot, call: go.Call) -> None:
+        """A function value is given a client. That is safe while the function is the repository's."""
+        for end in self.flow.origins(spot.value(call.callee)):
+            symbol = self.statics.workspace.symbol(end.expr, end.source)
+            if isinstance(symbol, Named) and symbol.package:
+                rows = self.libraries.rows(*symbol)
+                self._outside(spot, call, Outside(Foreign(symbol.package), symbol.name, rows, False))
+            made = self.statics.target(end.expr, end.source) if isinstance(end.expr, go.Call) else None
+            if isinstance(made, Outside) and not made.rows and not isinstance(made.owner, Handle):
+                self._foreign(spot, call, made, made.owner)
+
+    def _abstract(self, spot: Spot, call: go.Call, method: Abstract) -> None:
+        """The repository's own interface may be no more than a narrow view of a client."""
+        source = spot.func.source
+        is_supplied = bool(self.flow.reach.implementers.get(method))
+        if method.name in self.libraries.sending:
+            found = False
+            for end in self.flow.origins(spot.value(argument(call, RECEIVER)), self._supplying(method.name)):
+                member = self.statics.member(innermost(self.statics.type_of(end.expr, end.source)), method.name)
+                if isinstance(member, Outside) and isinstance(member.owner, Handle):
+                    self.requests.call(spot, call, member._replace(through=()))
+                    found = True
+            if not found and not (is_supplied and method.interface):
+                self._api_like(spot, call, method.name, unknown=not is_supplied)
+        elif not is_supplied and any(self._handle(given, source) for given in call.arguments):
+            self._foreign(spot, call, Outside(Foreign(""), method.name, ()), Foreign(""))
+
+    def _supplying(self, name: str) -> Goal:
+        def supplies(whole: Type) -> bool:
+            member = self.statics.member(whole, name)
+            return isinstance(member, list) or (isinstance(member, Outside) and isinstance(member.owner, Handle))
+
+        return self._goals.setdefault(name, Goal(supplies))
+
+    def _api_like(self, spot: Spot, call: go.Call, name: str, unknown: bool) -> None:
+        """A call that looks like a client's, on something that is not known to be one."""
+        source, why = spot.func.source, f"{code(name)} is called on something that may be a client"
+        types = [self.statics.type_of(given, source) for given in call.arguments]
+        if any(isinstance(it, Named) and _OPTIONS.fullmatch(it.name) and "k8s.io" in it.package for it in types):
+            verbs = [verb for row in self.libraries.rows("typed", name) for verb in row.needs + row.may]
+            self.ledger.doubt(spot, why, [*verbs, "create"] if name == "Patch" else verbs or None)
+        for row in (row for handle in ("client", "builder") for row in self.libraries.calls.get((handle, name), ())):
+            given = argument(call, row.object) if row.object is not None else None
+            if given is None or (row.object and not self._takes_context(call, source)):
+                continue
+            verbs = [
+                *row.needs,
+                *row.may,
+                *(["list", "watch"] if row.reads else []),
+                *(["create"] if row.applies else []),
+            ]
+            for resource in self.objects.of(spot.value(given)):
+                if resource != UNKNOWN or (unknown and row.object) or self._is_any_object(given, source):
+                    self.ledger.doubt(spot, why, verbs, resource)
+                    if resource.name:
+                        self.ledger.doubt(spot, why, verbs, resource._replace(name=f"{resource.name}/status"))
+
+    def _is_any_object(self, expr: go.Expr, source: Source) -> bool:
+        whole = self.statics.type_of(expr, source)
+        return isinstance(whole, Named) and "k8s.io/" in whole.package and whole.name.startswith(("Object", "Unstr"))
+
+    def _takes_context(self, call: go.Call, source: Source) -> bool:
+        first = argument(call, 0)
+        whole = self.statics.type_of(first, source)
+        if isinstance(first, go.Local) and _CONTEXT.search(source.file.variables[first.index].name):
+            return True
+        return isinstance(whole, Named | Foreign) and whole.package == "context"
+
+    def _command(self, spot: Spot, call: go.Call) -> None:
+        for text in (text for given in call.arguments[:4] for text in self.objects.constants.texts(spot.value(given))):
+            if text and (tool := posixpath.basename(text.partition(" ")[0])) in general().tools:
+                self.ledger.doubt(spot, f"the code runs {code(tool)}")
+
+
+def _short(owner: Named | Foreign) -> str:
+    package = re.sub(r"/v\d+$", "", owner.package).rpartition("/")[2]
+    return f"{package}.{owner.name}" if isinstance(owner, Named) else package

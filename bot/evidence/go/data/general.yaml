@@ -1,0 +1,78 @@
+# What holds for no one library. docs/evidence-go.md explains each list.
+
+# Packages that send nothing with a client that they are given. Regular expressions; each covers what lies below it.
+harmless:
+  - '[a-z]+' # the standard library has no dot in its first part
+  - golang\.org/x
+  - github\.com/go-logr
+  - go\.uber\.org/zap
+  - github\.com/sirupsen/logrus
+  - github\.com/pkg/errors
+  - github\.com/samber/lo
+  - github\.com/prometheus/client_golang
+  - github\.com/spf13
+  - github\.com/gorilla/mux
+  - k8s\.io/klog
+  - k8s\.io/utils
+  - k8s\.io/api
+  - k8s\.io/apimachinery
+  - k8s\.io/component-base
+  - k8s\.io/client-go/util
+  - sigs\.k8s\.io/controller-runtime/pkg/(?:certwatcher|handler|healthz|log|predicate|reconcile|webhook|metrics/server)
+
+# A package whose path has one of these may connect to the cluster without being handed anything.
+near_kubernetes: [k8s, kube, operator, controller, openshift, helm, knative, crossplane, fluxcd, argoproj, rancher, istio, gardener, karpenter, open-cluster-management, kmodules]
+
+# Programs that act with the pod's account when the code starts them.
+tools: [kubectl, oc, helm, helmfile, kustomize, flux, istioctl, kapp, velero, clusterctl, virtctl, ansible-runner, ansible-playbook]
+
+# Handles that can send nothing beyond what was counted when they were made, whoever is given them.
+passive: [recorder, events-recorder, broadcaster, events-broadcaster, discovery, lock, request-source, webhook-builder, reflected]
+
+# Methods that libraries call, so that they run although nothing in the repository calls them.
+callbacks: [Reconcile, Start, Handle, ServeHTTP, Default, ValidateCreate, ValidateUpdate, ValidateDelete, OnAdd, OnUpdate, OnDelete, Collect]
+
+# The API group of the types below a package. A * is the folder above the version.
+groups:
+  k8s.io/apiextensions-apiserver/pkg/apis/apiextensions: apiextensions.k8s.io
+  k8s.io/kube-aggregator/pkg/apis/apiregistration: apiregistration.k8s.io
+  k8s.io/metrics/pkg/apis/metrics: metrics.k8s.io
+  k8s.io/autoscaler/vertical-pod-autoscaler/pkg/apis: autoscaling.k8s.io
+  sigs.k8s.io/gateway-api/apis: gateway.networking.k8s.io
+  sigs.k8s.io/mcs-api/pkg/apis: multicluster.x-k8s.io
+  github.com/prometheus-operator/prometheus-operator/pkg/apis/monitoring: monitoring.coreos.com
+  github.com/coreos/prometheus-operator/pkg/apis/monitoring: monitoring.coreos.com
+  github.com/cert-manager/cert-manager/pkg/apis/certmanager: cert-manager.io
+  github.com/cert-manager/cert-manager/pkg/apis/acme: acme.cert-manager.io
+  github.com/jetstack/cert-manager/pkg/apis/certmanager: cert-manager.io
+  github.com/kedacore/keda/v2/apis/keda: keda.sh
+  github.com/argoproj/argo-rollouts/pkg/apis/rollouts: argoproj.io
+  github.com/k8snetworkplumbingwg/network-attachment-definition-client/pkg/apis: k8s.cni.cncf.io
+  github.com/operator-framework/api/pkg/operators: operators.coreos.com
+  github.com/openshift/api/apps: apps.openshift.io
+  github.com/openshift/api/build: build.openshift.io
+  github.com/openshift/api/config: config.openshift.io
+  github.com/openshift/api/console: console.openshift.io
+  github.com/openshift/api/image: image.openshift.io
+  github.com/openshift/api/oauth: oauth.openshift.io
+  github.com/openshift/api/operator: operator.openshift.io
+  github.com/openshift/api/route: route.openshift.io
+  github.com/openshift/api/security: security.openshift.io
+  istio.io/client-go/pkg/apis: "*.istio.io"
+
+# Resources that are not the regular plural of their kind, by that regular plural.
+plurals:
+  networkattachmentdefinitions: network-attachment-definitions
+  securitycontextconstraintses: securitycontextconstraints
+  podmetricses: pods
+  nodemetricses: nodes
+
+constants:
+  k8s.io/api/rbac/v1.VerbAll: "*"
+  k8s.io/api/rbac/v1.ResourceAll: "*"
+  k8s.io/api/rbac/v1.APIGroupAll: "*"
+  k8s.io/api/core/v1.ResourcePods: pods
+  k8s.io/api/core/v1.ResourceSecrets: secrets
+  k8s.io/api/core/v1.ResourceConfigMaps: configmaps
+  k8s.io/api/core/v1.ResourceServices: services
+  k8s.io/apiserver/pkg/authentication/user.SystemPrivilegedGroup: system:masters

@@ -1,0 +1,121 @@
+# docs/evidence-go.md explains each column. A leading ~ stands for the module's path.
+- module: sigs.k8s.io/controller-runtime
+  newest: v0.24
+  handles:
+    client: [~/pkg/client.Client, ~/pkg/client.Reader, ~/pkg/client.Writer, ~/pkg/client.StatusClient, ~/pkg/client.WithWatch,
+             ~/pkg/client.FieldIndexer, ~/pkg/client.SubResourceClientConstructor, ~/pkg/cache.Cache, ~/pkg/cache.Informers]
+    subresource: [~/pkg/client.StatusWriter, ~/pkg/client.SubResourceWriter, ~/pkg/client.SubResourceReader, ~/pkg/client.SubResourceClient]
+    manager: [~.Manager, ~/pkg/manager.Manager, ~/pkg/cluster.Cluster]
+    builder: [~.Builder, ~/pkg/builder.Builder, ~/pkg/builder.TypedBuilder]
+  rows:
+    # Making a manager or a client
+    - {of: ["~", ~/pkg/client/config], call: [GetConfig, GetConfigOrDie, GetConfigWithContext], returns: config}
+    - {of: "~", call: NewManager, returns: manager}
+    - {of: [~/pkg/manager, ~/pkg/cluster], call: New, returns: manager}
+    - {of: ~/pkg/client, call: [New, NewWithWatch], returns: client, sets: {reads: direct}}
+    - {of: ~/pkg/client, call: [NewNamespacedClient, NewDryRunClient, WithFieldOwner, WithFieldValidation], returns: client, same: 0}
+    - {of: ~/pkg/client, call: [Client, Reader, Writer, Object, ObjectList, ApplyConfigurationFromUnstructured], same: 0}
+    - {of: ~/pkg/client, call: NewDelegatingClient, returns: client}
+    - {of: ~/pkg/cluster, call: DefaultNewClient, returns: client}
+    - {of: ~/pkg/client/interceptor, call: NewClient, returns: client}
+    - {of: ~/pkg/cache, call: New, returns: client, sets: {reads: cache}}
+    - {of: ~/pkg/cache, call: [MultiNamespacedCacheBuilder, BuilderWithOptions]}
+    - {of: ~/pkg/client/apiutil, call: [NewDynamicRESTMapper, NewDiscoveryRESTMapper]}
+    - {of: manager, call: GetClient, returns: client, sets: {reads: manager}}
+    - {of: manager, call: GetAPIReader, returns: client, sets: {reads: direct}}
+    - {of: manager, call: [GetCache, GetFieldIndexer], returns: client, sets: {reads: cache}}
+    - {of: manager, call: GetConfig, returns: config}
+    - {of: manager, call: GetHTTPClient, returns: http}
+    - of: manager
+      call: [Add, Start, Elected, GetScheme, GetRESTMapper, GetLogger, GetWebhookServer, GetControllerOptions, GetConverterRegistry,
+             AddHealthzCheck, AddReadyzCheck, AddMetricsExtraHandler, AddMetricsServerExtraHandler, SetFields]
+
+    # Options that change how a client reads
+    - {of: [~.Options, ~/pkg/manager.Options, ~/pkg/cluster.Options], field: NewClient, sets: {client: custom}}
+    - {of: [~.Options, ~/pkg/manager.Options], field: ClientBuilder, sets: {client: custom}}
+    - {of: [~.Options, ~/pkg/manager.Options, ~/pkg/cluster.Options], field: ClientDisableCacheFor, sets: {uncached: these}}
+    - {of: [~.Options, ~/pkg/manager.Options, ~/pkg/cluster.Options], field: Client, returns: ~/pkg/client.Options}
+    - {of: [~.Options, ~/pkg/manager.Options], field: Metrics, returns: ~/pkg/metrics/server.Options}
+    - {of: [~.Options, ~/pkg/manager.Options], field: [LeaderElectionConfig, NewCache]}
+    - {of: ~/pkg/client.Options, field: Cache, returns: ~/pkg/client.CacheOptions}
+    - {of: [~/pkg/client.Options, ~/pkg/cache.Options], field: HTTPClient}
+    - {of: ~/pkg/client.CacheOptions, field: DisableFor, sets: {uncached: these}}
+    - {of: ~/pkg/client.CacheOptions, field: Unstructured, sets: {unstructured: cached}}
+    - {of: ~/pkg/client.CacheOptions, field: Reader, sets: {reader: cache}}
+    - {of: ~/pkg/client.NewDelegatingClientInput, field: [Client, CacheReader]}
+
+    # Requests
+    - {of: client, call: Get, object: 2, reads: receiver, needs: [get], why: a read}
+    - {of: client, call: List, object: 1, reads: receiver, needs: [list], why: a list}
+    - {of: client, call: Watch, object: 1, needs: [watch], why: a watch}
+    - {of: client, call: Create, object: 1, needs: [create], why: a create}
+    - {of: client, call: Update, object: 1, needs: [update], why: an update}
+    - {of: client, call: Patch, object: 1, applies: 2, needs: [patch], why: a patch}
+    - {of: client, call: Apply, object: 1, needs: [patch], may: [create], why: server-side apply}
+    - {of: client, call: Delete, object: 1, needs: [delete], why: a delete}
+    - {of: client, call: DeleteAllOf, object: 1, needs: [deletecollection], why: deleting a collection}
+    - {of: client, call: [IndexField, GetInformer], object: 1, needs: [list, watch], why: the cache's informer}
+    - {of: client, call: GetInformerForKind, may: [list, watch], doubt: an informer is started for a kind that is not known}
+    - {of: client, call: [Scheme, RESTMapper, GroupVersionKindFor, IsObjectNamespaced, Start, WaitForCacheSync, RemoveInformer]}
+    - {of: client, call: Status, returns: subresource, sets: {subresource: status}}
+    - {of: client, call: SubResource, returns: subresource, sets: {subresource: 0}}
+    - {of: subresource, call: Get, object: 1, subresource: receiver, needs: [get], why: a read}
+    - {of: subresource, call: Create, object: 1, subresource: receiver, needs: [create], why: a create}
+    - {of: subresource, call: Update, object: 1, subresource: receiver, needs: [update], why: an update}
+    - {of: subresource, call: [Patch, Apply], object: 1, subresource: receiver, needs: [patch], why: a patch}
+    - {of: ~/pkg/client, call: [MergeFrom, MergeFromWithOptions, StrategicMergeFrom], sets: {patch: merge}}
+    - {of: ~/pkg/client, call: [RawPatch, ConstantPatch], sets: {patch: 0}}
+
+    # Helpers
+    - {of: &helpers ["~", ~/pkg/controller/controllerutil], call: CreateOrUpdate, object: 2, reads: 1, needs: [get], why: "the read in `CreateOrUpdate`"}
+    - {of: *helpers, call: CreateOrUpdate, object: 2, needs: [create, update], why: "`CreateOrUpdate`"}
+    - {of: *helpers, call: CreateOrPatch, object: 2, reads: 1, needs: [get], why: "the read in `CreateOrPatch`"}
+    - {of: *helpers, call: CreateOrPatch, object: 2, needs: [create, patch], why: "`CreateOrPatch`"}
+    - {of: *helpers, call: CreateOrPatch, object: 2, subresource: status, may: [patch], why: "`CreateOrPatch`"}
+    - {of: *helpers, call: SetControllerReference, object: 0, subresource: finalizers, may: [update], why: an owner reference that blocks deletion}
+    - {of: *helpers, call: WithBlockOwnerDeletion, subresource: finalizers, may: [update], why: an owner reference that blocks deletion}
+    - of: *helpers
+      call: [SetControllerReference, SetOwnerReference, RemoveControllerReference, RemoveOwnerReference]
+      object: 1
+      may: [delete]
+      only_with: [update, patch]
+      why: changing the owner of an existing object
+
+    # Controllers
+    - {of: "~", call: NewControllerManagedBy, returns: builder}
+    - {of: ~/pkg/builder, call: [ControllerManagedBy, TypedControllerManagedBy], returns: builder}
+    - {of: builder, call: [For, Owns, WatchesMetadata], object: 0, needs: [list, watch], why: the controller's watch, returns: builder}
+    - {of: builder, call: Watches, since: v0.15, object: 0, needs: [list, watch], why: the controller's watch, returns: builder}
+    - {of: builder, call: Watches, before: v0.15, returns: builder}
+    - {of: builder, call: [Named, WithOptions, WithEventFilter, WithLogConstructor, WatchesRawSource], returns: builder}
+    - {of: builder, call: [Complete, Build]}
+    - {of: ~/pkg/controller, call: [New, NewTyped, NewUnmanaged, NewTypedUnmanaged]}
+    - {of: [~/pkg/controller.Options, ~/pkg/controller.TypedOptions], field: Reconciler}
+    - {of: ~/pkg/source, call: [Kind, TypedKind], object: 1, needs: [list, watch], why: the controller's watch, returns: request-source}
+    - {of: ~/pkg/source, call: NewKindWithCache, object: 0, needs: [list, watch], why: the controller's watch, returns: request-source}
+    - {of: ~/pkg/source, call: [Channel, TypedChannel, Func, TypedFunc], returns: request-source}
+    - {of: ~/pkg/source.Kind, field: Type, object: 0, needs: [list, watch], why: the controller's watch}
+    - {of: request-source, call: "*"}
+    - {of: "~", call: NewWebhookManagedBy, returns: webhook-builder}
+    - {of: ~/pkg/builder, call: WebhookManagedBy, returns: webhook-builder}
+    - {of: webhook-builder, call: "*", returns: webhook-builder}
+
+    # Events
+    - {of: manager, call: GetEventRecorderFor, returns: recorder, sets: {sink: "yes"}, resources: [events], may: [create, patch], why: the event recorder}
+    - {of: manager, call: GetEventRecorder, returns: events-recorder, sets: {sink: "yes"}, group: events.k8s.io, resources: [events], may: [create, patch], why: the event recorder}
+
+    # Leader election
+    - {of: &options [~.Options, ~/pkg/manager.Options], field: LeaderElection, since: v0.7, sure_if: "true", group: coordination.k8s.io, resources: [leases], may: [get, create, update], why: leader election}
+    - {of: *options, field: LeaderElection, before: v0.12, sure_if: "true", resources: [configmaps], may: [get, create, update], why: leader election}
+    - {of: *options, field: LeaderElection, sure_if: "true", resources: [events], may: [create, patch], why: the events of leader election}
+    - {of: *options, field: LeaderElectionResourceLock, before: v0.16, resources: [configmaps, endpoints], may: [get, create, update], why: leader election}
+    - {of: *options, field: LeaderElectionResourceLock, group: coordination.k8s.io, resources: [leases], may: [get, create, update], why: leader election}
+    - {of: *options, field: LeaderElectionResourceLockInterface}
+    - {of: *options, call: [AndFrom, AndFromOrDie], same: receiver, group: coordination.k8s.io, resources: [leases], may: [get, create, update], why: "leader election, which a file can turn on"}
+    - {of: *options, call: [AndFrom, AndFromOrDie], before: v0.16, resources: [configmaps], may: [get, create, update], why: "leader election, which a file can turn on"}
+    - {of: *options, call: [AndFrom, AndFromOrDie], resources: [events], may: [create, patch], why: the events of leader election}
+    - {of: ~/pkg/leaderelection, call: NewResourceLock, returns: lock, group: coordination.k8s.io, resources: [leases], may: [get, create, update], why: leader election}
+
+    # Metrics
+    - {of: ~/pkg/metrics/filters, call: WithAuthenticationAndAuthorization, group: authentication.k8s.io, resources: [tokenreviews], may: [create], why: the guard of the metrics endpoint}
+    - {of: ~/pkg/metrics/filters, call: WithAuthenticationAndAuthorization, group: authorization.k8s.io, resources: [subjectaccessreviews], may: [create], why: the guard of the metrics endpoint}

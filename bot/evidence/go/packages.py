@@ -1,0 +1,207 @@
+"""The repository's Go packages, parsed when first asked for, and what each name in them refers to."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
+
+from bot.evidence.facts import ParseCache, Site
+from bot.evidence.go import nodes as go
+from bot.evidence.go.modules import Module, read_module
+from bot.evidence.go.syntax import package_name, parse
+from bot.limits import Unreadable
+from bot.trees.inputs import VENDORED
+from bot.trees.tree import Tree
+
+_NOT_BUILT = re.compile(r"_test\.go$|(?:^|/)(?:testdata/|[_.])")
+_TEST_FOLDER = re.compile(r"(?:^|/)(?:tests?|e2e|testing)(?:/|$)")
+_SITE_WIDTH = 160
+
+
+@dataclass(eq=False)
+class Source:
+    """A parsed file, at its place in the repository."""
+
+    path: str
+    file: go.File
+    package: "Package"
+    workspace: "Workspace"
+
+    @cached_property
+    def imports(self) -> dict[str, str]:
+        guessed = {name: path for alias, path in self.file.imports if not alias for name in _likely_names(path)}
+        known = {
+            alias or (package.name if (package := self.workspace.package(path)) else path.rpartition("/")[2]): path
+            for alias, path in self.file.imports
+        }
+        return guessed | known
+
+    def site(self, span: go.Span) -> Site:
+        try:
+            text = self.workspace.tree.read(self.path)[span.start : min(span.end, span.start + 4 * _SITE_WIDTH)]
+        except Unreadable:
+            text = b""
+        words = " ".join(text.decode(errors="replace").split())
+        return Site(self.path, span.line, words if len(words) <= _SITE_WIDTH else words[: _SITE_WIDTH - 1] + "…")
+
+
+class Func(NamedTuple):
+    function: go.Function
+    source: Source
+
+
+class Global(NamedTuple):
+    variable: go.Variable
+    source: Source
+
+
+class Named(NamedTuple):
+    """A declared type, or any name in a package outside the repository. The language's own have no package."""
+
+    package: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.package}.{self.name}"
+
+
+Symbol: TypeAlias = list[Func] | Global | Named  # build tags allow a function to be declared more than once
+
+
+@dataclass(eq=False)
+class Package:
+    path: str
+    folder: str
+    name: str = ""
+    sources: list[Source] = field(default_factory=list)
+    symbols: dict[str, Symbol] = field(default_factory=dict)
+    types: dict[str, tuple[go.TypeDeclaration, Source]] = field(default_factory=dict)
+    methods: dict[str, dict[str, list[Func]]] = field(default_factory=dict)
+    starters: list[Func] = field(default_factory=list)  # run on import
+
+    @property
+    def entry(self) -> list[Func]:
+        main = self.symbols.get("main")
+        return main if isinstance(main, list) else []
+
+    def add(self, source: Source) -> None:
+        self.sources.append(source)
+        self.name = self.name or source.file.package
+        for name, declaration in source.file.types.items():
+            self.types[name] = declaration, source
+            self.symbols[name] = Named(self.path, name)
+        self.symbols.update((name, Global(variable, source)) for name, variable in source.file.globals.items())
+        for function in source.file.functions:
+            func = Func(function, source)
+            if function.receiver:
+                self.methods.setdefault(function.receiver, {}).setdefault(function.name, []).append(func)
+            elif function.name == "init":
+                self.starters.append(func)
+            elif function.name and isinstance(same := self.symbols.setdefault(function.name, []), list):
+                same.append(func)
+
+
+class Workspace:
+    def __init__(self, tree: Tree, cache: ParseCache) -> None:
+        self.tree, self._cache = tree, cache
+        self._files: dict[str, list[str]] = {}
+        self._modules: dict[str, Module] = {}
+        self._packages: dict[str, Package | None] = {}
+        for path in tree.paths:
+            if path.endswith((".go", "go.mod")) and not VENDORED.search(path) and not _NOT_BUILT.search(path):
+                folder, name = posixpath.split(path)
+                if name != "go.mod":
+                    self._files.setdefault(folder, []).append(path)
+                elif module := read_module(folder, self._content(path).decode(errors="replace")):
+                    self._modules[folder] = module
+        self._folders = {imported: it for it in self._files if (imported := self._import_path(it))}
+
+    def module_of(self, folder: str) -> Module | None:
+        while folder and folder not in self._modules:
+            folder = posixpath.dirname(folder)
+        return self._modules.get(folder)
+
+    def _import_path(self, folder: str) -> str | None:
+        module = self.module_of(folder)
+        return module and f"{module.path}/{folder[len(module.folder) :].lstrip('/')}".rstrip("/")
+
+    def _content(self, path: str) -> bytes:
+        try:
+            return self.tree.read(path)
+        except Unreadable:
+            return b""
+
+    def mains(self) -> Iterator[tuple[Package, Module]]:
+        for path, folder in self._folders.items():
+            if not _TEST_FOLDER.search(folder) and any(map(self._is_main, self._files[folder])):
+                package, module = self.package(path), self.module_of(folder)
+                if package and module and package.entry:
+                    yield package, module
+
+    def _is_main(self, path: str) -> bool:
+        return package_name(self._content(path)) == "main"
+
+    def _parsed(self, path: str) -> go.File:
+        try:
+            blob = self.tree.entries[self.tree.resolve(path) or path].blob
+            file = self._cache.get(blob)
+            if not isinstance(file, go.File):
+                file = self._cache[blob] = parse(self.tree.read(path))
+        except (Unreadable, KeyError) as error:
+            return go.File(fault=(1, str(error) if isinstance(error, Unreadable) else "it is a broken link"))
+        return file
+
+    def package(self, path: str) -> Package | None:
+        """None outside the repository. A generated client counts as outside: the tables know its shape."""
+        if path not in self._packages:
+            self._packages[path] = self._load(path) if path in self._folders else None
+        return self._packages[path]
+
+    def _load(self, path: str) -> Package | None:
+        package = Package(path, self._folders[path])
+        for name in self._files[package.folder]:
+            file = self._parsed(name)
+            if file.generated_client:
+                return None
+            if file.package or file.fault:
+                package.add(Source(name, file, package, self))
+        return package
+
+    def imported_by(self, main: Package) -> list[Package]:
+        """With `main` itself, and through any number of imports."""
+        found, seen = [main], {main.path}
+        for package in found:
+            for _, path in (entry for source in package.sources for entry in source.file.imports):
+                if path not in seen and (imported := self.package(path)):
+                    found.append(imported)
+                seen.add(path)
+        return found
+
+    def symbol(self, expr: go.Expr, source: Source) -> Symbol | None:
+        """What `name` or `package.Name` refers to. None for any other expression."""
+        if isinstance(expr, go.Name):
+            return source.package.symbols.get(expr.name) or self._dot_imported(expr.name, source)
+        if isinstance(expr, go.Select) and isinstance(expr.operand, go.Name):
+            path = source.imports.get(expr.operand.name)
+            if path and expr.operand.name not in source.package.symbols:
+                package = self.package(path)
+                return (package and package.symbols.get(expr.name)) or Named(path, expr.name)
+        return None
+
+    def _dot_imported(self, name: str, source: Source) -> Symbol:
+        outside = ""
+        if "." in source.imports and name[:1].isupper():
+            for path in (path for alias, path in source.file.imports if alias == "."):
+                package = self.package(path)
+                if package and name in package.symbols:
+                    return package.symbols[name]
+                outside = outside if package else path
+        return Named(outside, name)
+
+
+def _likely_names(path: str) -> list[str]:
+    """A package outside the repository may be named unlike its folder, as `yaml.v3`, `go-redis/v9` and `nats.go`."""
+    last = re.sub(r"[/.]v\d+$", "", path).rpartition("/")[2]
+    return [re.sub(r"\W", "", last), *re.split(r"[-.]", last)]

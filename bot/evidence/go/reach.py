@@ -1,0 +1,231 @@
+"""The code that one program can run, and who calls or writes what within it."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from bot.evidence.go import nodes as go
+from bot.evidence.go.generated import Handle
+from bot.evidence.go.libraries import general
+from bot.evidence.go.packages import Func, Global, Named, Package, Source
+from bot.evidence.go.statics import Abstract, Field, Foreign, Outside, Shape, Statics, Type
+
+
+class Value(NamedTuple):
+    """An expression in its file. It is not `exact` where it was reached by a guess."""
+
+    expr: go.Expr
+    source: Source
+    exact: bool = True
+
+
+class Caller(NamedTuple):
+    call: go.Call
+    source: Source
+    exact: bool
+
+
+@dataclass
+class Summary:
+    """What one function's body refers to. It is the same in every program."""
+
+    direct: list[tuple[go.Call, Func]] = field(default_factory=list)
+    abstract: list[tuple[go.Call | None, Abstract]] = field(default_factory=list)
+    outside: list[tuple[go.Call, Outside]] = field(default_factory=list)
+    dynamic: list[go.Call] = field(default_factory=list)
+    values: list[Func] = field(default_factory=list)  # functions that are handed on, not called
+    types: set[Named] = field(default_factory=set)
+    writes: list[tuple[Hashable, go.Expr]] = field(default_factory=list)
+    settings: list[tuple[Handle | Named | Foreign, str, go.Expr, go.Span]] = field(default_factory=list)
+
+
+def summarise(func: Func, statics: Statics) -> Summary:
+    summary, body, source = Summary(), func.function.body, func.source
+    for call in body.calls:
+        target = statics.target(call, source)
+        if isinstance(target, list):
+            summary.direct += [(call, called) for called in target]
+        elif isinstance(target, Abstract):
+            summary.abstract.append((call, target))
+        elif isinstance(target, Outside):
+            summary.outside.append((call, target))
+        elif target is None:
+            summary.dynamic.append(call)
+        else:
+            summary.types.add(target)
+    for mention in body.mentions:
+        _add_mention(summary, mention, source, statics)
+    for written, value, span in body.assignments:
+        if isinstance(symbol := statics.workspace.symbol(written, source), Global):
+            summary.writes.append((symbol.variable, value))
+        elif isinstance(written, go.Select):
+            whole = statics.type_of(written.operand, source)
+            _add_write(summary, whole, written.name, value, span, statics)
+            if isinstance(whole, Named):
+                summary.writes.append(((whole, written.name), value))
+    for literal in body.literals:
+        whole = statics.type_of(literal, source)
+        below = statics.underlying(whole)
+        is_struct = isinstance(below, Shape) and isinstance(below.node, go.StructType)
+        names = list(below.node.fields) if is_struct else []  # type: ignore[union-attr]
+        for position, (key, value) in enumerate(literal.items):
+            name = key.name if isinstance(key, go.Name) else names[position] if position < len(names) else ""
+            if is_struct or isinstance(below, Named | Handle):
+                _add_write(summary, whole, name, value, literal.span, statics)
+    return summary
+
+
+def _add_mention(summary: Summary, mention: go.Name | go.Select, source: Source, statics: Statics) -> None:
+    symbol = statics.workspace.symbol(mention, source)
+    if isinstance(symbol, list):
+        summary.values += symbol
+    elif isinstance(symbol, Named):
+        summary.types.add(symbol)
+        rows = statics.libraries.calls.get((symbol.package, symbol.name), [])
+        if isinstance(mention, go.Select) and any(row.sends for row in rows):
+            unseen = go.Call(mention, (), (), mention.span)
+            summary.outside.append((unseen, Outside(Foreign(symbol.package), symbol.name, rows, False)))
+    elif symbol is None and isinstance(mention, go.Select):
+        member = statics.member(statics.type_of(mention.operand, source), mention.name)
+        if isinstance(member, list):
+            summary.values += member
+        elif isinstance(member, Abstract):
+            summary.abstract.append((None, member))
+        elif isinstance(member, Outside) and isinstance(member.owner, Handle):
+            summary.outside.append((go.Call(mention, (), (), mention.span), member))
+
+
+def _add_write(summary: Summary, whole: Type | None, name: str, value: go.Expr, at: go.Span, statics: Statics) -> None:
+    member = statics.member(whole, name)
+    if isinstance(member, Field):
+        summary.writes.append(((member.struct, name), value))
+    elif not isinstance(member, Outside):
+        summary.writes.append((name, value))
+    if isinstance(member, Outside):
+        summary.settings.append((member.owner, name, value, at))
+
+
+class Reach:
+    """A function is `sure` when calls lead to it. An exported method that none leads to may yet be called by a library.
+
+    `writes` is keyed by a package's variable, by a struct and a field's name, or by the name alone where the struct is
+    not known. Assignments, unlike literals, are also kept under the type's name and the field's.
+    """
+
+    def __init__(self, main: Package, statics: Statics, summaries: dict[go.Body, Summary]) -> None:
+        self.statics, self._summaries = statics, summaries
+        self.packages = statics.workspace.imported_by(main)
+        self.sure: dict[Func, bool] = {}
+        self.callers: dict[go.Function, list[Caller]] = defaultdict(list)
+        self.writes: dict[Hashable, list[Value]] = defaultdict(list)
+        self.handed_on: set[go.Function] = set()
+        self._outside_calls: dict[str, list[Caller]] = defaultdict(list)
+        self._types: set[Named] = set()
+        self._suppliers: dict[str, list[tuple[frozenset[str] | None, Func]]] = defaultdict(list)
+        self._wanted: dict[str, set[Abstract]] = defaultdict(set)
+        self.implementers: dict[Abstract, dict[Func, None]] = defaultdict(dict)
+        self._todo = [func for package in self.packages for func in package.starters] + main.entry
+        self._maybe: list[Func] = []
+        for sure, todo in ((True, self._todo), (False, self._maybe)):
+            self._todo = todo
+            while todo:
+                self._visit(todo.pop(), sure)
+        self._link()
+
+    def bodies(self) -> Iterator[tuple[Func, Summary, bool]]:
+        return ((func, self._summaries[func.function.body], sure) for func, sure in self.sure.items())
+
+    def _visit(self, func: Func, sure: bool) -> None:
+        if func in self.sure or not func.function.name:
+            return
+        self.sure[func] = sure
+        if func.function.body not in self._summaries:
+            self._summaries[func.function.body] = summarise(func, self.statics)
+        summary = self._summaries[func.function.body]
+        self._todo += [called for _, called in summary.direct] + summary.values
+        for name in sorted(summary.types - self._types):
+            self._add_type(name)
+        for _, method in summary.abstract:
+            if method not in self._wanted[method.name]:
+                self._wanted[method.name].add(method)
+                for names, supplier in self._suppliers[method.name]:
+                    self._dispatch(method, names, supplier)
+
+    def _add_type(self, first: Named) -> None:
+        """A type that is named can have values, and so can the types of its fields."""
+        found: list[Type | None] = [first]
+        for whole in found:
+            if isinstance(whole, Named):
+                if whole in self._types or not (declared := self.statics.declaration(whole)):
+                    continue
+                self._types.add(whole)
+                self._add_methods(whole)
+                found.append(self.statics.type_of(declared[0].type, declared[1]))
+            elif isinstance(whole, Shape) and isinstance(whole.node, go.StructType):
+                found += [self.statics.type_of(inner, whole.source) for inner in whole.node.fields.values()]
+
+    def _add_methods(self, whole: Named) -> None:
+        methods: dict[str, list[Func]] = {}
+        names = self._method_names(whole)
+        for part, _ in self.statics.embedded(whole):
+            methods = self.statics.methods(part) | methods
+            if not isinstance(self.statics.underlying(part), Shape) and part != whole:
+                names = None  # what it embeds may supply any method
+        for name, func in ((name, func) for name, funcs in methods.items() for func in funcs):
+            self._suppliers[name].append((names, func))
+            if name[:1].isupper():
+                (self._todo if name in general().callbacks else self._maybe).append(func)
+            for method in self._wanted.get(name, ()):
+                self._dispatch(method, names, func)
+
+    def _method_names(self, whole: Type | None) -> frozenset[str] | None:
+        names: set[str] = set()
+        for part, _ in self.statics.embedded(whole):
+            names.update(self.statics.methods(part))
+            if isinstance(below := self.statics.underlying(part), Shape) and isinstance(below.node, go.InterfaceType):
+                names.update(below.node.methods)
+        return frozenset(names)
+
+    def _dispatch(self, method: Abstract, supplied: frozenset[str] | None, func: Func) -> None:
+        signature = method.signature and method.signature.node
+        if isinstance(signature, go.FunctionType) and signature.arity != len(func.function.parameters):
+            return
+        if supplied is None or (self._method_names(method.interface) or set()) <= supplied:
+            self.implementers[method][func] = None
+            (self._todo if method.interface else self._maybe).append(func)
+
+    def _link(self) -> None:
+        for func, summary, sure in self.bodies():
+            source = func.source
+            self.handed_on.update(value.function for value in summary.values)
+            for call, called in summary.direct:
+                self.callers[called.function].append(Caller(call, source, sure))
+            for made, method in summary.abstract:
+                implementers = self.implementers.get(method, {})
+                for called in implementers:
+                    if made is None:
+                        self.handed_on.add(called.function)
+                    elif takes(called.function, made):
+                        exact = sure and method.interface is not None and len(implementers) == 1
+                        self.callers[called.function].append(Caller(made, source, exact))
+            for call, target in summary.outside:
+                if target.is_method and target.name in self._suppliers:
+                    self._outside_calls[target.name].append(Caller(call, source, False))
+            for key, value in summary.writes:
+                self.writes[key].append(Value(value, source, sure))
+
+    def library_callers(self, func: Func) -> list[Caller]:
+        """Calls that may reach a method through a library's interface, as they do a wrapper around a client."""
+        function = func.function
+        if not function.receiver:
+            return []
+        parts = self.statics.embedded(Named(func.source.package.path, function.receiver))
+        if self.callers.get(function) and not any(isinstance(part, Handle) for part, _ in parts):
+            return []
+        return [caller for caller in self._outside_calls.get(function.name, ()) if takes(function, caller.call)]
+
+
+def takes(function: go.Function, call: go.Call) -> bool:
+    wanted, given = len(function.parameters), len(call.arguments)
+    return given >= wanted - 1 if function.variadic else given == wanted

@@ -1,0 +1,191 @@
+"""Applies the rows of the tables to the calls and settings that they describe."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from bot.evidence.go import nodes as go
+from bot.evidence.go.flow import Origin
+from bot.evidence.go.generated import Handle
+from bot.evidence.go.ledger import Ledger, Spot
+from bot.evidence.go.libraries import RECEIVER, Row
+from bot.evidence.go.objects import UNKNOWN, Objects, merged
+from bot.evidence.go.packages import Named
+from bot.evidence.go.resources import Resource
+from bot.evidence.go.statics import Many, Outside, argument, owner_key
+
+_WATCH = ("list", "watch")
+_REQUEST_VERBS = ("get", "list", "watch", "create", "update", "patch", "delete", "deletecollection")
+
+
+class Requests:
+    def __init__(self, objects: Objects, ledger: Ledger) -> None:
+        self.objects, self.ledger = objects, ledger
+        self.constants, self.statics, self.reach = objects.constants, objects.statics, objects.flow.reach
+        self._waiting: list[tuple[Spot, Resource, Resource, Row]] = []
+
+    def call(self, spot: Spot, call: go.Call, target: Outside) -> None:
+        for row in target.rows:
+            if row.doubt:
+                self.ledger.doubt(spot, row.doubt, row.may or None)
+            elif row.sends:
+                self._send(spot, call, target, row)
+
+    def setting(self, spot: Spot, row: Row, value: go.Expr) -> None:
+        """A field of a library's struct is given a value."""
+        texts = self.constants.texts(spot.value(value)) if row.sure_if else []
+        if texts == ["false"] or not row.sends:
+            return
+        if row.doubt:
+            self.ledger.doubt(spot, row.doubt, row.may or None)
+        for resource in self.objects.of(spot.value(value)) if row.object is not None else ():
+            self.ledger.need(spot, resource, row.why, row.needs, row.may)
+        for name in row.resources:
+            resource = Resource(None if name.startswith("*") else row.group, name, texts == [row.sure_if])
+            self.ledger.need(spot, resource, row.why, row.needs, row.may)
+
+    def finish(self) -> None:
+        """The rows that hold only if the program sends another request too."""
+        sent = {(need.group, need.resource, need.verb) for need in self.ledger.needs}
+        for spot, whole, resource, row in self._waiting:
+            if any((whole.group, whole.name, verb) in sent for verb in row.only_with):
+                self.ledger.need(spot, resource, row.why, row.needs, row.may)
+
+    def _send(self, spot: Spot, call: go.Call, target: Outside, row: Row) -> None:
+        receiver = spot.value(argument(call, RECEIVER, target))
+        if isinstance(target.owner, Handle) and target.owner.name == "rest":
+            self._send_by_hand(spot, receiver, target.owner, row)
+            return
+        resources = self._resources(spot, call, target, row)
+        subresources = self._subresources(spot, call, receiver, row)
+        # Where several kinds share a helper, each may take another branch of it.
+        sure = len(subresources) == 1 and not (len(resources) > 1 and not row.resources and call.chosen)
+        if row.sure_if:
+            sure &= self.objects.words(receiver, row.sure_if) == ["yes"]
+        for whole in resources:
+            needs, may, why = self._verbs(spot, call, target, row, whole)
+            for below in subresources:
+                resource = _below(whole, below)._replace(exact=whole.exact and sure)
+                if row.only_with:
+                    self._waiting.append((spot, whole, resource, row))
+                else:
+                    self.ledger.need(spot, resource, why, needs, may)
+
+    def _resources(self, spot: Spot, call: go.Call, target: Outside, row: Row) -> list[Resource]:
+        owner = target.owner
+        if row.resources:
+            return [Resource(row.group, name) for name in row.resources]
+        if row.object is not None:
+            return self.objects.of(spot.value(argument(call, row.object, target)))
+        if isinstance(owner, Handle) and owner.resource:
+            return [self.objects.resources.of_client(owner.group, owner.resource)]
+        if row.named is not None:
+            client = self.statics.type_of(argument(call, 0), spot.func.source)
+            word = client.group if isinstance(client, Handle) else ""
+            names = self.constants.texts(spot.value(argument(call, row.named)))
+            return [self.objects.resources.of_word(word, name) if name else UNKNOWN for name in names]
+        if row.gvr is not None:
+            return merged(self.objects.of_gvr(spot.value(argument(call, row.gvr))))
+        given = self.objects.settings(spot.value(argument(call, RECEIVER, target)), "gvr")
+        return merged([resource for gvr in given for resource in self.objects.of_gvr(gvr)])
+
+    def _subresources(self, spot: Spot, call: go.Call, receiver: Origin, row: Row) -> list[str | None]:
+        if row.subresource == RECEIVER:
+            # A writer that was not seen being made is nearly always the one for the status.
+            found = self.objects.words(receiver, "subresource")
+            return found if None not in found else list(dict.fromkeys([*found, "status"]))
+        if isinstance(row.subresource, int):
+            given = argument(call, row.subresource)
+            return self.constants.texts(spot.value(given)) if given else [""]
+        return [row.subresource or ""]
+
+    def _verbs(
+        self, spot: Spot, call: go.Call, target: Outside, row: Row, resource: Resource
+    ) -> tuple[tuple[str, ...], tuple[str, ...], str]:
+        if row.applies is not None:
+            patches = self.objects.flow.origins(spot.value(argument(call, row.applies)))
+            kinds = {kind for patch in patches for kind in self._patch_kinds(patch)}
+            if kinds != {"merge"}:
+                return row.needs, ("create",), "server-side apply" if kinds == {"apply"} else row.why
+        if row.reads is None:
+            return row.needs, row.may, row.why
+        modes = {self._mode(mode, spot, call, row, resource) for mode in self._readers(spot, call, target, row)}
+        if modes == {"direct"}:
+            return row.needs, (), row.why
+        if modes == {"cache"}:
+            return _WATCH, row.needs, f"{row.why} through the cache"
+        return tuple(verb for verb in row.needs if verb == "list"), (*row.needs, *_WATCH), row.why
+
+    def _patch_kinds(self, patch: Origin) -> Iterator[str | None]:
+        symbol = self.statics.workspace.symbol(patch.expr, patch.source)
+        if isinstance(symbol, Named):
+            yield "apply" if symbol.name.startswith("Apply") else "merge"
+            return
+        for setting in self.objects.settings(patch, "patch"):
+            ends = self.objects.flow.origins(setting) if isinstance(setting, Origin) and setting != patch else None
+            if ends is None:
+                yield setting if isinstance(setting, str) else None
+            for end in ends or ():
+                name = self.statics.workspace.symbol(end.expr, end.source)
+                yield None if not isinstance(name, Named) else "apply" if "Apply" in name.name else "merge"
+
+    def _readers(self, spot: Spot, call: go.Call, target: Outside, row: Row) -> list[str | None]:
+        assert row.reads is not None
+        return self.objects.words(spot.value(argument(call, row.reads, target)), "reads")
+
+    def _mode(self, reader: str | None, spot: Spot, call: go.Call, row: Row, resource: Resource) -> str | None:
+        """Whether a read goes to the `cache` or `direct` to the API server. None if it may do either."""
+        options = self._options
+        if reader == "direct":
+            return None if "reader" in options else reader
+        if reader != "manager":
+            return reader
+        if "client" in options:
+            return None
+        given = spot.value(argument(call, row.object or 0))
+        if self.objects.is_unstructured(given):
+            return None if "unstructured" in options else "direct"
+        uncached = [found for value in options.get("uncached", ()) for found in self.objects.of(value)]
+        if UNKNOWN in uncached or any(found[:2] == resource[:2] for found in uncached):
+            return None
+        return "cache" if self.objects.is_typed(given) else None
+
+    @cached_property
+    def _options(self) -> dict[str, list[Origin]]:
+        """The values of the fields that change how a client reads."""
+        found: dict[str, list[Origin]] = {}
+        for func, summary, _ in self.reach.bodies():
+            for owner, name, value, _span in summary.settings:
+                for row in self.statics.libraries.fields.get((owner_key(owner), name), ()):
+                    is_empty = isinstance(value, go.Literal) and not value.items
+                    if not (is_empty and isinstance(self.statics.type_of(value, func.source), Many)):
+                        for option in row.sets:
+                            found.setdefault(option, []).append(Origin(value, func.source))
+        return found
+
+    def _send_by_hand(self, spot: Spot, request: Origin, handle: Handle, row: Row) -> None:
+        """A request that was built step by step, as `Post().Resource("pods").SubResource("exec")`."""
+        words = {name: self.objects.words(request, name) for name in ("method", "resource")}
+        methods = [str(method) for method in words["method"]]
+        verbs = _REQUEST_VERBS if None in words["method"] else [verb for it in methods for verb in it.split()]
+        if None in words["resource"]:
+            paths = self.objects.words(request, "path")
+            if not all(path and not path.startswith(("/api/", "/apis/", "api")) for path in paths):
+                self.ledger.doubt(spot, "a request is built by hand, for a path that is not known", verbs)
+            return
+        given = [it for it in self.objects.settings(request, "subresource") if it is not None]
+        below = [text for it in given if isinstance(it, Origin) for text in self.constants.texts(it)] or [""]
+        for name in words["resource"]:
+            whole = self.objects.resources.of_word(handle.group, str(name))
+            for subresource in below:
+                streams = subresource in ("exec", "attach", "portforward")
+                sure = verbs if verbs == ["create"] and len(below) == len(words["resource"]) == 1 else ()
+                may = (*verbs, "get", "create") if streams else verbs
+                self.ledger.need(
+                    spot, _below(whole, subresource), f"`{subresource}`" if streams else row.why, sure, may
+                )
+
+
+def _below(resource: Resource, subresource: str | None) -> Resource:
+    if subresource is None:
+        return Resource(resource.group, None, False, resource.custom)
+    return resource._replace(name=f"{resource.name or '*'}/{subresource}") if subresource else resource
