@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from bot.conditions import Condition, both, possible
+from bot.conditions import Condition, possible
 from bot.rbac.comparison import Comparison
 from bot.rbac.coverage import Index, access, built_in_aggregates, same_namespace
 from bot.rbac.model import Binding, Grant, Label, Permission, Place, Ref, Role
@@ -45,17 +45,19 @@ def gains(comparison: Comparison) -> tuple[Gain, ...]:
 
 
 def new_bindings(comparison: Comparison) -> list[Binding]:
-    """Those that the change adds, and those that were off with the values in force and are now on."""
-    added = dict.fromkeys(change.binding for change in comparison.bindings if change.kind == "added")
-    was_on: dict[tuple[bool, Ref, Ref], bool] = {}
-    for old in comparison.base.bindings:
-        key = old.cluster_wide, old.role, old.subject
-        was_on[key] = was_on.get(key, False) or old.active
+    """Those that are added or switched on, unless they only narrow a ClusterRoleBinding."""
+    added = {change.binding for change in comparison.bindings if change.kind == "added"}
+    switched_on = {
+        (change.binding.ref, change.binding.role, change.binding.subject)
+        for change in comparison.bindings
+        if change.before and not change.before.active
+    }
+    was_on = {(old.role, old.subject) for old in comparison.base.bindings if old.cluster_wide and old.active}
     return [
-        binding
-        for binding in comparison.head.bindings
-        if binding in added
-        or (binding.active and not was_on.get((binding.cluster_wide, binding.role, binding.subject), True))
+        new
+        for new in comparison.head.bindings
+        if (new in added or (new.active and (new.ref, new.role, new.subject) in switched_on))
+        and (new.role, new.subject) not in was_on
     ]
 
 
@@ -146,7 +148,7 @@ class _Search:
             any(
                 (old.cluster_wide or (not new.cluster_wide and same_namespace(old.ref.namespace, new.ref.namespace)))
                 and ((old.active and had.active) or not (new.active and permission.active))
-                and possible(both(condition, new.condition, permission.condition))
+                and possible(condition, new.condition, permission.condition)
                 for had, old, condition in self.base.covering(self.old_names.get(new.subject, new.subject), grant)
             )
             for new in bindings

@@ -101,8 +101,9 @@ class Catalogue:
             return None
         if grant.group not in self._groups and grant.group != "*":
             return None
-        near = get_close_matches(verb.lower()[:80], [*words.verbs, *words.special_verbs], 1, 0.75)
-        if not near and grant.group not in words.groups:
+        built_in = grant.group in words.groups
+        near = get_close_matches(verb.lower()[:80], words.verbs + (words.special_verbs if built_in else ()), 1, 0.75)
+        if not (near or built_in):
             return None  # a controller may ask about verbs of its own
         meant = words.meant.get(verb.lower()) or next(iter(near), None)
         advice = f"Did you mean {code(meant)}?" if meant else f"Use {series(map(code, words.verbs), 'or')}."

@@ -1,0 +1,59 @@
+import pytest
+
+from tests.risks.manifests import RBAC, binding, findings, line, role, rule, severities
+
+CHECK = "escalation"
+BIND = rule("bind", "clusterroles", RBAC, "worker")
+VIEW, EDIT = f"{RBAC}/aggregate-to-view", f"{RBAC}/aggregate-to-edit"
+WIDGETS = rule("get,deletecollection", "widgets", "example.com")
+WHY = "Shows each widget's login in the console."
+
+
+@pytest.mark.parametrize(
+    ("worker", "severity", "words"),
+    [
+        (role(rule("get", "configmaps"), name="worker"), "note", "holds no known risk"),
+        (role(rule("list", "secrets"), name="worker"), "warning", "`worker` can read Secrets"),
+        (role(rule("*", "leases", "coordination.k8s.io"), name="worker"), "warning", "wildcard"),
+        (role(rule("escalate", "roles", RBAC), name="worker"), "error", "put any permission"),
+        (role(rule("*", "*", "*"), name="worker"), "error", "do anything"),
+        (role(BIND, name="worker"), "note", "holds no known risk"),
+        (role(rule("bind", "clusterroles", RBAC, "op"), name="worker"), "note", "hand out a role"),
+        (role(rule("bind", "clusterroles", RBAC), name="worker"), "error", "administrator's role"),
+        (role(rule("get", "pods"), name="worker", kind="Role"), "warning", "not part of this install"),
+    ],
+)
+def test_bind_by_name_is_as_severe_as_the_role(worker, severity, words):
+    (finding,) = (finding for finding in findings(CHECK, role(BIND) + binding() + worker) if finding.role.name == "op")
+    assert finding.severity == severity
+    assert words in finding.detail
+
+
+def test_writing_bindings_is_a_note_only_without_the_two_verbs():
+    write = rule("create", "rolebindings", RBAC)
+    assert severities(CHECK, role(write)) == ["note"]
+    assert severities(CHECK, role(write, rule("bind", "clusterroles", RBAC))) == ["error"]
+
+
+def test_a_comment_lowers_a_warning_and_never_an_error():
+    assert severities(CHECK, role(rule("get", "nodes/proxy", why="Reads the cluster domain."))) == ["note"]
+    assert severities(CHECK, role(rule("escalate", "roles", RBAC, why="Writes tenants' policies."))) == ["error"]
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "expected"),
+    [
+        (None, role(WIDGETS, label=EDIT), ["note"]),
+        (None, role(WIDGETS, label=EDIT, kind="Role"), []),
+        (None, role(WIDGETS, label=VIEW).replace('"true"', '"false"'), []),
+        (None, role(rule("get", "secrets"), label=VIEW), ["warning"]),
+        (None, role(rule("get", "secrets", why=WHY), label=VIEW), ["note"]),
+        (role(WIDGETS), role(WIDGETS, label=VIEW), ["note"]),
+        (role(WIDGETS, label=VIEW), role(WIDGETS, label=EDIT), []),
+        (role(WIDGETS, label=VIEW), role(WIDGETS, rule("get", "pods"), label=VIEW), []),
+    ],
+)
+def test_a_label_that_joins_a_built_in_role(base, head, expected):
+    found = findings(CHECK, head, base)
+    assert [finding.severity for finding in found] == expected
+    assert all("aggregate-to" in line(head, finding) for finding in found)

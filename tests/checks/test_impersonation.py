@@ -1,0 +1,60 @@
+from dataclasses import replace
+
+import pytest
+
+from bot.checks.impersonation import impersonation
+from bot.evidence.facts import Impersonation, Site
+from bot.evidence.usage import Usage
+from bot.rbac.model import Ref
+from tests.risks.manifests import audited, binding, findings, role, rule, severities, when
+
+CHECK = "impersonation"
+USERS = rule("impersonate", "users")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (role(rule("*", "*")), ["error"]),
+        (role(rule("*", "*", "apps")), []),
+        (role(rule("*", "serviceaccounts")), ["error"]),
+        (role(rule("*", "serviceaccounts", names="web")), ["warning"]),
+        (role(rule("impersonate", "*", "*")), ["error"]),
+        (role(rule("get,list", "*", "*")), []),
+        (role(rule("*", "*"), kind="Role"), ["error"]),
+        (role(USERS, kind="Role"), []),
+        (role(when("off", USERS)), ["error"]),
+        (role(rule("impersonate", "users", why="Applies each tenant's objects as that tenant.")), ["error"]),
+        (role(rule("impersonate", "users", names="jo", why="Applies objects as the deployer.")), ["warning"]),
+        (role(rule("impersonate", "users", names="jo,cluster-admin")), ["error"]),
+        (role(rule("impersonate", "groups", names="ops")) + binding("cluster-admin", "ops", kind="Group"), ["error"]),
+        (role(rule("impersonate", "users", names="ops")) + binding("cluster-admin", "ops", kind="Group"), ["warning"]),
+    ],
+)
+def test_severity(text, expected):
+    assert severities(CHECK, text) == expected
+
+
+@pytest.mark.parametrize(
+    ("grant", "phrases"),
+    [
+        (USERS, ["act as any user", "equals binding it", "audit log keeps both", "aggregated role", "resourceNames"]),
+        (
+            rule("impersonate", "users", names="cluster-admin"),
+            ["the user `cluster-admin`", "no power", "makes it real"],
+        ),
+        (rule("impersonate", "groups", names="system:masters"), ["together with a user or an account", "full admin"]),
+        (rule("impersonate", "serviceaccounts", names="web"), ["the ServiceAccount `web`", "named identities"]),
+    ],
+)
+def test_the_message_says_who_why_and_what_is_narrower(grant, phrases):
+    (finding,) = findings(CHECK, role(grant) + binding())
+    assert [phrase for phrase in phrases if phrase not in finding.message] == []
+
+
+def test_the_call_site_and_its_identity_are_cited():
+    site = Site("internal/apply.go", 88, "config.Impersonate = tenant")
+    usage = Usage(impersonations={Ref("ClusterRole", "op"): (Impersonation(site, "tenant.Name"),)})
+    (finding,) = impersonation(replace(audited(role(USERS)), usage=usage))
+    assert "The source impersonates `tenant.Name` in `apply.go:88`." in finding.detail
+    assert finding.sites == (site,)

@@ -1,0 +1,31 @@
+import pytest
+
+from bot.rbac.model import Grant
+from bot.risks.plain import allows
+
+
+@pytest.mark.parametrize(
+    ("grant", "words"),
+    [
+        (Grant("", "configmaps", "get"), "Read ConfigMaps one at a time."),
+        (Grant("", "configmaps", "get", "ca"), "Read ConfigMaps named `ca`."),
+        (Grant("networking.k8s.io", "networkpolicies", "delete"), "Delete NetworkPolicies one at a time."),
+        (Grant("networking.k8s.io", "ingresses", "list"), "List Ingresses, with their full contents."),
+        (Grant("", "endpoints", "get"), "Read Endpoints one at a time."),
+        (Grant("", "pods/log", "get"), "Read the logs of Pods."),
+        (Grant("apps", "*/scale", "update"), "Replace the replica count of resources of any kind in `apps`."),
+        (Grant("example.com", "widgets/status", "patch"), "Change parts of the status of `widgets` in `example.com`."),
+        (Grant("example.com", "widgets", "spin"), "Pass a check for `spin` on `widgets` in `example.com`."),
+        (Grant("", "users", "impersonate", "jo"), "Act as `users` named `jo`."),
+        (Grant("", "secrets", "*"), "Do anything with Secrets. That lets it read Secrets and write or delete Secrets."),
+        (Grant("*", "*", "*"), "Do anything, as cluster-admin can."),
+        (Grant(None, None, "get", url="/metrics"), "Send GET requests to `/metrics` on the API server."),
+        (Grant("", "pods", "read"), "Nothing: `read` is not a verb that Kubernetes asks about. Did you mean `get`?"),
+        (
+            Grant("", "pods/exec", "get"),
+            "Run commands in Pods. That yields their tokens and data. WebSocket clients ask with `get`.",
+        ),
+    ],
+)
+def test_allows(grant, words):
+    assert allows(grant) == words
