@@ -53,7 +53,7 @@ class Routine:
 
 
 class External(NamedTuple):
-    """An item of another crate. The path has one part when its crate is not known, as in the prelude."""
+    """An item of another crate. Where the crate is not known, as in the prelude, the path is as written."""
 
     path: ir.Path
 
@@ -168,7 +168,7 @@ class Names:
         if not path:
             return None
         found, crate = self._first(module, path[0], value and len(path) == 1), module.crate
-        if found is None and len(path) == 1:
+        if found is None and (len(path) == 1 or path[0][:1].isupper()):
             return External(path)
         for at, name in enumerate(path[1:], 2):
             if isinstance(found, External):

@@ -1,0 +1,154 @@
+"""Which code belongs to which program, and what its literals say."""
+
+import pickle
+
+import pytest
+
+from bot import limits
+from bot.evidence.facts import Site
+from bot.evidence.source import read_source
+from tests.evidence.repository import PRELUDE, cargo, crate, doubts_of, needs_of, program_of, tree_of
+
+
+def reader(name, kind):
+    return f'{PRELUDE}pub async fn {name}() {{ Api::<{kind}>::all(client).get("a").await; }}\n'
+
+
+WORKSPACE = {
+    "Cargo.toml": '[workspace]\n[workspace.dependencies]\nk8s = { package = "kube", version = "3" }\n',
+    "shared/Cargo.toml": cargo("widget-shared"),
+    "shared/src/lib.rs": 'mod pods; #[path = "other/place.rs"] pub mod jobs; pub use pods::*;',
+    "shared/src/pods/mod.rs": reader("pods", "Pod"),
+    "shared/src/other/place.rs": reader("jobs", "Job"),
+    "operator/Cargo.toml": cargo("operator", 'widget-shared = { path = "../shared" }\nk8s.workspace = true')
+    + '[[bin]]\nname = "widgetd"\npath = "src/main.rs"\n',
+    "operator/src/main.rs": "async fn main() { widget_shared::pods().await; }",
+    "operator/src/stray.rs": reader("main", "Secret"),
+    "operator/src/bin/cleanup.rs": "use widget_shared::jobs::jobs; async fn main() { jobs().await; }",
+    "operator/tests/e2e.rs": reader("main", "Secret"),
+    "tests/harness/Cargo.toml": cargo("harness"),
+    "tests/harness/src/main.rs": reader("main", "Secret"),
+}
+
+
+def test_each_binary_has_what_it_reaches():
+    programs = read_source(tree_of(WORKSPACE), {}).programs
+    assert {program.names: (needs_of(program), doubts_of(program)) for program in programs} == {
+        ("widgetd",): ("get pods", "get jobs"),
+        ("cleanup",): ("get batch/jobs", "get pods"),
+    }
+
+
+def test_a_second_reading_needs_no_source_file():
+    tree, cache = tree_of(WORKSPACE), {}
+    first = read_source(tree, cache)
+    blobs = {blob: content for blob, content in tree.blobs.items() if blob not in cache}
+    assert len(blobs) < len(tree.blobs)
+    assert read_source(type(tree)(tree.entries, blobs), pickle.loads(pickle.dumps(cache))) == first
+
+
+@pytest.mark.parametrize(
+    ("attribute", "needs"),
+    [
+        ("", "get pods"),
+        ("#[cfg(not(test))]", "get pods"),
+        ('#[cfg(feature = "extra")]', "(get pods)"),
+        ('#[cfg(any(test, feature = "extra"))]', "(get pods)"),
+        ("#[cfg(test)]", ""),
+        ('#[cfg(all(feature = "extra", test))]', ""),
+    ],
+)
+def test_test_code_is_left_out_and_gated_code_is_optional(attribute, needs):
+    files = crate("inner::run().await;", f"{attribute} mod inner;") | {"src/inner.rs": reader("run", "Pod")}
+    assert needs_of(program_of(files)) == needs
+
+
+def test_a_need_knows_its_line_and_function():
+    (need,) = program_of(crate('Api::<Pod>::all(client)\n    .get("a")\n    .await;')).needs
+    assert (need.site, need.function) == (Site("src/main.rs", 5, 'Api::<Pod>::all(client).get("a")'), "main")
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        crate("", "mod big;") | {"src/big.rs": " " * (limits.FILE_BYTES + 1)},
+        crate("", dependencies='other-client = "1"'),
+        crate("", 'include!("more.rs");'),
+    ],
+    ids=["huge file", "no known library", "included file"],
+)
+def test_a_program_that_is_not_read_whole_may_need_anything(files):
+    assert doubts_of(program_of(files)) == "* *"
+
+
+@pytest.mark.parametrize("manifest", ["[package", "package = 1", '[package]\nname = ["a"]'])
+def test_a_broken_manifest_has_no_program(manifest):
+    assert read_source(tree_of(crate("") | {"Cargo.toml": manifest}), {}).programs == ()
+
+
+BIND = "Api::<RoleBinding>::all(client).create(&pp, &binding).await;"
+WRITE = "Api::<Role>::all(client).create(&pp, &role).await;"
+
+
+@pytest.mark.parametrize(
+    ("body", "binds"),
+    [
+        (
+            f'RoleBinding {{ role_ref: RoleRef {{ kind: "Role".into(), name: NAME.to_string() }} }}; {BIND}',
+            [("Role", "a")],
+        ),
+        (
+            f'json!({{"roleRef": {{"kind": "ClusterRole", "name": format!("{{NAME}}-b")}}}}); {BIND}',
+            [("ClusterRole", "a-b")],
+        ),
+        (f'binding.role_ref = RoleRef {{ kind: "Role".into(), name: format!("{{}}-b", x) }}; {BIND}', [("Role", None)]),
+        ('RoleBinding { role_ref: RoleRef { kind: "Role".into(), name: NAME.into() } };', []),
+    ],
+)
+def test_role_references(body, binds):
+    assert [(use.kind, use.name) for use in program_of(crate(body, 'const NAME: &str = "a";')).binds] == binds
+
+
+RULE = 'PolicyRule {{ api_groups: Some(vec!["".into()]), resources: Some(vec!["pods".into()]), verbs: {} }}'
+
+
+@pytest.mark.parametrize(
+    ("rules", "verbs", "doubts"),
+    [
+        ("vec![" + RULE.format('["get", "list"].map(String::from).to_vec()') + "]", ["get", "list"], ""),
+        ("vec![" + RULE.format("chosen") + "]", [], "* pods"),
+        ("spec.rules.clone()", [], "* *"),
+    ],
+)
+def test_rules_that_are_passed_on(rules, verbs, doubts):
+    program = program_of(crate(f"let role = Role {{ rules: Some({rules}) }}; {WRITE}"))
+    assert ([need.verb for need in program.passes_on], doubts_of(program)) == (verbs, doubts)
+
+
+@pytest.mark.parametrize(
+    ("included", "doubts"),
+    [("kind: RoleBinding\nroleRef: {}", "* *"), ("sinks: []", ""), (None, "* *; update */finalizers")],
+)
+def test_an_included_manifest_may_bind_anything(included, doubts):
+    files = crate(f'include_str!("a.yaml"); {BIND}') | ({"src/a.yaml": included} if included else {})
+    assert doubts_of(program_of(files)) == doubts
+
+
+@pytest.mark.parametrize(
+    ("value", "doubts"), [("Some(true)", "update */finalizers"), ("Some(false)", ""), ("None", "")]
+)
+def test_an_owner_reference_that_blocks(value, doubts):
+    assert doubts_of(program_of(crate(f"OwnerReference {{ block_owner_deletion: {value} }};"))) == doubts
+
+
+@pytest.mark.parametrize(
+    ("body", "identities"),
+    [
+        ('config.auth_info.impersonate = Some("admin".into());', ["admin"]),
+        ('kube::config::AuthInfo { impersonate_groups: Some(vec!["a".into(), "b".into()]) };', ["a, b"]),
+        ("config.auth_info.impersonate = Some(user);", ["an identity chosen at run time"]),
+        ("config.auth_info.impersonate = None;", []),
+    ],
+)
+def test_impersonation(body, identities):
+    assert [found.identity for found in program_of(crate(body)).impersonations] == identities
