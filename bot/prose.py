@@ -1,6 +1,14 @@
 """Messages are plain sentences with `code spans`. Each report escapes them for its own medium."""
 
+import re
 from collections.abc import Iterable
+
+_UNPRINTABLE = re.compile("[\\x00-\\x1f\\x7f-\\x9f\\u2028-\\u202e\\u2066-\\u2069\\ud800-\\udfff]")
+
+
+def printable(text: str) -> str:
+    """Control characters, direction overrides and undecodable bytes, spelt out."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def code(text: object) -> str:
@@ -18,3 +26,9 @@ def series(words: Iterable[str], conjunction: str = "and", most: int = 8) -> str
 
 def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number} {noun if number == 1 else plural or noun + 's'}"
+
+
+def quoted(text: str, most: int = 120) -> str:
+    """An author's words, cut short if they are long."""
+    short = text if len(text) <= most else text[:most].rsplit(" ", 1)[0] + "…"
+    return '"' + (short.replace("`", "'") if short.count("`") % 2 else short) + '"'

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
 
 from bot.evidence.facts import Site
+from bot.prose import code, quoted
 from bot.rbac.comparison import Comparison
 from bot.rbac.model import Grant, Permission, Place, Ref, Unread
 
@@ -38,6 +39,10 @@ class Origin(NamedTuple):
     commit: str
     date: str
     subject: str
+
+    @property
+    def sentence(self) -> str:
+        return f"Added on {self.date} in {code(self.commit[:8])}, {quoted(self.subject)}."
 
 
 @dataclass(frozen=True)

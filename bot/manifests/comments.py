@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 _ACTION = re.compile(r"\{\{-?\s*/\*(?P<comment>.*?)(?:\*/\s*-?\}\}|\Z)|\{\{.*?(?:\}\}|\Z)", re.DOTALL)
@@ -50,16 +51,18 @@ class Commentary:
             if action["comment"] is not None:
                 inner.update(enumerate((part.strip(" \t*") for part in action["comment"].split("\n")), line))
             silent = action["comment"] is not None or _SILENT_ACTION.match(action[0])
-            return "\n".join("\0" if silent else "x" for _ in action[0].split("\n"))
+            return "\n".join("\0" if silent else "\1" for _ in action[0].split("\n"))
 
         self._lines = [_Line("content", 0, None)]
         for number, masked in enumerate(_ACTION.sub(mask, text).split("\n")):
             found = next((match for match in _QUOTED_OR_COMMENT.finditer(masked) if match[1] is not None), None)
-            comment = found[1].replace("\0", "") if found else inner.get(number)
+            comment = re.sub("[\0\1]", "", found[1]) if found else inner.get(number)
             code = masked[: found.start()] if found else masked
             indent = len(masked) - len(masked.lstrip())
             if code.strip(" \t\0") not in ("", "-"):
-                self._lines.append(_Line("content", indent, comment))
+                # A list entry's content starts after its dash. A line that is all action has no indent of its own.
+                start = len(code) - len(code.lstrip(" -\0")) if code.strip(" \0\1") else -1
+                self._lines.append(_Line("content", start, comment))
             elif comment is not None:
                 self._lines.append(_Line("comment", indent, comment))
             else:
@@ -75,10 +78,20 @@ class Commentary:
                 break
             gap |= kind == "blank"
             if kind == "comment":
-                if gap and not found and indent > self._lines[line].indent:
+                if gap and not found and indent >= self._lines[line].indent > 0:
                     break
                 found.append(number)
         return found[::-1]
+
+    def end(self, line: int, latest: int) -> int:
+        """The last line of the list entry that starts here, `latest` at most."""
+        last = line
+        for number in range(line + 1, min(latest + 1, len(self._lines))):
+            kind, indent, _ = self._lines[number]
+            if kind == "content" and 0 <= indent < self._lines[line].indent:
+                break
+            last = number
+        return last
 
     def text(self, lines: Iterable[int]) -> list[str]:
         comments = (self._lines[line].comment for line in lines if line < len(self._lines))
@@ -113,7 +126,7 @@ def _singular(word: str) -> str:
 def names(comment: str, value: str) -> bool:
     """Whether the comment mentions this verb or resource: "watched" names `watch`, "ConfigMap" `configmaps`."""
     said = stems(comment)
-    said += [first + second for first, second in zip(said, said[1:], strict=False)]
+    said += [first + second for first, second in pairwise(said)]
     wanted = stems(value)
     return bool(wanted) and all(
         any(form in said for form in (word, f"{word.removesuffix('e')}ed", f"{word.removesuffix('e')}ing"))

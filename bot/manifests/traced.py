@@ -38,6 +38,7 @@ class Stamp(NamedTuple):
     naming: Condition = ALWAYS  # the arms taken inside a helper that yields one word
     bent: Condition = ALWAYS  # those among them that the values in force would not take
     gap: Gap | None = None
+    call: Spot | None = None  # where that helper is called
 
 
 Span: TypeAlias = tuple[int, Spot, Stamp]

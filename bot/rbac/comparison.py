@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from bot.evidence.usage import Usage
+from bot.rbac.kinds import Kind
 from bot.rbac.model import Binding, Grant, Install, Permission, Ref, Role, Rule
 
 
@@ -42,6 +43,7 @@ class Comparison:
     renamed_accounts: Mapping[Ref, Ref] = field(default_factory=dict)  # base to head
     usage: Usage = field(default_factory=Usage)
     base_usage: Usage = field(default_factory=Usage)
+    kinds: tuple[Kind, ...] = ()  # the head's CRDs, where it adds permissions
 
     @property
     def added(self) -> list[Change]:

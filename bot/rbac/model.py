@@ -77,13 +77,14 @@ class Permission:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Rule:
-    """`comment` is its explanation: the comment above it, or else those inside it."""
+    """`comment` is its explanation: the `heading`, or else the comments of its items."""
 
     role: Ref
     place: Place
     last_line: int
     permissions: tuple[Permission, ...]
     comment: str | None = None
+    heading: str | None = None  # above it, or inside it and on no item
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,19 @@
+from collections.abc import Iterator
+
+from bot.prose import code, series
+from bot.rbac.comparison import Comparison
+from bot.rbac.pairing import grouped
+from bot.result import Finding
+
+
+def mixed_roles(comparison: Comparison) -> Iterator[Finding]:
+    """What the operator may do and what its workloads may do are easier to audit in separate files."""
+    usage = comparison.usage
+    for roles in grouped(comparison.head.roles if comparison.auditing else (), lambda role: role.place.path).values():
+        workloads = [role for role in roles if role.ref in usage.workload_roles]
+        operators = [role for role in roles if role.ref in usage.operator_roles and role not in workloads]
+        if operators and workloads:
+            names = series(code(role.ref.name) for role in workloads)
+            title = f"The operator's role {code(operators[0].ref.name)} shares this file with its workloads' {names}"
+            detail = "Give each its own file, so that a diff shows whose access changes. `rbac-bot fix` moves them."
+            yield Finding("mixed-roles", "note", workloads[0].place, title, detail, workloads[0].ref)

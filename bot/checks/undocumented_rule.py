@@ -1,0 +1,40 @@
+from collections.abc import Iterator
+
+from bot.checks.unexplained import called_in, unexplained
+from bot.prose import code, quoted
+from bot.rbac.comparison import Comparison
+from bot.rbac.wording import grants_of, summary
+from bot.result import Finding
+
+
+def undocumented_rule(comparison: Comparison) -> Iterator[Finding]:
+    """A new rule must say why it is there, and a rule that said so must go on saying it."""
+    bare = unexplained(comparison)
+    # When a rule is split, its comment stays with one of the parts.
+    kept = {old for rule, earlier in comparison.earlier.items() if rule.comment for old in earlier}
+    for rule in comparison.head.rules:
+        lost = [old.comment for old in comparison.earlier.get(rule, ()) if old.comment and old not in kept]
+        new = rule not in comparison.earlier and any(permission in bare for permission in rule.permissions)
+        if rule.comment or not (new or lost):
+            continue
+        grants = grants_of(rule.permissions)
+        evidence, sites = called_in(comparison, rule.permissions)
+        where = "beside its `+kubebuilder:rbac` marker" if rule.permissions[0].marker else "directly above the rule"
+        if lost:
+            title = f"The rule for {summary(grants)} lost its explanation"
+            advice = f"It said {quoted(lost[0])}. Put that back, or write a new comment {where}."
+        else:
+            title = f"The rule for {summary(grants)} has no explanation"
+            advice = f"Say why {code(rule.role.name)} needs it, in a comment {where}."
+        yield Finding(
+            "undocumented-rule",
+            "warning",
+            rule.place,
+            title,
+            evidence + advice,
+            rule.role,
+            grants,
+            None,
+            rule.place,
+            sites,
+        )

@@ -1,0 +1,54 @@
+"""What the command accepts."""
+
+import argparse
+from pathlib import Path
+from typing import NoReturn
+
+
+class UsageError(Exception):
+    """A wrong call or input. The message is one line."""
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message}; see `{self.prog} --help`")
+
+
+def parser() -> argparse.ArgumentParser:
+    top = _Parser(prog="rbac-bot", description="Reviews Kubernetes RBAC: what changed, why, and whether it is needed.")
+    commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, purpose: str, formats: tuple[str, ...]) -> argparse.ArgumentParser:
+        sub = commands.add_parser(name, help=purpose, description=f"{purpose.capitalize()}.")
+        add = sub.add_argument
+        add("--repo", type=Path, metavar="DIR", help="a git repository, bare or not, or a folder (default: this one)")
+        add("--format", choices=formats, default="text", help="default: text")
+        add("--no-evidence", action="store_true", help="skip the source code: every usage is unknown")
+        add("--set", action="append", default=[], metavar="NAME=VALUE", help="set a value, as in Helm")
+        add("-f", "--values", action="append", default=[], type=Path, metavar="FILE", help="a values file, as in Helm")
+        add("-a", "--api-versions", action="append", default=[], metavar="VERSION", help="one that the cluster serves")
+        if "sarif" in formats:
+            levels = ("error", "warning", "note", "never")
+            add(
+                "--fail-on",
+                choices=levels,
+                help="the lowest severity that exits 1 (default: the settings', or warning)",
+            )
+        if name in ("audit", "explain"):
+            add("--rev", metavar="REV", help="a git revision (default: the working tree)")
+        return sub
+
+    review = command("review", "show what a pull request would get", ("text", "markdown", "json", "sarif"))
+    review.add_argument("base", metavar="BASE", help="a git revision or a folder")
+    review.add_argument("head", metavar="HEAD", nargs="?", help="another (default: the working tree)")
+    audit = command("audit", "list and check every permission", ("text", "markdown", "json", "sarif"))
+    audit.add_argument("paths", metavar="PATH", nargs="*", help="report only on these files or folders")
+    explain = command("explain", "say who is granted something, and why", ("text", "markdown", "json"))
+    explain.add_argument("resource", metavar="RESOURCE", nargs="?", help="a resource, a URL, a role or an account")
+    explain.add_argument("verb", metavar="VERB", nargs="?")
+    fix = command("fix", "remove, document and split rules in the working tree", ("text", "markdown", "json"))
+    fix.add_argument("paths", metavar="PATH", nargs="*", help="edit only the roles in these files or folders")
+    fix.add_argument("--dry-run", action="store_true", help="print the diff and write nothing")
+    fix.add_argument("--only", action="append", default=[], metavar="STEP", help="remove, comment or split")
+    commands.add_parser("serve", help="run the GitHub App", description="Run the GitHub App. See docs/service.md.")
+    return top

@@ -1,0 +1,151 @@
+"""From a chart's folder to the model."""
+
+import posixpath
+import re
+import sys
+from collections.abc import Collection, Iterable, Sequence
+from itertools import count
+
+from bot.conditions import Condition
+from bot.helm import objects
+from bot.helm.chart import Loader, Part, parts
+from bot.helm.data import Map
+from bot.helm.explore import explore
+from bot.helm.helpers import Helpers
+from bot.helm.render import Renderer
+from bot.helm.switches import Switches
+from bot.helm.syntax import parse_file
+from bot.limits import Budget, Unreadable
+from bot.manifests.documents import RBAC_WORDS, SEPARATOR, WORKLOADS, other_kind, read_documents
+from bot.manifests.merged import Merger, Slot
+from bot.manifests.traced import Spot
+from bot.rbac.model import Install, Place, Unread
+from bot.rbac.read import Reader
+from bot.trees.tree import Tree
+
+_PYTHON_FRAMES = 6_000
+_CHANGES_VALUES = re.compile(
+    r'\b(?:set|unset|merge|mergeOverwrite|mustMerge\w*) +\(?(?:\$?\.Values\b|\$ |\. +"Values")'
+)
+_SILENT = re.compile(
+    r"\{\{-?\s*(?:/\*.*?\*/\s*-?|(?:(?:if|else|end|with|range)\b|\$\w*\s*:?=).*?)\}\}|#.*?$", re.S | re.M
+)
+_OPENS_DOCUMENT = re.compile(r"^(?:---|kind:)|\\n---", re.MULTILINE)
+_WORKLOAD = re.compile(rf"kind:.*(?:{'|'.join(WORKLOADS)})\b|containers:")
+
+
+def read_chart(
+    tree: Tree, folder: str, given: Map, api_versions: Sequence[str], workloads: bool, changed: Collection[str] = ()
+) -> Install:
+    """`given` are the user's values. A `changed` template is rendered even if it does not look like RBAC."""
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), _PYTHON_FRAMES))
+    loader = Loader(tree)
+    reader = Reader(loader.text, objects.NAMESPACE)
+    described = posixpath.join(folder, "Chart.yaml")
+    try:
+        _Release(loader, reader, parts(loader.load(folder), given), api_versions, workloads).read(changed)
+    except Unreadable as problem:
+        reader.refuse(described, problem, tree.below(folder))
+    for problem in loader.problems:
+        reader.refuse(described, problem, tree.below(folder))
+    for problem in loader.absent:  # With no inputs, a review reports it only when the dependency itself changes.
+        place = Place(problem.path or described, problem.line)
+        reader.unread[place, str(problem)] = Unread(place, str(problem))
+    return reader.install(folder, chart=True)
+
+
+class _Release:
+    def __init__(
+        self, loader: Loader, reader: Reader, found: list[Part], api_versions: Sequence[str], workloads: bool
+    ) -> None:
+        self.reader, self.workloads = reader, workloads
+        self.templates: list[tuple[str, str, str, Part]] = []
+        for part in found:
+            for name, path in part.chart.files.items():
+                if name.startswith("templates/") or name == "templates":
+                    try:
+                        self.templates.append((f"{part.prefix}/{name}", path, loader.text(path), part))
+                    except Unreadable as problem:
+                        reader.refuse(path, problem)
+        # Helm's order: subcharts first, so that a parent's definitions win.
+        self.templates.sort(key=lambda template: (template[0].count("/"), template[0]), reverse=True)
+        self.helpers = Helpers(template[:3] for template in self.templates)
+        shared = {"Release": objects.release(), "Capabilities": objects.capabilities(api_versions)}
+        self.roots: dict[str, Map] = {}
+        for part in reversed(found):
+            files = {name: path for name, path in part.chart.files.items() if not name.startswith("templates/")}
+            below = {
+                sub.name: self.roots[sub.prefix] for sub in found if sub.prefix == f"{part.prefix}/charts/{sub.name}"
+            }
+            own = {
+                "Values": part.values,
+                "Chart": objects.chart({**part.chart.metadata, "name": part.name, "isRoot": part is found[0]}),
+                "Files": objects.Files(files, loader.text),
+                "Subcharts": Map(below),
+            }
+            self.roots[part.prefix] = Map({**shared, **own})
+
+    def read(self, changed: Collection[str]) -> None:
+        for name, path, content, part in self.templates:
+            base = posixpath.basename(name)
+            if base.startswith("_") or base == "NOTES.txt" or part.chart.metadata.get("type") == "library":
+                continue
+            root = self.roots[part.prefix]
+            root["Template"] = Map({"Name": name, "BasePath": f"{part.prefix}/templates"})
+            texts = self.helpers.reach(content)
+            if self._may_matter(texts) or (path in changed and "{{" in content):
+                self._template(path, texts, part)
+            if _CHANGES_VALUES.search(content):
+                self._keep_changes(path, content, root)
+
+    def _may_matter(self, texts: list[str]) -> bool:
+        """False only when each document of the template plainly is of another kind."""
+        documents = [document for document in SEPARATOR.split(texts[0]) if _SILENT.sub("", document).strip()]
+        return not all(other_kind(document, self.workloads) for document in documents) or any(
+            _OPENS_DOCUMENT.search(text) and not other_kind(text, self.workloads) for text in texts[1:]
+        )
+
+    def _template(self, path: str, texts: list[str], part: Part) -> None:
+        documents, budget, numbers = Slot(Spot(path, 1)), Budget(), count()
+        self.helpers.used.clear()
+
+        def render(switches: Switches) -> tuple[Iterable[Condition], list[Unreadable]]:
+            renderer = Renderer(self.helpers, switches, budget, part.condition)
+            try:
+                text = renderer.render(parse_file(path, texts[0]), (self.roots[part.prefix], ""))
+            finally:
+                renderer.journal.undo()
+            number = next(numbers)
+            merger = Merger(documents, number, active=part.active and not number)
+            failed = list(read_documents(text, merger, self.workloads, budget))
+            if not number:
+                for problem in (problem for rbac, problem in failed if not rbac):
+                    self.reader.lose_workload(path, problem)
+            if not documents.entries and not failed and not self._may_matter(texts):
+                switches.passed.clear()
+            return merger.wishes, [problem for rbac, problem in failed if rbac]
+
+        try:
+            problems = explore(render, budget, part.condition)
+        except (Unreadable, RecursionError) as error:
+            problem = error if isinstance(error, Unreadable) else Unreadable("it nests too deeply to be read")
+            problems = [problem] if self._may_hold_rbac(texts) else []
+            if _WORKLOAD.search(texts[0]):
+                self.reader.lose_workload(path, problem)
+        inputs = [*self.helpers.used, *part.settings]
+        self.reader.read(path, documents, inputs)
+        for problem in problems:
+            self.reader.refuse(path, problem, inputs)
+
+    def _may_hold_rbac(self, texts: list[str]) -> bool:
+        return any(map(RBAC_WORDS.search, texts)) or (
+            not other_kind(texts[0], workloads=False) and ("ServiceAccount" not in texts[0])
+        )
+
+    def _keep_changes(self, path: str, content: str, root: Map) -> None:
+        """What a template writes into `.Values` stays there for the templates after it."""
+        renderer = Renderer(self.helpers, Switches({}, {}, {}), Budget())
+        try:
+            renderer.render(parse_file(path, content), (root, ""))
+        except (Unreadable, RecursionError):
+            renderer.journal.undo()

@@ -1,0 +1,108 @@
+"""Finding the documents that matter in a file or a rendering, and parsing only those."""
+
+import re
+from collections.abc import Iterator
+
+import yaml
+
+from bot.limits import Budget, PastLimit, Unreadable
+from bot.manifests.merged import Merger
+from bot.manifests.nodes import compose
+from bot.manifests.traced import Gap, Text
+
+ROLES = frozenset({"Role", "ClusterRole"})
+BINDINGS = frozenset({"RoleBinding", "ClusterRoleBinding"})
+WORKLOADS = frozenset(
+    {"Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController", "Job", "CronJob", "Pod"}
+    | {"DeploymentConfig", "Rollout"}
+)
+RBAC_WORDS = re.compile(r"""kind["']?\s*:.*Role|\broleRef["']?\s*:|\bverbs["']?\s*:""")
+SEPARATOR = re.compile(r"^---(?=\s|\Z|[A-Za-z#])", re.MULTILINE)
+
+_KIND = re.compile(r"""^["']?kind["']?[ \t]*:[ \t]*(.*?)[ \t]*(?:#.*)?$""", re.MULTILINE)
+_CONFLICT = re.compile(r"^(?:<{7}|>{7})(?: |$)", re.MULTILINE)
+_PLACEHOLDERS = re.compile(r" *(?:<[^<>\s]*> *)+")
+_DECORATION = re.compile(
+    r"^ +(?:labels|annotations):.*\n(?:(?!(?:rules|subjects|roleRef|aggregationRule|kind|apiVersion|metadata|spec):"
+    r"| {1,2}(?:name|namespace):).*\n)*",
+    re.MULTILINE,
+)
+_SIMPLE_LINE = re.compile(r" +(?:labels:|[\w./-]*aggregate[\w./-]*: [\w\"']+) *")
+
+
+def other_kind(document: str, workloads: bool) -> bool:
+    """Whether the document plainly says that it is something that we do not read."""
+    kinds = [kind.strip("\"'") for kind in _KIND.findall(document)]
+    return bool(kinds) and all(
+        kind.isalnum()
+        and kind not in ROLES | BINDINGS | {"ServiceAccount"}
+        and not kind.endswith("List")
+        and not (workloads and kind in WORKLOADS)
+        for kind in kinds
+    )
+
+
+def read_documents(
+    text: Text, merger: Merger, workloads: bool, budget: Budget | None
+) -> Iterator[tuple[bool, Unreadable]]:
+    """Merge each document that matters. Yields those that cannot be read, and whether they look like RBAC."""
+    cuts = [0, *(index for found in SEPARATOR.finditer(text) for index in found.span()), len(text)]
+    for start, end in zip(cuts[::2], cuts[1::2], strict=True):
+        plain = text[start:end]
+        if not plain.strip() or other_kind(plain, workloads):
+            continue
+        document, gaps = _without_gaps(text.cut(start, end))
+        if budget:
+            budget.spend(len(document.spans) * 4 + len(document) // 16)
+        try:
+            roots = _parse(document) if "kind" in plain else []
+        except Unreadable as error:
+            spot = document.span_at(sum(len(line) + 1 for line in plain.split("\n")[: error.line - 1]))[1]
+            trouble = next(
+                (stamp.gap for *_, stamp in document.spans if stamp.gap and stamp.gap.kind == "trouble"), None
+            )
+            cause = Unreadable(trouble.text, *trouble.place[::-1]) if trouble else None
+            if RBAC_WORDS.search(plain) or any(kind.strip("\"'") in WORKLOADS for kind in _KIND.findall(plain)):
+                yield bool(RBAC_WORDS.search(plain)), cause or Unreadable(str(error), spot.line, spot.path)
+            continue
+        mappings = [root for root in roots if isinstance(root, yaml.MappingNode)]
+        for root in mappings:
+            merger.add(document, root, gaps)
+        for _, _, gap in gaps if not _KIND.search(plain) else ():
+            if gap.kind == "trouble":  # A whole document that is not known could be anything.
+                yield True, Unreadable(gap.text, gap.place.line, gap.place.path)
+
+
+def _without_gaps(document: Text) -> tuple[Text, list[tuple[int, int, Gap]]]:
+    """An unknown value on a line of its own stands for whole lines of YAML, so it becomes a comment."""
+    gaps = []
+    for at, _, stamp in document.spans:
+        if stamp.gap and stamp.gap.kind != "empty":
+            start, end = document.rfind("\n", 0, at) + 1, document.find("\n", at)
+            line = document[start:end] if end >= 0 else document[start:]
+            if _PLACEHOLDERS.fullmatch(line):
+                gaps.append((start + line.index("<"), line.index("<"), stamp.gap))
+    if not gaps:
+        return document, gaps
+    characters = list(document)
+    for index, _, _ in gaps:
+        characters[index] = "#"
+    return Text("".join(characters), document.spans), gaps
+
+
+def _parse(document: str) -> list[yaml.Node]:
+    if conflict := _CONFLICT.search(document):
+        raise Unreadable("it holds an unresolved merge conflict", document.count("\n", 0, conflict.start()) + 1)
+    if document.lstrip().startswith("{"):  # JSON may be indented with tabs.
+        document = document.replace("\t", " ")
+    try:
+        return compose(document)
+    except PastLimit:
+        raise
+    except Unreadable:
+        # Broken labels or annotations cost no rule. Blanking them keeps every index.
+        return compose(_DECORATION.sub(lambda block: "\n".join(map(_blank, block[0].split("\n"))), document))
+
+
+def _blank(line: str) -> str:
+    return line if _SIMPLE_LINE.fullmatch(line) else " " * len(line)

@@ -1,0 +1,81 @@
+"""Whether a comment covers what was added to an existing rule."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from bot.manifests.comments import denies, names, stems
+from bot.rbac.model import Item, Permission, Rule
+
+
+class Additions:
+    """The items that a rule has and its `earlier` selves had not."""
+
+    def __init__(self, rule: Rule, earlier: Sequence[Rule]) -> None:
+        self.rule, self.earlier = rule, earlier
+
+    @cached_property
+    def _known(self) -> set[tuple[str, str]]:
+        return {(item.field, item.value) for old in self.earlier for held in old.permissions for item in held.items}
+
+    @cached_property
+    def _old_comments(self) -> set[tuple[str, ...]]:
+        held = [permission for old in self.earlier for permission in old.permissions]
+        comments = {old.heading for old in self.earlier} | {item.comment for p in held for item in p.items}
+        return {tuple(stems(comment)) for comment in comments | {p.comment for p in held} if comment}
+
+    def _is_new(self, comment: str | None) -> bool:
+        return comment is not None and tuple(stems(comment)) not in self._old_comments
+
+    @cached_property
+    def _beside(self) -> dict[Item, str]:
+        """For each new item, the comment on its own line or on its run of added lines."""
+        items = {item for permission in self.rule.permissions for item in permission.items}
+        old_lines = {item.place for item in items if (item.field, item.value) in self._known}
+        found: dict[Item, str] = {}
+        previous, comment = None, None
+        for item in sorted(items, key=lambda item: item.place):
+            if (item.field, item.value) in self._known:
+                comment = None
+            else:
+                comment = comment if previous and previous.field == item.field else None
+                # In a flow list the line is not the item's own, and its comment may be older than the item.
+                if item.comment and (
+                    item.place not in old_lines or self._is_new(item.comment) or names(item.comment, item.value)
+                ):
+                    comment = item.comment
+                found |= {item: comment} if comment else {}
+            previous = item
+        return found
+
+    def new_items(self, permission: Permission) -> list[Item]:
+        """Where old items were only combined anew, or the names were dropped, the verb stands for the addition."""
+        new = [item for item in permission.items if (item.field, item.value) not in self._known]
+        return new or [item for item in permission.items if item.field == "verbs"]
+
+    def covering(self, permission: Permission, item: Item) -> str | None:
+        heading = permission.comment if permission.marker else self.rule.heading
+        is_new = (item.field, item.value) not in self._known
+        candidates = (
+            self._beside.get(item),
+            heading if self._is_new(heading) else None,
+            None if is_new else next((i.comment for i in permission.items if self._is_new(i.comment)), None),
+            heading if heading and is_new and self._named(heading, permission, item) else None,
+        )
+        return next((comment for comment in candidates if comment and not denies(comment, item.value)), None)
+
+    def _named(self, comment: str, permission: Permission, item: Item) -> bool:
+        """Nobody spells out an API group: naming the resource that came with it will do."""
+        resource = permission.resource or ""
+        with_resource = item.field == "apiGroups" and ("resources", resource) not in self._known
+        return names(comment, resource if with_resource else item.value)
+
+    def unexplained(self, permission: Permission) -> list[Item]:
+        items = self.new_items(permission)
+        if len(items) > 1 and items[0].field == "apiGroups" and items[1].field == "resources":
+            items = items[1:]
+        return [item for item in items if not self.covering(permission, item)]
+
+    def reason(self, permission: Permission) -> str | None:
+        if self.unexplained(permission):
+            return None
+        return " ".join(dict.fromkeys(filter(None, (self.covering(permission, i) for i in self.new_items(permission)))))

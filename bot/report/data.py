@@ -1,0 +1,108 @@
+"""The JSON report. Keys may be added; none changes its meaning."""
+
+from collections.abc import Callable
+from typing import Any
+
+from bot.conditions import describe
+from bot.evidence.facts import Site
+from bot.rbac.comparison import BindingChange, Change, Comparison
+from bot.rbac.model import Grant, Permission
+from bot.result import Finding, Review
+
+Json = dict[str, Any]
+
+
+def report(review: Review, wanted: Callable[[Permission], bool] = lambda _: True) -> Json:
+    groups = ((None, review.installs), ("copy", review.copies), ("fixture", review.fixtures))
+    installs = [(skipped, comparison) for skipped, comparisons in groups for comparison in comparisons]
+    changes = [
+        _change(review, comparison, change) | {"skipped": skipped}
+        for skipped, comparison in installs
+        for change in comparison.changes
+        if wanted(change.permission)
+    ]
+    return {
+        "version": 1,
+        "permissions": changes if review.auditing else [],
+        "changes": [] if review.auditing else changes,
+        "bindings": [
+            _binding(comparison, change) | {"skipped": skipped}
+            for skipped, comparison in installs
+            for change in comparison.bindings
+            if change.kind != "condition"
+        ],
+        "hooks": [
+            {"role": role.ref._asdict(), "chart": _chart(comparison), "value": hook.value, **hook.place._asdict()}
+            for comparison in review.installs
+            for role in comparison.head.roles
+            for hook in role.hooks
+        ],
+        "findings": list(map(_finding, review.findings)),
+        "accepted": [_finding(finding) | {"reason": finding.accepted} for finding in review.accepted],
+        "unread": [{**entry.place._asdict(), "reason": entry.reason} for entry in review.unread],
+        "notices": [*review.settings_notices, *review.notices],
+    }
+
+
+def _chart(comparison: Comparison, removed: bool = False) -> str | None:
+    install = comparison.base if removed else comparison.head
+    return (install.root or ".") if install.chart else None
+
+
+def _change(review: Review, comparison: Comparison, change: Change) -> Json:
+    held, verdict = change.permission, comparison.usage.of(change.permission)
+    origin = review.history.get(held)
+    permission = {
+        "role": held.role._asdict(),
+        "group": held.group,
+        "resource": held.resource,
+        "verb": held.verb,
+        "names": [grant.name for grant in change.grants if grant.name is not None],
+        "url": held.url,
+        "chart": _chart(comparison, change.kind == "removed"),
+        **held.place._asdict(),
+        "condition": describe(held.condition),
+        "active": held.active,
+        "comment": held.comment,
+        "usage": verdict.usage,
+        "evidence": list(map(Site._asdict, verdict.sites)),
+        "usage_reason": verdict.reason,
+    }
+    if review.auditing:
+        return permission | {"history": origin._asdict() if origin else None}
+    telling = verdict.usage == ("unused" if change.kind == "removed" else "used")
+    before = change.before and {"condition": describe(change.before.condition), "active": change.before.active}
+    reason = change.reason or (verdict.reason if telling else None)
+    return permission | {"change": change.kind, "reason": reason, "before": before}
+
+
+def _binding(comparison: Comparison, change: BindingChange) -> Json:
+    binding = change.binding
+    return {
+        "change": change.kind,
+        "chart": _chart(comparison, change.kind == "removed"),
+        "binding": binding.ref._asdict(),
+        "role": binding.role._asdict(),
+        "subject": binding.subject._asdict(),
+        **binding.place._asdict(),
+        "condition": describe(binding.condition),
+        "active": binding.active,
+    }
+
+
+def _grant(grant: Grant) -> Json:
+    return {"group": grant.group, "resource": grant.resource, "verb": grant.verb} | (
+        {"url": grant.url} if grant.url else {}
+    )
+
+
+def _finding(finding: Finding) -> Json:
+    return {
+        "check": finding.check,
+        "severity": finding.severity,
+        **finding.place._asdict(),
+        "message": finding.message,
+        "role": finding.role._asdict() if finding.role else None,
+        "permissions": [_grant(grant) for grant in dict.fromkeys(g._replace(name=None) for g in finding.grants)],
+        "evidence": list(map(Site._asdict, finding.sites)),
+    }

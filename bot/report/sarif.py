@@ -1,0 +1,37 @@
+"""The findings as SARIF 2.1.0, for code scanning."""
+
+import hashlib
+from typing import Any
+from urllib.parse import quote
+
+from bot.rbac.model import Place
+from bot.result import Finding, Review
+
+
+def report(review: Review) -> dict[str, Any]:
+    results = [_finding(finding) for finding in (*review.findings, *review.accepted)]
+    results += [_result("unread", "error", f"Not read: {entry.reason}.", entry.place) for entry in review.unread]
+    rules = [{"id": rule, "name": rule} for rule in sorted({result["ruleId"] for result in results})]
+    return {
+        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+        "version": "2.1.0",
+        "runs": [{"tool": {"driver": {"name": "rbac-bot", "rules": rules}}, "results": results}],
+    }
+
+
+def _finding(finding: Finding) -> dict[str, Any]:
+    what = repr((finding.check, finding.install, finding.role, sorted(map(repr, finding.grants)), finding.subject))
+    result = _result(finding.check, finding.severity, finding.message, finding.place)
+    result["partialFingerprints"] = {"rbacBot/v1": hashlib.sha256(what.encode()).hexdigest()[:32]}
+    if finding.accepted:
+        result["suppressions"] = [{"kind": "external", "justification": finding.accepted}]
+    return result
+
+
+def _result(rule: str, level: str, message: str, place: Place) -> dict[str, Any]:
+    location = {
+        "artifactLocation": {"uri": quote(place.path, errors="surrogateescape")},
+        "region": {"startLine": place.line},
+    }
+    text = message.replace("[", "\\[").replace("]", "\\]")  # SARIF reads `[text](target)` as a link.
+    return {"ruleId": rule, "level": level, "message": {"text": text}, "locations": [{"physicalLocation": location}]}
