@@ -1,0 +1,1 @@
+web: env HOST=0.0.0.0 python -m bot

@@ -1,0 +1,113 @@
+"""The review as a step in GitHub Actions. The job's own result is the check."""
+
+import asyncio
+import json
+import os
+import re
+import sys
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import aiohttp
+from gidgethub import BadRequest
+
+from bot.github.cache import Cache
+from bot.github.client import PUBLIC_API, Client, fixed_token
+from bot.github.errors import CannotReview, TryLater, cause
+from bot.github.publish import Publisher
+from bot.github.repository import Json, Repository
+from bot.github.reviews import Compared, compare, failure_text
+from bot.report import markdown
+from bot.result import Review
+
+EVENTS = ("pull_request", "pull_request_target", "merge_group")
+ATTEMPTS = 4
+LONGEST_WAIT = 120
+_NEEDED = ("GITHUB_TOKEN", "GITHUB_REPOSITORY", "GITHUB_EVENT_NAME", "GITHUB_EVENT_PATH", "GITHUB_STEP_SUMMARY")
+_LEVELS = {"error": "error", "warning": "warning", "note": "notice"}
+
+
+def main(environment: Mapping[str, str]) -> int:
+    if missing := [name for name in _NEEDED if not environment.get(name)]:
+        print(f"rbac-bot: {missing[0]} is not set; this runs as a step of a GitHub Actions job", file=sys.stderr)
+        return 2
+    if environment["GITHUB_EVENT_NAME"] not in EVENTS:
+        print(_command("error", f"rbac-bot runs on these events only: {', '.join(EVENTS)}."))
+        return 2
+    try:
+        event = json.loads(Path(environment["GITHUB_EVENT_PATH"]).read_bytes())
+    except (OSError, ValueError):
+        print(_command("error", "The file in GITHUB_EVENT_PATH cannot be read as JSON."))
+        return 2
+    try:
+        (reviewed, links), commented = asyncio.run(_run(environment, event))
+    except (BadRequest, CannotReview, TryLater) as error:
+        print(_command("error", f"RBAC was not reviewed: {cause(error)}."))
+        summary, status = failure_text(error), 2
+    else:
+        if not commented:
+            print(*annotations(reviewed.review), sep="\n")
+        summary, status = markdown.summary(reviewed.review, links), 0 if reviewed.passed else 1
+        print(
+            "RBAC review passed." if reviewed.passed else _command("error", "RBAC review failed. See the job summary.")
+        )
+    with open(environment["GITHUB_STEP_SUMMARY"], "a", encoding="utf-8", errors="replace") as file:
+        file.write(summary + "\n")
+    return status
+
+
+async def _run(environment: Mapping[str, str], event: Json) -> tuple[Compared, bool]:
+    async with aiohttp.ClientSession(trust_env=True) as session:
+        github = Client(
+            session, environment.get("GITHUB_API_URL", PUBLIC_API), fixed_token(environment["GITHUB_TOKEN"])
+        )
+        repo = Repository(github, environment["GITHUB_REPOSITORY"], "github-actions[bot]", Cache(), asyncio.to_thread)
+        for attempt in range(ATTEMPTS - 1):
+            try:
+                return await _review(repo, event)
+            except TryLater as error:
+                if error.seconds > LONGEST_WAIT:
+                    raise
+                await asyncio.sleep(max(error.seconds, 4**attempt))
+        return await _review(repo, event)
+
+
+async def _review(repo: Repository, event: Json) -> tuple[Compared, bool]:
+    """The review, and whether it reached the pull request as comments."""
+    if group := event.get("merge_group"):
+        branch = group["base_ref"].removeprefix("refs/heads/")
+        return await compare(repo, branch, group["head_sha"], group["base_sha"]), False
+    pull, head = await repo.pull(event["pull_request"]["number"]), event["pull_request"]["head"]["sha"]
+    compared = await compare(repo, pull.branch, head)
+    if pull.head != head or not pull.open or compared.reviewed.settings.comments == "none":
+        return compared, False
+    try:
+        await Publisher(repo, pull).review(*compared)
+    except BadRequest as error:
+        if error.status_code != 403:
+            raise
+        print("The token cannot write to this pull request, so the review is in the annotations and the job summary.")
+        return compared, False
+    return compared, True
+
+
+def annotations(review: Review) -> Iterator[str]:
+    for place, reason in ((unread.place, unread.reason) for unread in review.unread):
+        yield _command("error", reason, file=place.path, line=place.line, title="Not read")
+    for finding in review.findings:
+        path, line = finding.place
+        yield _command(_LEVELS[finding.severity], finding.message, file=path, line=line, title=finding.check)
+
+
+def _command(name: str, message: str, **properties: object) -> str:
+    """A workflow command. Unescaped, a line end in a file's name would start a command of its own."""
+    fields = ",".join(f"{key}={_escape(str(value), ':,')}" for key, value in properties.items())
+    return f"::{name}{' ' * bool(fields)}{fields}::{_escape(message, '')}"
+
+
+def _escape(text: str, more: str) -> str:
+    return re.sub(f"[%\r\n{more}]", lambda found: f"%{ord(found[0]):02X}", text)
+
+
+if __name__ == "__main__":
+    sys.exit(main(os.environ))

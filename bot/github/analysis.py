@@ -1,0 +1,30 @@
+"""The calls that run away from the event loop. Only plain data goes in and comes out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from bot.evidence.facts import ParseCache
+from bot.result import Review
+from bot.review import Options, audit, review
+from bot.settings import Settings, read_settings
+from bot.trees.tree import Tree
+
+
+@dataclass(frozen=True)
+class Reviewed:
+    review: Review = field(default_factory=Review)
+    settings: Settings = field(default_factory=Settings)
+
+    @property
+    def passed(self) -> bool:
+        return not self.review.fails(self.settings.fail_on)
+
+
+def review_trees(base: Tree, head: Tree, tip: Tree, cache: ParseCache) -> Reviewed:
+    """Settings come from the base branch's tip, so a pull request cannot excuse itself."""
+    settings = read_settings(tip)
+    return Reviewed(review(base, head, Options(settings=settings), cache), settings)
+
+
+def audit_tree(head: Tree, tip: Tree, paths: Sequence[str], cache: ParseCache) -> Review:
+    return audit(head, Options(settings=read_settings(tip)), paths, cache)

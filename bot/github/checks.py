@@ -1,0 +1,56 @@
+"""The check run on a head commit."""
+
+import logging
+from dataclasses import dataclass
+
+from gidgethub import BadRequest
+
+from bot.github.repository import Json, Repository
+
+NAME = "rbac-bot"
+
+log = logging.getLogger(__name__)
+
+
+async def check_runs(repo: Repository, head: str) -> list[Json]:
+    """Ours on this commit, newest first."""
+    url = f"{repo.api}/commits/{head}/check-runs?check_name={NAME}&filter=all&per_page=100"
+    runs = [run async for run in repo.github.getiter(url, iterable_key="check_runs")]
+    ours = [run for run in runs if run["app"] and f"{run['app'].get('slug')}[bot]" == repo.login]
+    return sorted(ours, key=lambda run: -run["id"])
+
+
+def subject_of(run: Json) -> str:
+    """What a run reviewed. It is kept in `external_id`, since GitHub does not name a fork's pull request."""
+    return str(run["external_id"] or "").partition("~")[0]
+
+
+@dataclass
+class Check:
+    """`run` is None until the check starts, and stays so without the checks permission."""
+
+    repo: Repository
+    run: Json | None = None
+
+    async def start(self, head: str, subject: str, rerun: str = "", create: bool = True) -> None:
+        """Take up the subject's run, or make one. GitHub expects a new run for each press of the re-run button."""
+        external_id = f"{subject}~{rerun}" if rerun else subject
+        try:
+            for run in await check_runs(self.repo, head):
+                if run["external_id"] == external_id or (not rerun and subject_of(run) == subject):
+                    self.run = run
+                    return
+            if create:
+                data = {"name": NAME, "head_sha": head, "external_id": external_id, "status": "in_progress"}
+                self.run = await self.repo.github.post(f"{self.repo.api}/check-runs", data=data)
+        except BadRequest as error:
+            if error.status_code != 403:
+                raise
+            log.info("No check run: the installation lacks the checks permission")
+
+    async def finish(self, passed: bool, title: str, summary: str) -> None:
+        """Never `neutral` or `skipped`, which would let a required check pass."""
+        conclusion = "success" if passed else "failure"
+        if self.run and (self.run["conclusion"], self.run["output"]["summary"]) != (conclusion, summary):
+            data = {"status": "completed", "conclusion": conclusion, "output": {"title": title, "summary": summary}}
+            await self.repo.github.patch(f"{self.repo.api}/check-runs/{self.run['id']}", data=data)

@@ -1,0 +1,73 @@
+"""Finding a `/rbac` command in a comment, and limiting how many each person may give."""
+
+import time
+from collections.abc import Callable, Iterator
+from difflib import get_close_matches
+from typing import Literal, NamedTuple
+
+from cachetools import TTLCache
+from markdown_it import MarkdownIt
+
+from bot.prose import code
+
+NAMES = ("explain", "audit", "fix", "help")
+MOST_COMMANDS = 10
+WINDOW_MINUTES = 10
+
+HELP = """\
+| Command | What it does |
+|---|---|
+| `/rbac explain` | Explains this pull request's changes to access. In an inline thread, it explains that rule. |
+| `/rbac explain secrets [list]` | Says which roles grant a resource or verb, where, to whom and why. |
+| `/rbac explain NAME` | Draws a role or a service account with its bindings. |
+| `/rbac audit [PATH…]` | Lists every permission of the charts that this pull request touches, or of those paths. |
+| `/rbac fix [PATH…]` | Opens a pull request that removes what is unused and comments the rest. Needs write access. |
+| `/rbac help` | Shows this table. |
+
+Put the command at the start of a line, outside quotes and code blocks."""
+
+# With emphasis on, the wildcards in `/rbac explain */scale *` would be lost.
+_markdown = MarkdownIt("commonmark").disable("emphasis")
+
+
+class Command(NamedTuple):
+    name: str
+    words: tuple[str, ...] = ()
+
+
+def parse(body: str) -> Command | None:
+    """The first command in the author's own words: not quoted, not code, not hidden in HTML."""
+    for line in _own_lines(body):
+        first, *words = line.split() or [""]
+        if first.lower() == "/rbac":
+            name, *words = words or ["help"]
+            return Command(name.lower(), tuple(word.strip("`")[:253] for word in words[:20]))
+    return None
+
+
+def hint(name: str) -> str:
+    near = get_close_matches(name, NAMES, 1)
+    advice = f"Did you mean `/rbac {near[0]}`?" if near else "`/rbac help` lists the commands."
+    return f"{code(name[:40])} is not a command. {advice}"
+
+
+def _own_lines(body: str) -> Iterator[str]:
+    for block in _markdown.parse(body):
+        if block.type == "inline" and block.level == 1:
+            forms = {"text": "{}", "code_inline": "`{}`", "softbreak": "\n", "hardbreak": "\n"}
+            yield from "".join(forms.get(part.type, "").format(part.content) for part in block.children or ()).split(
+                "\n"
+            )
+
+
+class Allowance:
+    """Counts comments, not calls, so that a job that runs again is not charged again."""
+
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self._comments: TTLCache[int, list[int]] = TTLCache(50_000, WINDOW_MINUTES * 60, clock)
+
+    def spend(self, user: int, comment: int) -> Literal["answer", "warn", "ignore"]:
+        comments = self._comments.setdefault(user, [])
+        if comment not in comments and len(comments) <= MOST_COMMANDS:
+            comments.append(comment)
+        return "answer" if comment in comments[:MOST_COMMANDS] else "warn" if comment in comments else "ignore"

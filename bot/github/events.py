@@ -1,0 +1,101 @@
+"""Webhook events to jobs. A job is a nudge: it holds ids, and the work reads the present state from GitHub."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from bot.github import checks
+from bot.github.repository import Json
+
+EVENTS = ("pull_request", "issue_comment", "pull_request_review", "pull_request_review_comment", "merge_group")
+CHECK_EVENTS = ("check_run", "check_suite")
+
+_COMMAND = re.compile(r"^ {0,3}/rbac(?!\S)", re.MULTILINE | re.IGNORECASE)
+_SHA = r"[0-9a-f]{40}"
+_REF = r"[^\x00-\x20~]{1,255}"
+
+
+@dataclass(frozen=True)
+class Job:
+    kind: Literal["review", "merge", "suite", "command"]
+    delivery: str
+    installation: int
+    repository: str
+    number: int = 0
+    head: str = ""
+    base: str = ""  # a merge group's parent commit
+    branch: str = ""  # a merge group's target
+    rerun: bool = False
+    source: str = ""  # the event that carried a command
+    comment: int = 0
+    user: int = 0
+    attempt: int = 0
+
+    @property
+    def subject(self) -> str:
+        """Written into the check run, and read back by `rerun_of`."""
+        return f"merge {self.base} {self.branch}" if self.kind == "merge" else f"pull {self.number}"
+
+
+def rerun_of(job: Job, run: Json) -> Job | None:
+    """The job that makes this check run again."""
+    subject = checks.subject_of(run)
+    again = replace(job, head=_text(run["head_sha"], _SHA), rerun=True, attempt=0)
+    if found := re.fullmatch(r"pull ([0-9]{1,10})", subject):
+        return replace(again, kind="review", number=int(found[1]))
+    if found := re.fullmatch(f"merge ({_SHA}) ({_REF})", subject):
+        return replace(again, kind="merge", base=found[1], branch=found[2])
+    return None
+
+
+def job_for(event: str, delivery: str, payload: Json) -> Job | None:
+    """None for an event that needs no work. Raises ValueError for a payload that GitHub would not send."""
+    try:
+        return _job_for(event, _text(delivery, r"[\w-]{1,64}"), payload)
+    except (KeyError, TypeError, AttributeError) as error:
+        raise ValueError("a field is missing or has the wrong type") from error
+
+
+def _job_for(event: str, delivery: str, payload: Json) -> Job | None:
+    def job(kind: Any, **fields: Any) -> Job:
+        name = _text(payload["repository"]["full_name"], r"[\w-][\w.-]{0,99}/(?!\.\.?$)[\w.-]{1,100}")
+        return Job(kind, delivery, _id(payload["installation"]["id"]), name, **fields)
+
+    match event, payload.get("action"):
+        case "pull_request", "opened" | "synchronize" | "reopened" | "ready_for_review" | "edited" as action:
+            if action != "edited" or "base" in payload.get("changes", {}):
+                pull = payload["pull_request"]
+                return job("review", number=_id(pull["number"]), head=_text(pull["head"]["sha"], _SHA))
+        case "merge_group", "checks_requested":
+            group = payload["merge_group"]
+            branch = _text(group["base_ref"].removeprefix("refs/heads/"), _REF)
+            return job("merge", head=_text(group["head_sha"], _SHA), base=_text(group["base_sha"], _SHA), branch=branch)
+        case "check_run", "rerequested":
+            return rerun_of(job("suite"), payload["check_run"])
+        case "check_suite", "rerequested":
+            return job("suite", head=_text(payload["check_suite"]["head_sha"], _SHA))
+        case ("issue_comment" | "pull_request_review_comment", "created") | ("pull_request_review", "submitted"):
+            comment = payload["review" if event == "pull_request_review" else "comment"]
+            pull = payload["issue" if event == "issue_comment" else "pull_request"]
+            on_pull = event != "issue_comment" or pull.get("pull_request")
+            if (
+                on_pull
+                and (user := comment["user"])
+                and user["type"] != "Bot"
+                and _COMMAND.search(comment["body"] or "")
+            ):
+                ids = {"number": _id(pull["number"]), "comment": _id(comment["id"]), "user": _id(user["id"])}
+                return job("command", source=event, **ids)
+    return None
+
+
+def _id(value: object) -> int:
+    if type(value) is not int or not 0 < value < 2**63:
+        raise ValueError("an id is not a positive number")
+    return value
+
+
+def _text(value: str, pattern: str) -> str:
+    if not re.fullmatch(pattern, value, re.ASCII):
+        raise ValueError("a name, hash or delivery id is malformed")
+    return value

@@ -1,0 +1,50 @@
+"""The hidden first line by which the bot knows its own comments again."""
+
+import hashlib
+import re
+from collections.abc import Iterable
+
+from bot.github.repository import Json, Repository
+from bot.result import Finding
+
+BODY_BYTES = 60_000
+"""For the visible part of a comment. GitHub's limit is 65,536, and the marker needs room."""
+
+_MARKER = re.compile(r"<!-- rbac-bot ([\w -]+) -->\r?\n")
+_MOST_FINGERPRINTS = 200
+
+
+def marked(words: Iterable[object], body: str) -> str:
+    return f"<!-- rbac-bot {' '.join(map(str, words))} -->\n{body}"
+
+
+def marker(repo: Repository, comment: Json) -> list[str]:
+    """The marker's words. Anyone can type a marker, so it counts only at the very start of a comment that we wrote."""
+    found = _MARKER.match(comment.get("body") or "")
+    return found[1].split() if found and repo.wrote(comment) else []
+
+
+def fingerprints(findings: Iterable[Finding]) -> frozenset[str]:
+    """One for each grant and none for a line, so that a rule is still known after it moves, grows or shrinks."""
+    facts = {
+        (finding.check, finding.install, finding.role, finding.subject, about)
+        for finding in findings
+        for about in finding.grants or [None if finding.subject else finding.title]
+    }
+    digests = sorted(hashlib.sha256(ascii(fact).encode()).hexdigest()[:12] for fact in facts)
+    return frozenset(digests[:_MOST_FINGERPRINTS])
+
+
+def fenced(language: str, content: str) -> str:
+    """A code block that its content cannot close."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", content))])
+    ending = "\n" if content and not content.endswith("\n") else ""
+    return f"{fence}{language}\n{content}{ending}{fence}"
+
+
+def clipped(body: str) -> str:
+    """The body, cut at a line's end if GitHub would refuse it."""
+    encoded = body.encode(errors="replace")
+    if len(encoded) <= BODY_BYTES:
+        return body
+    return encoded[:BODY_BYTES].rpartition(b"\n")[0].decode() + "\n\nThe rest does not fit in a comment."

@@ -1,0 +1,110 @@
+"""Answering a `/rbac` command, once, in the place where it was given."""
+
+import asyncio
+
+from gidgethub import BadRequest
+
+from bot.github import commands
+from bot.github.analysis import audit_tree
+from bot.github.errors import TryLater, cause
+from bot.github.events import Job
+from bot.github.history import with_history
+from bot.github.markers import BODY_BYTES, clipped, marked, marker
+from bot.github.repository import Json, Pull, Repository
+from bot.github.reviews import compare, settings_tree
+from bot.github.trees import Trees
+from bot.prose import code
+from bot.rbac.model import Place
+from bot.report import explain, markdown
+from bot.trees.inputs import chart_folders
+from bot.trees.tree import Tree
+
+_SLOW_DOWN = (
+    f"Each person may give {commands.MOST_COMMANDS} commands in {commands.WINDOW_MINUTES} minutes. "
+    "This one and any further ones in that time get no answer."
+)
+
+
+async def answer(repo: Repository, job: Job, over_limit: bool, last_attempt: bool) -> None:
+    in_thread = job.source == "pull_request_review_comment"
+    comments = await repo.every(f"{'pulls' if in_thread else 'issues'}/{job.number}/comments")
+    words = ["reply", job.source, str(job.comment)]
+    if any(marker(repo, comment) == words for comment in comments):
+        return
+    asked = await _asked(repo, job, comments)
+    if not asked or not (command := await asyncio.to_thread(commands.parse, asked["body"] or "")):
+        return
+    path = f"issues/{job.number}/comments"
+    if in_thread:
+        # GitHub takes replies only to a thread's first comment.
+        path = f"pulls/{job.number}/comments/{asked.get('in_reply_to_id') or job.comment}/replies"
+
+    async def reply(text: str) -> None:
+        await repo.github.post(f"{repo.api}/{path}", data={"body": marked(words, clipped(text))})
+
+    try:
+        text = _SLOW_DOWN if over_limit else await _text(repo, job, command, asked)
+    except Exception as error:
+        if last_attempt or not isinstance(error, TryLater):
+            await reply(markdown.text(f"That command did not finish: {cause(error)}."))
+        raise
+    await reply(text)
+
+
+async def _asked(repo: Repository, job: Job, comments: list[Json]) -> Json | None:
+    """The comment or review that holds the command. None if it has been deleted."""
+    if job.source != "pull_request_review" and (found := [one for one in comments if one["id"] == job.comment]):
+        return found[0]
+    path = {"pull_request_review": f"pulls/{job.number}/reviews", "issue_comment": "issues/comments"}
+    try:
+        asked: Json = await repo.github.getitem(f"{repo.api}/{path.get(job.source, 'pulls/comments')}/{job.comment}")
+    except BadRequest as error:
+        if error.status_code != 404:
+            raise
+        return None
+    return asked
+
+
+async def _text(repo: Repository, job: Job, command: commands.Command, asked: Json) -> str:
+    if command.name == "help":
+        return commands.HELP
+    if command.name not in commands.NAMES:
+        return markdown.text(commands.hint(command.name))
+    pull = await repo.pull(job.number)
+    if command.name == "explain":
+        return await _explain(repo, pull, command.words, asked)
+    trees = Trees(repo)
+    tip, base = await repo.fork_point(pull.branch, pull.head)
+    head, settings = await trees.whole(pull.head), await settings_tree(trees, tip)
+    paths = [word.removeprefix("./").strip("/") for word in command.words]
+    if unknown := [path for path in paths if path not in head.entries and not head.below(path)]:
+        return markdown.text(f"This pull request has no file or folder {code(unknown[0])}.")
+    paths = paths or _touched_charts(await trees.outline(base), head)
+    audit = await with_history(repo, pull.head, await repo.analyse(audit_tree, head, settings, paths))
+    return await asyncio.to_thread(markdown.summary, audit, repo.links(pull.head, base), (), BODY_BYTES)
+
+
+async def _explain(repo: Repository, pull: Pull, words: tuple[str, ...], asked: Json) -> str:
+    # An outdated thread has no line in the head, so its rule is read from the commit that it was made on.
+    commit, line = pull.head, asked.get("line")
+    if not words and not line and asked.get("original_line"):
+        commit, line = asked["original_commit_id"], asked["original_line"]
+    if not words and not (line and asked.get("subject_type") != "file"):
+        reviewed, links = await compare(repo, pull.branch, pull.head)
+        return await asyncio.to_thread(explain.explain_changes, reviewed.review, links)
+    trees = Trees(repo)
+    tip, base = await repo.fork_point(pull.branch, pull.head)
+    if not words and asked.get("side") == "LEFT":
+        commit = base
+    audit = await repo.analyse(audit_tree, await trees.whole(commit), await settings_tree(trees, tip), ())
+    audit, links = await with_history(repo, commit, audit), repo.links(commit, base)
+    if words:
+        return await asyncio.to_thread(explain.explain, audit, words, links)
+    return await asyncio.to_thread(explain.explain_rule, audit, Place(asked["path"], line or 1), links)
+
+
+def _touched_charts(base: Tree, head: Tree) -> list[str]:
+    """Empty, which stands for the whole repository, if the pull request touches no chart."""
+    changed = base.differences(head)
+    touched = sorted(folder for folder in chart_folders(head) if not changed.isdisjoint(head.below(folder)))
+    return [] if "" in touched else touched

@@ -1,0 +1,94 @@
+"""One repository, as one installation or one Actions job sees it."""
+
+import pickle
+import zlib
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any, TypeAlias, TypeVar
+
+from gidgethub import BadRequest
+
+from bot.evidence.facts import ParseCache
+from bot.github.cache import Cache, pack
+from bot.github.client import Client, web_url
+from bot.github.errors import CannotReview
+from bot.prose import code
+from bot.report.markdown import Links
+from bot.trees.tree import Tree
+
+T = TypeVar("T")
+Json: TypeAlias = dict[str, Any]
+Runner: TypeAlias = Callable[..., Awaitable[Any]]
+"""Calls a function with arguments, away from the event loop."""
+
+
+@dataclass(frozen=True)
+class Pull:
+    number: int
+    head: str
+    branch: str  # the one that it targets
+    open: bool
+    head_branch: str | None  # None for a fork, deleted or not
+
+
+@dataclass(frozen=True)
+class Repository:
+    github: Client
+    name: str  # owner/name
+    login: str  # the author of our own comments
+    cache: Cache
+    run: Runner
+
+    @property
+    def api(self) -> str:
+        return f"/repos/{self.name}"
+
+    def links(self, head: str, base: str) -> Links:
+        blobs = f"{web_url(self.github.base_url)}/{self.name}/blob"
+        return Links(f"{blobs}/{head}/", f"{blobs}/{base}/")
+
+    async def pull(self, number: int) -> Pull:
+        found = await self.github.getitem(f"{self.api}/pulls/{number}")
+        head, base = found["head"], found["base"]
+        ours = head["repo"] and head["repo"]["id"] == base["repo"]["id"]
+        return Pull(number, head["sha"], base["ref"], found["state"] == "open", head["ref"] if ours else None)
+
+    async def tip(self, branch: str) -> str | None:
+        try:
+            found = await self.github.getitem(self.api + "/git/ref/heads{/branch*}", {"branch": branch.split("/")})
+        except BadRequest as error:
+            if error.status_code != 404:
+                raise
+            return None
+        return str(found["object"]["sha"])
+
+    async def fork_point(self, branch: str, head: str) -> tuple[str, str]:
+        """The branch's tip, and its merge base with `head`. A pull request's own `base.sha` is neither."""
+        tip = await self.tip(branch)
+        if tip is None:
+            raise CannotReview(f"the base branch {code(branch)} no longer exists")
+        name = f"merge base {tip} {head}"
+        if (base := self.cache.get(name)) is None:
+            compared = await self.github.getitem(f"{self.api}/compare/{tip}...{head}?per_page=1")
+            self.cache.put(name, base := compared["merge_base_commit"]["sha"].encode())
+        return tip, base.decode()
+
+    async def every(self, path: str) -> list[Json]:
+        return [item async for item in self.github.getiter(f"{self.api}/{path}?per_page=100")]
+
+    def wrote(self, comment: Json) -> bool:
+        return bool(comment["user"] and comment["user"]["login"] == self.login)
+
+    async def analyse(self, function: Callable[..., T], *arguments: object) -> T:
+        """Call `function(*arguments, parse_cache)` through the runner, and keep what it parsed for the next push."""
+        result: T
+        result, parsed = await self.run(_with_parse_cache, function, arguments, self.cache.get("parsed"))
+        self.cache.put("parsed", parsed)
+        return result
+
+
+def _with_parse_cache(function: Callable[..., T], arguments: tuple[object, ...], kept: bytes | None) -> tuple[T, bytes]:
+    cache: ParseCache = pickle.loads(zlib.decompress(kept)) if kept else {}
+    result = function(*arguments, cache)
+    live = {entry.blob for tree in arguments if isinstance(tree, Tree) for entry in tree.entries.values()}
+    return result, pack(pickle.dumps({blob: parsed for blob, parsed in cache.items() if blob in live}))

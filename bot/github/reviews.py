@@ -1,0 +1,102 @@
+"""Reviewing a pull request or a merge group, from its trees to its check run."""
+
+import asyncio
+import logging
+from typing import NamedTuple
+
+from gidgethub import BadRequest
+
+from bot.github.analysis import Reviewed, review_trees
+from bot.github.checks import Check
+from bot.github.errors import CannotReview, TryLater, cause
+from bot.github.events import Job
+from bot.github.markers import BODY_BYTES
+from bot.github.publish import Publisher
+from bot.github.repository import Repository
+from bot.github.trees import Trees, matters
+from bot.prose import count, series
+from bot.report import markdown
+from bot.result import SEVERITIES, Review
+from bot.settings import SETTINGS_PATH
+from bot.trees.tree import Tree
+
+log = logging.getLogger(__name__)
+
+
+class Compared(NamedTuple):
+    reviewed: Reviewed
+    links: markdown.Links
+
+
+async def settings_tree(trees: Trees, tip: str) -> Tree:
+    tree = await trees.outline(tip)
+    await trees.load(tip, tree, {tree.resolve(SETTINGS_PATH) or ""} & tree.entries.keys())
+    return tree
+
+
+async def compare(repo: Repository, branch: str, head: str, base: str = "") -> Compared:
+    """Review `head` against `base`, which is its merge base with the branch unless given."""
+    trees = Trees(repo)
+    tip, base = (await repo.tip(branch) or base, base) if base else await repo.fork_point(branch, head)
+    before, after = await trees.outline(base), await trees.outline(head)
+    changed = before.differences(after)
+    if not await asyncio.to_thread(lambda: matters(changed, before) or matters(changed, after)):
+        return Compared(Reviewed(), repo.links(head, base))
+    after, before = await trees.whole(head), await trees.whole(base)
+    return Compared(
+        await repo.analyse(review_trees, before, after, await settings_tree(trees, tip)), repo.links(head, base)
+    )
+
+
+async def review_pull(repo: Repository, job: Job, last_attempt: bool) -> None:
+    pull = await repo.pull(job.number)
+    if pull.open and pull.head != job.head and not job.attempt:
+        # Either the event is late, or GitHub's API has not caught up with it yet.
+        raise TryLater("the pull request's head is not the one in the event")
+    check = Check(repo)
+    await check.start(pull.head, job.subject, job.delivery if job.rerun else "", create=pull.open)
+    if pull.open or (check.run and check.run["status"] != "completed"):
+        await _review(check, Publisher(repo, pull), pull.branch, pull.head, "", last_attempt)
+
+
+async def review_merge_group(repo: Repository, job: Job, last_attempt: bool) -> None:
+    check = Check(repo)
+    await check.start(job.head, job.subject, job.delivery if job.rerun else "")
+    await _review(check, None, job.branch, job.head, job.base, last_attempt)
+
+
+async def _review(
+    check: Check, publisher: Publisher | None, branch: str, head: str, base: str, last_attempt: bool
+) -> None:
+    try:
+        reviewed, links = await compare(check.repo, branch, head, base)
+        summary = await asyncio.to_thread(markdown.summary, reviewed.review, links, (), BODY_BYTES)
+        try:
+            if publisher:
+                await publisher.review(reviewed, links)
+        except BadRequest as error:
+            log.warning("The comments could not be posted: %s", error)
+            summary += "\n\n" + markdown.text(f"The comments could not be posted. {cause(error)}.")
+    except Exception as error:
+        if isinstance(error, TryLater) and not last_attempt:
+            raise
+        text = failure_text(error)
+        await check.finish(False, "The review did not finish", text)
+        if publisher:
+            await publisher.failure(text, announce=check.run is None)
+        raise
+    await check.finish(reviewed.passed, _title(reviewed.review), summary)
+
+
+def failure_text(error: Exception) -> str:
+    advice = "" if isinstance(error, CannotReview) else " Re-run the check, or push again."
+    return "**RBAC was not reviewed:** " + markdown.text(f"{cause(error)}.{advice}")
+
+
+def _title(review: Review) -> str:
+    """Counts only: a check's title is plain text, and short."""
+    found = [finding.severity for finding in review.findings]
+    parts = [count(found.count(severity), severity) for severity in SEVERITIES if severity in found]
+    if review.unread:
+        parts.insert(0, count(len({unread.place.path for unread in review.unread}), "unread file"))
+    return series(parts) or ("No change to access" if review.quiet else "No findings")

@@ -1,0 +1,1 @@
+"""The web service: it stores each delivery as a job, and works through the jobs."""

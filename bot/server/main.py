@@ -1,0 +1,88 @@
+"""`rbac-bot serve`."""
+
+import asyncio
+import logging
+import os
+import signal
+import socket
+import sys
+import threading
+
+import aiohttp
+import psycopg
+from aiohttp import web
+from yarl import URL
+
+from bot.prose import series
+from bot.server import home, metrics, routes
+from bot.server.config import Config, ConfigError, read_config
+from bot.server.logs import start_logging
+from bot.server.service import Service
+
+EXIT_SECONDS = 25
+
+log = logging.getLogger(__name__)
+
+
+def serve() -> int:
+    start_logging()
+    try:
+        config = read_config(os.environ)
+        asyncio.run(_serve(config, _listen(config)))
+    except ConfigError as error:
+        print(f"rbac-bot: {error}", file=sys.stderr)
+        return 2
+    return 0
+
+
+def _listen(config: Config) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in config.host else socket.AF_INET
+        return socket.create_server((config.host, config.port), family=family, backlog=1024)
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such host"
+        raise ConfigError(f"cannot listen on {config.host}:{config.port} ({cause}); set HOST or PORT") from None
+
+
+async def _serve(config: Config, listener: socket.socket) -> None:
+    stopping = asyncio.Event()
+    for number in signal.SIGTERM, signal.SIGINT:
+        asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+    async with aiohttp.ClientSession(
+        trace_configs=[metrics.github_trace()], cookie_jar=aiohttp.DummyCookieJar()
+    ) as session:
+        service = Service(config, session)
+        try:
+            await service.open_store()
+        except (psycopg.Error, TimeoutError):
+            # The driver's own message can quote the URL, password and all.
+            raise ConfigError(
+                "cannot use the database in DATABASE_URL; check its host, name, user and password"
+            ) from None
+        app = web.Application(client_max_size=routes.DELIVERY_BYTES)
+        app[routes.SERVICE], app[home.SETUP] = service, home.Setup()
+        app.add_routes([*routes.routes, *home.routes])
+        # An access log would hold the code that GitHub exchanges for the App's key.
+        runner = web.AppRunner(app, access_log=None, shutdown_timeout=routes.STORE_SECONDS)
+        await runner.setup()
+        await web.SockSite(runner, listener, backlog=1024).start()
+        _announce(app, listener)
+        service.start_chores()
+        await stopping.wait()
+        log.info("Stopping")
+        # A thread that waits for a lost database would keep the process alive for ever.
+        deadline = threading.Timer(EXIT_SECONDS, os._exit, [1])
+        deadline.daemon = True
+        deadline.start()
+        await runner.cleanup()
+        await service.stop()
+
+
+def _announce(app: web.Application, listener: socket.socket) -> None:
+    host, port = listener.getsockname()[:2]
+    address = URL.build(scheme="http", host="localhost" if host in ("0.0.0.0", "::") else host, port=port, path="/")
+    log.info("Listening on %s", address)
+    if home.is_open(app):
+        log.info("No App is configured. To create one, open this link once: %s?key=%s", address, app[home.SETUP].key)
+    elif missing := app[routes.SERVICE].config.missing:
+        log.warning("Every delivery is refused until you set %s", series(missing))

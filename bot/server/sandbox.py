@@ -1,0 +1,80 @@
+"""Analysis in a process of its own, with a cap on time and memory. Nothing outlives the one call."""
+
+import asyncio
+import multiprocessing
+import resource
+import signal
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
+from typing import Any
+
+from bot.github.errors import CannotReview, TryLater
+
+SECONDS = 120
+MEMORY_BYTES = 2**30
+PROCESSES = 4
+
+# Forking the server itself would copy its threads' locks, and spawning would repeat every import.
+_context = multiprocessing.get_context("forkserver")
+_context.set_forkserver_preload(["bot.cli", "bot.github.work", __name__])
+
+
+class Sandbox:
+    def __init__(self, seconds: float = SECONDS, memory: int = MEMORY_BYTES) -> None:
+        self._seconds, self._memory = seconds, memory
+        self._room = asyncio.Semaphore(PROCESSES)
+
+    async def run(self, function: Callable[..., Any], *arguments: object) -> Any:
+        async with self._room:
+            ours, theirs = _context.Pipe()
+            process = _context.Process(target=_serve, args=(theirs, self._seconds, self._memory), daemon=True)
+            try:
+                async with asyncio.timeout(self._seconds):
+                    result, error = await asyncio.to_thread(_call, process, ours, theirs, (function, arguments))
+            except TimeoutError:
+                raise CannotReview(f"the analysis took longer than the limit of {self._seconds:g} seconds") from None
+            finally:
+                if process.is_alive():
+                    process.kill()
+        if error:
+            raise error
+        return result
+
+
+def _call(process: BaseProcess, ours: Connection, theirs: Connection, call: object) -> tuple[Any, Exception | None]:
+    with ours:
+        try:
+            with theirs:
+                process.start()
+            ours.send(call)
+            outcome: tuple[Any, Exception | None] = ours.recv()
+        except (EOFError, OSError):
+            if process.pid:
+                process.join()
+            if process.exitcode in (-signal.SIGSEGV, -signal.SIGABRT, -signal.SIGXCPU):
+                return None, CannotReview("the analysis crashed, most likely at its memory limit")
+            return None, TryLater("the analysis process was stopped")
+    return outcome
+
+
+def _serve(connection: Connection, seconds: float, memory: int) -> None:
+    # Ctrl-C reaches the whole process group, and the server decides what to finish.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # The limit on processor time ends an analysis whose server has died.
+    for limit, most in (resource.RLIMIT_CPU, int(seconds) + 5), (resource.RLIMIT_AS, memory), (resource.RLIMIT_CORE, 0):
+        with suppress(ValueError):  # macOS has no limit on address space
+            resource.setrlimit(limit, (most, resource.getrlimit(limit)[1]))
+    error: Exception
+    try:
+        function, arguments = connection.recv()
+        connection.send((function(*arguments), None))
+        return
+    except MemoryError:
+        error = CannotReview(f"the analysis needed more than the limit of {memory >> 20} MiB of memory")
+    except Exception:
+        error = RuntimeError(traceback.format_exc())
+    with suppress(OSError):
+        connection.send((None, error))
