@@ -84,6 +84,8 @@ def _compute(r: "Renderer", name: str, arguments: list[Value]) -> Value:
         return unknown(name, r.spot, f"there is no function named `{name}`"), name
     if name == "concat":
         plain = [[value] if isinstance(value, Unknown) else value for value in plain]
+    if name == "printf" and "%v" not in plain[0]:  # Go would print `%!s(<nil>)` for a value that packaging supplies.
+        plain = [unknown(s, r.spot) if value is None and isinstance(s, str) else value for value, s in arguments]
     for value in plain:
         if isinstance(value, Unknown) and not _TAKES_UNKNOWN.fullmatch(name):
             return part_of(value, ""), symbol or value.label

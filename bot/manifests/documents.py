@@ -23,8 +23,8 @@ _KIND = re.compile(r"""^["']?kind["']?[ \t]*:[ \t]*(.*?)[ \t]*(?:#.*)?$""", re.M
 _CONFLICT = re.compile(r"^(?:<{7}|>{7})(?: |$)", re.MULTILINE)
 _PLACEHOLDERS = re.compile(r" *(?:<[^<>\s]*> *)+")
 _DECORATION = re.compile(
-    r"^ +(?:labels|annotations):.*\n(?:(?!(?:rules|subjects|roleRef|aggregationRule|kind|apiVersion|metadata|spec):"
-    r"| {1,2}(?:name|namespace):).*\n)*",
+    r"^( +)(?:labels|annotations):.*\n"
+    r"(?:(?!(?!\1 ) *(?:rules|subjects|roleRef|aggregationRule|kind|apiVersion|metadata|spec|name|namespace):).*\n)*",
     re.MULTILINE,
 )
 _SIMPLE_LINE = re.compile(r" +(?:labels:|[\w./-]*aggregate[\w./-]*: [\w\"']+) *")

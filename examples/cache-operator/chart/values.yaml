@@ -1,0 +1,4 @@
+image: cache-operator
+
+debug:
+  enabled: false
