@@ -22,7 +22,7 @@ _UNKNOWABLE = re.compile(
 )
 _SHALLOW = re.compile(
     r"append|push|prepend|concat|first|last|rest|initial|reverse|compact|chunk|keys|values|pluck|pick|omit|hasKey"
-    r"|len|(?:kind|type)(?:Is|Of|IsLike)"
+    r"|(?:kind|type)(?:Is|Of|IsLike)"
 )
 _TAKES_UNKNOWN = re.compile(r"append|push|prepend|s?quote|cat|print(?:f|ln)?|n?indent|toString|trim\w*|trunc|replace")
 _SIZES: dict[str, Callable[..., float]] = {
@@ -46,7 +46,6 @@ _PLAIN: dict[str, Callable[..., Any]] = {
     "le": lambda a, b: a <= b,
     "gt": lambda a, b: a > b,
     "ge": lambda a, b: a >= b,
-    "len": len,
     "html": to_string,
     "js": to_string,
     "urlquery": to_string,
@@ -61,7 +60,8 @@ _PLAIN: dict[str, Callable[..., Any]] = {
 
 def call(r: "Renderer", name: str, arguments: list[Value]) -> Value:
     """Never fails short of a limit: a call that helm would stop at gives an unknown value, with the cause."""
-    name = name[4].lower() + name[5:] if name.startswith("must") and len(name) > 4 else name
+    if name.startswith("must") and len(name) > 4 and name not in _SYMBOLIC:
+        name = name[4].lower() + name[5:]
     try:
         return _SYMBOLIC[name](r, *arguments) if name in _SYMBOLIC else _compute(r, name, arguments)
     except (Unreadable, RecursionError, MemoryError):
@@ -176,10 +176,9 @@ def _reader(name: str, shape: type) -> Callable[..., Value]:
         except PastLimit:
             raise
         except Unreadable as error:
-            cause = f"`{name}` fails here: {error}"
-            return unknown(gaps[0].text, r.spot) if gaps and gaps[0].kind == "value" else unknown(
-                name, r.spot, cause
-            ), path
+            if gaps and gaps[0].kind == "value":
+                return unknown(gaps[0].text, r.spot), path
+            return unknown(name, r.spot, f"`{name}` fails here: {error}"), path
         if isinstance(text, Unknown) or (gaps and not isinstance(value, shape)):
             return unknown(gaps[0].text, r.spot, gaps[0].text if gaps[0].kind == "trouble" else None), path
         return value if isinstance(value, shape) else shape(path=path), path
@@ -204,7 +203,28 @@ def _not(r: "Renderer", argument: Value) -> Value:
     return not test.holds, None if argument[1] is None else Logic(opposite(test.condition), not test.holds)
 
 
+class _Length(int):
+    """Compared with 0, a length is the same switch as its list."""
+
+    of: Value
+
+
+def _len(r: "Renderer", argument: Value) -> Value:
+    value, symbol = argument
+    size = _Length(truthy(value) if value is None or isinstance(value, Unknown) else len(value))
+    size.of = argument
+    return size, None if symbol is None else symbol_of_call("len", [argument])
+
+
+def _gt(r: "Renderer", left: Value, right: Value) -> Value:
+    if isinstance(left[0], _Length) and right == (0, None):
+        return _not(r, _not(r, left[0].of))
+    return _compute(r, "gt", [left, right])
+
+
 def _eq(r: "Renderer", first: Value, *others: Value) -> Value:
+    if isinstance(first[0], _Length) and others == ((0, None),):
+        return _not(r, first[0].of)
     tests = []
     for other in others:
         test = r.switches.equal(first, other)
@@ -268,9 +288,8 @@ def _get(r: "Renderer", whole: Value, key: Value) -> Value:
 
 def _list(r: "Renderer", *arguments: Value) -> Value:
     symbols: dict[Any, Any] = {index: symbol for index, (_, symbol) in enumerate(arguments) if symbol is not None}
-    return Items((value for value, _ in arguments), None, symbols), symbol_of_call(
-        "list", arguments
-    ) if symbols else None
+    items = Items((value for value, _ in arguments), None, symbols)
+    return items, symbol_of_call("list", arguments) if symbols else None
 
 
 def _slice(r: "Renderer", whole: Value, *bounds: Value) -> Value:
@@ -283,6 +302,8 @@ _SYMBOLIC: dict[str, Callable[..., Value]] = {
     "or": _junction(False),
     "not": _not,
     "empty": _not,
+    "len": _len,
+    "gt": _gt,
     "eq": _eq,
     "ne": lambda r, *arguments: _not(r, _eq(r, *arguments)),
     "ternary": _ternary,
@@ -309,6 +330,7 @@ _SYMBOLIC: dict[str, Callable[..., Value]] = {
     "toPrettyJson": _writer(printing.to_json, "toJson"),
     "fromYaml": _reader("fromYaml", Map),
     "fromJson": _reader("fromJson", Map),
+    "mustFromJson": _reader("mustFromJson", object),  # Helm replaces only Sprig's `fromJson` with one for mappings.
     "fromYamlArray": _reader("fromYamlArray", Items),
     "fromJsonArray": _reader("fromJsonArray", Items),
     "include": lambda r, name, dot: r.include(name[0], dot),

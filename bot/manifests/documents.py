@@ -21,7 +21,7 @@ SEPARATOR = re.compile(r"^---(?=\s|\Z|[A-Za-z#])", re.MULTILINE)
 
 _KIND = re.compile(r"""^["']?kind["']?[ \t]*:[ \t]*(.*?)[ \t]*(?:#.*)?$""", re.MULTILINE)
 _CONFLICT = re.compile(r"^(?:<{7}|>{7})(?: |$)", re.MULTILINE)
-_PLACEHOLDERS = re.compile(r" *(?:<[^<>\s]*> *)+")
+_PLACEHOLDERS = re.compile(r" *(?:(?:<[^<>\s]*> *)+|(?:\[\]|\{\}|null) *)")
 _DECORATION = re.compile(
     r"^( +)(?:labels|annotations):.*\n"
     r"(?:(?!(?!\1 ) *(?:rules|subjects|roleRef|aggregationRule|kind|apiVersion|metadata|spec|name|namespace):).*\n)*",
@@ -74,14 +74,15 @@ def read_documents(
 
 
 def _without_gaps(document: Text) -> tuple[Text, list[tuple[int, int, Gap]]]:
-    """An unknown value on a line of its own stands for whole lines of YAML, so it becomes a comment."""
+    """An unknown or empty value on a line of its own stands for whole lines of YAML, so it becomes a comment."""
     gaps = []
     for at, _, stamp in document.spans:
-        if stamp.gap and stamp.gap.kind != "empty":
+        if stamp.gap:
             start, end = document.rfind("\n", 0, at) + 1, document.find("\n", at)
             line = document[start:end] if end >= 0 else document[start:]
             if _PLACEHOLDERS.fullmatch(line):
-                gaps.append((start + line.index("<"), line.index("<"), stamp.gap))
+                column = len(line) - len(line.lstrip())
+                gaps.append((start + column, column, stamp.gap))
     if not gaps:
         return document, gaps
     characters = list(document)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from difflib import get_close_matches
 
-from bot.prose import code, count, quoted, series
+from bot.prose import code, count, quoted
 from bot.rbac.comparison import Comparison
 from bot.rbac.coverage import access, covers
 from bot.rbac.kinds import builtin_kinds
@@ -12,11 +12,12 @@ from bot.rbac.pairing import grouped
 from bot.rbac.wording import grants_of, summary
 from bot.report import markdown
 from bot.report.page import Aside, Block, Bullets, Heading, Picture, Prose, at, site_of
-from bot.report.table import NO_REASON, sentence, subject, when
+from bot.report.table import NO_REASON, subject, when
 from bot.result import Review
 from bot.risks.plain import allows
 
 _PICTURE_ARROWS = 12
+_ABILITIES = 6
 
 
 def explain(audit: Review, words: Sequence[str], links: markdown.Links) -> str:
@@ -159,12 +160,14 @@ def _rules(
             first, stated = same[0], reason(same[0])
             where = f"{summary(grants_of(same))}{when(first.condition, first.active)}, in "
             yield Prose(f"{where}{code(f'{first.rule.path}:{first.rule.line}')}:", [site_of(first.rule)], removed)
-            abilities = series((allows(grant) for grant in grants_of(same)[:200]), most=6)
+            abilities = list(dict.fromkeys(map(allows, grants_of(same)[:200])))
+            more = f" And {len(abilities) - _ABILITIES} more." if len(abilities) > _ABILITIES else ""
             if removed:
                 why = [Prose(f"Was: {quoted(first.comment, 600)}")] if first.comment else []
             else:
                 why = [Prose(f"Stated reason: {quoted(stated, 600)}" if stated else f"{NO_REASON}.")]
-            yield Bullets([Prose(sentence(f"Allows: {abilities}")), *why, *_evidence(review, comparison, same)])
+            evidence = _evidence(review, comparison, same)
+            yield Bullets([Prose(f"Allows: {' '.join(abilities[:_ABILITIES])}{more}"), *why, *evidence])
 
 
 def _evidence(review: Review, comparison: Comparison, permissions: Sequence[Permission]) -> Iterator[Prose]:
