@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from bot.evidence.reasons import needed_for
+from bot.evidence.reasons import why_used
 from bot.evidence.usage import Gap
 from bot.prose import code
 from bot.rbac.comparison import Comparison
@@ -24,8 +24,8 @@ def conditional_permission(review: Comparison) -> Iterator[Finding]:
             "conditional-permission",
             "note",
             min(gap.place for gap in gaps),
-            f"{summary(grants)} is needed, but granted only behind a switch",
-            f"It is needed for {needed_for(needs)}, and granted only if {code(switch)}. "
+            f"The source needs {summary(grants)}, but a switch can take that away",
+            f"{why_used(needs)} The grant holds only if {code(switch)}. "
             "Unless that switch also turns the call off, move the grant out of the condition.",
             gaps[0].role,
             grants,

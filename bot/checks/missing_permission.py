@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from bot.evidence.reasons import needed_for
+from bot.evidence.reasons import why_used
 from bot.evidence.usage import Gap
 from bot.prose import code
 from bot.rbac.comparison import Comparison
@@ -16,28 +16,39 @@ def missing_permission(review: Comparison) -> Iterator[Finding]:
     renamed = {before.name: after.name for before, after in review.renamed_accounts.items()}
     known = {(renamed.get(gap.account.name, gap.account.name), gap.grant) for gap in review.base_usage.missing}
     worked = {(renamed.get(account.name, account.name), grant) for account, grant in review.base_usage.allowed}
-    groups: dict[tuple[Ref, str, bool], list[Gap]] = {}
-    for gap in review.usage.missing:
-        key = (gap.account.name, gap.grant)
-        # An account that never had a role here gets its permissions from somewhere else.
-        if key not in known and (gap.role or key in worked):
-            groups.setdefault((gap.account, gap.grant.target, key in worked), []).append(gap)
-    for (account, _, taken_away), gaps in groups.items():
-        needs = [need for gap in gaps for need in gap.needs]
-        grants, role = tuple(gap.grant for gap in gaps), gaps[0].role
-        new_call = not review.auditing and not taken_away and bool(review.base_usage.operator_roles)
-        advice = "Keep the grant, or remove the call first" if taken_away else f"Add it to {code(role and role.name)}"
-        if any(held.marker for held in review.head.permissions if held.role == role) and not taken_away:
-            advice = "Add a `+kubebuilder:rbac` marker for it, and regenerate the role"
-        yield Finding(
-            "missing-permission",
-            "error",
-            Place(*needs[0].site[:2]) if new_call else gaps[0].place,
-            f"The source {'still ' if taken_away else ''}needs {summary(grants)}",
-            f"It is needed for {needed_for(needs)}, and no role of {code(account.name)} grants it, "
-            f"so the API server refuses the request. {advice}.",
-            role,
-            grants,
-            subject=account,
-            sites=tuple(dict.fromkeys(need.site for need in needs)),
-        )
+    groups: dict[tuple[Ref, str, bool, bool], list[Gap]] = {}
+    for sure, gaps in ((True, review.usage.missing), (False, review.usage.unmet)):
+        for gap in gaps:
+            key = (gap.account.name, gap.grant)
+            # An account that never had a role here gets its permissions from somewhere else.
+            if key not in known and (key in worked or (sure and gap.role)):
+                known.add(key)
+                groups.setdefault((gap.account, gap.grant.target, key in worked, sure), []).append(gap)
+    for (_, _, taken_away, sure), group in groups.items():
+        yield _finding(review, group, taken_away, sure)
+
+
+def _finding(review: Comparison, gaps: list[Gap], taken_away: bool, sure: bool) -> Finding:
+    """A request that is not `sure` is sent only in some circumstances, as `create` is by server-side apply."""
+    needs = [need for gap in gaps for need in gap.needs]
+    grants, role, account = tuple(gap.grant for gap in gaps), gaps[0].role, gaps[0].account
+    new_call = not review.auditing and not taken_away and bool(review.base_usage.operator_roles)
+    if taken_away:
+        verb = "still needs" if sure else "may still need"
+        advice = "Keep the grant, or " + ("remove the call first" if sure else "test on a fresh cluster")
+    elif any(held.marker for held in review.head.permissions if held.role == role):
+        verb, advice = "needs", "Add a `+kubebuilder:rbac` marker for it, and regenerate the role"
+    else:
+        verb, advice = "needs", f"Add it to {code(role and role.name)}"
+    return Finding(
+        "missing-permission",
+        "error" if sure else "warning",
+        Place(*needs[0].site[:2]) if new_call else gaps[0].place,
+        f"The source {verb} {summary(grants)}",
+        f"{why_used(needs)} No role of {code(account.name)} grants this, "
+        f"so the API server refuses the request{'' if sure else ' whenever it is sent'}. {advice}.",
+        role,
+        grants,
+        subject=account,
+        sites=tuple(dict.fromkeys(need.site for need in needs)),
+    )

@@ -1,12 +1,17 @@
 """`unused-permission`: the source proves that nothing needs a permission."""
 
+import re
 from collections.abc import Iterator
 
+from bot.evidence.usage import Verdict
 from bot.prose import code, series
 from bot.rbac.comparison import Comparison
 from bot.rbac.model import Permission, Place, Ref
 from bot.rbac.wording import grants_of, summary
 from bot.result import Finding
+
+_SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z`])(?=(?:[^`]*`[^`]*`)*+[^`]*$)")  # outside a code span
+_SENTENCES = 6
 
 
 def unused_permission(review: Comparison) -> Iterator[Finding]:
@@ -21,7 +26,6 @@ def unused_permission(review: Comparison) -> Iterator[Finding]:
     for (role, where, certain), permissions in groups.items():
         verdicts = [review.usage.of(permission) for permission in permissions]
         first, grants = permissions[0], grants_of(permissions)
-        reasons = list(dict.fromkeys(str(verdict.reason) for verdict in verdicts))
         advice = "Remove it" if len(grants) == 1 else "Remove them"
         if first.marker:
             advice += " from this marker and regenerate the role"
@@ -32,12 +36,20 @@ def unused_permission(review: Comparison) -> Iterator[Finding]:
             "warning" if certain else "note",
             where if first.marker or where in new_rules else first.place,
             f"Nothing needs {summary(grants)}",
-            " ".join([*reasons[:6], f"{advice}." if certain else "Test on a cluster before you remove anything."]),
+            f"{_reasons(verdicts)} {advice if certain else 'Test on a cluster before you remove anything'}.",
             role,
             grants,
             rule=where,
             sites=tuple(dict.fromkeys(site for verdict in verdicts for site in verdict.sites)),
         )
+
+
+def _reasons(verdicts: list[Verdict]) -> str:
+    """Each sentence once. One that several reasons end in comes last."""
+    said = [part for verdict in verdicts for part in _SENTENCE_END.split(str(verdict.reason))]
+    unique = list(dict.fromkeys(reversed(said)))[::-1]
+    more = ["`rbac-bot explain` gives the other reasons."] if len(unique) > _SENTENCES else []
+    return " ".join([*unique[:_SENTENCES], *more])
 
 
 def _suspects(review: Comparison) -> list[Permission]:

@@ -35,7 +35,7 @@ class Audience:
     def _used(self, permission: Permission) -> Verdict | None:
         needs = [*self.requests.allowed_by(permission), *self._implied(permission)]
         binds = [bound for bound in self.bound if bound.role and covers(permission, bind_grant(bound.role))]
-        sentences = [f"Needed for {reasons.needed_for(needs)}."] if needs else []
+        sentences = [reasons.why_used(needs)] if needs else []
         for bound in binds:
             name = code(bound.use.name)
             sentences.append(reasons.why_bind(bound, "this role" if len(permission.names) == 1 else name))
@@ -56,7 +56,7 @@ class Audience:
                     yield Need(permission.group, permission.resource, "impersonate", found.site, why, optional=True)
 
     def _doubted(self, permission: Permission) -> Verdict | None:
-        if blind := _blind_spot(permission):
+        if blind := _blind_spot(permission, self.kinds):
             return Verdict(reason=blind)
         doubt = self.requests.doubt_about(permission)
         if doubt is None and permission.verb in ("bind", "escalate", "*"):
@@ -93,7 +93,7 @@ class Audience:
         return Verdict("unused", reason, sites, certain=not self.caveat, bind_instead=names)
 
 
-def _blind_spot(permission: Permission) -> str | None:
+def _blind_spot(permission: Permission, kinds: Sequence[Kind]) -> str | None:
     """Why no reading of the source could show this permission to be unused."""
     if permission.url is not None:
         return "Requests to plain URLs are not traced."
@@ -101,6 +101,10 @@ def _blind_spot(permission: Permission) -> str | None:
         return "What this grants depends on a value that users supply."
     if permission.resource in cluster.KUBELET_RESOURCES:
         return "The kubelet asks about this when it is called directly, and such calls are not traced."
+    resource, _, below = str(permission.resource).partition("/")
+    served = (name for kind in kinds if resource in ("*", kind.resource) for name in kind.subresources)
+    if below and below not in ("status", "scale", "finalizers", *served):
+        return f"No call shows {code(below)}: admission or a proxy may ask about such a subresource."
     if permission.verb == "impersonate":
         return "No code sets up impersonation, but a kubeconfig or a header can."
     if permission.verb == "*":

@@ -15,6 +15,7 @@ KUBELET_RESOURCES = frozenset[str](_FACTS["kubelet_resources"])
 WORKLOAD_RESOURCES = frozenset[str](_FACTS["workload_resources"])
 COMMON_NAMES = frozenset[str](_FACTS["common_names"])
 SHELLS = frozenset[str](_FACTS["shells"])
+TOOLS = frozenset[str](_FACTS["tools"])
 LAUNCHERS = frozenset[str](_FACTS["launchers"])
 BUILTIN_ROLES: dict[str, list[Grant]] = {
     name: [Grant(*row) for row in rows] for name, rows in _FACTS["builtin_roles"].items()

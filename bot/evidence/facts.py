@@ -7,6 +7,18 @@ from typing import Any, NamedTuple, TypeAlias
 ParseCache: TypeAlias = MutableMapping[str, Any]
 """What was parsed from each blob, by blob hash, as plain picklable data. The caller owns it."""
 
+DIRECT = {
+    "get": "a read by name",
+    "list": "a listing",
+    "watch": "a watch",
+    "create": "creating an object",
+    "update": "replacing an object",
+    "patch": "patching an object",
+    "delete": "deleting an object",
+    "deletecollection": "deleting a collection",
+}
+"""The `why` of a call that sends just this verb."""
+
 
 class Site(NamedTuple):
     """A line of source. `text` is the call, on one line."""
@@ -17,8 +29,9 @@ class Site(NamedTuple):
 
     @property
     def short(self) -> str:
-        """As in `controller.rs:412`. Reports turn a code span with this text into a link."""
-        return f"{self.path.rpartition('/')[2]}:{self.line}"
+        """As in `controller.rs:412` or `crd/mod.rs:7`. Reports turn a code span with this text into a link."""
+        parts = self.path.split("/")
+        return f"{'/'.join(parts[-2:]) if parts[-1] == 'mod.rs' else parts[-1]}:{self.line}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +47,12 @@ class Need:
     optional: bool = False
     url: str | None = None
     given: str | None = None  # sent only where this other verb on the resource is granted
+    gates: frozenset[str] = frozenset()  # the subcommands or switches, by place, behind which the call lies
+
+    @property
+    def direct(self) -> bool:
+        """The call is the verb itself, so `why` adds nothing to it."""
+        return self.why == DIRECT.get(self.verb)
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,3 +95,5 @@ class Program:
     passes_on: tuple[Need, ...] = ()  # rules that it writes into roles, and so must hold
     impersonations: tuple[Impersonation, ...] = ()
     newer_libraries: tuple[str, ...] = ()  # as in "kube 9.0.0": newer than the tables
+    pod_accounts: tuple[tuple[str, Site], ...] = ()  # the constant account names that it gives to pods
+    notice: str | None = None  # a line for the report, such as that it was too large to read

@@ -1,7 +1,7 @@
 """What a program needs and its account is not given."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from bot.conditions import both, describe, either, implies, possible
@@ -42,12 +42,30 @@ class Holder:
         return grant in self._builtin or bool(self.holdings(grant))
 
     def wanted(self, run: Run) -> dict[Grant, list[Need]]:
-        wanted: dict[Grant, list[Need]] = {}
-        for need in run.program.needs:
-            grant = grant_of(need)
-            if not need.optional and (need.given is None or self.allows(grant._replace(verb=need.given))):
-                wanted.setdefault(grant, []).append(need)
-        return wanted
+        """The requests that the program is sure to send under this account."""
+        firm = [need for need in self._sent(run) if not need.optional]
+        gates: dict[Grant, set[frozenset[str]]] = {}
+        for need in firm:
+            gates.setdefault(grant_of(need), set()).add(need.gates)
+        # A subcommand or a switch is taken to be on where the account has most of what it alone needs.
+        votes: Counter[str] = Counter()
+        for grant, (first, *others) in gates.items():
+            if len(first) == 1 and not others:
+                votes[min(first)] += 1 if self.allows(grant) else -1
+        on = {gate for gate, lead in votes.items() if lead >= 0}
+        return _by_grant(need for need in firm if not need.gates or need.gates & on)
+
+    def possible(self, run: Run) -> dict[Grant, list[Need]]:
+        """Every request that it may send. A read that a cache answers is not one."""
+        sent = list(self._sent(run))
+        watched = {(need.site, need.resource) for need in sent if need.verb == "watch"}
+        uncached = (n for n in sent if not (n.optional and n.verb == "get" and (n.site, n.resource) in watched))
+        escalates = any(self.allows(Grant(cluster.RBAC, kind, "escalate")) for kind in ("roles", "clusterroles"))
+        return _by_grant([*uncached, *(() if escalates else run.program.passes_on)])
+
+    def _sent(self, run: Run) -> Iterator[Need]:
+        needs = run.program.needs
+        return (need for need in needs if need.given is None or self.allows(grant_of(need)._replace(verb=need.given)))
 
     def home(self, grant: Grant, run: Run) -> tuple[Ref | None, Place]:
         """Where a grant would best be added: to a rule for its resource, or else to the account's largest role."""
@@ -73,30 +91,34 @@ class Holder:
         return describe(tuple(term for term in granted if not implies(given, (term,))))
 
 
-def missing(holders: Sequence[Holder]) -> Iterator[Gap]:
+def missing(holders: Sequence[Holder], asked: Callable[[Holder, Run], dict[Grant, list[Need]]]) -> Iterator[Gap]:
     """One binary may play several parts, so a request is missing only if none of its accounts may send it."""
-    seen = set()
+    seen: set[tuple[object, Grant]] = set()
     for holder in holders:
         for run in holder.runs:
             peers = [other for other in holders if any(its.program is run.program for its in other.runs)]
             if not all(peer.known for peer in peers):
                 continue
-            for grant, needs in holder.wanted(run).items():
-                fittest = max(peers, key=lambda peer: peer.home(grant, run)[0] is not None)
-                key = (fittest.account, grant)
-                if holder is fittest and key not in seen and not any(peer.allows(grant) for peer in peers):
-                    seen.add(key)
-                    yield Gap(holder.account, *holder.home(grant, run), grant, tuple(needs))
+            for grant, needs in asked(holder, run).items():
+                if (run.program.entry, grant) in seen or any(peer.allows(grant) for peer in peers):
+                    continue
+                senders = [peer for peer in peers if peer is holder or grant in asked(peer, run)]
+                fittest = max(senders, key=lambda peer: peer.home(grant, run)[0] is not None)
+                if (fittest.account, grant) not in seen:
+                    yield Gap(fittest.account, *fittest.home(grant, run), grant, tuple(needs))
+                seen |= {(run.program.entry, grant), (fittest.account, grant)}
 
 
 def conditional(holder: Holder) -> Iterator[Gap]:
+    """Where a call has a switch of its own, the chart's is taken to mirror it."""
     seen = set()
     for run in holder.runs if holder.known else ():
-        for grant, needs in holder.wanted(run).items():
-            if grant not in seen and (switch := holder.switch(grant, run)):
+        for grant, wanted in holder.wanted(run).items():
+            needs = tuple(need for need in wanted if not need.gates)
+            if needs and grant not in seen and (switch := holder.switch(grant, run)):
                 seen.add(grant)
                 switched = tuple(dict.fromkeys(held.permission for held in holder.holdings(grant)))
-                yield Gap(holder.account, switched[0].role, switched[0].place, grant, tuple(needs), switched, switch)
+                yield Gap(holder.account, switched[0].role, switched[0].place, grant, needs, switched, switch)
 
 
 def refused(holder: Holder, bound: Sequence[Bound]) -> Iterator[RefusedBinding]:
@@ -104,3 +126,10 @@ def refused(holder: Holder, bound: Sequence[Bound]) -> Iterator[RefusedBinding]:
         run = next((run for run in holder.runs if use in run.program.binds), None)
         if run and role and lacking and not may_bind:
             yield RefusedBinding(holder.account, *holder.home(bind_grant(role), run), use, role, lacking)
+
+
+def _by_grant(needs: Iterable[Need]) -> dict[Grant, list[Need]]:
+    found: dict[Grant, list[Need]] = {}
+    for need in needs:
+        found.setdefault(grant_of(need), []).append(need)
+    return found

@@ -30,6 +30,7 @@ def judge(
         return Usage()
     if not source.programs:
         return Usage(notices=(NO_SOURCE,))
+    notices = tuple(dict.fromkeys(program.notice for program in source.programs if program.notice))
     where = code(install.root or ".")
     for workload in install.workloads:
         if workload.account is None:
@@ -39,7 +40,7 @@ def judge(
     own = [here for here in accounts.values() if any(run.own for run in here.runs)]
     if not own:
         notice = f"No workload in {where} runs a Rust or Go program of this repository, so usage there is unknown."
-        return Usage(notices=(notice,) if install.roles else ())
+        return Usage(notices=(notices or (notice,)) if install.roles else ())
 
     bound = {
         name: list(bound_roles(Requests(run.program for run in here.runs), here.account, install))
@@ -55,6 +56,8 @@ def judge(
     holders = [] if install.unread else [gaps.Holder(here, install) for here in own]
     programs = {role.ref: [p for p in audience.requests.programs if p.language] for role, audience in audiences.items()}
     newer = series(map(code, (name for here in own for run in here.runs for name in run.program.newer_libraries)))
+    if newer:
+        notices += (f"The call tables end before {newer}, so an unused permission is only a note.",)
     return Usage(
         verdicts,
         operator_roles=frozenset(ref for ref, served in programs.items() if served),
@@ -64,15 +67,16 @@ def judge(
             for ref, served in programs.items()
             if (found := tuple(one for program in served for one in program.impersonations))
         },
-        notices=(f"The call tables end before {newer}, so an unused permission is only a note.",) if newer else (),
-        missing=tuple(gaps.missing(holders)),
+        notices=notices,
+        missing=tuple(gaps.missing(holders, gaps.Holder.wanted)),
+        unmet=tuple(gaps.missing(holders, gaps.Holder.possible)),
         conditional=tuple(gap for holder in holders for gap in gaps.conditional(holder)),
         refused=tuple(found for holder in holders for found in gaps.refused(holder, bound[holder.account.name])),
         allowed=frozenset(
             (holder.account, grant)
             for holder in holders
             for run in holder.runs
-            for grant in holder.wanted(run)
+            for grant in holder.possible(run)
             if holder.allows(grant)
         ),
     )

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import TypeAlias
 
 from bot.evidence.binds import Bound
 from bot.evidence.facts import Doubt, Need, Site
@@ -11,57 +12,95 @@ from bot.rbac.kinds import Kind
 from bot.rbac.model import Grant, Permission
 
 _APPLY = "server-side apply"
-_NOTHING = {
-    "get": "Nothing fetches one by name.",
-    "list": "Nothing lists it.",
-    "create": "Nothing creates one.",
-    "update": "Nothing sends a PUT.",
-    "patch": "Nothing patches one.",
-    "delete": "Nothing deletes one.",
-    "deletecollection": "Nothing deletes a whole collection.",
+_NO_PUT = "Nothing sends a PUT."
+_FEW_VERBS = 3
+# What a function does to objects, what it does to one, and what is done to them.
+_WORDS = {
+    "get": ("fetches them by name", "fetches one by name", "fetched by name"),
+    "list": ("lists them", "lists them", "listed"),
+    "watch": ("watches them", "watches them", "watched"),
+    "create": ("creates them", "creates one", "created"),
+    "update": ("replaces them", "sends a PUT", "replaced"),
+    "patch": ("patches them", "patches one", "patched"),
+    "delete": ("deletes them", "deletes one", "deleted"),
+    "deletecollection": ("deletes them in bulk", "deletes a whole collection", "deleted in bulk"),
 }
+_Cited: TypeAlias = tuple[str, tuple[Site, ...]]
 
 
 def cite(site: Site) -> str:
     return f"({code(site.short)})"
 
 
-def needed_for(needs: Sequence[Need]) -> str:
-    """As in "server-side apply (`controller.rs:412`) and 2 more calls"."""
-    firsts: dict[str, Site] = {}
+def why_used(needs: Sequence[Need]) -> str:
+    """As in "`restart` lists them (`restart.rs:8`)." and "Needed for server-side apply in `apply` (`apply.rs:41`)."."""
+    firsts: dict[str, Need] = {}
     for need in needs:
-        firsts.setdefault(need.why, need.site)
-    shown = list(firsts.items())[:2]
-    others = len({need.site for need in needs} - {site for _, site in shown})
-    return series([*(f"{why} {cite(site)}" for why, site in shown), *([count(others, "more call")] if others else [])])
+        firsts.setdefault(need.why, need)
+    shown = sorted(list(firsts.values())[:2], key=lambda need: not need.direct)
+    sentences = [
+        f"{code(need.function) if need.function else 'The code'} {_WORDS[need.verb][0]} {cite(need.site)}."
+        for need in shown
+        if need.direct
+    ]
+    if purposes := [f"{need.why}{_inside(need)} {cite(need.site)}" for need in shown if not need.direct]:
+        sentences.append(f"{'Also needed' if sentences else 'Needed'} for {' and for '.join(purposes)}.")
+    if others := len({need.site for need in needs} - {need.site for need in shown}):
+        sentences[-1] = f"{sentences[-1][:-2]}, and {count(others, 'more call')})."
+    return " ".join(sentences)
 
 
-def why_unused(permission: Permission, requests: Requests, kinds: Sequence[Kind]) -> tuple[str, tuple[Site, ...]]:
-    """Where one site speaks for many kinds it is the one cited, so that their rows in a table merge."""
+def why_unused(permission: Permission, requests: Requests, kinds: Sequence[Kind]) -> _Cited:
+    """Where one site speaks for many kinds or verbs it is the one cited, so that their rows in a table merge."""
     verb = permission.verb
-    own = sorted(requests.on_resource.get((permission.group, permission.resource), ()), key=lambda n: n.optional)
-    status = requests.on_resource.get((permission.group, f"{permission.resource}/status"))
     if verb == "bind":
         return "No code creates a binding to " + ("this role." if permission.names else "a role."), ()
     if verb == "escalate":
         return "No code writes a role.", ()
+    own = sorted(requests.on_resource.get((permission.group, permission.resource), ()), key=lambda n: n.optional)
+    status = requests.on_resource.get((permission.group, f"{permission.resource}/status"))
     if status and verb in ("patch", "update") and not any(need.verb in ("patch", "update") for need in own):
         site = status[0].site
         return f"Only the status is written {cite(site)}, and that is a subresource with its own rule.", (site,)
-    if not own:
-        return f"No code touches {_plural(permission, kinds)}.", ()
+    if str(permission.resource).endswith("/finalizers"):
+        if verb in ("update", "*"):
+            return "No owner reference blocks its deletion, and editing a finalizer takes only the object itself.", ()
+        return "The API server asks about no verb on `finalizers` but `update`.", ()
+    return _other_verbs(permission, own, requests, kinds) if own else _untouched(permission, requests, kinds)
+
+
+def _untouched(permission: Permission, requests: Requests, kinds: Sequence[Kind]) -> _Cited:
+    elsewhere = [need for need in requests.needs if need.resource == permission.resource]
+    if elsewhere:
+        site = elsewhere[0].site
+        used, granted = (code(group) if group else "the core group" for group in (elsewhere[0].group, permission.group))
+        return f"The code uses {code(permission.resource)} in {used} {cite(site)}, not in {granted}.", (site,)
+    return f"No code touches {_plural(permission, kinds)}.", ()
+
+
+def _other_verbs(permission: Permission, own: Sequence[Need], requests: Requests, kinds: Sequence[Kind]) -> _Cited:
+    verb, things, site = permission.verb, _plural(permission, kinds), own[0].site
+    controlled = [need for need in requests.needs if "controller's watch" in need.why]
+    whole = "/" not in str(permission.resource)
     if verb == "update" and any(_APPLY in need.why for need in own):
         site = _typical(need for need in requests.needs if _APPLY in need.why)
-        return f"Writes go through {_APPLY} {cite(site)}, which takes `create` and `patch`. {_NOTHING[verb]}", (site,)
-    if verb == "watch":
-        watches = [need for need in requests.needs if need.verb == "watch"]
-        if not watches:
-            return "The program watches nothing.", ()
-        site = _typical([need for need in watches if "controller" in need.why] or watches)
+        return f"Writes go through {_APPLY} {cite(site)}, which takes `create` and `patch`. {_NO_PUT}", (site,)
+    done = [words[2] for used, words in _WORDS.items() if any(need.verb == used for need in own)]
+    if verb == "watch" and whole and controlled and "listed" in done:
+        site = _typical(controlled)
         return f"The controller neither owns nor watches this kind {cite(site)}.", (site,)
-    site = own[0].site
-    verbs = series(map(code, sorted({need.verb for need in own})))
-    return f"The code needs only {verbs} on this kind {cite(site)}. {_NOTHING.get(verb, '')}".strip(), (site,)
+    if verb == "get" and (watches := [need for need in own if need.verb == "watch"]):
+        site = watches[0].site
+        reason = f"{things} arrive through a watch {cite(site)}, which takes `list` and `watch`."
+        return f"{reason} Nothing fetches one by name.", (site,)
+    if len(done) > _FEW_VERBS and verb in _WORDS:
+        return f"Of the calls on {things} {cite(site)}, none {_WORDS[verb][1]}.", (site,)
+    reason = f"{things} {'are' if whole else 'is'} only {series(done)} {cite(site)}."
+    return (f"{reason} {_NO_PUT}" if verb == "update" and "patched" in done else reason), (site,)
+
+
+def _inside(need: Need) -> str:
+    return f" in {code(need.function)}" if need.function not in ("", "main") else ""
 
 
 def why_doubted(doubt: Doubt) -> str:
@@ -87,10 +126,10 @@ def _typical(needs: Iterable[Need]) -> Site:
 
 
 def _plural(permission: Permission, kinds: Sequence[Kind]) -> str:
-    """As in "Jobs" and "NetworkPolicies", or the rule's own words where the kind is unknown or has a namesake."""
+    """As in "Jobs" and "NetworkPolicies", or the rule's own words where the kind is unknown."""
     named = [kind for kind in kinds if kind.resource == permission.resource]
     own = [kind for kind in named if kind.group == permission.group]
-    if not own or not own[0].resource.startswith(own[0].kind[:-1].lower()) or permission.resource == "events":
-        return code(permission.target) + (" in the core group" if own and not permission.group else "")
+    if not own or not own[0].resource.startswith(own[0].kind[:-1].lower()):
+        return code(permission.target)
     stem = own[0].kind[:-1]
     return stem + own[0].resource[len(stem) :]

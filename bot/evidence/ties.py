@@ -8,10 +8,11 @@ from dataclasses import dataclass, field, replace
 from bot.conditions import Condition, both
 from bot.evidence import cluster
 from bot.evidence.facts import Need, Program, Site
+from bot.evidence.requests import grant_of
 from bot.prose import code
 from bot.rbac.coverage import access
 from bot.rbac.kinds import builtin_kinds
-from bot.rbac.model import Container, Grant, Install, Ref, Workload
+from bot.rbac.model import Container, Install, Ref, Workload
 
 _ACCOUNT_SETTING = re.compile(r"service.?account|(?:^|[_-])sa(?:$|[_=-])", re.IGNORECASE)
 
@@ -55,6 +56,10 @@ def tenants(install: Install, programs: Sequence[Program]) -> dict[str, Tenants]
                 here.strangers.append(f"The role also serves {where}, which runs code that was not read.")
             elif _is_told_its_account(container, here.account) and any(_starts_pods(run.program) for run in runs):
                 here.strangers.append(f"The {where} is told its account's name, and may start pods under it.")
+    for program in {run.program.entry: run.program for here in found.values() for run in here.runs}.values():
+        for name, site in program.pod_accounts:
+            for here in (here for known, here in found.items() if f"-{known}".endswith(f"-{name}")):
+                here.strangers.append(f"The operator gives the role's account to other pods ({code(site.short)}).")
     return found
 
 
@@ -66,9 +71,18 @@ def _patched(install: Install) -> Iterator[Workload]:
     namesakes: dict[tuple[str, str], list[Workload]] = {}
     for workload in install.workloads:
         namesakes.setdefault((workload.ref.kind, workload.ref.name), []).append(workload)
+    for key, parts in list(namesakes.items()):
+        # A patch may spell the name as it is before or after `namePrefix`. The container that it amends tells.
+        amended = {container.name for part in parts for container in part.containers if not container.image}
+        amended -= _complete(parts)
+        targets = [others for others in namesakes.values() if amended & _complete(others)]
+        for others in targets:
+            others += parts
+        if targets:
+            del namesakes[key]
     for parts in namesakes.values():
         containers = [container for part in parts for container in part.containers]
-        whole = {container.name for container in containers if container.image}
+        whole = _complete(parts)
         commanded = {container.name for container in containers if _executable(container)}
         kept = tuple(
             container
@@ -79,6 +93,10 @@ def _patched(install: Install) -> Iterator[Workload]:
         named = [part for part in parts if part.account and part.account.name != "default"]
         for part in {part.account: part for part in reversed(named or parts)}.values():
             yield replace(part, containers=kept or part.containers)
+
+
+def _complete(parts: Sequence[Workload]) -> set[str]:
+    return {container.name for part in parts for container in part.containers if container.image}
 
 
 def _runs(
@@ -92,6 +110,8 @@ def _runs(
             needs = tuple(Need(grant.group, grant.resource, grant.verb, site, why, optional=True) for grant in grants)
             yield Run(Program((name,), "", site, needs), workload, condition, own=False)
             return
+    if _executable(container) in cluster.TOOLS:
+        return
     matched, telling = _named(container, image, programs)
     if not matched and not _executable(container) and _is_own_image(image, install):
         matched = [program for program in programs if _fits(program, account, install, custom=True)]
@@ -129,7 +149,7 @@ def _executable(container: Container) -> str:
     for word in container.command:
         name = posixpath.basename(word)
         if name not in cluster.LAUNCHERS and word != "--":
-            return name if word.startswith(("/", "./")) or name in cluster.SHELLS else ""
+            return name if word.startswith(("/", "./")) or name in cluster.SHELLS | cluster.TOOLS else ""
     return ""
 
 
@@ -138,9 +158,10 @@ def _image_name(image: str) -> str:
 
 
 def _ends_alike(image: str, name: str) -> bool:
-    """As `acme-db-operator` and `db-operator`."""
+    """As `acme-db-operator` and `db-operator`, or `db-operator` and `dboperator`."""
     short, long = sorted((image.replace("_", "-"), name.replace("_", "-")), key=len)
-    return bool(short) and short not in cluster.COMMON_NAMES and f"-{long}".endswith(f"-{short}")
+    alike = f"-{long}".endswith(f"-{short}") or long.replace("-", "") == short.replace("-", "")
+    return bool(short) and short not in cluster.COMMON_NAMES and alike
 
 
 def _is_own_image(image: str, install: Install) -> bool:
@@ -151,11 +172,12 @@ def _is_own_image(image: str, install: Install) -> bool:
 
 def _fits(program: Program, account: Ref, install: Install, custom: bool) -> bool:
     """Whether the account looks made for the program: it allows most requests, and if asked, one on a custom kind."""
-    wanted = {Grant(need.group, need.resource, need.verb) for need in program.needs if not need.optional}
-    allowed = [grant for grant in wanted if access(install).covering(account, grant)]
+    firm = [need for need in program.needs if not need.optional]
+    always = {grant_of(need) for need in firm if not need.gates}
+    allowed = {grant for grant in set(map(grant_of, firm)) if access(install).covering(account, grant)}
     builtin = {kind.group for kind in builtin_kinds()}
-    telling = any(grant.group not in builtin for grant in allowed) if custom else bool(allowed)
-    return telling and 2 * len(allowed) >= len(wanted)
+    telling = any(grant.group not in builtin for grant in allowed) if custom or not always else bool(allowed)
+    return telling and 2 * len(allowed & always) >= len(always)
 
 
 def _is_told_its_account(container: Container, account: Ref) -> bool:

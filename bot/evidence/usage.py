@@ -54,9 +54,10 @@ class Usage:
     notices: tuple[str, ...] = ()
     workload_roles: frozenset[Ref] = frozenset()  # roles that those programs bind while they run
     missing: tuple[Gap, ...] = ()
+    unmet: tuple[Gap, ...] = ()  # as `missing`, for requests that are sent only in some circumstances
     conditional: tuple[Gap, ...] = ()
     refused: tuple[RefusedBinding, ...] = ()
-    allowed: frozenset[tuple[Ref, Grant]] = frozenset()  # by account, the requests that are sent and granted
+    allowed: frozenset[tuple[Ref, Grant]] = frozenset()  # by account, the requests that may be sent and are granted
 
     def of(self, permission: Permission, name: str | None = None) -> Verdict:
         """With a name, the verdict on that one of its `resourceNames`, where the source tells them apart."""
