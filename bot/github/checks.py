@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import dataclass
+from typing import Literal
 
 from gidgethub import BadRequest
 
@@ -48,9 +49,12 @@ class Check:
                 raise
             log.info("No check run: the installation lacks the checks permission")
 
-    async def finish(self, passed: bool, title: str, summary: str) -> None:
+    @property
+    def running(self) -> bool:
+        return self.run is not None and self.run["status"] != "completed"
+
+    async def finish(self, conclusion: Literal["success", "failure", "cancelled"], title: str, summary: str) -> None:
         """Never `neutral` or `skipped`, which would let a required check pass."""
-        conclusion = "success" if passed else "failure"
         if self.run and (self.run["conclusion"], self.run["output"]["summary"]) != (conclusion, summary):
             data = {"status": "completed", "conclusion": conclusion, "output": {"title": title, "summary": summary}}
             await self.repo.github.patch(f"{self.repo.api}/check-runs/{self.run['id']}", data=data)

@@ -50,13 +50,22 @@ async def compare(repo: Repository, branch: str, head: str, base: str = "") -> C
 
 async def review_pull(repo: Repository, job: Job, last_attempt: bool) -> None:
     pull = await repo.pull(job.number)
-    if pull.open and pull.head != job.head and not job.attempt:
-        # Either the event is late, or GitHub's API has not caught up with it yet.
-        raise TryLater("the pull request's head is not the one in the event")
+    if pull.head != job.head:
+        if pull.open and not job.attempt:
+            # Either the event is late, or GitHub's API has not caught up with it yet.
+            raise TryLater("the pull request's head is not the one in the event")
+        await _cancel_overtaken(Check(repo), job)
     check = Check(repo)
     await check.start(pull.head, job.subject, job.delivery if job.rerun else "", create=pull.open)
-    if pull.open or (check.run and check.run["status"] != "completed"):
+    if pull.open or check.running:
         await _review(check, Publisher(repo, pull), pull.branch, pull.head, "", last_attempt)
+
+
+async def _cancel_overtaken(check: Check, job: Job) -> None:
+    """An earlier attempt may have left a run on the old head, which would show as running for ever."""
+    await check.start(job.head, job.subject, create=False)
+    if check.running:
+        await check.finish("cancelled", "Overtaken by a newer push", "The pull request's newest commit has the review.")
 
 
 async def review_merge_group(repo: Repository, job: Job, last_attempt: bool) -> None:
@@ -81,11 +90,11 @@ async def _review(
         if isinstance(error, TryLater) and not last_attempt:
             raise
         text = failure_text(error)
-        await check.finish(False, "The review did not finish", text)
+        await check.finish("failure", "The review did not finish", text)
         if publisher:
             await publisher.failure(text, announce=check.run is None)
         raise
-    await check.finish(reviewed.passed, _title(reviewed.review), summary)
+    await check.finish("success" if reviewed.passed else "failure", _title(reviewed.review), summary)
 
 
 def failure_text(error: Exception) -> str:

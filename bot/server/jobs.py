@@ -84,7 +84,7 @@ class Jobs:
         await asyncio.gather(*self._running, return_exceptions=True)
 
     async def put(self, job: Job, delay: float = 0) -> bool:
-        """Store the job. False if it is stored already and has not failed."""
+        """Store the job. False if it waits already, or is a delivery that has been dealt with."""
         options: EnqueueOptions = {
             "workflow_name": "job",
             "queue_name": QUEUE,
@@ -100,7 +100,7 @@ class Jobs:
                 return True
             except dbos_error.DBOSWorkflowIDInUseError:
                 earlier = await DBOS.get_workflow_status_async(options["workflow_id"])
-                if earlier and (earlier.status in _UNFINISHED or earlier.output == "done"):
+                if earlier and (earlier.status in _UNFINISHED or (earlier.output == "done" and not job.attempt)):
                     break
                 await DBOS.delete_workflow_async(options["workflow_id"])
         return False

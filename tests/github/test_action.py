@@ -1,0 +1,102 @@
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+import yaml
+
+from bot.github.action import annotations
+from bot.rbac.model import Place
+from bot.result import Finding, Review
+from tests import oracles
+from tests.github.chart import DOCUMENTED, ROLE, UNDOCUMENTED
+from tests.server.process import ROOT
+
+
+@pytest.fixture
+def run(hub, repo, tmp_path):
+    """Run the last step of action.yml, in a folder where the pull request has put a `bot` of its own."""
+    script = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"][-1]["run"]
+    (tmp_path / "rbac-bot").symlink_to(sys.prefix)
+    (tmp_path / "bot").mkdir()
+    (tmp_path / "bot/__init__.py").write_text("raise SystemExit('the pull request was run')")
+
+    def run(event, **changes):
+        (tmp_path / "event.json").write_bytes(event.body)
+        (summary := tmp_path / "summary.md").write_text("")
+        environment = {
+            "PATH": os.environ["PATH"],
+            "RUNNER_TEMP": str(tmp_path),
+            "GITHUB_TOKEN": hub.actions_token(repo),
+            "GITHUB_API_URL": hub.api_url,
+            "GITHUB_REPOSITORY": repo.name,
+            "GITHUB_EVENT_NAME": event.name,
+            "GITHUB_EVENT_PATH": "event.json",
+            "GITHUB_STEP_SUMMARY": str(summary),
+        }
+        done = subprocess.run(
+            ["bash", "-c", script], cwd=tmp_path, env=environment | changes, capture_output=True, text=True
+        )
+        return done.returncode, done.stdout + done.stderr, summary.read_text()
+
+    return run
+
+
+def test_it_comments_once_and_passes_when_the_finding_is_fixed(repo, run):
+    pull = repo.pull(UNDOCUMENTED)
+    repo.trap("pulls/create-review", 502, stored=True)
+    status, output, summary = run(pull.event())
+    assert (status, "::warning" in output, "undocumented-rule" in summary) == (1, False, True)
+    assert run(pull.push(DOCUMENTED))[0] == 0
+    assert (len(pull.comments), len(pull.inline), repo.checks) == (1, 1, [])
+    assert "Fixed" in pull.inline[0]["body"]
+
+
+def test_a_fork_gets_annotations_and_the_job_summary(repo, run):
+    repo.permissions["pull_requests"] = "read"
+    pull = repo.pull(UNDOCUMENTED, fork="alive")
+    status, output, summary = run(pull.event())
+    assert (status, pull.comments) == (1, [])
+    assert f"::warning file={ROLE},line=12,title=undocumented-rule::" in output
+    assert "configmaps" in summary
+
+
+def test_a_merge_group(repo, run):
+    base = repo.branches["main"]
+    group = {"head_sha": repo.git.commit(base, UNDOCUMENTED), "base_sha": base, "base_ref": "refs/heads/main"}
+    status, output, _ = run(repo.event("merge_group", "checks_requested", merge_group=group))
+    assert (status, "::warning" in output, repo.writes()) == (1, True, [])
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"GITHUB_TOKEN": ""}, "GITHUB_TOKEN is not set"),
+        ({"GITHUB_TOKEN": "wrong"}, "status 401"),
+        ({"GITHUB_EVENT_NAME": "push"}, "these events only"),
+        ({"GITHUB_EVENT_PATH": "nowhere"}, "cannot be read"),
+    ],
+)
+def test_a_wrong_call_gets_one_line(repo, run, changes, message):
+    status, output, _ = run(repo.pull(UNDOCUMENTED).event(), **changes)
+    assert (status, output.count("\n"), message in output) == (2, 1, True)
+
+
+def test_a_file_name_cannot_start_a_workflow_command():
+    finding = Finding("wildcard", "note", Place("a,b::\n::stop-commands::x", 3), "100%", "One\r\n::error::two")
+    assert list(annotations(Review(findings=(finding,)))) == [
+        "::notice file=a%2Cb%3A%3A%0A%3A%3Astop-commands%3A%3Ax,line=3,title=wildcard::100%25. One%0D%0A::error::two"
+    ]
+
+
+@pytest.mark.parametrize(("inputs", "accepted"), [("", True), ("        with: {tokn: x}\n", False)])
+def test_actionlint_on_the_action_and_the_documented_workflow(tmp_path, inputs, accepted):
+    workflow = re.search(r"```yaml\n(.*?)```", (ROOT / "docs/actions.md").read_text(), re.DOTALL)[1]
+    (tmp_path / ".github/workflows").mkdir(parents=True)
+    (tmp_path / ".git").mkdir()
+    (tmp_path / ".github/workflows/rbac.yml").write_text(workflow.replace("OWNER/rbac-bot@COMMIT", "./") + inputs)
+    shutil.copy(ROOT / "action.yml", tmp_path)
+    done = subprocess.run([oracles.program("actionlint")], cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode == 0) == accepted, done.stdout + done.stderr
