@@ -2,6 +2,8 @@
 
 import posixpath
 import re
+from collections.abc import Iterator
+from functools import cached_property
 
 from bot.evidence.go import nodes as go
 from bot.evidence.go.flow import Goal
@@ -20,7 +22,12 @@ _CONTEXT = re.compile(r"(?i)ctx|context")
 _CONNECTS = re.compile(r"Client|Manager|Main|Kube(?:r?netes)?Config|RESTConfig|^(?:Run|Start|Execute)|Command$")
 _API_TYPES = re.compile(rf"/{VERSION}$|/applyconfigurations?/|/listers/|/scheme$")
 _OPTIONS = re.compile(r"(?:Get|List|Create|Update|Patch|Apply|Delete)Options")
-_TOKEN = re.compile(r"/serviceaccount(?:/token|/?$)")
+_TOKEN = re.compile(r"kubernetes\.io/serviceaccount(?:/token|/?$)")
+_API_SERVER = re.compile(
+    r"KUBERNETES_SERVICE_HOST|https://kubernetes\.default|(?:%s)?/(?:apis/|api/v1/(?:namespaces|nodes))"
+)
+_OWNS = re.compile(r"Owner|ControllerRef")
+_STARTERS = {"Command": 0, "CommandContext": 1, "StartProcess": 0, "Exec": 0}  # and which argument is the program
 
 
 class Calls:
@@ -46,20 +53,37 @@ class Calls:
                 self.requests.setting(spot, row, value)
             if not rows and not isinstance(owner, Handle) and not general().harmless.match(owner.package):
                 self._hand_over(spot, value, _short(owner))
+        for owned, span in _given_owners(func.function.body):
+            self.requests.adoption(Spot(func, span, sure), owned)
         for text, span in func.function.body.texts:
             if _TOKEN.search(text):
-                self.ledger.doubt(Spot(func, span, False), "the code reads the account's token by itself")
+                self._token(Spot(func, span, False))
+
+    def _token(self, spot: Spot) -> None:
+        """It is mostly shown to another server, such as Vault or a metrics proxy, which reviews it."""
+        why = "the code reads the account's token by itself"
+        self.ledger.doubt(spot, why, None if self._knows_the_api_server else ["get"])
+        for group, resource in (("authentication", "tokenreviews"), ("authorization", "subjectaccessreviews")):
+            self.ledger.doubt(spot, why, ["create"], Resource(f"{group}.k8s.io", resource))
+
+    @cached_property
+    def _knows_the_api_server(self) -> bool:
+        return any(_API_SERVER.match(text) for func in self.flow.reach.sure for text, _ in func.function.body.texts)
 
     def _outside(self, spot: Spot, call: go.Call, target: Outside) -> None:
         owner = target.owner
         if target.rows:
             self.requests.call(spot, call, target)
         elif isinstance(owner, Handle):
-            if call.span != getattr(call.callee, "span", None) and not step(owner, target.name):
+            if target.name.startswith("BearerToken"):
+                self._token(spot)
+            elif call.span != getattr(call.callee, "span", None) and not step(owner, target.name):
                 about = self.objects.resources.of_client(owner.group, owner.resource) if owner.resource else None
                 self.ledger.doubt(spot, f"the tables do not know the client's {code(target.name)}", about=about)
-        elif owner.package == "os/exec":
-            self._command(spot, call)
+        elif owner.package in ("os/exec", "os", "syscall", "k8s.io/utils/exec") and target.name in _STARTERS:
+            self._command(spot, argument(call, _STARTERS[target.name]))
+        elif general().self_connecting.match(owner.package):
+            self.ledger.doubt(spot, f"{code(_short(owner))}, outside the repository, sends requests of its own")
         else:
             if target.is_method and target.name in self.libraries.sending:
                 self._api_like(spot._replace(sure=False), call, target.name, unknown=False)
@@ -80,7 +104,9 @@ class Calls:
             or self.libraries.covers(package)
         ):
             return
-        if self._takes_context(call, spot.func.source) or (not target.is_method and _CONNECTS.search(target.name)):
+        if _OWNS.search(target.name):
+            self.ledger.doubt(spot, f"{code(name)} may set an owner", ["update"], Resource(None, "*/finalizers"))
+        if self._takes_context(call, spot.func.source) or _CONNECTS.search(target.name):
             self.ledger.doubt(spot, f"{code(name)}, which is outside the repository, may make a client of its own")
 
     def _hand_over(self, spot: Spot, value: go.Expr, taker: str) -> bool:
@@ -101,7 +127,9 @@ class Calls:
         if isinstance(value, go.Closure):
             results = source.file.functions[value.index].results
             whole = self.statics.type_of(results[0], source) if results else None
-        parts = (part for part, _ in self.statics.embedded(innermost(whole)))
+        parts: list[Type | None] = [part for part, _ in self.statics.embedded(innermost(whole))]
+        methods = [func for part in parts if part for funcs in self.statics.methods(part).values() for func in funcs]
+        parts += [self.statics.type_of(it.results[0], at) for it, at in methods if it.results and it.name[0].isupper()]
         return next((part for part in parts if isinstance(part, Handle) and part.name not in general().passive), None)
 
     def _dynamic(self, spot: Spot, call: go.Call) -> None:
@@ -172,10 +200,27 @@ class Calls:
             return True
         return isinstance(whole, Named | Foreign) and whole.package == "context"
 
-    def _command(self, spot: Spot, call: go.Call) -> None:
-        for text in (text for given in call.arguments[:4] for text in self.objects.constants.texts(spot.value(given))):
-            if text and (tool := posixpath.basename(text.partition(" ")[0])) in general().tools:
-                self.ledger.doubt(spot, f"the code runs {code(tool)}")
+    def _command(self, spot: Spot, program: go.Expr | None) -> None:
+        for text in self.objects.constants.texts(spot.value(program)):
+            if (name := posixpath.basename(text or "")) not in general().harmless_commands:
+                runs = code(name) if name else "another program"
+                self.ledger.doubt(spot, f"the code runs {runs}, which can use the account too")
+
+
+def _given_owners(body: go.Body) -> Iterator[tuple[go.Expr, go.Span]]:
+    for call in body.calls:
+        if isinstance(call.callee, go.Select) and call.callee.name == "SetOwnerReferences":
+            yield _without_metadata(call.callee.operand), call.span
+    for target, _, span in body.assignments:
+        if isinstance(target, go.Select) and target.name == "OwnerReferences":
+            yield _without_metadata(target.operand), span
+    for literal in body.literals:
+        if isinstance(inner := literal.field("ObjectMeta"), go.Literal) and inner.field("OwnerReferences"):
+            yield literal, literal.span
+
+
+def _without_metadata(expr: go.Expr) -> go.Expr:
+    return expr.operand if isinstance(expr, go.Select) and expr.name == "ObjectMeta" else expr
 
 
 def _short(owner: Named | Foreign) -> str:

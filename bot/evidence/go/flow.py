@@ -6,16 +6,28 @@ A container stands for its elements. The order of statements is ignored.
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple, TypeAlias
 
 from bot.evidence.go import nodes as go
 from bot.evidence.go.libraries import RECEIVER, general
 from bot.evidence.go.packages import Func, Global, Named, Source
 from bot.evidence.go.reach import Caller, Reach, Value, takes
-from bot.evidence.go.statics import Abstract, Field, Generic, Many, Outside, Type, argument, innermost, type_arguments
+from bot.evidence.go.statics import (
+    COPIES,
+    Abstract,
+    Field,
+    Generic,
+    Many,
+    Outside,
+    Type,
+    argument,
+    innermost,
+    type_arguments,
+)
 from bot.evidence.go.syntax import NEW_VALUE
 
-STEPS = 4_000
+_SEARCH_STEPS = 4_000
 _CALLS_REMEMBERED = 4
 _NESTING = 12
 _UNKNOWN = go.Expr()
@@ -47,8 +59,10 @@ class Origin(NamedTuple):
 
 
 class Flow:
-    def __init__(self, reach: Reach) -> None:
-        self.reach, self.statics = reach, reach.statics
+    """Once its `steps` are spent, no value is known."""
+
+    def __init__(self, reach: Reach, steps: int) -> None:
+        self.reach, self.statics, self.steps = reach, reach.statics, steps
         self._found: dict[Hashable, list[Origin]] = {}
         self._dynamic: dict[go.Function, list[Caller]] = {}
         self._nesting = 0
@@ -84,7 +98,7 @@ class Flow:
         key = start, goal
         if key not in self._found:
             self._found[key] = [start.at(None)]
-            if self._nesting < _NESTING:
+            if self._nesting < _NESTING and self.steps > 0:
                 self._nesting += 1
                 self._found[key] = self._search(start, goal) or self._found[key]
                 self._nesting -= 1
@@ -93,13 +107,15 @@ class Flow:
     def _search(self, start: Origin, goal: Goal) -> list[Origin]:
         todo, seen = [start], {start}
         ends: list[Origin] = []
+        left = _SEARCH_STEPS
         for here in todo:
-            if len(todo) > STEPS:
-                return [*(end._replace(exact=False) for end in ends), start.at(None)]
             if isinstance(here.expr, go.Name) and here.expr.name == "nil":
                 continue
             whole = goal.enough and innermost(self.statics.type_of(here.expr, here.source))
             for before in [here] if whole and goal.enough and goal.enough(whole) else self._before(here, goal):
+                left, self.steps = left - 1, self.steps - 1
+                if left < 0:
+                    return [*(end._replace(exact=False) for end in ends), start.at(None)]
                 if before is here:
                     ends.append(here)
                 elif before not in seen:
@@ -167,11 +183,11 @@ class Flow:
             yield call, Origin(call, source, here.exact, here.stack[:-1])
             return
         dynamic = self._dynamic.get(function, [])
-        callers = [*self.reach.callers.get(function, ()), *dynamic, *self.reach.library_callers(func)]
-        for call, source, exact in callers:
+        callers = self.reach.callers.get(function, []), dynamic, self.reach.library_callers(func)
+        for call, source, exact in chain(*callers):
             yield call, Origin(call, source, here.exact and exact)
         is_callback = function.receiver and function.name in general().callbacks
-        if not callers or is_callback or (function in self.reach.handed_on and not dynamic):
+        if not any(callers) or is_callback or (function in self.reach.handed_on and not dynamic):
             yield None
 
     def _parameter(self, here: Origin, variable: go.Variable, func: Func) -> Iterator[Origin]:
@@ -241,7 +257,7 @@ class Flow:
                 yield from map(here.at, call.arguments)
             elif target.name != "make":
                 yield here
-        elif target is not None and not isinstance(target, list) and target.name in ("DeepCopy", "DeepCopyObject"):
+        elif isinstance(call.callee, go.Select) and call.callee.name in COPIES and not call.arguments:
             yield here.at(argument(call, RECEIVER))
         elif isinstance(target, Outside):
             same = next((row.same for row in target.rows if row.same is not None), None)

@@ -1,10 +1,10 @@
-"""What a program hands to others or takes on: rules in roles, bindings, and impersonation."""
+"""What a program hands to others or takes on: rules in roles, bindings, accounts of pods, and impersonation."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import product
 
-from bot.evidence.facts import Impersonation, Need, RoleUse
+from bot.evidence.facts import Impersonation, Need, RoleUse, Site
 from bot.evidence.go import nodes as go
 from bot.evidence.go.constants import Constants
 from bot.evidence.go.ledger import Ledger, Spot
@@ -26,6 +26,7 @@ class Grants:
     passes_on: list[Need] = field(default_factory=list)
     binds: list[RoleUse] = field(default_factory=list)
     impersonations: list[Impersonation] = field(default_factory=list)
+    pod_accounts: list[tuple[str, Site]] = field(default_factory=list)
 
     def read(self, func: Func, summary: Summary) -> None:
         """Call it once the ledger is complete: a rule matters only to a program that can write a role."""
@@ -42,6 +43,8 @@ class Grants:
             self._setting(Spot(func, span, False), owner, name, value)
 
     def _setting(self, spot: Spot, owner: object, name: str, value: go.Expr) -> None:
+        if name == "ServiceAccountName":
+            self.pod_accounts += [(text, spot.site) for text in self._texts(spot, value) if text]
         if not isinstance(owner, Named):
             return
         if owner.name in ("ImpersonationConfig", "AuthInfo") and name in _IDENTITY and "k8s.io/" in owner.package:

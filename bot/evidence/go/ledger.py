@@ -1,11 +1,12 @@
 """Collects one program's needs and doubts."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from bot.evidence.facts import Doubt, Need, Site
 from bot.evidence.go import nodes as go
 from bot.evidence.go.flow import Origin
+from bot.evidence.go.gates import Gates
 from bot.evidence.go.packages import Func
 from bot.evidence.go.resources import Resource
 
@@ -26,7 +27,10 @@ class Spot(NamedTuple):
 
 
 class Ledger:
-    def __init__(self) -> None:
+    """`claimed` holds the groups that markers give each resource. They name a group that the code does not."""
+
+    def __init__(self, gates: Gates, claimed: Mapping[str, Iterable[str]]) -> None:
+        self._gates, self._claimed = gates, claimed
         self.needs: dict[Need, None] = {}
         self.doubts: dict[Doubt, None] = {}
 
@@ -36,10 +40,13 @@ class Ledger:
         if resource.group is None or resource.name is None or resource.name.startswith("*"):
             what = "API group" if resource.name and not resource.name.startswith("*") else "kind"
             self.doubt(spot, f"the {what} is not known for {why}", verbs, resource)
+            for group in self._claimed.get(str(resource.name), ()):
+                self.need(spot, resource._replace(group=group), why, (), verbs)
             return
         site, function = spot.site, spot.func.function.name
+        gates = resource.gates or self._gates.at(spot.func, spot.span)
         for verb, sure in verbs.items():
-            self.needs[Need(resource.group, resource.name, verb, site, why, function, not sure)] = None
+            self.needs[Need(resource.group, resource.name, verb, site, why, function, not sure, gates=gates)] = None
 
     def doubt(self, spot: Spot, why: str, verbs: Iterable[str] | None = None, about: Resource | None = None) -> None:
         about = about or Resource()

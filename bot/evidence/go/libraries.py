@@ -30,6 +30,8 @@ class Row:
     gvr: int | None = None
     reads: int | None = None
     applies: int | None = None
+    mutates: int | None = None
+    upsert: bool = False
     only_with: tuple[str, ...] = ()
     sure_if: str | None = None
     doubt: str | None = None
@@ -48,8 +50,9 @@ class General:
 
     harmless: re.Pattern[str]
     near_kubernetes: re.Pattern[str]
+    self_connecting: re.Pattern[str]
     callbacks: frozenset[str]
-    tools: frozenset[str]
+    harmless_commands: frozenset[str]
     passive: frozenset[str]
     groups: Mapping[str, str]
     plurals: Mapping[str, str]
@@ -66,8 +69,9 @@ def general() -> General:
     return General(
         re.compile("(?:{})(?:/|$)".format("|".join(table["harmless"]))),
         re.compile("|".join(table["near_kubernetes"])),
+        re.compile("(?:{})(?:/|$)".format("|".join(table["self_connecting"]))),
         frozenset(table["callbacks"]),
-        frozenset(table["tools"]),
+        frozenset(table["harmless_commands"]),
         frozenset(table["passive"]),
         table["groups"],
         table["plurals"],

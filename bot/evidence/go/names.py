@@ -10,9 +10,31 @@ from bot.trees.tree import Tree
 
 _DOCKERFILE = re.compile(r"(?:^|/)(?:Docker|Container)file[^/]*$")
 _BUILD = re.compile(r"\bgo build\b([^\n;&]*)")
+_GENERAL = ("manager", "operator", "controller", "controller-manager")
 
 
-def built_names(tree: Tree) -> dict[str, list[str]]:
+class Names:
+    def __init__(self, tree: Tree, root: Module | None) -> None:
+        self._built, self._root = _built_names(tree), root
+
+    def of(self, folder: str, module: Module, is_manager: bool, is_only_client: bool) -> tuple[str, ...]:
+        """As in `webhook`, `widgets-webhook`, and for the project's main program, `widgets`."""
+        own = [part for part in folder.split("/") if part not in ("", "cmd", "main", "src")][-1:]
+        projects = [_project(it) for it in (module, self._root) if it]
+        names = [*own, *self._built.get(folder, ()), *(f"{project}-{name}" for project in projects for name in own)]
+        is_main = is_only_client or not own or own[0] in _GENERAL
+        heads_module = folder.removesuffix("cmd").strip("/") == module.folder
+        names += projects if is_main else projects[:1] if heads_module else []
+        if is_manager and (is_main or heads_module):
+            names += ["manager", "controller"]  # what Kubebuilder's scaffold calls the binary and its image
+        return tuple(dict.fromkeys(form for name in names for form in (name, name.lower()) if name and "$" not in name))
+
+
+def _project(module: Module) -> str:
+    return re.sub(r"/v\d+$", "", module.path).rpartition("/")[2]
+
+
+def _built_names(tree: Tree) -> dict[str, list[str]]:
     """By the folder that a Dockerfile builds, the names that it gives the binary."""
     found: dict[str, list[str]] = {}
     for path in tree.paths:
@@ -32,14 +54,3 @@ def built_names(tree: Tree) -> dict[str, list[str]]:
                     folder = posixpath.normpath(posixpath.join(base, target))
                     found.setdefault("" if folder == "." else folder, []).append(posixpath.basename(output))
     return found
-
-
-def program_names(folder: str, module: Module, built: dict[str, list[str]], is_manager: bool) -> tuple[str, ...]:
-    inside = folder[len(module.folder) :].strip("/")
-    own = [part for part in inside.split("/") if part not in ("", "cmd", "main", "src")][-1:]
-    names = [*own, *built.get(folder, ())]
-    if not own or own[0] in ("manager", "operator", "controller", "controller-manager"):
-        names.append(re.sub(r"/v\d+$", "", module.path).rpartition("/")[2])
-        # The names that Kubebuilder's scaffold gives the binary and its image.
-        names += ["manager", "controller"] if is_manager else []
-    return tuple(dict.fromkeys(name for name in names if name and "$" not in name))

@@ -7,10 +7,18 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 
+class Branch(NamedTuple):
+    """The lines of the nearest conditions above some code, or 0."""
+
+    choice: int = 0  # any `case`, or an `if` that is not about an error
+    switch: int = 0  # a subcommand, or a choice that seems to be made by a setting
+
+
 class Span(NamedTuple):
     line: int
     start: int
     end: int
+    branch: Branch = Branch()
 
 
 @dataclass(eq=False, slots=True)
@@ -78,7 +86,6 @@ class Call(Expr):
     arguments: tuple[Expr, ...]
     type_arguments: tuple[Expr, ...]
     span: Span
-    chosen: bool = False  # under a `case`, or an `if` that is not about an error
 
 
 @dataclass(eq=False, slots=True)
@@ -160,8 +167,8 @@ class Body:
     calls: list[Call] = field(default_factory=list)
     literals: list[Literal] = field(default_factory=list)
     assignments: list[Assignment] = field(default_factory=list)
-    mentions: list[Name | Select] = field(default_factory=list)  # named, but not called
-    texts: list[tuple[str, Span]] = field(default_factory=list)  # strings that are absolute paths
+    mentions: list[tuple[Name | Select, Branch]] = field(default_factory=list)  # named, but not called
+    texts: list[tuple[str, Span]] = field(default_factory=list)  # absolute paths, and the API server's names
 
 
 @dataclass(eq=False, slots=True)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from bot.evidence.go import nodes as go
 from bot.evidence.go.constants import Constants, group_in
 from bot.evidence.go.flow import Goal, Origin
+from bot.evidence.go.gates import Gates
 from bot.evidence.go.packages import Named
 from bot.evidence.go.resources import Resource
 from bot.evidence.go.statics import Outside, Type, argument, innermost
@@ -13,7 +14,8 @@ UNKNOWN = Resource()
 
 
 class Objects:
-    def __init__(self, constants: Constants) -> None:
+    def __init__(self, constants: Constants, gates: Gates) -> None:
+        self._gates = gates
         self.constants, self.flow, self.resources = constants, constants.flow, constants.resources
         self.statics = self.flow.statics
         self._goal = Goal(self._says_its_kind, ("gvk", "kind"))
@@ -22,7 +24,11 @@ class Objects:
         return self.resources.of_type(whole) is not None
 
     def of(self, start: Origin) -> list[Resource]:
-        return merged([found for end in self.flow.origins(start, self._goal) for found in self._at(end, start)])
+        found = []
+        for end in self.flow.origins(start, self._goal):
+            gates = self._gates.of(end.expr, end.source)
+            found += [it._replace(gates=gates) if it.name else it for it in self._at(end, start)]
+        return merged(found)
 
     def is_typed(self, start: Origin) -> bool:
         """False where the object may be an `Unstructured`."""

@@ -13,7 +13,7 @@ from bot.evidence.go.modules import Module, read_module
 from bot.evidence.go.syntax import package_name, parse
 from bot.limits import Unreadable
 from bot.trees.inputs import VENDORED
-from bot.trees.tree import Tree
+from bot.trees.tree import Tree, decode
 
 _NOT_BUILT = re.compile(r"_test\.go$|(?:^|/)(?:testdata/|[_.])")
 _TEST_FOLDER = re.compile(r"(?:^|/)(?:tests?|e2e|testing)(?:/|$)")
@@ -114,9 +114,11 @@ class Workspace:
                 folder, name = posixpath.split(path)
                 if name != "go.mod":
                     self._files.setdefault(folder, []).append(path)
-                elif module := read_module(folder, self._content(path).decode(errors="replace")):
+                elif module := read_module(folder, decode(self._content(path))):
                     self._modules[folder] = module
         self._folders = {imported: it for it in self._files if (imported := self._import_path(it))}
+        self.size = sum(tree.entries[path].size for paths in self._files.values() for path in paths)
+        self.module_file = posixpath.join(min(self._modules, default=""), "go.mod")
 
     def module_of(self, folder: str) -> Module | None:
         while folder and folder not in self._modules:

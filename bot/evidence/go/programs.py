@@ -1,27 +1,33 @@
 """One `Program` for each `package main`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from bot.evidence.facts import Doubt, ParseCache, Program, Site
-from bot.evidence.go import nodes as go
 from bot.evidence.go.calls import Calls
 from bot.evidence.go.constants import Constants
 from bot.evidence.go.flow import Flow
+from bot.evidence.go.gates import Gates
 from bot.evidence.go.grants import Grants
 from bot.evidence.go.ledger import Ledger
 from bot.evidence.go.libraries import Libraries
 from bot.evidence.go.modules import Module
-from bot.evidence.go.names import built_names, program_names
+from bot.evidence.go.names import Names
 from bot.evidence.go.objects import Objects
-from bot.evidence.go.packages import Package, Workspace
+from bot.evidence.go.packages import Func, Package, Workspace
 from bot.evidence.go.reach import Reach, Summary
 from bot.evidence.go.requests import Requests
 from bot.evidence.go.resources import Resources
 from bot.evidence.go.statics import Statics
+from bot.evidence.markers import read_markers
 from bot.prose import code
-from bot.rbac.kinds import Kind
+from bot.rbac.kinds import Kind, builtin_kinds
 from bot.trees.tree import Tree
+
+SOURCE_BYTES = 16 * 2**20
+PROGRAM_STEPS = 400_000
+REPOSITORY_STEPS = 3_000_000
+_FUNCTION_STEPS = 20  # what a function costs in each program that reaches it
 
 
 @dataclass
@@ -30,59 +36,95 @@ class _Shared:
 
     statics: Statics
     resources: Resources
-    summaries: dict[go.Body, Summary] = field(default_factory=dict)
+    summaries: dict[Func, Summary] = field(default_factory=dict)
 
 
 def programs(tree: Tree, kinds: Sequence[Kind], cache: ParseCache) -> list[Program]:
-    workspace, built = Workspace(tree, cache), built_names(tree)
-    shared: dict[str, _Shared] = {}
-    found = []
-    for main, module in workspace.mains():
-        if module.folder not in shared:
-            statics = Statics(workspace, Libraries(module.versions))
-            shared[module.folder] = _Shared(statics, Resources(statics, kinds))
-        entry = next(source.site(it.span._replace(end=it.span.start + len("func main()"))) for it, source in main.entry)
+    workspace = Workspace(tree, cache)
+    if workspace.size > SOURCE_BYTES:
+        why = f"the Go source is larger than the limit of {SOURCE_BYTES >> 20} MiB"
+        return [_unread(Site(workspace.module_file, 1, ""), why)]
+    reader = _Reader(workspace, kinds)
+    found = [(main, module, reader.program(main, module)) for main, module in workspace.mains()]
+    senders = [main for main, _, program in found if program.needs]
+    return [
+        replace(program, names=reader.names.of(main.folder, module, main in reader.managers, senders == [main]))
+        for main, module, program in found
+    ]
+
+
+def _unread(entry: Site, why: str) -> Program:
+    return Program((), "Go", entry, doubts=(Doubt(entry, why),), notice=f"Usage is unknown, as {why}.")
+
+
+class _Reader:
+    def __init__(self, workspace: Workspace, kinds: Sequence[Kind]) -> None:
+        self.names = Names(workspace.tree, workspace.module_of(""))
+        self.managers: set[Package] = set()
+        self._workspace, self._kinds = workspace, kinds
+        self._shared: dict[str, _Shared] = {}
+        self._steps = REPOSITORY_STEPS
+        self._claimed: dict[str, dict[str, None]] = {}
+        builtin = {"*", *(kind.group for kind in builtin_kinds())}
+        for marker in read_markers(workspace.tree):
+            for resource in marker.resources:
+                self._claimed.setdefault(resource, {}).update({it: None for it in marker.groups if it not in builtin})
+
+    def program(self, main: Package, module: Module) -> Program:
+        function, source = main.entry[0]
+        entry = source.site(function.span._replace(end=function.span.start + len("func main()")))
+        if self._steps <= 0:
+            return _unread(entry, f"the Go programs take more than the limit of {REPOSITORY_STEPS:,} steps")
+        if module.folder not in self._shared:
+            statics = Statics(self._workspace, Libraries(module.versions))
+            self._shared[module.folder] = _Shared(statics, Resources(statics, self._kinds))
         try:
-            found.append(_program(main, module, entry, shared[module.folder], built))
+            return self._read(main, entry, self._shared[module.folder])
         except RecursionError:
-            del shared[module.folder]
-            doubt = Doubt(entry, "the code nests too deeply to be followed")
-            found.append(Program(program_names(main.folder, module, built, True), "Go", entry, doubts=(doubt,)))
-    return found
+            del self._shared[module.folder]
+            return _unread(entry, f"the code of {code(entry.path)} nests too deeply to be followed")
 
+    def _read(self, main: Package, entry: Site, shared: _Shared) -> Program:
+        reach = Reach(main, shared.statics, shared.summaries)
+        shared.resources.learn(reach.packages)
+        flow, gates = Flow(reach, PROGRAM_STEPS), Gates(reach)
+        constants, ledger = Constants(flow, shared.resources), Ledger(gates, self._claimed)
+        requests = Requests(Objects(constants, gates), ledger)
+        calls, grants = Calls(requests), Grants(constants, ledger)
+        for func, summary, sure in reach.bodies():
+            calls.read(func, summary, sure)
+        requests.finish()
+        for func, summary, _ in reach.bodies():
+            grants.read(func, summary)
+        self._steps -= PROGRAM_STEPS - flow.steps + _FUNCTION_STEPS * len(reach.sure)
+        if any(target.name == "NewManager" for _, summary, _ in reach.bodies() for _, target in summary.outside):
+            self.managers.add(main)
 
-def _program(main: Package, module: Module, entry: Site, shared: _Shared, built: dict[str, list[str]]) -> Program:
-    reach, ledger = Reach(main, shared.statics, shared.summaries), Ledger()
-    shared.resources.learn(reach.packages)
-    constants = Constants(Flow(reach), shared.resources)
-    requests = Requests(Objects(constants), ledger)
-    calls, grants = Calls(requests), Grants(constants, ledger)
-    for func, summary, sure in reach.bodies():
-        calls.read(func, summary, sure)
-    requests.finish()
-    for func, summary, _ in reach.bodies():
-        grants.read(func, summary)
-
-    sources = [source for package in reach.packages for source in package.sources]
-    doubts = [*ledger.doubts]
-    for source in sources:
-        if fault := source.file.fault:
-            doubts.append(Doubt(Site(source.path, fault[0], ""), f"{code(source.path)} was not read, as {fault[1]}"))
-    if not ledger.needs and not doubts:
-        doubts.append(Doubt(entry, "no request was found in the whole program, so a library may send them"))
-    imported = {f"{path}/" for source in sources for _, path in source.file.imports}
-    newer = shared.statics.libraries.newer
-    is_manager = any(target.name == "NewManager" for _, summary, _ in reach.bodies() for _, target in summary.outside)
-    return Program(
-        program_names(main.folder, module, built, is_manager),
-        "Go",
-        entry,
-        needs=tuple(sorted(ledger.needs, key=lambda need: need.site)),
-        doubts=tuple(sorted(doubts, key=lambda doubt: doubt.site)),
-        binds=tuple(dict.fromkeys(grants.binds)),
-        passes_on=tuple(dict.fromkeys(grants.passes_on)),
-        impersonations=tuple(dict.fromkeys(grants.impersonations)),
-        newer_libraries=tuple(
-            f"{name} {version}" for name, version in newer.items() if any(it.startswith(f"{name}/") for it in imported)
-        ),
-    )
+        sources = [source for package in reach.packages for source in package.sources]
+        doubts = [*ledger.doubts]
+        for source in sources:
+            if fault := source.file.fault:
+                why = f"{code(source.path)} was not read, as {fault[1]}"
+                doubts.append(Doubt(Site(source.path, fault[0], ""), why))
+        if not ledger.needs and not doubts:
+            doubts.append(Doubt(entry, "no request was found in the whole program, so a library may send them"))
+        notice = None
+        if flow.steps <= 0:
+            why = f"following the values of {code(entry.path)} takes more than the limit of {PROGRAM_STEPS:,} steps"
+            doubts.append(Doubt(entry, why))
+            notice = f"Nothing is called unused, as {why}."
+        imported = {f"{path}/" for source in sources for _, path in source.file.imports}
+        newer = shared.statics.libraries.newer.items()
+        return Program(
+            (),
+            "Go",
+            entry,
+            needs=tuple(sorted(ledger.needs, key=lambda need: need.site)),
+            doubts=tuple(sorted(doubts, key=lambda doubt: doubt.site)),
+            binds=tuple(dict.fromkeys(grants.binds)),
+            passes_on=tuple(dict.fromkeys(grants.passes_on)),
+            impersonations=tuple(dict.fromkeys(grants.impersonations)),
+            newer_libraries=tuple(f"{name} {at}" for name, at in newer if any(f"{name}/" in it for it in imported)),
+            pod_accounts=tuple(dict.fromkeys(grants.pod_accounts)),
+            notice=notice,
+        )

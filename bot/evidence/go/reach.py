@@ -9,7 +9,7 @@ from bot.evidence.go import nodes as go
 from bot.evidence.go.generated import Handle
 from bot.evidence.go.libraries import general
 from bot.evidence.go.packages import Func, Global, Named, Package, Source
-from bot.evidence.go.statics import Abstract, Field, Foreign, Outside, Shape, Statics, Type
+from bot.evidence.go.statics import Abstract, Field, Foreign, Outside, Shape, Statics, Type, innermost
 
 
 class Value(NamedTuple):
@@ -34,8 +34,8 @@ class Summary:
     abstract: list[tuple[go.Call | None, Abstract]] = field(default_factory=list)
     outside: list[tuple[go.Call, Outside]] = field(default_factory=list)
     dynamic: list[go.Call] = field(default_factory=list)
-    values: list[Func] = field(default_factory=list)  # functions that are handed on, not called
-    types: set[Named] = field(default_factory=set)
+    values: list[tuple[go.Branch, Func]] = field(default_factory=list)  # functions that are handed on, not called
+    types: dict[tuple[go.Branch, Named], None] = field(default_factory=dict)
     writes: list[tuple[Hashable, go.Expr]] = field(default_factory=list)
     settings: list[tuple[Handle | Named | Foreign, str, go.Expr, go.Span]] = field(default_factory=list)
 
@@ -53,9 +53,9 @@ def summarise(func: Func, statics: Statics) -> Summary:
         elif target is None:
             summary.dynamic.append(call)
         else:
-            summary.types.add(target)
-    for mention in body.mentions:
-        _add_mention(summary, mention, source, statics)
+            summary.types[call.span.branch, target] = None
+    for mention, branch in body.mentions:
+        _add_mention(summary, mention, branch, source, statics)
     for written, value, span in body.assignments:
         if isinstance(symbol := statics.workspace.symbol(written, source), Global):
             summary.writes.append((symbol.variable, value))
@@ -76,12 +76,14 @@ def summarise(func: Func, statics: Statics) -> Summary:
     return summary
 
 
-def _add_mention(summary: Summary, mention: go.Name | go.Select, source: Source, statics: Statics) -> None:
+def _add_mention(
+    summary: Summary, mention: go.Name | go.Select, branch: go.Branch, source: Source, statics: Statics
+) -> None:
     symbol = statics.workspace.symbol(mention, source)
     if isinstance(symbol, list):
-        summary.values += symbol
+        summary.values += [(branch, func) for func in symbol]
     elif isinstance(symbol, Named):
-        summary.types.add(symbol)
+        summary.types[branch, symbol] = None
         rows = statics.libraries.calls.get((symbol.package, symbol.name), [])
         if isinstance(mention, go.Select) and any(row.sends for row in rows):
             unseen = go.Call(mention, (), (), mention.span)
@@ -89,7 +91,7 @@ def _add_mention(summary: Summary, mention: go.Name | go.Select, source: Source,
     elif symbol is None and isinstance(mention, go.Select):
         member = statics.member(statics.type_of(mention.operand, source), mention.name)
         if isinstance(member, list):
-            summary.values += member
+            summary.values += [(branch, func) for func in member]
         elif isinstance(member, Abstract):
             summary.abstract.append((None, member))
         elif isinstance(member, Outside) and isinstance(member.owner, Handle):
@@ -113,7 +115,7 @@ class Reach:
     not known. Assignments, unlike literals, are also kept under the type's name and the field's.
     """
 
-    def __init__(self, main: Package, statics: Statics, summaries: dict[go.Body, Summary]) -> None:
+    def __init__(self, main: Package, statics: Statics, summaries: dict[Func, Summary]) -> None:
         self.statics, self._summaries = statics, summaries
         self.packages = statics.workspace.imported_by(main)
         self.sure: dict[Func, bool] = {}
@@ -121,11 +123,13 @@ class Reach:
         self.writes: dict[Hashable, list[Value]] = defaultdict(list)
         self.handed_on: set[go.Function] = set()
         self._outside_calls: dict[str, list[Caller]] = defaultdict(list)
-        self._types: set[Named] = set()
+        self.parts: dict[Named, list[Named | Func]] = {}  # of a type: its fields' types, and its callbacks
+        self._library_callers: dict[Func, list[Caller]] = {}
         self._suppliers: dict[str, list[tuple[frozenset[str] | None, Func]]] = defaultdict(list)
         self._wanted: dict[str, set[Abstract]] = defaultdict(set)
         self.implementers: dict[Abstract, dict[Func, None]] = defaultdict(dict)
-        self._todo = [func for package in self.packages for func in package.starters] + main.entry
+        self.roots = [func for package in self.packages for func in package.starters] + main.entry
+        self._todo = [*self.roots]
         self._maybe: list[Func] = []
         for sure, todo in ((True, self._todo), (False, self._maybe)):
             self._todo = todo
@@ -134,17 +138,17 @@ class Reach:
         self._link()
 
     def bodies(self) -> Iterator[tuple[Func, Summary, bool]]:
-        return ((func, self._summaries[func.function.body], sure) for func, sure in self.sure.items())
+        return ((func, self._summaries[func], sure) for func, sure in self.sure.items())
 
     def _visit(self, func: Func, sure: bool) -> None:
         if func in self.sure or not func.function.name:
             return
         self.sure[func] = sure
-        if func.function.body not in self._summaries:
-            self._summaries[func.function.body] = summarise(func, self.statics)
-        summary = self._summaries[func.function.body]
-        self._todo += [called for _, called in summary.direct] + summary.values
-        for name in sorted(summary.types - self._types):
+        if func not in self._summaries:
+            self._summaries[func] = summarise(func, self.statics)
+        summary = self._summaries[func]
+        self._todo += [called for _, called in summary.direct] + [value for _, value in summary.values]
+        for _, name in summary.types:
             self._add_type(name)
         for _, method in summary.abstract:
             if method not in self._wanted[method.name]:
@@ -154,16 +158,21 @@ class Reach:
 
     def _add_type(self, first: Named) -> None:
         """A type that is named can have values, and so can the types of its fields."""
-        found: list[Type | None] = [first]
-        for whole in found:
-            if isinstance(whole, Named):
-                if whole in self._types or not (declared := self.statics.declaration(whole)):
-                    continue
-                self._types.add(whole)
-                self._add_methods(whole)
-                found.append(self.statics.type_of(declared[0].type, declared[1]))
-            elif isinstance(whole, Shape) and isinstance(whole.node, go.StructType):
-                found += [self.statics.type_of(inner, whole.source) for inner in whole.node.fields.values()]
+        found = [first]
+        for name in found:
+            if name not in self.parts and (declared := self.statics.declaration(name)):
+                inner = list(self._names_in(self.statics.type_of(declared[0].type, declared[1])))
+                self.parts[name] = [*inner]
+                self._add_methods(name)
+                found += inner
+
+    def _names_in(self, whole: Type | None) -> Iterator[Named]:
+        whole = innermost(whole)
+        if isinstance(whole, Named):
+            yield whole
+        elif isinstance(whole, Shape) and isinstance(whole.node, go.StructType):
+            for inner in whole.node.fields.values():
+                yield from self._names_in(self.statics.type_of(inner, whole.source))
 
     def _add_methods(self, whole: Named) -> None:
         methods: dict[str, list[Func]] = {}
@@ -174,8 +183,11 @@ class Reach:
                 names = None  # what it embeds may supply any method
         for name, func in ((name, func) for name, funcs in methods.items() for func in funcs):
             self._suppliers[name].append((names, func))
-            if name[:1].isupper():
-                (self._todo if name in general().callbacks else self._maybe).append(func)
+            if name in general().callbacks:
+                self._todo.append(func)
+                self.parts[whole].append(func)
+            elif name[:1].isupper():
+                self._maybe.append(func)
             for method in self._wanted.get(name, ()):
                 self._dispatch(method, names, func)
 
@@ -198,7 +210,7 @@ class Reach:
     def _link(self) -> None:
         for func, summary, sure in self.bodies():
             source = func.source
-            self.handed_on.update(value.function for value in summary.values)
+            self.handed_on.update(value.function for _, value in summary.values)
             for call, called in summary.direct:
                 self.callers[called.function].append(Caller(call, source, sure))
             for made, method in summary.abstract:
@@ -217,6 +229,11 @@ class Reach:
 
     def library_callers(self, func: Func) -> list[Caller]:
         """Calls that may reach a method through a library's interface, as they do a wrapper around a client."""
+        if func not in self._library_callers:
+            self._library_callers[func] = self._find_library_callers(func)
+        return self._library_callers[func]
+
+    def _find_library_callers(self, func: Func) -> list[Caller]:
         function = func.function
         if not function.receiver:
             return []

@@ -1,5 +1,7 @@
 """Applies the rows of the tables to the calls and settings that they describe."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -9,10 +11,11 @@ from bot.evidence.go.generated import Handle
 from bot.evidence.go.ledger import Ledger, Spot
 from bot.evidence.go.libraries import RECEIVER, Row
 from bot.evidence.go.objects import UNKNOWN, Objects, merged
-from bot.evidence.go.packages import Named
+from bot.evidence.go.packages import Func, Named
 from bot.evidence.go.resources import Resource
 from bot.evidence.go.statics import Many, Outside, argument, owner_key
 
+_RESOURCE_PATH = re.compile(r"/?(?:api|apis/[^/]+)/[^/]+/.")  # anything shorter is discovery
 _WATCH = ("list", "watch")
 _REQUEST_VERBS = ("get", "list", "watch", "create", "update", "patch", "delete", "deletecollection")
 
@@ -21,7 +24,8 @@ class Requests:
     def __init__(self, objects: Objects, ledger: Ledger) -> None:
         self.objects, self.ledger = objects, ledger
         self.constants, self.statics, self.reach = objects.constants, objects.statics, objects.flow.reach
-        self._waiting: list[tuple[Spot, Resource, Resource, Row]] = []
+        self._waiting: list[tuple[Spot, Resource, Row]] = []
+        self._reconciled: set[tuple[str | None, str | None]] = set()
 
     def call(self, spot: Spot, call: go.Call, target: Outside) -> None:
         for row in target.rows:
@@ -32,8 +36,8 @@ class Requests:
 
     def setting(self, spot: Spot, row: Row, value: go.Expr) -> None:
         """A field of a library's struct is given a value."""
-        texts = self.constants.texts(spot.value(value)) if row.sure_if else []
-        if texts == ["false"] or not row.sends:
+        texts = self.constants.texts(spot.value(value)) if row.sends else []
+        if texts == ["false"] or (isinstance(value, go.Name) and value.name == "nil") or not row.sends:
             return
         if row.doubt:
             self.ledger.doubt(spot, row.doubt, row.may or None)
@@ -43,12 +47,29 @@ class Requests:
             resource = Resource(None if name.startswith("*") else row.group, name, texts == [row.sure_if])
             self.ledger.need(spot, resource, row.why, row.needs, row.may)
 
+    def adoption(self, spot: Spot, owned: go.Expr) -> None:
+        """An object is given owners by hand."""
+        for row in self.statics.libraries.rows("object", "SetOwnerReferences"):
+            self._waiting += [(spot, resource, row) for resource in self.objects.of(spot.value(owned))]
+
     def finish(self) -> None:
-        """The rows that hold only if the program sends another request too."""
-        sent = {(need.group, need.resource, need.verb) for need in self.ledger.needs}
-        for spot, whole, resource, row in self._waiting:
-            if any((whole.group, whole.name, verb) in sent for verb in row.only_with):
-                self.ledger.need(spot, resource, row.why, row.needs, row.may)
+        """The rows that depend on what else the program does."""
+        sent: dict[str, dict[Resource, None]] = defaultdict(dict)
+        for need in self.ledger.needs:
+            sent[need.verb][Resource(need.group, need.resource)] = None
+        for doubt in self.ledger.doubts:
+            for verb in doubt.verbs or ():
+                sent[verb][Resource(doubt.group, doubt.resource, False, doubt.custom)] = None
+        for spot, resource, row in self._waiting:
+            if row.upsert:
+                # The object that is being reconciled exists already.
+                sure = spot.sure and resource[:2] not in self._reconciled
+                self.ledger.need(spot._replace(sure=sure), resource, row.why, row.needs)
+            for other in (other for verb in row.only_with for other in sent[verb] if "/" not in (other.name or "")):
+                if resource.name is None:
+                    self.ledger.doubt(spot, f"the kind is not known for {row.why}", row.may, other)
+                elif other.name in (None, resource.name) and other.group in (None, resource.group):
+                    self.ledger.need(spot, resource, row.why, row.needs, row.may)
 
     def _send(self, spot: Spot, call: go.Call, target: Outside, row: Row) -> None:
         receiver = spot.value(argument(call, RECEIVER, target))
@@ -58,17 +79,35 @@ class Requests:
         resources = self._resources(spot, call, target, row)
         subresources = self._subresources(spot, call, receiver, row)
         # Where several kinds share a helper, each may take another branch of it.
-        sure = len(subresources) == 1 and not (len(resources) > 1 and not row.resources and call.chosen)
+        is_shared = len({resource[:2] for resource in resources}) > 1 and not row.resources
+        sure = len(subresources) == 1 and not (is_shared and call.span.branch.choice)
         if row.sure_if:
             sure &= self.objects.words(receiver, row.sure_if) == ["yes"]
+        if row.mutates is not None:
+            sure &= self._changes_more_than_owners(spot.func, argument(call, row.mutates))
+        if target.name == "For":
+            self._reconciled.update(resource[:2] for resource in resources)
         for whole in resources:
             needs, may, why = self._verbs(spot, call, target, row, whole)
             for below in subresources:
                 resource = _below(whole, below)._replace(exact=whole.exact and sure)
-                if row.only_with:
-                    self._waiting.append((spot, whole, resource, row))
+                if row.only_with or row.upsert:
+                    self._waiting.append((spot, resource, row))
                 else:
                     self.ledger.need(spot, resource, why, needs, may)
+
+    def _changes_more_than_owners(self, func: Func, mutate: go.Expr | None) -> bool:
+        """Once an object has its owner, a function that only sets it leaves nothing to write."""
+        if not isinstance(mutate, go.Closure):
+            return not (isinstance(mutate, go.Name) and mutate.name == "nil")
+        body, within = func.function.body, func.source.file.functions[mutate.index].span
+        for _, _, span in body.assignments:
+            if within.start < span.start < within.end and "OwnerReferences" not in func.source.site(span).text:
+                return True
+        called = (
+            self.statics.target(it, func.source) for it in body.calls if within.start < it.span.start < within.end
+        )
+        return not all(isinstance(it, Named) or (isinstance(it, Outside) and not it.is_method) for it in called)
 
     def _resources(self, spot: Spot, call: go.Call, target: Outside, row: Row) -> list[Resource]:
         owner = target.owner
@@ -169,7 +208,7 @@ class Requests:
         verbs = _REQUEST_VERBS if None in words["method"] else [verb for it in methods for verb in it.split()]
         if None in words["resource"]:
             paths = self.objects.words(request, "path")
-            if not all(path and not path.startswith(("/api/", "/apis/", "api")) for path in paths):
+            if any(not path or _RESOURCE_PATH.match(path) for path in paths):
                 self.ledger.doubt(spot, "a request is built by hand, for a path that is not known", verbs)
             return
         given = [it for it in self.objects.settings(request, "subresource") if it is not None]

@@ -24,6 +24,7 @@ class Resource(NamedTuple):
     name: str | None = None
     exact: bool = True
     custom: bool = False  # only known not to be built in
+    gates: frozenset[str] = frozenset()  # behind which the object is made
 
 
 class Resources:

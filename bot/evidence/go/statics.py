@@ -15,7 +15,7 @@ from bot.evidence.go.syntax import NEW_VALUE
 
 _DEPTH = 120
 _APPLY_CONFIGURATION = re.compile(rf"/applyconfigurations?/.+/{generated.VERSION}$")
-_COPIES = ("DeepCopy", "DeepCopyObject")
+COPIES = ("DeepCopy", "DeepCopyObject")
 
 
 @dataclass(frozen=True, slots=True)
@@ -279,7 +279,7 @@ class Statics:
             if _APPLY_CONFIGURATION.search(owner.package):
                 return Named(owner.package, target.name.removeprefix("Extract"))
             return generated.handle_of(Named(owner.package, target.name)) or owner
-        if target.name in _COPIES or (target.name.startswith("With") and _APPLY_CONFIGURATION.search(owner.package)):
+        if target.name in COPIES or (target.name.startswith("With") and _APPLY_CONFIGURATION.search(owner.package)):
             return owner
         return (None if call.arguments else generated.group_accessor(target.name)) or Foreign(owner.package)
 

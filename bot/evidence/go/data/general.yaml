@@ -23,8 +23,24 @@ harmless:
 # A package whose path has one of these may connect to the cluster without being handed anything.
 near_kubernetes: [k8s, kube, operator, controller, openshift, helm, knative, crossplane, fluxcd, argoproj, rancher, istio, gardener, karpenter, open-cluster-management, kmodules]
 
-# Programs that act with the pod's account when the code starts them.
-tools: [kubectl, oc, helm, helmfile, kustomize, flux, istioctl, kapp, velero, clusterctl, virtctl, ansible-runner, ansible-playbook]
+# Packages that send requests though they are handed no client. Any call into one is a doubt.
+self_connecting:
+  - helm\.sh/helm/v\d+/pkg/(?:action|kube)
+  - k8s\.io/apiserver/pkg/server
+  - k8s\.io/cli-runtime/pkg/resource
+  - k8s\.io/cloud-provider/(?:app|options)
+  - k8s\.io/kubectl/pkg/cmd
+  - k8s\.io/kubernetes/cmd
+  - sigs\.k8s\.io/cli-utils/pkg/apply
+  - sigs\.k8s\.io/custom-metrics-apiserver/pkg/cmd
+  - knative\.dev/pkg/injection
+  - github\.com/openshift/library-go/pkg/controller/controllercmd
+  - github\.com/prometheus/prometheus/discovery/kubernetes
+  - github\.com/hashicorp/go-discover
+
+# Programs that the code may start, and that never call the API server. Any other may, with the pod's account.
+harmless_commands: [git, gpg, openssl, ssh, ssh-keygen, tar, gzip, unzip, cp, mv, rm, mkdir, chmod, chown, cat, ls, df, du, ps,
+                    kill, uname, hostname, mount, umount, findmnt, lsblk, blkid, ip, iptables, ip6tables, nft, sysctl, modprobe]
 
 # Handles that can send nothing beyond what was counted when they were made, whoever is given them.
 passive: [recorder, events-recorder, broadcaster, events-broadcaster, discovery, lock, request-source, webhook-builder, reflected]

@@ -45,32 +45,34 @@
     - {of: ~/pkg/client.NewDelegatingClientInput, field: [Client, CacheReader]}
 
     # Requests
-    - {of: client, call: Get, object: 2, reads: receiver, needs: [get], why: a read}
-    - {of: client, call: List, object: 1, reads: receiver, needs: [list], why: a list}
+    - {of: client, call: Get, object: 2, reads: receiver, needs: [get], why: a read by name}
+    - {of: client, call: List, object: 1, reads: receiver, needs: [list], why: a listing}
     - {of: client, call: Watch, object: 1, needs: [watch], why: a watch}
-    - {of: client, call: Create, object: 1, needs: [create], why: a create}
-    - {of: client, call: Update, object: 1, needs: [update], why: an update}
-    - {of: client, call: Patch, object: 1, applies: 2, needs: [patch], why: a patch}
+    - {of: client, call: Create, object: 1, needs: [create], why: creating an object}
+    - {of: client, call: Update, object: 1, needs: [update], why: replacing an object}
+    - {of: client, call: Patch, object: 1, applies: 2, needs: [patch], why: patching an object}
     - {of: client, call: Apply, object: 1, needs: [patch], may: [create], why: server-side apply}
-    - {of: client, call: Delete, object: 1, needs: [delete], why: a delete}
+    - {of: client, call: Delete, object: 1, needs: [delete], why: deleting an object}
     - {of: client, call: DeleteAllOf, object: 1, needs: [deletecollection], why: deleting a collection}
     - {of: client, call: [IndexField, GetInformer], object: 1, needs: [list, watch], why: the cache's informer}
     - {of: client, call: GetInformerForKind, may: [list, watch], doubt: an informer is started for a kind that is not known}
     - {of: client, call: [Scheme, RESTMapper, GroupVersionKindFor, IsObjectNamespaced, Start, WaitForCacheSync, RemoveInformer]}
     - {of: client, call: Status, returns: subresource, sets: {subresource: status}}
     - {of: client, call: SubResource, returns: subresource, sets: {subresource: 0}}
-    - {of: subresource, call: Get, object: 1, subresource: receiver, needs: [get], why: a read}
-    - {of: subresource, call: Create, object: 1, subresource: receiver, needs: [create], why: a create}
-    - {of: subresource, call: Update, object: 1, subresource: receiver, needs: [update], why: an update}
-    - {of: subresource, call: [Patch, Apply], object: 1, subresource: receiver, needs: [patch], why: a patch}
+    - {of: subresource, call: Get, object: 1, subresource: receiver, needs: [get], why: a read by name}
+    - {of: subresource, call: Create, object: 1, subresource: receiver, needs: [create], why: creating an object}
+    - {of: subresource, call: Update, object: 1, subresource: receiver, needs: [update], why: replacing an object}
+    - {of: subresource, call: [Patch, Apply], object: 1, subresource: receiver, needs: [patch], why: patching an object}
     - {of: ~/pkg/client, call: [MergeFrom, MergeFromWithOptions, StrategicMergeFrom], sets: {patch: merge}}
     - {of: ~/pkg/client, call: [RawPatch, ConstantPatch], sets: {patch: 0}}
 
     # Helpers
     - {of: &helpers ["~", ~/pkg/controller/controllerutil], call: CreateOrUpdate, object: 2, reads: 1, needs: [get], why: "the read in `CreateOrUpdate`"}
-    - {of: *helpers, call: CreateOrUpdate, object: 2, needs: [create, update], why: "`CreateOrUpdate`"}
+    - {of: *helpers, call: CreateOrUpdate, object: 2, upsert: true, needs: [create], why: "`CreateOrUpdate`"}
+    - {of: *helpers, call: CreateOrUpdate, object: 2, mutates: 3, needs: [update], why: "`CreateOrUpdate`"}
     - {of: *helpers, call: CreateOrPatch, object: 2, reads: 1, needs: [get], why: "the read in `CreateOrPatch`"}
-    - {of: *helpers, call: CreateOrPatch, object: 2, needs: [create, patch], why: "`CreateOrPatch`"}
+    - {of: *helpers, call: CreateOrPatch, object: 2, upsert: true, needs: [create], why: "`CreateOrPatch`"}
+    - {of: *helpers, call: CreateOrPatch, object: 2, mutates: 3, needs: [patch], why: "`CreateOrPatch`"}
     - {of: *helpers, call: CreateOrPatch, object: 2, subresource: status, may: [patch], why: "`CreateOrPatch`"}
     - {of: *helpers, call: SetControllerReference, object: 0, subresource: finalizers, may: [update], why: an owner reference that blocks deletion}
     - {of: *helpers, call: WithBlockOwnerDeletion, subresource: finalizers, may: [update], why: an owner reference that blocks deletion}
@@ -105,7 +107,8 @@
     - {of: manager, call: GetEventRecorder, returns: events-recorder, sets: {sink: "yes"}, group: events.k8s.io, resources: [events], may: [create, patch], why: the event recorder}
 
     # Leader election
-    - {of: &options [~.Options, ~/pkg/manager.Options], field: LeaderElection, since: v0.7, sure_if: "true", group: coordination.k8s.io, resources: [leases], may: [get, create, update], why: leader election}
+    - {of: &options [~.Options, ~/pkg/manager.Options], field: LeaderElection, since: v0.7, before: v0.16, sure_if: "true", group: coordination.k8s.io, resources: [leases], may: [get, create, update], why: leader election}
+    - {of: *options, field: LeaderElection, since: v0.16, sure_if: "true", group: coordination.k8s.io, resources: [leases], needs: [get, create, update], why: leader election}
     - {of: *options, field: LeaderElection, before: v0.12, sure_if: "true", resources: [configmaps], may: [get, create, update], why: leader election}
     - {of: *options, field: LeaderElection, sure_if: "true", resources: [events], may: [create, patch], why: the events of leader election}
     - {of: *options, field: LeaderElectionResourceLock, before: v0.16, resources: [configmaps, endpoints], may: [get, create, update], why: leader election}

@@ -32,21 +32,21 @@
     - {of: clientset, call: Discovery, returns: discovery}
     - {of: clientset, call: [ServerVersion, ServerGroups, ServerGroupsAndResources, ServerPreferredResources, ServerResourcesForGroupVersion]}
     - {of: [clientset, group, discovery], call: RESTClient, returns: rest}
-    - {of: typed, call: Get, needs: [get], why: a read}
-    - {of: typed, call: List, needs: [list], why: a list}
-    - {of: typed, call: [Search, SearchWithContext], needs: [list], why: a list}
+    - {of: typed, call: Get, needs: [get], why: a read by name}
+    - {of: typed, call: List, needs: [list], why: a listing}
+    - {of: typed, call: [Search, SearchWithContext], needs: [list], why: a listing}
     - {of: typed, call: Watch, needs: [watch], why: a watch}
-    - {of: typed, call: [Create, CreateWithEventNamespace, CreateWithEventNamespaceWithContext], needs: [create], why: a create}
-    - {of: typed, call: [Update, UpdateWithEventNamespace], needs: [update], why: an update}
-    - {of: typed, call: Patch, since: v0.18, applies: 2, subresource: 5, needs: [patch], why: a patch}
-    - {of: typed, call: Patch, before: v0.18, applies: 1, subresource: 3, needs: [patch], why: a patch}
-    - {of: typed, call: PatchWithEventNamespace, needs: [patch], why: a patch}
+    - {of: typed, call: [Create, CreateWithEventNamespace, CreateWithEventNamespaceWithContext], needs: [create], why: creating an object}
+    - {of: typed, call: [Update, UpdateWithEventNamespace], needs: [update], why: replacing an object}
+    - {of: typed, call: Patch, since: v0.18, applies: 2, subresource: 5, needs: [patch], why: patching an object}
+    - {of: typed, call: Patch, before: v0.18, applies: 1, subresource: 3, needs: [patch], why: patching an object}
+    - {of: typed, call: PatchWithEventNamespace, needs: [patch], why: patching an object}
     - {of: typed, call: Apply, needs: [patch], may: [create], why: server-side apply}
-    - {of: typed, call: Delete, needs: [delete], why: a delete}
+    - {of: typed, call: Delete, needs: [delete], why: deleting an object}
     - {of: typed, call: DeleteCollection, needs: [deletecollection], why: deleting a collection}
-    - {of: [typed, dynamic-resource], call: UpdateStatus, subresource: status, needs: [update], why: an update}
-    - {of: [typed, dynamic-resource], call: ApplyStatus, subresource: status, needs: [patch], why: a patch}
-    - {of: typed, call: PatchStatus, subresource: status, needs: [patch], why: a patch}
+    - {of: [typed, dynamic-resource], call: UpdateStatus, subresource: status, needs: [update], why: replacing an object}
+    - {of: [typed, dynamic-resource], call: ApplyStatus, subresource: status, needs: [patch], why: patching an object}
+    - {of: typed, call: PatchStatus, subresource: status, needs: [patch], why: patching an object}
     - {of: typed, call: GetScale, subresource: scale, needs: [get], why: reading the scale}
     - {of: typed, call: UpdateScale, subresource: scale, needs: [update], why: scaling}
     - {of: typed, call: ApplyScale, subresource: scale, needs: [patch], why: scaling}
@@ -56,9 +56,9 @@
     - {of: typed, call: [Evict, EvictV1, EvictV1beta1], resources: [pods], subresource: eviction, needs: [create], why: an eviction}
     - {of: typed, call: CreateToken, subresource: token, needs: [create], why: requesting a token}
     - {of: typed, call: UpdateApproval, subresource: approval, needs: [update], why: an approval}
-    - {of: typed, call: UpdateEphemeralContainers, subresource: ephemeralcontainers, needs: [update], why: an update}
-    - {of: typed, call: UpdateResize, subresource: resize, needs: [update], why: an update}
-    - {of: typed, call: Finalize, subresource: finalize, needs: [update], why: an update}
+    - {of: typed, call: UpdateEphemeralContainers, subresource: ephemeralcontainers, needs: [update], why: replacing an object}
+    - {of: typed, call: UpdateResize, subresource: resize, needs: [update], why: replacing an object}
+    - {of: typed, call: Finalize, subresource: finalize, needs: [update], why: replacing an object}
     - {of: typed, call: GetFieldSelector}
 
     # Informers
@@ -79,14 +79,14 @@
     - {of: [~/dynamic, ~/metadata], call: ConfigFor, returns: config}
     - {of: dynamic, call: Resource, returns: dynamic-resource, sets: {gvr: 0}}
     - {of: dynamic-resource, call: Namespace, same: receiver}
-    - {of: dynamic-resource, call: Get, subresource: 3, needs: [get], why: a read}
-    - {of: dynamic-resource, call: List, needs: [list], why: a list}
+    - {of: dynamic-resource, call: Get, subresource: 3, needs: [get], why: a read by name}
+    - {of: dynamic-resource, call: List, needs: [list], why: a listing}
     - {of: dynamic-resource, call: Watch, needs: [watch], why: a watch}
-    - {of: dynamic-resource, call: Create, subresource: 3, needs: [create], why: a create}
-    - {of: dynamic-resource, call: Update, subresource: 3, needs: [update], why: an update}
-    - {of: dynamic-resource, call: Patch, applies: 2, subresource: 5, needs: [patch], why: a patch}
+    - {of: dynamic-resource, call: Create, subresource: 3, needs: [create], why: creating an object}
+    - {of: dynamic-resource, call: Update, subresource: 3, needs: [update], why: replacing an object}
+    - {of: dynamic-resource, call: Patch, applies: 2, subresource: 5, needs: [patch], why: patching an object}
     - {of: dynamic-resource, call: Apply, subresource: 4, needs: [patch], may: [create], why: server-side apply}
-    - {of: dynamic-resource, call: Delete, subresource: 3, needs: [delete], why: a delete}
+    - {of: dynamic-resource, call: Delete, subresource: 3, needs: [delete], why: deleting an object}
     - {of: dynamic-resource, call: DeleteCollection, needs: [deletecollection], why: deleting a collection}
     - {of: ~/scale, call: [New, NewForConfig], may: [get, update, patch], doubt: a scale client can reach any kind}
 
@@ -140,6 +140,7 @@
        call: SetGroupVersionKind, sets: {gvk: 0}}
     - {of: *unstructured, call: SetKind, sets: {kind: 0}}
     - {of: *unstructured, call: SetAPIVersion, sets: {apiVersion: 0}}
+    - {of: object, call: SetOwnerReferences, may: [delete], only_with: [update, patch], why: changing the owner of an existing object}
     - {of: ~/pkg/runtime, call: Object, same: 0}
 
 - module: k8s.io/api
