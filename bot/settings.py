@@ -3,7 +3,6 @@
 import posixpath
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
-from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from typing import Literal, cast
 
@@ -13,7 +12,9 @@ from bot.limits import Unreadable
 from bot.manifests.nodes import compose, pairs
 from bot.prose import code, series
 from bot.rbac.model import Grant
+from bot.rbac.wording import summary
 from bot.result import SEVERITIES, Finding, Severity
+from bot.risks.spelling import nearest
 from bot.trees.tree import Tree
 
 SETTINGS_PATH = ".github/rbac-bot.yml"
@@ -96,22 +97,23 @@ class Settings:
             if level == "off" or self.ignores(finding.place.path):
                 continue
             finding = replace(finding, severity=cast(Severity, level))
-            if reason := self._reason(finding):
-                accepted.append(replace(finding, accepted=reason))
-            else:
+            reasons = self._reasons(finding)
+            covered = tuple(grant for grant in reasons if grant)
+            rest = tuple(grant for grant in finding.grants if grant not in reasons)
+            if reasons:
+                accepted.append(replace(finding, grants=covered, accepted=" ".join(dict.fromkeys(reasons.values()))))
+            if reasons and rest:
+                detail = f"{finding.detail} An exception accepts {summary(covered)}, but not {summary(rest)}."
+                kept.append(replace(finding, grants=rest, detail=detail))
+            elif not reasons:
                 kept.append(finding)
         return kept, accepted
 
-    def _reason(self, finding: Finding) -> str | None:
-        """Exceptions must cover every grant of the finding, so that a new verb is not accepted with an old one."""
+    def _reasons(self, finding: Finding) -> dict[Grant | None, str]:
+        """Grant by grant, so that a new verb is not accepted with an old one."""
         candidates = [exception for exception in self.exceptions if exception.concerns(finding)]
-        reasons: dict[str, None] = {}
-        for grant in finding.grants or (None,):
-            covering = next((exception for exception in candidates if exception.covers(grant)), None)
-            if covering is None:
-                return None
-            reasons[covering.reason] = None
-        return " ".join(reasons)
+        grants = finding.grants or (None,)
+        return {grant: one.reason for grant in grants for one in reversed(candidates) if one.covers(grant)}
 
 
 def _named(name: str, pattern: str) -> bool:
@@ -180,8 +182,8 @@ class _Reader:
         if path and self.tree.resolve(path) not in self.tree.entries:
             name = posixpath.basename(path)
             files = [other for other in self.tree.paths if other.endswith((".yaml", ".yml", ".json"))]
-            near = [other for other in files if other.endswith(f"/{name}")] or get_close_matches(path, files[:2000], 1)
-            advice = f"Did you mean {code(near[0])}?" if near else "Give its path from the repository's root."
+            near = next((other for other in files if other.endswith(f"/{name}")), None) or nearest(path, files[:2000])
+            advice = f"Did you mean {code(near)}?" if near else "Give its path from the repository's root."
             self.refuse(node, f"The values file {code(path)} does not exist. {advice}")
         return path
 
@@ -260,5 +262,5 @@ def _options(options: Iterable[str], most: int = 20) -> str:
 
 
 def _suggestion(word: str, options: Collection[str]) -> str:
-    near = get_close_matches(word.lower()[:100], list(options), 1)
-    return f"Did you mean {code(near[0])}?" if near else f"Use {_options(options)}."
+    near = nearest(word.lower(), options)
+    return f"Did you mean {code(near)}?" if near else f"Use {_options(options)}."

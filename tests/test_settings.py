@@ -188,7 +188,7 @@ def test_a_check_takes_its_severity_or_goes():
         ("role: op", found(), found(role="op2")),
         ("role: op", found(verbs=()), found("escalation")),
         ("role: '*-op'", found(role="release-op"), found(role="release-op-view")),
-        ("role: op, verb: get", found(), found(verbs=("get", "list"))),
+        ("role: op, verb: get", found(), found(verbs=("list",))),
         ("role: op, verb: [get, list]", found(verbs=("get", "list")), found(verbs=("watch",))),
         ("role: op, verb: '*'", found(verbs=("*",)), found()),
         ("role: op, resource: secrets", found(), found(verbs=())),
@@ -201,6 +201,13 @@ def test_an_exception_accepts_only_what_it_names(fields, hit, near_miss):
     kept, accepted = settings.apply([hit, near_miss])
     assert kept == [near_miss]
     assert [(finding.grants, finding.accepted) for finding in accepted] == [(hit.grants, "Copies them.")]
+
+
+def test_a_new_verb_is_not_accepted_with_an_old_one():
+    settings = Settings(exceptions=(Exemption("sensitive-access", "op", "Reads one.", verbs=("get",)),))
+    (kept,), (accepted,) = settings.apply([found(verbs=("get", "list"))])
+    assert ([g.verb for g in kept.grants], [g.verb for g in accepted.grants]) == (["list"], ["get"])
+    assert kept.detail == "Detail. An exception accepts `get` on `secrets`, but not `list` on `secrets`."
 
 
 def test_two_exceptions_accept_one_finding_together():

@@ -9,6 +9,7 @@ from bot.rbac.model import Binding, Place
 from bot.result import Finding, Severity
 from bot.risks.gains import new_bindings
 from bot.risks.reach import named, reach_of, switched_off
+from bot.risks.routes import path_through
 
 _ADMIN_ROLES = {
     "cluster-admin": "That allows every verb on every resource.",
@@ -39,7 +40,9 @@ def admin_binding(comparison: Comparison) -> Iterator[Finding]:
             yield _finding(binding, "error", binding.place, title, detail)
         elif _is_admin(binding):
             title = f"{named(subject)} is bound to {code(role.name)} {where}"
-            detail = f"{_ADMIN_ROLES[role.name]} Bind a role that lists what it needs, or an aggregated role."
+            route = path_through(comparison.head, subject)
+            opened = f" It also opens this path: {route}." if route else ""
+            detail = f"{_ADMIN_ROLES[role.name]}{opened} Bind a role that lists what it needs, or an aggregated role."
             yield _finding(binding, "error", binding.role_place if retargeted else binding.place, title, detail)
         elif subject[:2] == ("ServiceAccount", "default") and not _fallback(binding, arms[binding.ref.name, role.name]):
             title = f"{named(role)} is bound to the `default` ServiceAccount"

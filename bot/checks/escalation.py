@@ -4,18 +4,19 @@ from collections.abc import Iterator
 
 from bot.prose import code, series
 from bot.rbac.comparison import Comparison
-from bot.rbac.coverage import built_in_aggregates
-from bot.rbac.model import Label, Role
+from bot.rbac.coverage import built_in_aggregates, selects_cluster_admin
+from bot.rbac.model import Label, Role, Selector
 from bot.rbac.wording import grants_of
 from bot.result import Finding
 from bot.risks.assess import Judge
 from bot.risks.findings import table_findings
 from bot.risks.gains import new_labels, outside_aggregates
 from bot.risks.reach import named, reach_of
+from bot.risks.table import abilities
 
 
 def escalation(comparison: Comparison) -> Iterator[Finding]:
-    """The rows of bot/risks/risks.toml, and labels that hand a role's rules to `view`, `edit` or `admin`."""
+    """The rows of bot/risks/risks.toml, and aggregation into or out of the built-in roles."""
     yield from table_findings(comparison, "escalation")
     judge = Judge(comparison.head)
     for role in comparison.head.roles:
@@ -24,17 +25,35 @@ def escalation(comparison: Comparison) -> Iterator[Finding]:
         before = outside_aggregates(old.ref, old.labels) if old else []
         if names := [name for name in outside_aggregates(role.ref, labels) if name not in before]:
             yield _aggregated(judge, role, labels[0], names)
+        known = {selector.requirements for selector in old.selectors} if old else set()
+        for selector in role.selectors if role.ref.kind == "ClusterRole" else ():
+            if selector.requirements not in known and selects_cluster_admin(selector):
+                if not (selector.requirements or not comparison.head.chart):
+                    continue
+                yield _takes_all(role, selector)
+
+
+def _takes_all(role: Role, selector: Selector) -> Finding:
+    return Finding(
+        "escalation",
+        "error",
+        selector.place,
+        f"{named(role.ref)} takes in the rules of `cluster-admin`",
+        "This selector also matches the cluster's own roles. Select by a label of your own.",
+        role=role.ref,
+        rule=selector.place,
+    )
 
 
 def _aggregated(judge: Judge, role: Role, label: Label, names: list[str]) -> Finding:
     reach = reach_of(role.ref, (), names)
     # The built-in roles are made for RoleBindings, so what is a risk only across the cluster does not count.
     risky = {
-        permission: abilities
+        permission: rows
         for permission in role.permissions
         if (
-            abilities := [
-                hit.risk.allows
+            rows := [
+                hit.risk
                 for grant in permission.grants
                 for hit in judge.hits(grant, reach, permission.condition)
                 if hit.risk.namespaced != "none"
@@ -44,8 +63,8 @@ def _aggregated(judge: Judge, role: Role, label: Label, names: list[str]) -> Fin
     unexplained = any(not permission.comment for permission in risky)
     sentences = ["The label adds this role's rules to the built-in roles, in every namespace where they are bound."]
     if risky:
-        abilities = [ability for its_abilities in risky.values() for ability in its_abilities]
-        sentences.append(f"The rules can {series(abilities, most=3)}. Move those to a role without the label.")
+        allowed = abilities(risk for rows in risky.values() for risk in rows)
+        sentences.append(f"The rules can {allowed}. Move those to a role without the label.")
     if unexplained:
         sentences.append("If they are needed, say why in a comment on each, and this becomes a note.")
     return Finding(

@@ -4,17 +4,21 @@ from collections.abc import Iterator
 
 from bot.prose import code, series
 from bot.rbac.comparison import Comparison
+from bot.rbac.coverage import access
+from bot.rbac.model import Install, Ref
 from bot.result import Finding
 from bot.risks.assess import Hit, assessed, worst
 from bot.risks.findings import Case, context, finding, headline, path_sentence, threads
 from bot.risks.gains import Gain
+from bot.risks.reach import named
 from bot.risks.table import matches
 
-_IDENTITIES = {"users": "the user", "groups": "the group", "serviceaccounts": "the ServiceAccount"}
-_NARROWER = (
-    "The audit log keeps both identities, but that limits nothing.",
-    "It is narrower to list the permissions in a role, or in an aggregated role.",
-)
+_IDENTITIES = {
+    "users": ("User", "the user"),
+    "groups": ("Group", "the group"),
+    "serviceaccounts": ("ServiceAccount", "the ServiceAccount"),
+}
+_NARROWER = "It is narrower to list the permissions in a role or an aggregated role"
 
 
 def impersonation(comparison: Comparison) -> Iterator[Finding]:
@@ -44,21 +48,28 @@ def _finding(comparison: Comparison, cases: list[Case]) -> Finding:
     hits = [hit for hit in hits if _is_identity(hit)] or hits
     telling = [hit for hit in hits if hit.severity == severity and (hit.risk.by_name or not _is_named(hit))]
     calls = comparison.usage.impersonations.get(gains[0].permission.role, ())[:3]
+    advice = next((hit.risk.instead for hit in telling), "Keep to named identities that hold only what is needed.")
     sentences = [
         *(hit.remark for hit in hits),
         *(hit.risk.why for hit in telling if not hit.remark),
-        path_sentence(hits),
-        "Reaching cluster-admin this way equals binding it."
-        if severity == "error"
-        else "It gains all that is bound to that identity: were that cluster-admin, this would equal binding it.",
+        path_sentence(hits) or _roles(comparison.head, hits),
+        f"Reaching cluster-admin this way {'equals' if severity == 'error' else 'would equal'} binding it,"
+        " though the audit log keeps both identities.",
         *context(gains),
         *(f"The source impersonates {code(call.identity)} in {code(call.site.short)}." for call in calls),
-        *_NARROWER,
-        *(hit.risk.instead for hit in telling),
-        "" if telling else "Otherwise keep to named identities that hold only what is needed.",
+        f"{_NARROWER}. Failing that, {advice[0].lower()}{advice[1:]}",
     ]
     title = headline(gains, _abilities(hits))
     return finding("impersonation", severity, gains, title, sentences, (call.site for call in calls))
+
+
+def _roles(install: Install, hits: list[Hit]) -> str:
+    """A named identity is as strong as the roles bound to it."""
+    if not all(_is_named(hit) and not hit.risk.by_name for hit in hits):
+        return ""
+    identities = (Ref(_IDENTITIES[str(hit.request.resource)][0], str(hit.request.name)) for hit in hits)
+    roles = [named(binding.role) for identity in identities for binding in access(install).bindings(identity)]
+    return f"That gives it {series(roles, most=3)}." if roles else "It gains whatever the cluster binds to that name."
 
 
 def _is_identity(hit: Hit) -> bool:
@@ -73,7 +84,7 @@ def _abilities(hits: list[Hit]) -> str:
     if not _is_identity(hits[0]):
         return series(hit.risk.allows for hit in hits)
     identities = (
-        f"{_IDENTITIES[str(hit.request.resource)]} {code(hit.request.name)}"
+        f"{_IDENTITIES[str(hit.request.resource)][1]} {code(hit.request.name)}"
         if _is_named(hit)
         else hit.risk.allows.removeprefix("act as ")
         for hit in hits

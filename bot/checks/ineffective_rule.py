@@ -1,23 +1,25 @@
 """`ineffective-rule`: the rule cannot do what it says."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from bot.rbac.comparison import Comparison
+from bot.rbac.coverage import access
 from bot.rbac.kinds import Kind
-from bot.rbac.model import Permission, Place, Rule
+from bot.rbac.model import Permission, Place, Role, Rule
 from bot.rbac.wording import grants_of
 from bot.result import Finding
-from bot.risks.mistakes import Catalogue, Mistake, catalogue
+from bot.risks.mistakes import Mistake, catalogue
+
+_MOST_HOLDERS = 20
 
 
 def ineffective(permission: Permission, kinds: tuple[Kind, ...] = ()) -> bool:
     """Whether it grants nothing. `kinds` are the repository's CRDs."""
-    return _mistake(catalogue(kinds), permission) is not None
+    return _mistake(permission, kinds) is not None
 
 
 def ineffective_rule(comparison: Comparison) -> Iterator[Finding]:
     """One finding for each rule, on its first mistaken item."""
-    known = catalogue(comparison.kinds)
     added = {change.permission for change in comparison.added}
     # A chart may print the same rules in a ClusterRole or, for users who want that, in a Role.
     also_cluster_wide = {rule.place for rule in comparison.head.rules if rule.role.kind == "ClusterRole"}
@@ -25,38 +27,68 @@ def ineffective_rule(comparison: Comparison) -> Iterator[Finding]:
     for role in comparison.head.roles:
         demoted = role.ref.kind == "Role" and comparison.paired.get(role, role).ref.kind != "Role"
         for rule in role.rules:
+            new = added.intersection(rule.permissions)
+            if not (new or demoted) or rule.place in told:
+                continue
             mistakes = {
-                permission: mistake
-                for permission, mistake in _mistakes(known, rule)
-                if (permission in added or (demoted and mistake.field == "kind"))
+                permission: _excused(comparison, role, permission, mistake)
+                for permission, mistake in _mistakes(rule, comparison.kinds)
+                if (permission in new or (demoted and mistake.field == "kind"))
                 and not (mistake.field == "kind" and rule.place in also_cluster_wide)
             }
-            if mistakes and rule.place not in told:
+            # A verb that is added for the rule's sound resources also lands on a mistaken one.
+            if mistakes and not (new - mistakes.keys() and _old_debt(comparison, rule, mistakes.values())):
                 told.add(rule.place)
                 yield _finding(rule, mistakes)
 
 
-def _mistake(known: Catalogue, permission: Permission) -> Mistake | None:
-    return known.mistake(permission.grants[0], permission.role.kind == "Role")
+def _old_debt(comparison: Comparison, rule: Rule, mistakes: Iterable[Mistake]) -> bool:
+    old = (
+        mistake for earlier in comparison.earlier.get(rule, ()) for _, mistake in _mistakes(earlier, comparison.kinds)
+    )
+    return {mistake.problem for mistake in mistakes} <= {mistake.problem for mistake in old}
 
 
-def _mistakes(known: Catalogue, rule: Rule) -> Iterator[tuple[Permission, Mistake]]:
+def _mistake(permission: Permission, kinds: tuple[Kind, ...]) -> Mistake | None:
+    """Of several names, the soundest counts."""
+    grant = min(permission.grants, key=lambda grant: "*" in (grant.name or ""))
+    return catalogue(kinds).mistake(grant, permission.role.kind == "Role")
+
+
+def _mistakes(rule: Rule, kinds: tuple[Kind, ...]) -> Iterator[tuple[Permission, Mistake]]:
     """A rule may list several groups for brevity: a resource need be in only one of them."""
-    judged = [(permission, _mistake(known, permission)) for permission in rule.permissions]
+    judged = [(permission, _mistake(permission, kinds)) for permission in rule.permissions]
     placed = {p.resource for p, mistake in judged if mistake is None or mistake.field != "resources"}
     for permission, mistake in judged:
         if mistake and not (mistake.field == "resources" and permission.resource in placed):
             yield permission, mistake
 
 
+def _excused(comparison: Comparison, role: Role, permission: Permission, mistake: Mistake) -> Mistake:
+    """A Role that repeats what its subjects hold through a ClusterRole loses them nothing."""
+    if mistake.field != "kind" or permission.url:
+        return mistake
+    held = access(comparison.head)
+    bindings = held.reach(role)[:_MOST_HOLDERS]
+    for binding in bindings:
+        holdings = held.each_covering(binding.subject, permission.grants[0])
+        if not any(holding.binding.cluster_wide for holding in holdings):
+            return mistake
+    advice = "Its subjects hold this through a ClusterRole, so remove it here."
+    return mistake._replace(advice=advice, harmless=True) if bindings else mistake
+
+
 def _finding(rule: Rule, mistakes: dict[Permission, Mistake]) -> Finding:
     by_word: dict[str, tuple[Permission, Mistake]] = {}
-    for pair in mistakes.items():
+    for pair in sorted(mistakes.items(), key=lambda pair: pair[1].harmless):
         by_word.setdefault(pair[1].word, pair)
-    (permission, first), *others = sorted(by_word.values(), key=lambda pair: pair[1].harmless)
+    (permission, first), *others = by_word.values()
     items = (item.place for item in permission.items if first.word in (item.value, item.value.partition("/")[0]))
     sentences = ["That part of the rule grants nothing.", first.advice]
-    sentences += [f"{mistake.problem}. {mistake.advice}" for _, mistake in others[:4]]
+    sentences += [
+        f"{mistake.problem}." + ("" if mistake.advice == first.advice else f" {mistake.advice}")
+        for _, mistake in others[:4]
+    ]
     return Finding(
         "ineffective-rule",
         "note" if first.harmless else "warning",

@@ -6,10 +6,10 @@ from bot.prose import code, series
 from bot.rbac.comparison import Comparison
 from bot.rbac.model import Grant
 from bot.rbac.wording import summary
-from bot.result import SEVERITIES, Finding
+from bot.result import Finding, Severity
 from bot.risks.assess import assessed, everything, worst
 from bot.risks.findings import Case, context, finding, headline, invitation, lowered, path_sentence, threads
-from bot.risks.table import is_wildcard
+from bot.risks.table import abilities, is_wildcard
 
 
 def wildcard(comparison: Comparison) -> Iterator[Finding]:
@@ -21,9 +21,8 @@ def wildcard(comparison: Comparison) -> Iterator[Finding]:
 def _finding(comparison: Comparison, cases: list[Case]) -> Finding:
     gains = [gain for gain, _ in cases]
     hits = [hit for _, its_hits in cases for hit in its_hits if hit.risk.check != "impersonation"]
-    hits.sort(key=lambda hit: SEVERITIES.index(hit.severity))
     if total := [gain for gain in gains if everything(gain.grant)]:
-        severity = worst(["error"])
+        severity: Severity = "error"
         title = headline(gains, "do anything")
         sentences = [
             "That equals cluster-admin."
@@ -33,9 +32,11 @@ def _finding(comparison: Comparison, cases: list[Case]) -> Finding:
     else:
         severity = lowered(worst(["warning", *(hit.severity for hit in hits)]), gains)
         title = headline(gains, f"use {series(_open_ends(gain.grant for gain in gains))}")
-        abilities = series((hit.risk.allows for hit in hits), most=4)
-        sentences = [f"It can {abilities}." if hits else "", "A `*` also covers whatever is added later."]
-    needs = [need for gain in gains for need in comparison.usage.of(gain.permission).needs]
+        hidden = f"It can {abilities((hit.risk for hit in hits), 4)}." if hits else ""
+        sentences = [hidden, "A `*` also covers whatever is added later."]
+    needs = [
+        need for held in dict.fromkeys(gain.permission for gain in gains) for need in comparison.usage.of(held).needs
+    ]
     sites = list(dict.fromkeys(need.site for need in needs))[:3]
     needed = summary(Grant(need.group, need.resource, need.verb, None, need.url) for need in needs)
     sentences += [

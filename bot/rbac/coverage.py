@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import product
 from typing import Generic, NamedTuple, TypeVar
 
 from bot.conditions import ALWAYS, Condition, both, possible
 from bot.rbac.model import Binding, Grant, Install, Label, Permission, Ref, Role, Selector
 
+K = TypeVar("K")
 T = TypeVar("T")
 
 AGGREGATE_TO = "rbac.authorization.k8s.io/aggregate-to-"
@@ -91,7 +92,9 @@ class Access:
             for name, members in self._selected.items()
             for member in members
         )
-        self._indexes: dict[Ref, Index[Holding]] = {}
+        self._members: dict[tuple[Ref, Condition], list[Member]] = {}
+        self._bound: dict[Ref, dict[Role, list[tuple[Binding, Condition]]]] = {}
+        self._granting: dict[Grant, dict[Role, list[Permission]]] = {}
 
     def roles(self, ref: Ref, condition: Condition = ALWAYS) -> list[Role]:
         """The roles of this name that can exist while the condition holds. Empty for one outside the install."""
@@ -103,6 +106,8 @@ class Access:
 
     def members(self, ref: Ref, condition: Condition = ALWAYS) -> list[Member]:
         """The roles of this name, and all that they aggregate. Each condition includes the given one."""
+        if (ref, condition) in self._members:
+            return self._members[ref, condition]
         found = {role: both(condition, role.condition) for role in self.roles(ref, condition)}
         todo = [(ref.name, condition)] if ref.kind == "ClusterRole" else []
         for name, so_far in todo:
@@ -110,7 +115,7 @@ class Access:
                 if role not in found and possible(so_far, selected):
                     found[role] = both(so_far, selected)
                     todo.append((role.ref.name, found[role]))
-        return [Member(*pair) for pair in found.items()]
+        return self._members.setdefault((ref, condition), [Member(*pair) for pair in found.items()])
 
     def aggregates(self, role: Role) -> dict[str, Condition]:
         """The names of the ClusterRoles that take in this role's rules, `view`, `edit` and `admin` included."""
@@ -159,9 +164,28 @@ class Access:
 
     def covering(self, subject: Ref, grant: Grant, condition: Condition = ALWAYS) -> list[Holding]:
         """What gives the subject this grant while the condition holds, in any scope: see `Holding.applies_in`."""
-        if subject not in self._indexes:
-            self._indexes[subject] = Index((holding.permission, holding) for holding in self.held(subject))
-        return [holding for holding in self._indexes[subject].covering(grant) if possible(holding.condition, condition)]
+        return list(self.each_covering(subject, grant, condition))
+
+    def each_covering(self, subject: Ref, grant: Grant, condition: Condition = ALWAYS) -> Iterator[Holding]:
+        """As `covering`, for a caller that stops at the first."""
+        if subject not in self._bound:
+            self._bound[subject] = _grouped(
+                (role, (binding, given))
+                for binding in self.bindings(subject)
+                for role, given in self.members(binding.role, binding.condition)
+            )
+        if grant not in self._granting:
+            self._granting[grant] = _grouped(self._index.covering(grant))
+        bound, granting = self._bound[subject], self._granting[grant]
+        for role in bound if len(bound) < len(granting) else granting:
+            for binding, given in bound.get(role, ()):
+                for permission in granting.get(role, ()):
+                    if possible(given, permission.condition, condition):
+                        yield Holding(permission, binding, both(given, permission.condition))
+
+    @cached_property
+    def _index(self) -> Index[tuple[Role, Permission]]:
+        return Index((p, (role, p)) for roles in self._roles.values() for role in roles for p in role.permissions)
 
 
 @lru_cache(maxsize=4)
@@ -182,6 +206,11 @@ def built_in_aggregates(label: Label) -> tuple[str, ...]:
     if label.key.startswith(AGGREGATE_TO) and (label.value == "true" or label.value.startswith("<")):
         return _BUILT_IN_AGGREGATES.get(label.key.removeprefix(AGGREGATE_TO), ())
     return ()
+
+
+def selects_cluster_admin(selector: Selector) -> bool:
+    label = Label("kubernetes.io/bootstrapping", "rbac-defaults", selector.place)
+    return _selects(selector, Role(Ref("ClusterRole", "cluster-admin"), selector.place, labels=(label,))) is not None
 
 
 def _selections(roles: list[Role]) -> dict[str, list[Member]]:
@@ -215,8 +244,8 @@ def _selects(selector: Selector, role: Role) -> Condition | None:
     return both(*conditions)
 
 
-def _grouped(pairs: Iterable[tuple[object, T]]) -> dict[object, list[T]]:
-    groups: dict[object, list[T]] = {}
+def _grouped(pairs: Iterable[tuple[K, T]]) -> dict[K, list[T]]:
+    groups: dict[K, list[T]] = {}
     for key, value in pairs:
         groups.setdefault(key, []).append(value)
     return groups

@@ -39,6 +39,7 @@ def everything(grant: Grant) -> bool:
 
 @lru_cache(maxsize=1)
 def assessed(comparison: Comparison) -> list[tuple[Gain, list[Hit]]]:
+    """Each gain, with the rows of the table that it meets."""
     judge = Judge(comparison.head)
     return [(gain, judge.hits(gain.grant, gain.reach, gain.condition)) for gain in gains(comparison)]
 
@@ -89,7 +90,7 @@ class Judge:
             if any(possible(own.condition, condition) for own in self._own[reach.role].covering(grant)):
                 return True
             for binding in reach.bindings[:_MOST_HOLDERS]:
-                holdings = self._access.covering(binding.subject, grant, condition)
+                holdings = self._access.each_covering(binding.subject, grant, condition)
                 if any(holding.binding.cluster_wide or not needs_cluster(grant) for holding in holdings):
                     return True
         return False

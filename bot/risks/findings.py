@@ -3,22 +3,16 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from bot.evidence.facts import Site
-from bot.prose import series
+from bot.prose import code, series
 from bot.rbac.comparison import Comparison
 from bot.rbac.wording import summary
 from bot.result import SEVERITIES, Finding, Severity
 from bot.risks.assess import Hit, assessed, worst
 from bot.risks.gains import Gain
-from bot.risks.reach import named, switched_off
-from bot.risks.table import is_wildcard
+from bot.risks.reach import named, subjects, switched_off
+from bot.risks.table import abilities, is_wildcard
 
 Case = tuple[Gain, list[Hit]]
-
-_EXPLAIN = {
-    "rule": "If it is needed, say why in a comment on the rule, and this becomes a note.",
-    "aggregation": "If it is needed, say why in a comment on the rule, and this becomes a note.",
-    "binding": "If it is needed, say why in a comment on the subject, and this becomes a note.",
-}
 
 
 def threads(cases: Iterable[Case]) -> Iterator[list[Case]]:
@@ -46,7 +40,8 @@ def table_findings(comparison: Comparison, check: str) -> Iterator[Finding]:
         for gain, hits in assessed(comparison)
     )
     halves: dict[object, object] = {}  # a risk that takes two rules is told on the first
-    for thread in threads(case for case in cases if case[1]):
+    told: dict[object, list[Case]] = {}
+    for number, thread in enumerate(threads(case for case in cases if case[1])):
         levels: dict[Severity, list[Case]] = {}
         for gain, hits in thread:
             key = gain.permission.role, gain.subject
@@ -55,49 +50,66 @@ def table_findings(comparison: Comparison, check: str) -> Iterator[Finding]:
                 top = [hit for hit in hits if hit.severity == severity]
                 levels.setdefault(lowered(severity, [gain]), []).append((gain, top))
         for severity, its_cases in levels.items():
-            yield _table_finding(check, severity, its_cases)
+            gain = its_cases[0][0]
+            routine = gain.cause == "rule" and all(h.risk.once and not h.path for _, hits in its_cases for h in hits)
+            together = (gain.permission.role, gain.place.path, gain.reach, gain.active) if routine else number
+            told.setdefault((together, severity), []).extend(its_cases)
+    return (_table_finding(check, its_cases) for its_cases in told.values())
 
 
-def _table_finding(check: str, severity: Severity, cases: list[Case]) -> Finding:
+def _table_finding(check: str, cases: list[Case]) -> Finding:
     its_gains = [gain for gain, _ in cases]
     hits = sorted((hit for _, hits in cases for hit in hits), key=lambda hit: SEVERITIES.index(hit.severity))
-    sentences = [
-        *(hit.remark or hit.risk.why for hit in hits),
-        path_sentence(hits),
-        *context(its_gains),
-        *(hit.risk.instead for hit in hits),
-        invitation(severity, its_gains),
-    ]
-    abilities = series((hit.risk.allows for hit in hits), most=3)
-    return finding(check, severity, its_gains, headline(its_gains, abilities), sentences)
+    severity = worst(lowered(hits[0].severity, [gain]) for gain, hits in cases)
+    had = [code(gain.had) for gain in its_gains if gain.had]
+    if len(had) == len(its_gains) and severity == "note":
+        sentences = [f"That is no more than it could do with {series(had)}.", *context(its_gains)]
+    else:
+        sentences = [
+            *(hit.remark or hit.risk.why for hit in hits),
+            path_sentence(hits),
+            *context(its_gains),
+            *(advice(gain, hit) for gain, its_hits in cases for hit in its_hits),
+            invitation(severity, its_gains),
+        ]
+    return finding(check, severity, its_gains, headline(its_gains, abilities(hit.risk for hit in hits)), sentences)
+
+
+def advice(gain: Gain, hit: Hit) -> str:
+    return hit.risk.advice(gain.grant.name is not None, not gain.reach.cluster_wide)
 
 
 def lowered(severity: Severity, its_gains: Iterable[Gain]) -> Severity:
-    """An explanation makes a warning a note. It never lowers an error."""
-    return "note" if severity == "warning" and all(gain.explained for gain in its_gains) else severity
+    """A warning is a note once it is explained, or where an older verb allows as much. An error stays."""
+    return "note" if severity == "warning" and all(gain.explained or gain.had for gain in its_gains) else severity
 
 
 def invitation(severity: Severity, its_gains: Sequence[Gain]) -> str:
-    return _EXPLAIN[its_gains[0].cause] if severity == "warning" else ""
+    where = "subject" if its_gains[0].cause == "binding" else "rule"
+    words = f"If it is needed, say why in a comment on the {where}, and this becomes a note."
+    return words if severity == "warning" else ""
 
 
-def headline(its_gains: Sequence[Gain], abilities: str) -> str:
+def headline(its_gains: Sequence[Gain], ability: str) -> str:
+    """`ability` completes "It can ..."."""
     first = its_gains[0]
     widest = next((gain.reach for gain in its_gains if gain.reach.cluster_wide), first.reach)
     where = "" if widest.cluster_wide and all(gain.grant.name for gain in its_gains) else f" {widest.where}"
-    if first.subject:
-        return f"This binding lets {named(first.subject)} {abilities}{where}"
+    if first.cause == "binding":
+        return f"This binding lets {subjects(first.reach.bindings)} {ability}{where}"
     if first.cause == "aggregation":
-        return f"Aggregating {named(first.permission.role)} lets more subjects {abilities}{where}"
-    return f"{summary(gain.grant for gain in its_gains)} can {abilities}{where}"
+        return f"Aggregating {named(first.permission.role)} lets more subjects {ability}{where}"
+    if first.cause == "scope":
+        return f"As a ClusterRole, {code(first.permission.role.name)} can {ability}{where}"
+    return f"{summary(gain.grant for gain in its_gains)} can {ability}{where}"
 
 
 def context(its_gains: Sequence[Gain]) -> list[str]:
     """Who holds it, what it comes from if that is not the line in view, and the switch that it waits behind."""
     first = next((gain for gain in its_gains if gain.active), its_gains[0])
-    grants = f"{named(first.permission.role)} grants {summary(gain.grant for gain in its_gains)}."
+    role = named(first.permission.role)
     return [
-        "" if first.cause == "rule" else grants,
+        "" if first.cause == "rule" else f"{role} grants {summary(gain.grant for gain in its_gains)}.",
         "" if first.cause == "binding" else first.reach.holders,
         switched_off(first.condition, first.active),
     ]

@@ -1,6 +1,6 @@
 """The risky grants that a change puts within someone's reach, whether or not a rule was added."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
@@ -8,20 +8,33 @@ from bot.conditions import Condition, possible
 from bot.rbac.comparison import Comparison
 from bot.rbac.coverage import Index, access, built_in_aggregates, same_namespace
 from bot.rbac.model import Binding, Grant, Label, Permission, Place, Ref, Role
+from bot.rbac.pairing import grouped
 from bot.risks.places import Places
 from bot.risks.reach import Reach, reach_of
 from bot.risks.table import is_wildcard, matches
+
+Cause = Literal["rule", "binding", "aggregation", "scope"]
+
+_MOST_SUBJECTS = 10  # when more gain the same role at once, they share one finding
+_AS_GOOD = {
+    "get": ("list", "watch"),
+    "list": ("watch",),
+    "watch": ("list",),
+    "update": ("patch",),
+    "patch": ("update",),
+}
 
 
 class Gain(NamedTuple):
     permission: Permission
     grant: Grant
     reach: Reach
-    cause: Literal["rule", "binding", "aggregation"]
+    cause: Cause
     place: Place  # the line that caused it
     explained: bool
     condition: Condition
     active: bool
+    had: str | None = None  # a verb that the role already had, and that allows as much
 
     @property
     def thread(self) -> Place:
@@ -30,7 +43,7 @@ class Gain(NamedTuple):
 
     @property
     def subject(self) -> Ref | None:
-        return self.reach.bindings[0].subject if self.cause == "binding" else None
+        return self.reach.bindings[0].subject if self.cause == "binding" and len(self.reach.bindings) == 1 else None
 
 
 @lru_cache(maxsize=1)
@@ -39,8 +52,9 @@ def gains(comparison: Comparison) -> tuple[Gain, ...]:
     search = _Search(comparison)
     found = list(search.by_rule())
     if not comparison.auditing:
-        found += search.by_aggregation({(gain.permission, gain.grant) for gain in found})
-        found += search.by_binding({(gain.permission, gain.grant) for gain in found})
+        for further in search.by_role, search.by_binding:
+            told = {(gain.permission, gain.grant) for gain in found}
+            found += [gain for gain in further() if (gain.permission, gain.grant) not in told]
     return tuple(found)
 
 
@@ -77,79 +91,121 @@ def _risky(grant: Grant) -> bool:
     return is_wildcard(grant) or bool(matches(grant))
 
 
+def _no_news(had: Permission, was_on: bool, permission: Permission, is_on: bool) -> bool:
+    """For a permission whose grant another already covered. To spell out `impersonate` is news even beside a `*`."""
+    return (was_on or not is_on) and (permission.verb != "impersonate" or had.verb == "impersonate")
+
+
 class _Search:
     def __init__(self, comparison: Comparison) -> None:
         self.comparison = comparison
         self.base, self.head = access(comparison.base), access(comparison.head)
         self.old_names = {new: old for old, new in comparison.renamed_accounts.items()}
+        self._standings: dict[Binding, Hashable] = {}
+        self._pasts: dict[Ref, frozenset[Hashable]] = {}
+        self._samples: dict[tuple[Binding, ...], list[Binding]] = {}
 
     def by_rule(self) -> Iterator[Gain]:
-        added = {change.permission: change for change in self.comparison.added}
+        """Grants that are added, or switched on."""
+        changes = (change for change in self.comparison.changes if change.kind != "removed")
+        by_permission = grouped(changes, lambda change: change.permission)
         places = Places(self.comparison)
         for role in self.comparison.head.roles:
+            changed = [change for permission in role.permissions for change in by_permission.get(permission, ())]
             old = self.comparison.paired.get(role)
-            had = Index((permission, permission) for permission in (old.permissions if old else ()))
+            had = Index((permission, permission) for permission in (old.permissions if old and changed else ()))
             reaches: dict[Condition, Reach] = {}
-            for permission in role.permissions:
-                change = added.get(permission)
-                for grant in filter(_risky, permission.grants if change or old else ()):
-                    before = list(had.covering(grant))
-                    if any(earlier.active or not permission.active for earlier in before):
+            for change in changed:
+                permission, condition = change.permission, change.permission.condition
+                if change.before and (change.before.active or not permission.active):
+                    continue
+                for grant in filter(_risky, change.grants):
+                    if any(_no_news(one, one.active, permission, permission.active) for one in had.covering(grant)):
                         continue
-                    is_added = change is not None and grant in change.grants
-                    if not (is_added or before):
-                        continue
-                    condition = permission.condition
                     if condition not in reaches:
                         outside = outside_aggregates(role.ref, role.labels)
                         reaches[condition] = reach_of(role.ref, self.head.reach(role, condition), outside)
-                    reach = reaches[condition]
-                    if reach.bindings and not reach.aggregates and self.held(reach.bindings, permission, grant):
-                        continue
-                    reason = change.reason if change and is_added else permission.comment
-                    place = places.of(permission, grant)
-                    yield Gain(permission, grant, reach, "rule", place, bool(reason), condition, permission.active)
+                    if not self._held(reaches[condition], permission, grant):
+                        place, akin = places.of(permission, grant), _as_good(had, permission, grant)
+                        reach, explained = reaches[condition], bool(change.reason)
+                        yield Gain(
+                            permission, grant, reach, "rule", place, explained, condition, permission.active, akin
+                        )
 
-    def by_aggregation(self, told: set[tuple[Permission, Grant]]) -> Iterator[Gain]:
+    def by_role(self) -> Iterator[Gain]:
+        """Rules that stay as they were, in a role that is newly aggregated, or unbound and now a ClusterRole."""
         renamed = {old.ref.name: new.ref.name for new, old in self.comparison.paired.items()}
         for role, old in self.comparison.paired.items():
             before = {renamed.get(name, name) for name in self.base.aggregates(old)}
-            names = [name for name in self.head.aggregates(role) if name not in before]
-            if not names:
-                continue
-            labels = new_labels(self.comparison, role)
-            selectors = [s for name in names for r in self.head.roles(Ref("ClusterRole", name)) for s in r.selectors]
-            keys = {key for selector in selectors for key, _, _ in selector.requirements}
-            causes = [label.place for label in labels if label.key in keys or built_in_aggregates(label)]
-            place = next(iter(causes + [selector.place for selector in selectors]), role.place)
-            bindings = [binding for binding in self.head.reach(role) if binding.role.name in names]
-            reach = reach_of(role.ref, bindings, outside_aggregates(role.ref, labels))
-            for permission in role.permissions:
-                for grant in filter(_risky, permission.grants):
-                    known = bindings and not reach.aggregates and self.held(bindings, permission, grant)
-                    if not known and (permission, grant) not in told:
-                        explained, condition = bool(permission.comment), permission.condition
-                        yield Gain(
-                            permission, grant, reach, "aggregation", place, explained, condition, permission.active
-                        )
+            if names := [name for name in self.head.aggregates(role) if name not in before]:
+                labels = new_labels(self.comparison, role)
+                bindings = [binding for binding in self.head.reach(role) if binding.role.name in names]
+                reach = reach_of(role.ref, bindings, outside_aggregates(role.ref, labels))
+                yield from self._all_of(role, reach, "aggregation", self._selection(role, labels, names))
+            elif old.ref.kind == "Role" != role.ref.kind and not (self.head.reach(role) or self.head.reach(old)):
+                yield from self._all_of(role, reach_of(role.ref, ()), "scope", role.place)
 
-    def by_binding(self, told: set[tuple[Permission, Grant]]) -> Iterator[Gain]:
-        for binding in new_bindings(self.comparison):
-            reach = reach_of(binding.role, [binding])
-            for permission, _, condition in self.head.conferred(binding):
-                for grant in filter(_risky, permission.grants):
-                    if (permission, grant) not in told and not self.held([binding], permission, grant):
-                        explained, active = bool(binding.comment), binding.active and permission.active
-                        yield Gain(permission, grant, reach, "binding", binding.place, explained, condition, active)
+    def by_binding(self) -> Iterator[Gain]:
+        alike = grouped(
+            new_bindings(self.comparison), lambda b: (b.role, b.cluster_wide, b.condition, b.active, bool(b.comment))
+        )
+        for group in alike.values():
+            for bindings in [group] if len(group) > _MOST_SUBJECTS else [[binding] for binding in group]:
+                first = bindings[0]
+                reach, explained = reach_of(first.role, bindings), bool(first.comment)
+                for permission, _, condition in self.head.conferred(first):
+                    for grant in filter(_risky, permission.grants):
+                        if not self._held(reach, permission, grant):
+                            active = first.active and permission.active
+                            yield Gain(permission, grant, reach, "binding", first.place, explained, condition, active)
 
-    def held(self, bindings: Iterable[Binding], permission: Permission, grant: Grant) -> bool:
-        """Whether the subject of each binding had the grant in the base, at least as widely."""
+    def _selection(self, role: Role, labels: Sequence[Label], names: Iterable[str]) -> Place:
+        """The new label that these aggregated roles select, or else the selector that is new."""
+        selectors = [s for name in names for r in self.head.roles(Ref("ClusterRole", name)) for s in r.selectors]
+        keys = {key for selector in selectors for key, _, _ in selector.requirements}
+        causes = [label.place for label in labels if label.key in keys or built_in_aggregates(label)]
+        return next(iter(causes + [selector.place for selector in selectors]), role.place)
+
+    def _all_of(self, role: Role, reach: Reach, cause: Cause, place: Place) -> Iterator[Gain]:
+        for held in role.permissions:
+            for grant in filter(_risky, held.grants):
+                if not self._held(reach, held, grant):
+                    yield Gain(held, grant, reach, cause, place, bool(held.comment), held.condition, held.active)
+
+    def _held(self, reach: Reach, permission: Permission, grant: Grant) -> bool:
+        """Whether each subject within reach had the grant in the base, at least as widely."""
+        if reach.aggregates or not reach.bindings or not self.comparison.base.bindings:
+            return False
+        if reach.bindings not in self._samples:
+            self._samples[reach.bindings] = list({self._standing(new): new for new in reach.bindings}.values())
         return all(
             any(
                 (old.cluster_wide or (not new.cluster_wide and same_namespace(old.ref.namespace, new.ref.namespace)))
-                and ((old.active and had.active) or not (new.active and permission.active))
+                and _no_news(had, old.active and had.active, permission, new.active and permission.active)
                 and possible(condition, new.condition, permission.condition)
-                for had, old, condition in self.base.covering(self.old_names.get(new.subject, new.subject), grant)
+                for had, old, condition in self.base.each_covering(self._was(new.subject), grant)
             )
-            for new in bindings
+            for new in self._samples[reach.bindings]
         )
+
+    def _standing(self, new: Binding) -> Hashable:
+        """Bindings with the same standing gain the same, so one can be asked for all."""
+        if new not in self._standings:
+            if new.subject not in self._pasts:
+                self._pasts[new.subject] = frozenset(map(_terms, self.base.bindings(self._was(new.subject))))
+            self._standings[new] = _terms(new), self._pasts[new.subject]
+        return self._standings[new]
+
+    def _was(self, subject: Ref) -> Ref:
+        return self.old_names.get(subject, subject)
+
+
+def _terms(binding: Binding) -> Hashable:
+    return binding.role, binding.cluster_wide, binding.ref.namespace, binding.condition, binding.active
+
+
+def _as_good(had: Index[Permission], permission: Permission, grant: Grant) -> str | None:
+    """On a subresource such as `pods/exec`, each verb means something of its own."""
+    verbs = () if "/" in str(grant.resource) or is_wildcard(grant) else _AS_GOOD.get(grant.verb, ())
+    earlier = (old for verb in verbs for old in had.covering(grant._replace(verb=verb)))
+    return next((old.verb for old in earlier if old.active or not permission.active), None)

@@ -1,7 +1,6 @@
 """Why a permission grants nothing, and what was probably meant."""
 
 from collections.abc import Iterable, Mapping
-from difflib import get_close_matches
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -9,6 +8,7 @@ from bot.prose import code, series
 from bot.rbac.kinds import Kind, builtin_kinds
 from bot.rbac.model import Grant
 from bot.risks.resources import exists, needs_cluster, vocabulary
+from bot.risks.spelling import nearest
 
 
 class Mistake(NamedTuple):
@@ -41,12 +41,15 @@ class Catalogue:
         target = str(grant.group), str(grant.resource)
         if target not in self._known:
             self._known[target] = self._target(*target)
-        return self._known[target] or self._verb(grant) or (self._scope(grant) if in_role else None)
+        return self._known[target] or self._verb(grant) or (self._scope(grant) if in_role else None) or _name(grant)
 
     def _target(self, group: str, resource: str) -> Mistake | None:
         parent, _, below = resource.partition("/")
         if resource in vocabulary().verbs:
             return Mistake("resources", resource, f"{code(resource)} is a verb, not a resource", "Move it to `verbs`.")
+        if "*" in group and group != "*":
+            problem = f"{code(group)} matches no API group, since a `*` counts only on its own"
+            return Mistake("apiGroups", group, problem, "List the groups.")
         if below == "*" and (group == "*" or group in self._groups):
             listed = [code(name) for name in self._groups.get(group, ()) if name.startswith(f"{parent}/")]
             advice = (
@@ -74,11 +77,11 @@ class Catalogue:
     def _misspelt(self, group: str, parent: str, likeness: float) -> Mistake | None:
         word, plural = parent.lower(), self._plurals.get(parent.lower())
         own = [name for name in self._groups[group] if "/" not in name]
-        near = [plural] if plural in own else get_close_matches(word[:80], own, 1, likeness)
+        near = plural if plural in own else nearest(word, own, likeness)
         problem = f"{code(parent)} is not a resource of {_group(group)}"
         if near:
-            hint = " Resources are plural and in lower case." if near[0] in (word, plural) else ""
-            return Mistake("resources", parent, problem, f"Did you mean {code(near[0])}?{hint}")
+            hint = " Resources are plural and in lower case." if near in (word, plural) else ""
+            return Mistake("resources", parent, problem, f"Did you mean {code(near)}?{hint}")
         if group not in self._custom and (
             homes := [g for g, known in self._groups.items() if (plural or word) in known]
         ):
@@ -88,8 +91,8 @@ class Catalogue:
     def _subresource(self, group: str, resource: str) -> Mistake:
         parent, _, below = resource.partition("/")
         own = [name.partition("/")[2] for name in self._groups[group] if name.startswith(f"{parent}/")]
-        near = get_close_matches(below.lower()[:80], [*own, "finalizers"], 1, 0.7)
-        advice = f"Did you mean {code(f'{parent}/{near[0]}')}?" if near else "Remove it."
+        near = nearest(below.lower(), [*own, "finalizers"], 0.7)
+        advice = f"Did you mean {code(f'{parent}/{near}')}?" if near else "Remove it."
         # Scaffolding writes `status` beside every resource, whether it has one or not.
         return Mistake(
             "resources", resource, f"{code(parent)} has no subresource {code(below)}", advice, below == "status"
@@ -102,10 +105,10 @@ class Catalogue:
         if grant.group not in self._groups and grant.group != "*":
             return None
         built_in = grant.group in words.groups
-        near = get_close_matches(verb.lower()[:80], words.verbs + (words.special_verbs if built_in else ()), 1, 0.75)
+        near = nearest(verb.lower(), words.verbs + (words.special_verbs if built_in else ()), 0.75)
         if not (near or built_in):
             return None  # a controller may ask about verbs of its own
-        meant = words.meant.get(verb.lower()) or next(iter(near), None)
+        meant = words.meant.get(verb.lower()) or near
         advice = f"Did you mean {code(meant)}?" if meant else f"Use {series(map(code, words.verbs), 'or')}."
         return Mistake("verbs", verb, f"{code(verb)} is not a verb that Kubernetes asks about", advice)
 
@@ -114,7 +117,7 @@ class Catalogue:
         custom = not self._custom.get(str(grant.group), {}).get(parent, True) and grant.verb in vocabulary().verbs
         if not (custom or needs_cluster(grant)):
             return None
-        problem = f"A Role cannot grant this on {code(parent)}, which belong to no namespace"
+        problem = f"A Role cannot grant access to {code(parent)}, which belong to no namespace"
         return Mistake("kind", parent, problem, "Move it to a ClusterRole with a ClusterRoleBinding, or remove it.")
 
 
@@ -132,6 +135,14 @@ def _url(grant: Grant, in_role: bool) -> Mistake | None:
         advice = "Use the HTTP method in lower case, such as `get`."
         return Mistake("verbs", grant.verb, problem, advice, grant.verb in ("list", "watch"))
     return None
+
+
+def _name(grant: Grant) -> Mistake | None:
+    """Only the check on `signers` asks for a name such as `example.com/*`."""
+    if "*" not in (grant.name or "") or grant.resource == "signers" or grant.group not in vocabulary().groups:
+        return None
+    problem = f"{code(grant.name)} is taken as a name, since `resourceNames` knows no patterns"
+    return Mistake("resourceNames", str(grant.name), problem, "List the names, or drop `resourceNames` to mean all.")
 
 
 def _elsewhere(group: str, parent: str, homes: list[str]) -> Mistake:

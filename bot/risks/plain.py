@@ -1,12 +1,12 @@
 """What a grant allows, in plain words."""
 
-from bot.prose import code, series
+from bot.prose import code
 from bot.rbac.kinds import builtin_kinds
 from bot.rbac.model import Grant
 from bot.result import SEVERITIES
 from bot.risks.assess import everything
 from bot.risks.mistakes import catalogue
-from bot.risks.table import is_wildcard, matches
+from bot.risks.table import abilities, is_wildcard, matches
 
 _VERBS = {
     "get": "Read {} one at a time",
@@ -51,7 +51,7 @@ def allows(grant: Grant) -> str:
     rows = [risk for risk, _ in matches(grant) if risk.concerns(grant.name)]
     rows.sort(key=lambda risk: SEVERITIES.index(risk.severity))
     if is_wildcard(grant):
-        more = [f"That lets it {series((risk.allows for risk in rows), most=4)}."] if rows else []
+        more = [f"That lets it {abilities(rows, 4)}."] if rows else []
     else:
         # The reason for a row that needs a second grant, or that names make milder, would not be true of this one.
         more = [risk.why for risk in rows if not (risk.together or risk.unless or (grant.name and risk.named))]

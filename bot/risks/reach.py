@@ -7,6 +7,9 @@ from bot.conditions import Condition, describe
 from bot.prose import code, series
 from bot.rbac.model import Binding, Ref
 
+_MOST_NAMED = 3
+_LONGEST_CONDITION = 160
+
 
 class Reach(NamedTuple):
     """With no binding in the install, a ClusterRole is judged as cluster-wide, and a Role in its namespace."""
@@ -21,18 +24,20 @@ class Reach(NamedTuple):
     def where(self) -> str:
         if self.cluster_wide:
             return "across the cluster"
-        named = [code(namespace) for namespace in self.namespaces if namespace]
-        return f"in namespace{'s' * (len(named) > 1)} {series(named, most=3)}" if named else "in its namespace"
+        known = [namespace for namespace in self.namespaces if namespace]
+        if len(known) > _MOST_NAMED:
+            return f"in {len(known)} namespaces"
+        return f"in namespace{'s' * (len(known) > 1)} {series(map(code, known))}" if known else "in its namespace"
 
     @property
     def holders(self) -> str:
         """One sentence."""
         widest = [binding for binding in self.bindings if binding.cluster_wide == self.cluster_wide]
-        holders = [named(binding.subject) for binding in [b for b in widest if b.active] or widest]
+        holders = [subjects([b for b in widest if b.active] or widest)] if widest else []
         if self.aggregates:
             holders.append(f"everyone bound to {series(map(code, self.aggregates), 'or')}")
         if holders:
-            return f"It is held by {series(holders, most=3)}."
+            return f"It is held by {', and by '.join(holders)}."
         return f"Nothing in this install binds {named(self.role)}" + (
             ", so it is judged as cluster-wide." if self.cluster_wide else "."
         )
@@ -51,7 +56,18 @@ def named(ref: Ref) -> str:
     return f"{ref.kind} {code(ref.name)}"
 
 
-def switched_off(condition: Condition, active: bool) -> str:
+def subjects(bindings: Iterable[Binding]) -> str:
+    """The first few by name, and the rest counted."""
+    distinct = list({binding.subject[:2]: binding.subject for binding in bindings}.values())
+    if len(distinct) <= _MOST_NAMED + 1:
+        return series(map(named, distinct))
+    return series([*map(named, distinct[:_MOST_NAMED]), f"{len(distinct) - _MOST_NAMED} more"])
+
+
+def switched_off(condition: Condition, active: bool, what: str = "It") -> str:
     """A sentence for what the values in force do not render, and otherwise nothing."""
-    when = describe(condition)
-    return f"It is off with the values in force, and on when {code(when)}." if when and not active else ""
+    when = None if active else describe(condition)
+    if not when:
+        return ""
+    short = when if len(when) <= _LONGEST_CONDITION else when[:_LONGEST_CONDITION].rsplit(" ", 1)[0] + " …"
+    return f"{what} is off with the values in force, and on when {code(short)}."

@@ -1,9 +1,8 @@
 """Which resources and verbs mean something to a cluster."""
 
-import tomllib
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from bot.rbac.kinds import builtin_kinds
 from bot.rbac.model import Grant
@@ -20,9 +19,15 @@ class Vocabulary(NamedTuple):
         return verb in self.special_verbs or verb.partition(":")[0] + ":" in self.special_verbs
 
 
+def data_file(name: str) -> dict[str, Any]:
+    import tomllib  # A review that adds nothing needs no table.
+
+    return tomllib.loads(Path(__file__).with_name(name).read_text(encoding="utf-8"))
+
+
 @cache
 def vocabulary() -> Vocabulary:
-    data = tomllib.loads(Path(__file__).with_name("resources.toml").read_text(encoding="utf-8"))
+    data = data_file("resources.toml")
     groups: dict[str, dict[str, bool]] = {}
     for kind in builtin_kinds():
         names = [kind.resource, *(f"{kind.resource}/{below}" for below in kind.subresources)]

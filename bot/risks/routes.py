@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 from bot.conditions import Condition, both, possible
@@ -12,7 +13,8 @@ from bot.risks.reach import Reach, named
 
 _RBAC = "rbac.authorization.k8s.io"
 _IMPERSONATED = {"users": "User", "groups": "Group"}
-_MOST_ROUTES = 50
+_MOST_HOLDERS = 50
+_MOST_EXTENDED = 20  # routes that are searched for longer ones
 
 # Held across the cluster, each of these sets is as good as cluster-admin.
 _ADMIN = (
@@ -51,11 +53,11 @@ def path(install: Install, request: Grant, reach: Reach, condition: Condition) -
     """As in "ServiceAccount `op` → create `serviceaccounts/token` → `admin-job` → cluster-admin"."""
     if request._replace(name=None) not in _BY_NAME and (request.name or request not in _BY_POD):
         return None
-    starts: tuple[Binding | None, ...] = reach.bindings[:_MOST_ROUTES] or (None,)
-    for route in _routes(install):
-        if not _becomes(request, route.subject):
-            continue
-        for binding in starts:
+    starts: tuple[Binding | None, ...] = reach.bindings[:_MOST_HOLDERS] or (None,)
+    for route in _routes(install).get(request.name, ()):
+        # Who may become any account gains nothing from one whose power is that same grant.
+        circular = request.name is None and reach.cluster_wide and route.steps[0] == _step(request)
+        for binding in starts if _becomes(request, route.subject) and not circular else ():
             holder = identity(binding.subject) if binding else reach.role
             cluster_wide = binding.cluster_wide if binding else reach.cluster_wide
             if (
@@ -67,20 +69,28 @@ def path(install: Install, request: Grant, reach: Reach, condition: Condition) -
     return None
 
 
+def path_through(install: Install, subject: Ref) -> str | None:
+    """How someone else reaches cluster-admin by becoming this subject."""
+    routes = (route for route in _routes(install)[None] if route.through == (identity(subject),))
+    return next((" → ".join((named(route.subject), *route.steps)) for route in routes), None)
+
+
 @lru_cache(maxsize=1)
-def _routes(install: Install) -> list[Route]:
-    """Shortest first."""
-    subjects = list(dict.fromkeys(identity(binding.subject) for binding in install.bindings))
-    routes = [route for subject in subjects for route in _direct(install, subject)][:_MOST_ROUTES]
-    others = dict.fromkeys(subjects)
+def _routes(install: Install) -> dict[str | None, list[Route]]:
+    """By their subject's name, and all of them under None. Shortest first."""
+    others = dict.fromkeys(identity(binding.subject) for binding in install.bindings)
+    routes = sorted((route for subject in others for route in _direct(install, subject)), key=lambda r: len(r.steps))
     for route in routes:
         others.pop(route.subject, None)
-    for route in routes:
+    for route in islice(routes, _MOST_EXTENDED):
         for subject in list(others):
-            if len(routes) < _MOST_ROUTES and (longer := next(_extended(install, subject, route), None)):
+            if longer := next(_extended(install, subject, route), None):
                 routes.append(longer)
                 del others[subject]
-    return routes
+    by_name: dict[str | None, list[Route]] = {None: routes}
+    for route in routes:
+        by_name.setdefault(route.subject.name, []).append(route)
+    return by_name
 
 
 def _direct(install: Install, subject: Ref) -> Iterator[Route]:
@@ -91,7 +101,7 @@ def _direct(install: Install, subject: Ref) -> Iterator[Route]:
     for grants in _ADMIN:
         condition: Condition = ()
         for grant in grants:
-            holding = next((h for h in held.covering(subject, grant, condition) if h.applies_in(None)), None)
+            holding = next((h for h in held.each_covering(subject, grant, condition) if h.applies_in(None)), None)
             if holding is None:
                 break
             condition = both(condition, holding.condition)
@@ -104,7 +114,7 @@ def _extended(install: Install, subject: Ref, route: Route) -> Iterator[Route]:
     target = route.subject
     for request in (*(way._replace(name=target.name) for way in _BY_NAME), *_BY_POD):
         if _becomes(request, target):
-            for _, binding, condition in access(install).covering(subject, request, route.condition):
+            for _, binding, condition in access(install).each_covering(subject, request, route.condition):
                 if binding.cluster_wide or _lives_in(target, binding.ref.namespace):
                     steps = (_step(request), code(target.name), *route.steps)
                     yield Route(subject, steps, both(condition, route.condition), (target, *route.through))

@@ -1,17 +1,16 @@
 """The rows of risks.toml, and which of them a grant touches."""
 
-import tomllib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from itertools import product
-from pathlib import Path
 from typing import Literal
 
+from bot.prose import series
 from bot.rbac.coverage import spellings
 from bot.rbac.model import Grant
-from bot.result import Severity
-from bot.risks.resources import exists, vocabulary
+from bot.result import SEVERITIES, Severity
+from bot.risks.resources import data_file, exists, vocabulary
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +34,15 @@ class Risk:
     together: Sequence[str] = ()
     unless: Sequence[Sequence[str]] = ()
     to_admin: Severity | None = None
+    instead_named: str | None = None
+    instead_namespaced: str | None = None
+    once: bool = False
+
+    def advice(self, named: bool, namespaced: bool) -> str:
+        """The narrower form, less what the grant already does."""
+        if named and self.instead_named is not None:
+            return self.instead_named
+        return self.instead_namespaced if namespaced and self.instead_namespaced is not None else self.instead
 
     def concerns(self, name: str | None, namespaces: Sequence[str | None] = ()) -> bool:
         """Whether a grant on this name, or on all, bound in these namespaces touches the row's objects."""
@@ -45,8 +53,17 @@ class Risk:
 
 @cache
 def risks() -> tuple[Risk, ...]:
-    rows = tomllib.loads(Path(__file__).with_name("risks.toml").read_text(encoding="utf-8"))["risk"]
-    return tuple(Risk(**row) for row in rows)
+    return tuple(Risk(**row) for row in data_file("risks.toml")["risk"])
+
+
+def abilities(rows: Iterable[Risk], most: int = 3) -> str:
+    """What the rows allow. "read Secrets" and "write Secrets" make "read and write Secrets"."""
+    verbs: dict[str, list[str]] = {}
+    for risk in sorted(set(rows), key=lambda risk: (SEVERITIES.index(risk.severity), risks().index(risk))):
+        verb, _, rest = risk.allows.partition(" ")
+        verbs.setdefault(rest, []).append(verb)
+    phrases = [f"{series(its_verbs)} {rest}" for rest, its_verbs in verbs.items()]
+    return f"{', '.join(phrases[:most])}, and more" if len(phrases) > most else series(phrases)
 
 
 def is_wildcard(grant: Grant) -> bool:
@@ -60,16 +77,24 @@ def matches(grant: Grant) -> tuple[tuple[Risk, Grant], ...]:
 
 @lru_cache(maxsize=4096)
 def _matches(group: str, resource: str, verb: str) -> tuple[tuple[Risk, Grant], ...]:
-    found = []
-    for risk in risks():
-        # A row for any resource is about its verb, and so is not met by a `*` that merely includes that verb.
-        if verb == "*" and "*" in risk.resources:
-            continue
-        if (verbs := _allowed(risk.verbs, verb)) and (resources := _allowed(risk.resources, resource)):
-            for request in product(_allowed(risk.groups, group), resources, verbs):
-                if "*" in risk.groups or request[0] not in vocabulary().groups or exists(*request[:2]):
-                    found.append((risk, Grant(*request)))
-    return tuple(found)
+    return tuple(
+        (risk, Grant(*request))
+        for risk, groups, verbs in _rows(group, verb)
+        for request in product(groups, _allowed(risk.resources, resource), verbs)
+        if "*" in risk.groups or request[0] not in vocabulary().groups or exists(*request[:2])
+    )
+
+
+@lru_cache(maxsize=1024)
+def _rows(group: str, verb: str) -> list[tuple[Risk, list[str], list[str]]]:
+    """A row for any resource is about its verb, and so is not met by a `*` that merely includes that verb."""
+    return [
+        (risk, groups, verbs)
+        for risk in risks()
+        if not (verb == "*" and "*" in risk.resources)
+        and (groups := _allowed(risk.groups, group))
+        and (verbs := _allowed(risk.verbs, verb))
+    ]
 
 
 def _allowed(listed: Sequence[str], written: str) -> list[str]:

@@ -1,5 +1,6 @@
 import pytest
 
+from tests import charts
 from tests.risks.manifests import RBAC, binding, findings, line, role, rule, severities
 
 CHECK = "escalation"
@@ -57,3 +58,30 @@ def test_a_label_that_joins_a_built_in_role(base, head, expected):
     found = findings(CHECK, head, base)
     assert [finding.severity for finding in found] == expected
     assert all("aggregate-to" in line(head, finding) for finding in found)
+
+
+def test_the_rules_on_workloads_share_one_note_for_each_role():
+    rules = rule("create", "jobs", "batch"), rule("patch", "deployments", "apps")
+    found = findings(CHECK, role(*rules) + role(*rules, name="other"))
+    assert [(f.role.name, f.severity, len(f.grants)) for f in found] == [("op", "note", 2), ("other", "note", 2)]
+
+
+@pytest.mark.parametrize(
+    ("selector", "expected"),
+    [
+        ("{}", ["error"]),
+        ("matchLabels: {kubernetes.io/bootstrapping: rbac-defaults}", ["error"]),
+        ("matchExpressions: [{key: team, operator: NotIn, values: [ops]}]", ["error"]),
+        ("matchExpressions: [{key: team, operator: In, values: [ops]}]", []),
+        ("matchLabels: {kubernetes.io/bootstrapping: rbac-defaults, team: ops}", []),
+    ],
+)
+def test_a_selector_that_matches_cluster_admin(selector, expected):
+    files = {"rbac.yaml": role() + f"aggregationRule:\n  clusterRoleSelectors:\n  - {selector}\n"}
+    assert severities(CHECK, charts.tree(files)) == expected
+    assert severities(CHECK, charts.tree({"rbac.yaml": files["rbac.yaml"] + binding()}), charts.tree(files)) == []
+
+
+def test_a_selector_that_users_supply_is_not_judged():
+    selectors = "  {{- range .Values.selectors }}\n  - matchLabels: {{ toJson . }}\n  {{- end }}\n"
+    assert severities(CHECK, role() + f"aggregationRule:\n  clusterRoleSelectors:\n{selectors}") == []

@@ -58,3 +58,22 @@ def test_the_call_site_and_its_identity_are_cited():
     (finding,) = impersonation(replace(audited(role(USERS)), usage=usage))
     assert "The source impersonates `tenant.Name` in `apply.go:88`." in finding.detail
     assert finding.sites == (site,)
+
+
+def test_a_named_identity_is_as_strong_as_its_roles():
+    text = role(rule("impersonate", "serviceaccounts", names="web")) + binding()
+    assert "That gives it ClusterRole `view`." in findings(CHECK, text + binding("view", to="web"))[0].detail
+    assert "whatever the cluster binds" in findings(CHECK, text)[0].detail
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "expected"),
+    [
+        (role(rule("*", "*")), role(rule("*", "*"), USERS), ["error"]),
+        (role(rule("*", "*")), role(USERS, rule("get", "pods")), ["error"]),
+        (role(USERS), role(USERS, rule("get", "pods")), []),
+        (role(USERS), role(rule("impersonate", "users", names="jo")), []),
+    ],
+)
+def test_spelling_it_out_is_reported_even_where_a_wildcard_held_it(base, head, expected):
+    assert severities(CHECK, head + binding(), base + binding()) == expected

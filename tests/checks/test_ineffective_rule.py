@@ -1,7 +1,7 @@
 import pytest
 
 from bot.checks.ineffective_rule import ineffective
-from tests.risks.manifests import RBAC, findings, install, line, role, rule, severities, tree
+from tests.risks.manifests import RBAC, binding, findings, install, line, role, rule, severities, tree
 
 CHECK = "ineffective-rule"
 CRD = """\
@@ -39,6 +39,9 @@ def with_crd(text):
         (rule("get,lsit", "pods"), "`list`?", rule("lsit", "gizmos", "other.io")),
         (rule("Impersonate", "users"), "`impersonate`?", rule("approve", "signers", "certificates.k8s.io")),
         (rule("read", "pods"), "`get`?", rule("impersonate-on:user-info:list", "pods")),
+        (rule("get", "pods", "*.k8s.io"), "List the groups", rule("get", "pods", "*")),
+        (rule("get", "pods", names="web-*"), "List the names", rule("get", "pods", names="web-*,web")),
+        (rule("get", "pods", names="*"), "drop `resourceNames`", rule("sign", "signers", "certificates.k8s.io", "a/*")),
         (rule("GET", "/metrics"), "lower case", rule("post", "/metrics")),
         (rule("get", "widget", "example.com"), "`widgets`?", rule("get", "gizmos", "example.com")),
         (rule("get", "widgets"), "the group `example.com`", rule("get", "widgets/own", "example.com")),
@@ -95,3 +98,22 @@ def test_a_review_reports_the_added_item_and_asks_no_reason_for_it():
 def test_ineffective_judges_each_permission():
     permissions = install(role(rule("get", "pods", ",apps"))).permissions
     assert {permission.group: ineffective(permission) for permission in permissions} == {"": False, "apps": True}
+
+
+def test_a_role_that_repeats_a_cluster_role_is_a_note():
+    nodes = rule("get", "nodes")
+    text = role(nodes, name="local", kind="Role") + binding("local", within="default", role_kind="Role") + role(nodes)
+    assert severities(CHECK, text + binding()) == ["note"]
+    assert severities(CHECK, text + binding(to="another")) == ["warning"]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "expected"),
+    [
+        (("get", "pods,secret"), ("get,watch", "pods,secret"), []),
+        (("get", "secret"), ("get,watch", "secret"), ["warning"]),
+        (("get", "pods,secret"), ("get,watch", "pods,secret,service"), ["warning"]),
+    ],
+)
+def test_an_old_mistake_is_raised_only_when_it_defeats_the_change(before, after, expected):
+    assert severities(CHECK, role(rule(*after)), role(rule(*before))) == expected

@@ -24,6 +24,7 @@ WIDER = {
         READER + binding(),
         'name: "op"',
     ),
+    "an unbound Role made a ClusterRole": (role(READ, kind="Role"), READER, "kind: ClusterRole"),
     "a label": (READER + PICKER, role(READ, label=PICK) + PICKER, f'{PICK}: "true"'),
     "a built-in label": (READER, role(READ, label=f"{RBAC}/aggregate-to-view"), f'{RBAC}/aggregate-to-view: "true"'),
     "a selector": (
@@ -116,3 +117,40 @@ def test_a_role_of_either_kind_is_told_once_at_its_worst():
     (finding,) = findings(CHECK, text)
     assert finding.severity == "warning"
     assert "off with the values in force, and on when `.Values.wide`" in finding.detail
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "resource", "severity"),
+    [
+        ("list", "list,watch", "secrets", "note"),
+        ("list", "get,list", "secrets", "note"),
+        ("update", "patch", "secrets", "note"),
+        ("get", "get,list", "secrets", "warning"),
+        ("list", "list,watch,patch", "secrets", "warning"),
+        ("list", "get,list", "pods/exec", "warning"),
+    ],
+)
+def test_a_verb_that_allows_no_more_than_an_old_one_is_a_note(before, after, resource, severity):
+    assert severities(CHECK, role(rule(after, resource)), role(rule(before, resource)))[0] == severity
+
+
+def test_a_crowd_of_new_subjects_shares_one_finding():
+    def names(count):
+        return binding(to=",".join(["op", *(f"web-{number}" for number in range(count))]))
+
+    few = findings(CHECK, READER + names(2), READER + binding())
+    assert [finding.subject.name for finding in few] == ["web-0", "web-1"]
+    (finding,) = findings(CHECK, READER + names(40), READER + binding())
+    assert "ServiceAccount `web-2` and 37 more read Secrets" in finding.title
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        (READER, "Name the Secrets in `resourceNames`, or grant this in a Role."),
+        (role(READ, kind="Role"), "Name the Secrets in `resourceNames` where you can."),
+    ],
+)
+def test_the_advice_leaves_out_what_is_already_done(text, advice):
+    assert advice in findings(CHECK, text)[0].detail
+    assert "resourceNames" not in findings(CHECK, role(rule("get", "secrets", names="tls")))[0].detail

@@ -17,13 +17,13 @@ from bot.risks.plain import allows
         (Grant("example.com", "widgets/status", "patch"), "Change parts of the status of `widgets` in `example.com`."),
         (Grant("example.com", "widgets", "spin"), "Pass a check for `spin` on `widgets` in `example.com`."),
         (Grant("", "users", "impersonate", "jo"), "Act as `users` named `jo`."),
-        (Grant("", "secrets", "*"), "Do anything with Secrets. That lets it read Secrets and write or delete Secrets."),
+        (Grant("", "secrets", "*"), "Do anything with Secrets. That lets it read, write and delete Secrets."),
         (Grant("*", "*", "*"), "Do anything, as cluster-admin can."),
         (Grant(None, None, "get", url="/metrics"), "Send GET requests to `/metrics` on the API server."),
         (Grant("", "pods", "read"), "Nothing: `read` is not a verb that Kubernetes asks about. Did you mean `get`?"),
         (
             Grant("", "pods/exec", "get"),
-            "Run commands in Pods. That yields their tokens and data. WebSocket clients ask with `get`.",
+            "Run commands in Pods. That yields their tokens and data. Either of `get` and `create` is enough.",
         ),
     ],
 )

@@ -63,3 +63,19 @@ def test_bind_ends_a_path_only_beside_the_right_to_write_bindings():
 def test_accounts_that_can_become_each_other_lead_nowhere():
     other = role(rule("create", "serviceaccounts/token", names="op"), name="b") + binding("b", to="admin-job")
     assert about_op(role(MINT) + binding() + other).severity == "warning"
+
+
+def test_no_path_runs_through_an_account_that_is_admin_by_the_same_grant():
+    finding = about_op(role(rule("impersonate", "serviceaccounts")) + binding(to="op,twin"))
+    assert (finding.severity, "→" in finding.detail) == ("error", False)
+
+
+def test_a_new_admin_binding_shows_who_else_it_makes_admin():
+    base = role(MINT) + binding()
+    (finding,) = findings("admin-binding", base + ADMIN, base)
+    assert "ServiceAccount `op` → create `serviceaccounts/token` → `admin-job` → cluster-admin" in finding.detail
+
+
+def test_a_named_account_is_found_among_many_administrators():
+    crowd = binding("cluster-admin", to=",".join(f"admin-{number}" for number in range(80)), name="crowd")
+    assert about_op(role(MINT) + binding() + crowd + ADMIN).severity == "error"

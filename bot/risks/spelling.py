@@ -1,0 +1,11 @@
+"""What a misspelt word was meant to be."""
+
+from collections.abc import Iterable
+
+_LONGEST = 100
+
+
+def nearest(word: str, options: Iterable[str], likeness: float = 0.6) -> str | None:
+    from difflib import get_close_matches  # Most runs meet no mistake.
+
+    return next(iter(get_close_matches(word[:_LONGEST], list(options), 1, likeness)), None)
