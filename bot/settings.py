@@ -117,7 +117,8 @@ class Settings:
 
 
 def _named(name: str, pattern: str) -> bool:
-    return name == pattern or fnmatchcase(name, pattern)
+    """A chart's names start with a release's, which is `release` here and something else on the team's cluster."""
+    return any(form == pattern or fnmatchcase(form, pattern) for form in (name, name.removeprefix("release-")))
 
 
 def read_settings(tree: Tree) -> Settings:
@@ -126,7 +127,8 @@ def read_settings(tree: Tree) -> Settings:
     settings = Settings()
     if SETTINGS_PATH in tree.entries:
         try:
-            settings = reader.settings(compose(tree.text(SETTINGS_PATH)))
+            # Text that is copied from a web page brings no-break spaces.
+            settings = reader.settings(compose(tree.text(SETTINGS_PATH).replace("\xa0", " ")))
         except Unreadable as error:
             reader.problems.append((error.line, f"The file cannot be read: {error}. {_SYNTAX}"))
     elif (misnamed := SETTINGS_PATH.replace(".yml", ".yaml")) in tree.entries:

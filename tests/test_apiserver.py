@@ -5,14 +5,15 @@ import random
 
 import pytest
 
-from bot.rbac.coverage import access, covers
+from bot.rbac.coverage import access, covers, selects_cluster_admin
 from bot.rbac.kinds import builtin_kinds
-from bot.rbac.model import Grant, Ref
+from bot.rbac.model import Grant, Place, Ref, Selector
 from scripts.builtin_kinds import discover, table
 from tests import charts
 from tests.apiserver import binding as binding_body
 from tests.apiserver import cluster, collection, unique, wait_for
 from tests.risks.manifests import RBAC, RISK_CHECKS, binding, findings, install, policy, role, written
+from tests.risks.program import binds, operator
 
 ALL_SECRETS = "/api/v1/secrets"
 EVERYTHING = policy("*", "*", "*")
@@ -209,45 +210,46 @@ def test_a_minted_token_is_as_strong_as_its_account(server, grant, works):
     assert (("escalation", "error") in verdicts([grant], binding("cluster-admin", "admin-job"), "default")) == works
 
 
+@pytest.mark.parametrize(("verb", "status"), [("list", 200), ("get", 403)])
+def test_list_returns_the_contents_of_secrets(server, verb, status):
+    namespace = server.namespace()
+    path = f"/api/v1/namespaces/{namespace}/secrets"
+    server.create(path, {"metadata": {"name": "tls"}, "data": {"key": "a2V5"}})
+    reply = server.call("GET", path, token=server.account(namespace, "op", [policy(verb, "secrets")], within=namespace))
+    assert (reply.status, "a2V5" in json.dumps(reply.body)) == (status, status == 200)
+
+
+@pytest.mark.parametrize(
+    ("grant", "path"),
+    [
+        (policy("list", "nodes"), "/api/v1/nodes"),
+        (policy("list", "namespaces"), "/api/v1/namespaces"),
+        (policy("get", "namespaces"), "/api/v1/namespaces/{}"),
+        (policy("list", "deployments"), "/apis/apps/v1/namespaces/{}/deployments"),
+        (policy("list", "deployments", "apps"), "/apis/apps/v1/namespaces/{}/deployments"),
+        (policy("list", "Pods"), "/api/v1/namespaces/{}/pods"),
+        (policy("list", "ingresses", "*.k8s.io"), "/apis/networking.k8s.io/v1/namespaces/{}/ingresses"),
+        (policy("get", "serviceaccounts", names="*"), "/api/v1/namespaces/{}/serviceaccounts/op"),
+        (policy("get", "serviceaccounts", names="op"), "/api/v1/namespaces/{}/serviceaccounts/op"),
+    ],
+)
+def test_a_rule_in_a_role_is_ineffective_exactly_where_the_request_is_refused(server, grant, path):
+    namespace = server.namespace()
+    token = server.account(namespace, "op", [grant], within=namespace)
+    found = findings("ineffective-rule", role(written(grant), kind="Role"))
+    assert server.call("GET", path.format(namespace), token=token).status == (403 if found else 200)
+
+
+def test_the_labels_of_cluster_admin_are_known(server):
+    labels = server.call("GET", f"{collection('clusterroles')}/cluster-admin").body["metadata"]["labels"]
+    assert selects_cluster_admin(Selector(tuple((k, "In", (v,)) for k, v in labels.items()), Place("", 1)))
+
+
 def test_a_role_with_a_url_is_refused(server):
     body = {"metadata": {"name": "metrics"}, "rules": [policy("get", "/metrics")]}
     assert server.call("POST", collection("roles", server.namespace()), body).status == 422
 
 
-OPERATOR = {
-    "go.mod": "module example.com/widget-operator\n\nrequire k8s.io/client-go v0.34.0\n",
-    "main.go": """
-        package main
-
-        import (
-            "context"
-
-            rbacv1 "k8s.io/api/rbac/v1"
-            metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-            "k8s.io/client-go/kubernetes"
-        )
-
-        func main() {
-            client := kubernetes.NewForConfigOrDie(nil)
-            binding := &rbacv1.RoleBinding{RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: "worker"}}
-            client.RbacV1().RoleBindings("apps").Create(context.TODO(), binding, metav1.CreateOptions{})
-        }
-    """,
-}
-DEPLOYMENT = """\
----
-apiVersion: apps/v1
-kind: Deployment
-metadata:
-  name: op
-spec:
-  template:
-    spec:
-      serviceAccountName: op
-      containers:
-      - name: op
-        image: example.com/widget-operator:1
-"""
 WORKER = [policy("get,list", "pods"), policy("get", "secrets", names="tls")]
 BINDERS = [
     ([], WORKER),
@@ -283,6 +285,6 @@ def test_missing_bind_equals_the_answer_to_creating_the_binding(server, held, wo
     token = server.account(namespace, "op", json.loads(json.dumps(rules).replace('"worker"', f'"{name}"')))
     body = binding_body(name, {"kind": "User", "name": "jo"})
     status = server.call("POST", collection("rolebindings", namespace), body, token=token).status
-    template = role(*map(written, rules)) + binding() + role(*map(written, worker), name="worker") + DEPLOYMENT
-    result = charts.audited(charts.chart(template) | OPERATOR, evidence=True)
+    template = role(*map(written, rules)) + binding() + role(*map(written, worker), name="worker")
+    result = charts.audited(charts.chart(template) | operator(binds("worker")), evidence=True)
     assert status == (403 if charts.findings(result, "missing-bind") else 201)

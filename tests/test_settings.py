@@ -62,7 +62,14 @@ def test_an_empty_file_or_key_is_the_default(text):
 
 @pytest.mark.parametrize(
     "content",
-    [FULL.encode(), FULL.replace("\n", "\r\n").encode(), FULL.encode("utf-8-sig"), f"---\n{FULL}...\n".encode()],
+    [
+        FULL.encode(),
+        FULL.replace("\n", "\r\n").encode(),
+        FULL.encode("utf-8-sig"),
+        FULL.encode("utf-16"),
+        FULL.replace(": ", ":\xa0").encode(),
+        f"---\n{FULL}...\n".encode(),
+    ],
 )
 def test_every_key_is_read(content):
     settings = read(content)
@@ -188,6 +195,7 @@ def test_a_check_takes_its_severity_or_goes():
         ("role: op", found(), found(role="op2")),
         ("role: op", found(verbs=()), found("escalation")),
         ("role: '*-op'", found(role="release-op"), found(role="release-op-view")),
+        ("role: op", found(role="release-op"), found(role="prerelease-op")),
         ("role: op, verb: get", found(), found(verbs=("list",))),
         ("role: op, verb: [get, list]", found(verbs=("get", "list")), found(verbs=("watch",))),
         ("role: op, verb: '*'", found(verbs=("*",)), found()),

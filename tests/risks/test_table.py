@@ -1,11 +1,15 @@
 """Each row of the table has a hit and a near miss."""
 
+import re
+
 import pytest
 
 from bot.rbac.model import Grant
 from bot.risks.resources import exists, vocabulary
 from bot.risks.table import matches, risks
-from tests.risks.manifests import RBAC, RISK_CHECKS, binding, findings, role, rule
+from tests.charts import TEMPLATE
+from tests.risks.command import reported
+from tests.risks.manifests import RBAC, RISK_CHECKS, binding, findings, role, rule, when
 
 AUTHN, CERTS, ADMISSION = "authentication.k8s.io", "certificates.k8s.io", "admissionregistration.k8s.io"
 SCC = ("use", "securitycontextconstraints", "security.openshift.io")
@@ -118,18 +122,28 @@ ROWS = [
     ("sensitive-access", "note", None, rule("deletecollection", "jobs", "batch"), rule("delete", "jobs", "batch")),
     ("sensitive-access", "note", "note", rule("delete", "events"), rule("create,patch", "events")),
 ]
+IDS = [" ".join(re.findall('"(.+)"', hit)) for *_, hit, _ in ROWS]
 
 
 def verdicts(text):
     return [(finding.check, finding.severity) for finding in findings(RISKS, text)]
 
 
-@pytest.mark.parametrize(("check", "cluster_wide", "namespaced", "hit", "near_miss"), ROWS, ids=lambda v: str(v)[:70])
+@pytest.mark.parametrize(("check", "cluster_wide", "namespaced", "hit", "near_miss"), ROWS, ids=IDS)
 def test_row(check, cluster_wide, namespaced, hit, near_miss):
     assert verdicts(role(hit) + binding()) == [(check, cluster_wide)]
     assert verdicts(role(hit)) == [(check, cluster_wide)]
     assert verdicts(role(hit) + binding(within="apps")) == ([(check, namespaced)] if namespaced else [])
     assert verdicts(role(near_miss) + binding()) == []
+
+
+@pytest.mark.parametrize(("check", "severity", "_", "hit", "near_miss"), ROWS, ids=IDS)
+def test_row_added_by_a_pull_request(tmp_path, check, severity, _, hit, near_miss):
+    old = rule("get", "leases", "coordination.k8s.io")
+    base = role(old) + binding()
+    found = reported(tmp_path, base, role(old, when("extra", hit)) + binding(), RISKS)
+    assert [(f["check"], f["severity"], f["path"]) for f in found] == [(check, severity, TEMPLATE)]
+    assert reported(tmp_path, base, role(old, near_miss) + binding(), RISKS) == []
 
 
 def test_no_row_lacks_a_case():
