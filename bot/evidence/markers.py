@@ -17,10 +17,11 @@ from bot.trees.inputs import VENDORED
 from bot.trees.tree import Tree, decode
 
 _MARKER = re.compile(r"\s*//\s*\+kubebuilder:rbac:(.*)")
-_ARGUMENT = re.compile(r"""(\w+)=((?:"[^"]*"|`[^`]*`|\{[^}]*\}|[^,"`{])*)""")
+_ARGUMENT = re.compile(r"""\b(\w++)=((?:"[^"]*"|`[^`]*`|\{[^}]*\}|[^,"`{])*)""")
 _DECLARED = re.compile(r"(?:func(?: \([^)]*\))?|type|var|const) (\w+)")
 # How much of a role and its markers must agree. They differ while someone has yet to run the generator.
 _AGREEMENT, _AGREEMENT_IN_THE_USUAL_FILE = 0.8, 0.5
+_COMMENT_LINES = 40
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,7 +83,7 @@ def file_markers(path: str, text: str) -> Iterator[Marker]:
             words = (*marker.groups, *marker.resources, *marker.verbs, *marker.urls)
             yield replace(marker, comment=comments.explanation(prose, words) if covered else None)
         elif line.lstrip().startswith("//"):
-            prose, first = [] if first else prose, None
+            prose, first = [] if first else prose[:_COMMENT_LINES], None
             prose.append(line.strip().removeprefix("//"))
         else:
             prose, first = [], None
@@ -142,25 +143,37 @@ def _is_bare(role: Role, tree: Tree) -> bool:
     return "{{" not in text and comments.explanation(remarks, ()) is None
 
 
-def _marked(role: Role, markers: Sequence[Marker]) -> Role:
+def markers_of(role: Role, markers: Sequence[Marker]) -> list[Marker]:
+    """Those that the role is generated from. One repository may generate several roles, each from some packages."""
     held = {grant for permission in role.permissions for grant in permission.grants}
     by_folder: dict[str, list[Marker]] = {}
     for marker in markers:
         if (marker.namespace is None) == (role.ref.kind == "ClusterRole"):
             by_folder.setdefault(posixpath.dirname(marker.place.path), []).append(marker)
-    # One repository may generate several roles, each from some of its packages.
-    sources: dict[Grant, Marker] = {}
+    found: list[Marker] = []
     for package in by_folder.values():
         claimed = {grant for marker in package for grant in marker.grants}
         if 2 * len(claimed & held) >= len(claimed):
-            for marker in package:
-                for grant in marker.grants:
-                    if grant not in sources or (marker.comment and not sources[grant].comment):
-                        sources[grant] = marker
-    is_usual = posixpath.basename(role.place.path) == "role.yaml"
-    agreement = len(held & sources.keys()) / len(held | sources.keys()) if sources else 0
-    if agreement < (_AGREEMENT_IN_THE_USUAL_FILE if is_usual else _AGREEMENT):
-        return role
+            found += package
+    claimed = {grant for marker in found for grant in marker.grants}
+    shared, is_usual = len(held & claimed), posixpath.basename(role.place.path) == "role.yaml"
+    agrees = shared >= len(held | claimed) * (_AGREEMENT_IN_THE_USUAL_FILE if is_usual else _AGREEMENT)
+    # The generator sorts verbs. Such a role that holds far more than is claimed was written before markers were cut.
+    is_stale = is_usual and shared >= len(claimed) * _AGREEMENT and all(map(_has_sorted_verbs, role.rules))
+    return found if agrees or is_stale else []
+
+
+def _has_sorted_verbs(rule: Rule) -> bool:
+    verbs = [verb for _, verb in sorted({(permission.place, permission.verb) for permission in rule.permissions})]
+    return verbs == sorted(verbs)
+
+
+def _marked(role: Role, markers: Sequence[Marker]) -> Role:
+    sources: dict[Grant, Marker] = {}
+    for marker in markers_of(role, markers):
+        for grant in marker.grants:
+            if grant not in sources or (marker.comment and not sources[grant].comment):
+                sources[grant] = marker
     return replace(role, rules=tuple(_marked_rule(rule, sources) for rule in role.rules))
 
 

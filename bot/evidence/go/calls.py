@@ -26,7 +26,8 @@ _TOKEN = re.compile(r"kubernetes\.io/serviceaccount(?:/token|/?$)")
 _API_SERVER = re.compile(
     r"KUBERNETES_SERVICE_HOST|https://kubernetes\.default|(?:%s)?/(?:apis/|api/v1/(?:namespaces|nodes))"
 )
-_OWNS = re.compile(r"Owner|ControllerRef")
+_OWNS = re.compile(r"(?<!Field)Owner|ControllerRef")
+_CLIENT_METHODS = {"Get", "List", "Watch", "Create", "Update", "Patch", "Delete"}
 _STARTERS = {"Command": 0, "CommandContext": 1, "StartProcess": 0, "Exec": 0}  # and which argument is the program
 
 
@@ -39,6 +40,8 @@ class Calls:
     def read(self, func: Func, summary: Summary, sure: bool) -> None:
         # Code that asks whether it was forbidden is prepared to be.
         sure &= not any(target.name == "IsForbidden" for _, target in summary.outside)
+        if not sure and self._is_wrapper(func):
+            return
         for call, target in summary.outside:
             self._outside(Spot(func, call.span, sure), call, target)
         for made, method in summary.abstract:
@@ -59,6 +62,23 @@ class Calls:
             if _TOKEN.search(text):
                 self._token(Spot(func, span, False))
 
+    def _is_wrapper(self, func: Func) -> bool:
+        """A method of a type that stands in for a generated client. Its calls count where they are made."""
+        if not func.function.receiver or self.flow.reach.callers.get(func.function):
+            return False
+        methods = func.source.package.methods[func.function.receiver]
+        if not methods.keys() >= _CLIENT_METHODS:
+            return False
+        sent = (self.statics.target(call, func.source) for call in func.function.body.calls)
+        own = [it for it in sent if isinstance(it, Outside) and isinstance(it.owner, Handle)]
+        return bool(own) and all(it.name == func.function.name and owner_key(it.owner) == "typed" for it in own)
+
+    def _field_read(self, spot: Spot, owner: Handle, name: str) -> None:
+        if name.startswith("BearerToken"):
+            self._token(spot)
+        elif owner.name == "http":
+            self.ledger.doubt(spot, "the transport of the API server's client is used for requests built by hand")
+
     def _token(self, spot: Spot) -> None:
         """It is mostly shown to another server, such as Vault or a metrics proxy, which reviews it."""
         why = "the code reads the account's token by itself"
@@ -75,9 +95,9 @@ class Calls:
         if target.rows:
             self.requests.call(spot, call, target)
         elif isinstance(owner, Handle):
-            if target.name.startswith("BearerToken"):
-                self._token(spot)
-            elif call.span != getattr(call.callee, "span", None) and not step(owner, target.name):
+            if call.span == getattr(call.callee, "span", None):
+                self._field_read(spot, owner, target.name)
+            elif not step(owner, target.name):
                 about = self.objects.resources.of_client(owner.group, owner.resource) if owner.resource else None
                 self.ledger.doubt(spot, f"the tables do not know the client's {code(target.name)}", about=about)
         elif owner.package in ("os/exec", "os", "syscall", "k8s.io/utils/exec") and target.name in _STARTERS:

@@ -126,6 +126,8 @@ class Flow:
     def _before(self, here: Origin, goal: Goal) -> Iterator[Origin]:
         """One step back. It yields `here` itself where the trail ends."""
         expr = here.expr
+        if goal.enough and isinstance(expr, go.Local | go.Name | go.Select) and self._is_container(here):
+            yield from self._filled.get(self.statics.underlying(self.statics.type_of(expr, here.source)), ())
         if isinstance(expr, go.Local):
             yield from self._variable(here, here.source.file.variables[expr.index], goal)
         elif isinstance(expr, go.Name | go.Select):
@@ -147,6 +149,18 @@ class Flow:
 
     def _is_container(self, here: Origin) -> bool:
         return isinstance(self.statics.underlying(self.statics.type_of(here.expr, here.source)), Many)
+
+    @cached_property
+    def _filled(self) -> dict[Type | None, list[Origin]]:
+        """By its type, what is stored in a container that came from elsewhere, and so may be any of that type."""
+        found: dict[Type | None, list[Origin]] = defaultdict(list)
+        for source in (source for package in self.reach.packages for source in package.sources):
+            for index, variable in enumerate(source.file.variables):
+                is_alias = variable.function is not None or isinstance(variable.initial, go.Select | go.Name | go.Local)
+                if variable.is_filled and is_alias:
+                    whole = self.statics.underlying(self.statics.type_of(go.Local(index), source))
+                    found[whole] += [Origin(it, source, False) for it in variable.values if it is not variable.initial]
+        return found
 
     def _keys(self, here: Origin, expr: go.Key) -> Iterator[Origin]:
         """Only of a map that is written out where it is ranged over, or in the variable that is."""

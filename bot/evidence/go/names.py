@@ -21,7 +21,11 @@ class Names:
         """As in `webhook`, `widgets-webhook`, and for the project's main program, `widgets`."""
         own = [part for part in folder.split("/") if part not in ("", "cmd", "main", "src")][-1:]
         projects = [_project(it) for it in (module, self._root) if it]
-        names = [*own, *self._built.get(folder, ()), *(f"{project}-{name}" for project in projects for name in own)]
+        names = [
+            *own,
+            *self._built.get(folder, ()),
+            *(f"{project}-{name}" for project in projects[-1:] for name in own),
+        ]
         is_main = is_only_client or not own or own[0] in _GENERAL
         heads_module = folder.removesuffix("cmd").strip("/") == module.folder
         names += projects if is_main else projects[:1] if heads_module else []

@@ -146,6 +146,7 @@ class Variable:
     type: Expr | None = None
     initial: Expr | None = None
     values: list[Expr] = field(default_factory=list)
+    is_filled: bool = False  # an element is assigned, or the whole through a pointer: its aliases change too
     methods: list[Call] = field(default_factory=list)  # called on it
     function: int | None = None  # whose parameter it is
     position: int = 0  # the receiver is -1

@@ -61,13 +61,17 @@ class Objects:
             yield UNKNOWN
 
     def _described(self, end: Origin, literal: go.Literal) -> Iterator[Resource]:
-        """An `Unstructured` or `PartialObjectMetadata` whose literal names its kind."""
+        """An `Unstructured` or `PartialObjectMetadata` whose literal names its kind, or holds a converted object."""
         for holder, version, kind in (("Object", "apiVersion", "kind"), ("TypeMeta", "APIVersion", "Kind")):
             if isinstance(inner := literal.field(holder), go.Literal):
                 groups = list(map(group_in, self.constants.texts(end.at(inner.field(version)))))
                 yield from self._crossed(groups, self.constants.texts(end.at(inner.field(kind))), end)
                 return
-        yield UNKNOWN
+        content = literal.field("Object")
+        ends = self.flow.origins(end.at(content), self._goal) if content else [end]
+        for whole in map(self._type, ends):
+            typed = self.resources.of_type(whole) if whole else None
+            yield typed._replace(exact=typed.exact and end.exact and len(ends) == 1) if typed else UNKNOWN
 
     def _crossed(self, groups: list[str | None], kinds: list[str | None], end: Origin) -> Iterator[Resource]:
         return (self._of_kind(group, kind, end.exact and len(groups) == 1) for group in groups for kind in kinds)

@@ -16,7 +16,7 @@ from bot.trees.inputs import VENDORED
 from bot.trees.tree import Tree, decode
 
 _NOT_BUILT = re.compile(r"_test\.go$|(?:^|/)(?:testdata/|[_.])")
-_TEST_FOLDER = re.compile(r"(?:^|/)(?:tests?|e2e|testing)(?:/|$)")
+_NOT_SHIPPED = re.compile(r"(?:^|/)(?:tests?|e2e|testing|hack|docs|scripts)(?:/|$)")
 _SITE_WIDTH = 160
 
 
@@ -137,7 +137,7 @@ class Workspace:
 
     def mains(self) -> Iterator[tuple[Package, Module]]:
         for path, folder in self._folders.items():
-            if not _TEST_FOLDER.search(folder) and any(map(self._is_main, self._files[folder])):
+            if not _NOT_SHIPPED.search(folder) and any(map(self._is_main, self._files[folder])):
                 package, module = self.package(path), self.module_of(folder)
                 if package and module and package.entry:
                     yield package, module

@@ -10,7 +10,7 @@ from bot.evidence.go.flow import Flow
 from bot.evidence.go.gates import Gates
 from bot.evidence.go.grants import Grants
 from bot.evidence.go.ledger import Ledger
-from bot.evidence.go.libraries import Libraries
+from bot.evidence.go.libraries import Libraries, general
 from bot.evidence.go.modules import Module
 from bot.evidence.go.names import Names
 from bot.evidence.go.objects import Objects
@@ -46,10 +46,15 @@ def programs(tree: Tree, kinds: Sequence[Kind], cache: ParseCache) -> list[Progr
         return [_unread(Site(workspace.module_file, 1, ""), why)]
     reader = _Reader(workspace, kinds)
     found = [(main, module, reader.program(main, module)) for main, module in workspace.mains()]
-    senders = [main for main, _, program in found if program.needs]
+    clients = [main for main, _, _ in found if main not in reader.inert]
+    names = {
+        main: reader.names.of(main.folder, module, main in reader.managers, clients == [main])
+        for main, module, _ in found
+    }
+    taken = {name for main in clients for name in names[main]}
     return [
-        replace(program, names=reader.names.of(main.folder, module, main in reader.managers, senders == [main]))
-        for main, module, program in found
+        replace(program, names=tuple(name for name in names[main] if main not in reader.inert or name not in taken))
+        for main, _, program in found
     ]
 
 
@@ -61,6 +66,7 @@ class _Reader:
     def __init__(self, workspace: Workspace, kinds: Sequence[Kind]) -> None:
         self.names = Names(workspace.tree, workspace.module_of(""))
         self.managers: set[Package] = set()
+        self.inert: set[Package] = set()  # with no request, no doubt and no Kubernetes library
         self._workspace, self._kinds = workspace, kinds
         self._shared: dict[str, _Shared] = {}
         self._steps = REPOSITORY_STEPS
@@ -97,10 +103,11 @@ class _Reader:
         for func, summary, _ in reach.bodies():
             grants.read(func, summary)
         self._steps -= PROGRAM_STEPS - flow.steps + _FUNCTION_STEPS * len(reach.sure)
-        if any(target.name == "NewManager" for _, summary, _ in reach.bodies() for _, target in summary.outside):
+        if reach.makes_manager:
             self.managers.add(main)
 
         sources = [source for package in reach.packages for source in package.sources]
+        imported = {f"{path}/" for source in sources for _, path in source.file.imports}
         doubts = [*ledger.doubts]
         for source in sources:
             if fault := source.file.fault:
@@ -108,12 +115,14 @@ class _Reader:
                 doubts.append(Doubt(Site(source.path, fault[0], ""), why))
         if not ledger.needs and not doubts:
             doubts.append(Doubt(entry, "no request was found in the whole program, so a library may send them"))
+            outside = (path for path in imported if not self._workspace.package(path.removesuffix("/")))
+            if not any(map(general().near_kubernetes.search, outside)):
+                self.inert.add(main)
         notice = None
         if flow.steps <= 0:
             why = f"following the values of {code(entry.path)} takes more than the limit of {PROGRAM_STEPS:,} steps"
             doubts.append(Doubt(entry, why))
             notice = f"Nothing is called unused, as {why}."
-        imported = {f"{path}/" for source in sources for _, path in source.file.imports}
         newer = shared.statics.libraries.newer.items()
         return Program(
             (),

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from bot.evidence.go import nodes as go
@@ -139,6 +140,11 @@ class Reach:
 
     def bodies(self) -> Iterator[tuple[Func, Summary, bool]]:
         return ((func, self._summaries[func], sure) for func, sure in self.sure.items())
+
+    @cached_property
+    def makes_manager(self) -> bool:
+        made = (target for _, summary, _ in self.bodies() for _, target in summary.outside if not target.is_method)
+        return any(row.returns == "manager" for target in made for row in target.rows)
 
     def _visit(self, func: Func, sure: bool) -> None:
         if func in self.sure or not func.function.name:

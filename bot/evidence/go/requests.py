@@ -178,7 +178,7 @@ class Requests:
             return None if "reader" in options else reader
         if reader != "manager":
             return reader
-        if "client" in options:
+        if "client" in options or not self.reach.makes_manager:
             return None
         given = spot.value(argument(call, row.object or 0))
         if self.objects.is_unstructured(given):

@@ -157,10 +157,12 @@ class _Reader:
         return local
 
     def store(self, target: go.Expr, value: go.Expr, node: Node) -> None:
+        is_inside = isinstance(target, go.Index) or self.source.startswith(b"*", node.start_byte)
         while isinstance(target, go.Index):
             target = target.operand
         if isinstance(target, go.Local):
             self.file.variables[target.index].values.append(value)
+            self.file.variables[target.index].is_filled |= is_inside or node.type == "send_statement"
         elif isinstance(target, go.Name | go.Select):
             self.function.body.assignments.append(go.Assignment(target, value, self.span(node, node)))
 

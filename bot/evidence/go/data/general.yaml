@@ -7,11 +7,21 @@ harmless:
   - github\.com/go-logr
   - go\.uber\.org/zap
   - github\.com/sirupsen/logrus
+  - github\.com/rs/zerolog
+  - github\.com/go-kit/(?:kit/)?log
+  - github\.com/golang/glog
+  - go\.opentelemetry\.io/otel
+  - github\.com/google/go-cmp
+  - github\.com/davecgh/go-spew
   - github\.com/pkg/errors
+  - emperror\.dev/errors
   - github\.com/samber/lo
   - github\.com/prometheus/client_golang
   - github\.com/spf13
   - github\.com/gorilla/mux
+  - github\.com/go-chi
+  - github\.com/julienschmidt/httprouter
+  - google\.golang\.org/grpc
   - k8s\.io/klog
   - k8s\.io/utils
   - k8s\.io/api
