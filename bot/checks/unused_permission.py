@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from bot.checks.ineffective_rule import ineffective
 from bot.evidence.usage import Verdict
 from bot.prose import code, series
 from bot.rbac.comparison import Comparison
@@ -17,9 +18,11 @@ _SENTENCES = 6
 def unused_permission(review: Comparison) -> Iterator[Finding]:
     """One finding for each rule or marker. A review reports what the pull request adds or leaves without a use."""
     groups: dict[tuple[Ref, Place, bool], list[Permission]] = {}
+    # What cannot work at all is for `ineffective-rule` to report.
+    mistaken = {change.permission for change in review.added if ineffective(change.permission, review.kinds)}
     for permission in _suspects(review):
         verdict = review.usage.of(permission)
-        if verdict.usage == "unused":
+        if verdict.usage == "unused" and permission not in mistaken:
             where = permission.marker or permission.rule
             groups.setdefault((permission.role, where, verdict.certain), []).append(permission)
     new_rules = {rule.place for rule in review.new_rules}

@@ -61,8 +61,8 @@ class Audience:
         doubt = self.requests.doubt_about(permission)
         if doubt is None and permission.verb in ("bind", "escalate", "*"):
             # A write of an unknown kind may be the write of a role or a binding.
-            written = ("roles", "clusterroles", "rolebindings", "clusterrolebindings")
-            if permission.resource in (*written[:2], "*"):
+            written = (*cluster.ROLES, *cluster.BINDINGS)
+            if permission.resource in (*cluster.ROLES, "*"):
                 writes = (replace(permission, resource=kind, verb=verb) for kind in written for verb in cluster.WRITES)
                 doubt = next(filter(None, map(self.requests.doubt_about, writes)), None)
         if doubt:

@@ -8,6 +8,8 @@ from bot.rbac.model import Grant
 _FACTS = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
 
 RBAC = "rbac.authorization.k8s.io"
+ROLES = ("roles", "clusterroles")
+BINDINGS = ("rolebindings", "clusterrolebindings")
 WRITES = ("create", "update", "patch")
 REQUEST_VERBS = frozenset[str](_FACTS["request_verbs"])
 ADMISSION_RESOURCES = frozenset[str](_FACTS["admission_resources"])

@@ -22,6 +22,7 @@ class Holder:
         self.account = tenants.account
         self.runs = [run for run in tenants.runs if run.own and run.sure]
         self._access = access(install)
+        self._on: dict[tuple[frozenset[str], Run], bool] = {}
         self._held = list(self._access.held(self.account))
         # Object names are not traced, so a permission for some names may be the one that a call relies on.
         self._index = Index((replace(held.permission, names=()), held) for held in self._held)
@@ -44,16 +45,19 @@ class Holder:
     def wanted(self, run: Run) -> dict[Grant, list[Need]]:
         """The requests that the program is sure to send under this account."""
         firm = [need for need in self._sent(run) if not need.optional]
-        gates: dict[Grant, set[frozenset[str]]] = {}
-        for need in firm:
-            gates.setdefault(grant_of(need), set()).add(need.gates)
-        # A subcommand or a switch is taken to be on where the account has most of what it alone needs.
-        votes: Counter[str] = Counter()
-        for grant, (first, *others) in gates.items():
-            if len(first) == 1 and not others:
-                votes[min(first)] += 1 if self.allows(grant) else -1
-        on = {gate for gate, lead in votes.items() if lead >= 0}
-        return _by_grant(need for need in firm if not need.gates or need.gates & on)
+        switches = {need.gates for need in firm if need.gates}
+        on = {gates for gates in switches if self._is_on(gates, run)}
+        return _by_grant(need for need in firm if not need.gates or need.gates in on)
+
+    def _is_on(self, gates: frozenset[str], run: Run) -> bool:
+        """A subcommand or a switch is taken to be on where the account has half the resources that it alone needs."""
+        if (gates, run) not in self._on:
+            allowed: dict[str, bool] = {}
+            for grant, needs in _by_grant(self._sent(run)).items():
+                if all(n.gates and n.gates <= gates for n in needs) and not all(need.optional for need in needs):
+                    allowed[grant.target] = allowed.get(grant.target) or self.allows(grant)
+            self._on[gates, run] = any(allowed.values()) and 2 * sum(allowed.values()) >= len(allowed)
+        return self._on[gates, run]
 
     def possible(self, run: Run) -> dict[Grant, list[Need]]:
         """Every request that it may send. A read that a cache answers is not one."""
@@ -99,10 +103,11 @@ def missing(holders: Sequence[Holder], asked: Callable[[Holder, Run], dict[Grant
             peers = [other for other in holders if any(its.program is run.program for its in other.runs)]
             if not all(peer.known for peer in peers):
                 continue
-            for grant, needs in asked(holder, run).items():
+            sent = {peer: asked(peer, run) for peer in peers}
+            for grant, needs in sent[holder].items():
                 if (run.program.entry, grant) in seen or any(peer.allows(grant) for peer in peers):
                     continue
-                senders = [peer for peer in peers if peer is holder or grant in asked(peer, run)]
+                senders = [peer for peer in peers if grant in sent[peer]]
                 fittest = max(senders, key=lambda peer: peer.home(grant, run)[0] is not None)
                 if (fittest.account, grant) not in seen:
                     yield Gap(fittest.account, *fittest.home(grant, run), grant, tuple(needs))

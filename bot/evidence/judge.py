@@ -4,17 +4,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from types import MappingProxyType
 
-from bot.evidence import gaps
+from bot.evidence import cluster, gaps
 from bot.evidence.audience import Audience
 from bot.evidence.binds import Bound, bound_roles
+from bot.evidence.elsewhere import Companions
 from bot.evidence.reasons import cite
 from bot.evidence.requests import Requests
 from bot.evidence.source import Source
 from bot.evidence.ties import Tenants, tenants
-from bot.evidence.usage import Usage, Verdict
+from bot.evidence.usage import Gap, Usage, Verdict
 from bot.prose import code, series
 from bot.rbac.coverage import access, identity
-from bot.rbac.model import Install, Permission, Ref, Role
+from bot.rbac.model import Grant, Install, Permission, Ref, Role
 
 NO_SOURCE = "The repository has no Rust or Go program, so the use of every permission is unknown."
 
@@ -43,8 +44,7 @@ def judge(
         return Usage(notices=(notices or (notice,)) if install.roles else ())
 
     bound = {
-        name: list(bound_roles(Requests(run.program for run in here.runs), here.account, install))
-        for name, here in accounts.items()
+        name: list(bound_roles(_requests([here], install), here.account, install)) for name, here in accounts.items()
     }
     audiences = {role: _audience(role, install, accounts, bound, source) for role in install.roles}
     verdicts = {held: audiences[role].verdict(held) for role in install.roles for held in role.permissions}
@@ -68,7 +68,7 @@ def judge(
             if (found := tuple(one for program in served for one in program.impersonations))
         },
         notices=notices,
-        missing=tuple(gaps.missing(holders, gaps.Holder.wanted)),
+        missing=_missing(holders, install, source),
         unmet=tuple(gaps.missing(holders, gaps.Holder.possible)),
         conditional=tuple(gap for holder in holders for gap in gaps.conditional(holder)),
         refused=tuple(found for holder in holders for found in gaps.refused(holder, bound[holder.account.name])),
@@ -82,12 +82,28 @@ def judge(
     )
 
 
+def _missing(holders: Sequence[gaps.Holder], install: Install, source: Source) -> tuple[Gap, ...]:
+    found = list(gaps.missing(holders, gaps.Holder.wanted))
+    companions = Companions(source.tree, install.root) if found and install.chart else None
+    return tuple(gap for gap in found if not (companions and companions.grant(gap.grant)))
+
+
+def _requests(served: Sequence[Tenants], install: Install) -> Requests:
+    def holds(resource: str, *verbs: str) -> bool:
+        grants = [Grant(cluster.RBAC, resource, verb) for verb in verbs]
+        return any(access(install).covering(here.account, grant) for here in served for grant in grants)
+
+    roles = [kind for kind in cluster.ROLES if holds(kind, *cluster.WRITES) and not holds(kind, "escalate")]
+    bindings = [kind for kind in cluster.BINDINGS if holds(kind, *cluster.WRITES)]
+    return Requests((run.program for here in served for run in here.runs), {*roles, *bindings})
+
+
 def _audience(
     role: Role, install: Install, accounts: Mapping[str, Tenants], bound: Mapping[str, list[Bound]], source: Source
 ) -> Audience:
     subjects = list(dict.fromkeys(identity(binding.subject) for binding in access(install).reach(role)))
     served = [accounts[ref.name] for ref in subjects if ref.kind == "ServiceAccount" and ref.name in accounts]
-    requests = Requests(run.program for here in served for run in here.runs)
+    requests = _requests(served, install)
     caveats = [
         *(f"This may not hold for {code(name)}." for program in requests.programs for name in program.newer_libraries),
         *(f"A container added through {code(value)} may need it." for here in served for value in here.open_to),

@@ -1,22 +1,23 @@
 """All that some programs can ask of the API server, arranged for looking up by permission."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cache
 
 from bot.evidence import cluster
-from bot.evidence.facts import Doubt, Need, Program, RoleUse
+from bot.evidence.facts import Doubt, Need, Program, RoleUse, Site
 from bot.rbac.coverage import covers
 from bot.rbac.kinds import builtin_kinds
 from bot.rbac.model import Grant, Permission
 
 
 class Requests:
-    def __init__(self, programs: Iterable[Program]) -> None:
+    def __init__(self, programs: Iterable[Program], writable: Collection[str] = ()) -> None:
+        """`writable` are the RBAC resources that a write of an unknown kind could be to."""
         self.programs = list({id(program): program for program in programs}.values())
         self.needs = [need for program in self.programs for need in program.needs]
-        self.binds = [use for program in self.programs for use in _role_uses(program)]
-        self.role_writes = [need for program in self.programs for need in _writes(program, "roles", "clusterroles")]
-        doubts = (doubt for program in self.programs for doubt in (*program.doubts, *_unread_rules(program)))
+        self.binds = [use for program in self.programs for use in _role_uses(program, writable)]
+        self.role_writes = [need for program in self.programs for need in _writes(program, cluster.ROLES)]
+        doubts = (doubt for program in self.programs for doubt in (*program.doubts, *_unread_rules(program, writable)))
         # Of the doubts that block the same permissions, one is enough. The narrowest says most.
         alike = {(d.verbs, d.group, d.resource, d.custom): d for d in reversed(list(doubts))}
         self.doubts = sorted(alike.values(), key=lambda d: (d.resource is None, d.verbs is None, d.site))
@@ -63,7 +64,7 @@ def _builtin_groups() -> frozenset[str]:
     return frozenset(kind.group for kind in builtin_kinds())
 
 
-def _writes(program: Program, *resources: str) -> list[Need]:
+def _writes(program: Program, resources: Collection[str]) -> list[Need]:
     return [
         need
         for need in program.needs
@@ -71,13 +72,25 @@ def _writes(program: Program, *resources: str) -> list[Need]:
     ]
 
 
-def _role_uses(program: Program) -> list[RoleUse]:
+def _doubtful_writes(program: Program, resources: Collection[str]) -> list[Site]:
+    return [
+        doubt.site
+        for doubt in program.doubts
+        if resources and doubt.resource is None and not doubt.custom and doubt.group in (None, cluster.RBAC)
+        if doubt.verbs and not doubt.verbs.isdisjoint(cluster.WRITES)
+    ]
+
+
+def _role_uses(program: Program, writable: Collection[str]) -> list[RoleUse]:
     """A binding that is written, though no role reference was found in the code, may be to any role."""
-    unseen = [RoleUse(None, None, need.site) for need in _writes(program, "rolebindings", "clusterrolebindings")]
-    return list(program.binds) or unseen[:1]
+    sites = [need.site for need in _writes(program, cluster.BINDINGS)]
+    sites += _doubtful_writes(program, set(writable) & set(cluster.BINDINGS))
+    return list(program.binds) or [RoleUse(None, None, site) for site in sites[:1]]
 
 
-def _unread_rules(program: Program) -> Iterator[Doubt]:
+def _unread_rules(program: Program, writable: Collection[str]) -> Iterator[Doubt]:
     if not program.passes_on:
-        for need in _writes(program, "roles", "clusterroles")[:1]:
+        for need in _writes(program, cluster.ROLES)[:1]:
             yield Doubt(need.site, "a role is written whose rules were not found, and its writer must hold them all")
+        for site in _doubtful_writes(program, set(writable) & set(cluster.ROLES))[:1]:
+            yield Doubt(site, "an object of unknown kind is written, and the writer of a role must hold all its rules")

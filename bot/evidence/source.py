@@ -1,6 +1,6 @@
 """Every program in a repository, whatever its language."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from bot.evidence.facts import ParseCache, Program
 from bot.rbac.crds import custom_kinds
@@ -13,6 +13,7 @@ from bot.trees.tree import Tree
 class Source:
     programs: tuple[Program, ...] = ()
     kinds: tuple[Kind, ...] = ()  # the built-in kinds, then the repository's own
+    tree: Tree = field(default_factory=Tree, compare=False)
 
 
 def read_source(tree: Tree, cache: ParseCache) -> Source:
@@ -34,4 +35,4 @@ def read_source(tree: Tree, cache: ParseCache) -> Source:
         from bot.evidence.go.programs import programs as go_programs
 
         programs += go_programs(tree, kinds, cache)
-    return Source(tuple(programs), tuple(kinds))
+    return Source(tuple(programs), tuple(kinds), tree)

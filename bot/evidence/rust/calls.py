@@ -32,7 +32,7 @@ class Calls:
         generic = path[0] in self._generics
         meaning = None if generic else self._world.names.resolve(self._routine.module, path, value=True)
         if isinstance(meaning, list):
-            return self._own(meaning, None, arguments, turbofish, sure=True)
+            return self._own(at, meaning, None, arguments, turbofish, sure=True)
         owner = self.type(callee.owner) if is_member else Unknown()
         head = head_of(owner)
         if isinstance(head, str) and not isinstance(meaning, External) and "::" in head:
@@ -40,7 +40,7 @@ class Calls:
         if is_member and (head or not isinstance(meaning, External)):
             routines = self._world.methods(owner, path[-1])
             if routines and not (isinstance(meaning, External) and self._libraries.functions(meaning.path)):
-                return self._own(routines, owner, arguments, turbofish, sure=head is not None)
+                return self._own(at, routines, owner, arguments, turbofish, sure=head is not None)
         if isinstance(meaning, External) and (len(meaning.path) > 1 or path[0] not in self._world.by_name):
             return self._external(at, meaning.path, owner, arguments, turbofish, awaited)
         if path[-1] in language.CONSTRUCTORS:
@@ -50,7 +50,7 @@ class Calls:
         routines = self._world.by_name.get(path[-1], [])
         if not routines:
             self.hand_over(at.expr, "::".join(path), arguments or ())
-        return self._own(routines, None, arguments, turbofish, sure=False)
+        return self._own(at, routines, None, arguments, turbofish, sure=False)
 
     def method(self, at: Closed, receiver: Ty, arguments: Sequence[Ty], awaited: bool) -> Ty:
         expr, name = at.expr, at.expr.name
@@ -72,9 +72,14 @@ class Calls:
                 sure = awaited or name not in language.COMMON
                 return self._library(at, signature, receiver, arguments, turbofish, sure)
         standard = name in language.KEEPING or name in language.MAPPING or name in language.MERGING
-        result = self._own(routines, None, [receiver, *arguments], turbofish, sure=head is not None)
+        result = self._own(at, routines, None, [receiver, *arguments], turbofish, sure=head is not None)
         if routines and head:
             return result
+        if awaited and len(routines) == 1 and not shaped and name not in language.COMMON:
+            self.trace.edges[-1] = self.trace.edges[-1]._replace(sure=routines[0].function.body is not None)
+        if head and (awaited or "_" in name) and not standard:
+            # The receiver's type may have been misjudged, and a call that is lost leaves no trace.
+            self._own(at, self._methods(Unknown(), name, arguments), None, [receiver, *arguments], turbofish, False)
         if guessed := self._guess(at, shaped, receiver, arguments, turbofish, awaited, alone=not routines):
             return guessed
         if isinstance(head, str) and head in self._libraries.builders:
@@ -83,11 +88,13 @@ class Calls:
         if (kept := _standard(name, receiver, arguments)) is not None:
             return kept
         if not routines and not standard and name not in language.HARMLESS:
-            self.hand_over(expr, name, arguments)
+            crate = head.partition("::")[0] if isinstance(head, str) else None
+            if not self._world.all_known and crate not in self._world.harmless:
+                self.hand_over(expr, name, arguments)
             if head in self._libraries.handles:
                 self.hand_over(expr, name, [receiver])
-            elif awaited and isinstance(head, str):
-                self._foreign(expr, head.partition("::")[0])
+            elif awaited and crate:
+                self._foreign(expr, crate)
         return result
 
     def hand_over(self, at: ir.Expr, callee: str, arguments: Iterable[Ty]) -> None:
@@ -100,6 +107,7 @@ class Calls:
 
     def mention(self, names: Iterable[str]) -> None:
         for name in names:
+            self._world.budget.spend(len(self._world.by_name.get(name, ())))
             self.trace.edges += [Edge(routine, {}, False) for routine in self._world.by_name.get(name, ())]
 
     def opaque(self, at: Closed, variables: Sequence[Ty]) -> None:
@@ -122,6 +130,7 @@ class Calls:
 
     def _own(
         self,
+        at: Closed,
         routines: Sequence[Routine],
         owner: Ty | None,
         arguments: Sequence[Ty] | None,
@@ -129,6 +138,7 @@ class Calls:
         sure: bool,
     ) -> Ty:
         """Only a callee that is certain may settle the caller's types."""
+        self._world.budget.spend(len(routines))
         declared = [one for one in routines if one.impl and one.impl.target is None]
         # A name with several words is seldom another crate's too.
         telling = sure or (bool(routines) and "_" in routines[0].function.name)
@@ -151,7 +161,7 @@ class Calls:
                     result = self._world.type(function.returns, routine.module, scope)
                     result = Named(CALLABLE, (result,)) if arguments is None and not function.constant else result
             bodies = sum(one.function.body is not None for one in routines[:3])
-            self.trace.edges.append(Edge(routine, generics, telling and bodies == 1))
+            self.trace.edges.append(Edge(routine, generics, telling and bodies == 1, at))
         return result
 
     def _external(
@@ -181,7 +191,8 @@ class Calls:
             return part_of(arguments[-1], CALLABLE, 0) if made else arguments[-1]
         if name in ("clone", *language.WRAPPERS) and len(arguments) == 1:
             return arguments[0]
-        if not (name in ("from", "try_from") and head_of(owner) in self._libraries.handles):
+        converts = name in ("from", "try_from") and head_of(owner) in self._libraries.handles
+        if not converts and path[0] not in self._world.harmless:
             self.hand_over(at.expr, "::".join(path[-2:]), arguments)
         if awaited or not (name in language.CONSTRUCTORS or name[:1].isupper() or name == "crd"):
             self._foreign(at.expr, self._libraries.crate_of(path))

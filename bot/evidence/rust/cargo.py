@@ -4,7 +4,7 @@ import posixpath
 import re
 import tomllib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 from bot.limits import Unreadable
@@ -15,12 +15,14 @@ Version: TypeAlias = tuple[int, ...]
 
 _NOT_SHIPPED = re.compile(r"(?:^|/)(?:tests?|benches|fuzz|target|testdata|xtask)/")
 _LOCKED = re.compile(r'name = "([^"]+)"\nversion = "([^"]+)"\n(?:source.*\n)?(?:checksum.*\n)?(dependencies = [^\]]*)?')
+_DEPENDENCY = re.compile(r'"([\w-]+)')
 
 
 @dataclass(frozen=True)
 class Lock:
     versions: dict[str, Version]  # the newest of each crate
-    kube_users: frozenset[str]  # crates that depend on a Kubernetes client
+    locked: frozenset[str]  # the crates whose dependencies are known
+    kube_users: frozenset[str]  # those that depend on a Kubernetes client, directly or not
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +62,7 @@ def packages(tree: Tree) -> Iterator[Package]:
             (crate_name(str(library.get("name", name))), root) if root in tree.entries else None,
             {} if _NOT_SHIPPED.search(f"{folder}/") else _binaries(tree, folder, name, manifest),
             {alias: package for alias, (package, _) in declared.items()},
-            Lock(required | lock.versions, lock.kube_users),
+            replace(lock, versions=required | lock.versions),
         )
 
 
@@ -100,12 +102,15 @@ def _dependencies(manifest: dict[str, Any], shared: dict[str, Any]) -> Iterator[
 def _lock(tree: Tree, path: str | None) -> Lock:
     """A lock file is thousands of lines in one fixed form, which a pattern reads far faster than a TOML parser."""
     versions: dict[str, Version] = {}
-    users = set()
+    dependents: dict[str, list[str]] = {}
     for name, version, dependencies in _LOCKED.findall(_text(tree, path) if path else ""):
         versions[crate_name(name)] = max(version_of(version), versions.get(crate_name(name), ()))
-        if re.search(r'"kube(?:-client|-runtime)?[" ]', dependencies):
-            users.add(crate_name(name))
-    return Lock(versions, frozenset(users))
+        for dependency in _DEPENDENCY.findall(dependencies):
+            dependents.setdefault(dependency, []).append(name)
+    users = ["kube", "kube-client", "kube-runtime"]
+    for user in users:
+        users += dependents.pop(user, ())
+    return Lock(versions, frozenset(versions), frozenset(map(crate_name, users)))
 
 
 def _toml(tree: Tree, path: str) -> dict[str, Any]:

@@ -1,20 +1,23 @@
 """The value of an expression, where the source fixes it: a role's name, a rule, a URL."""
 
 import re
+from collections.abc import Callable, Mapping
 from typing import NamedTuple, TypeAlias
 
 from bot.evidence.rust import language
 from bot.evidence.rust.ir import Expr
 from bot.evidence.rust.modules import External, Routine
+from bot.evidence.rust.reach import Reach
 from bot.evidence.rust.trace import Closed, Local, lookup
-from bot.evidence.rust.types import Unknown
+from bot.evidence.rust.types import Ty, Unknown
 from bot.evidence.rust.world import World
 
 HOLE = "\0"
 """Stands, in formatted text, for a part that is not constant."""
 
 _STEPS = 2_000
-_DEPTH = 40
+_DEPTH = 60
+_CALLERS = 40
 _TEXT_LENGTH = 1_000
 _PLACEHOLDER = re.compile(r"\{\{|\}\}|\{(\w*)(:[^{}]*)?\}")
 _UNCHANGING = frozenset(
@@ -29,13 +32,26 @@ class Record(NamedTuple):
 
     name: str
     fields: dict[str, "Value"]
+    types: tuple[Ty, ...] = ()  # a call's turbofish
 
 
 Value: TypeAlias = str | list["Value"] | Record | None
 
 
-def value_of(closed: Closed, world: World) -> Value:
-    return _Evaluation(world).value(closed, 0)
+def values_of(closed: Closed, reach: Reach, enough: Callable[[Value], object]) -> list[Value]:
+    """Where a parameter keeps the value from being `enough`, its value for each way that the function is called."""
+    found: list[Value] = []
+    todo: list[dict[Routine, Closed]] = [{}]
+    for chosen in todo:
+        evaluation = _Evaluation(reach.world, chosen)
+        value, routine = evaluation.value(closed, 0), evaluation.lacks_caller
+        edges = reach.callers.get(routine, []) if routine and not enough(value) else []
+        calls = [at for *_, at in edges if at and at.expr.op != "path" and at.routine not in (routine, *chosen)]
+        if routine and calls and len(calls) == len(edges) and len(todo) + len(calls) <= _CALLERS:
+            todo += [chosen | {routine: call} for call in calls]
+        else:
+            found.append(value)
+    return found
 
 
 def whole_text(value: Value) -> str | None:
@@ -48,13 +64,16 @@ def field_name(name: str) -> str:
 
 
 class _Evaluation:
-    def __init__(self, world: World) -> None:
+    def __init__(self, world: World, callers: Mapping[Routine, Closed]) -> None:
+        self.lacks_caller: Routine | None = None
         self._world = world
+        self._callers = callers
         self._steps = 0
 
     def value(self, closed: Closed, depth: int) -> Value:
         expr, routine, scope = closed
         self._steps += 1
+        self._world.budget.spend(1)
         if self._steps > _STEPS or depth > _DEPTH:
             return None
 
@@ -64,6 +83,8 @@ class _Evaluation:
         match expr.op:
             case "text":
                 return expr.name
+            case "parameter":
+                return self._parameter(routine, int(expr.name), depth)
             case "list":
                 return [part(item) for item in expr.parts]
             case "struct":
@@ -89,11 +110,21 @@ class _Evaluation:
                 return self._method(closed, depth)
         return None
 
+    def _parameter(self, routine: Routine, position: int, depth: int) -> Value:
+        call = self._callers.get(routine)
+        if call is None:
+            self.lacks_caller = routine
+            return None
+        arguments = call.expr.parts[call.expr.op == "call" :]
+        if len(arguments) != len(routine.function.parameters):
+            return None
+        return self.value(call._replace(expr=arguments[position]), depth + 1)
+
     def _block(self, closed: Closed, depth: int) -> Value:
         expr, routine, scope = closed
         for statement in expr.parts[:-1]:
             self._steps += 1
-            if _may_return(statement):
+            if self._may_return(statement):
                 return None
             if statement.op == "let":
                 pattern, value = statement.parts
@@ -101,6 +132,13 @@ class _Evaluation:
                 for name in _names(pattern):
                     scope = Local(name, Unknown(), fixed, scope)
         return self.value(Closed(expr.parts[-1], routine, scope), depth + 1)
+
+    def _may_return(self, statement: Expr) -> bool:
+        todo = [statement]
+        for expr in todo:
+            todo += expr.parts
+        self._world.budget.spend(len(todo) // 8)
+        return any(expr.op == "return" for expr in todo)
 
     def _call(self, closed: Closed, callee: Expr, arguments: tuple[Expr, ...], depth: int) -> Value:
         _, routine, scope = closed
@@ -116,7 +154,9 @@ class _Evaluation:
         wraps = len(path) > 1 and path[-2] in language.WRAPPERS and path[-1] == "new"
         if len(values) == 1 and (wraps or path[-1] in _CONVERSIONS):
             return values[0]
-        return Record("::".join(meaning.path[-2:]), {str(at): value for at, value in enumerate(values, 1)})
+        scope_types = self._world.scope_of(routine, {name: Unknown() for name in routine.generics})
+        types = tuple(self._world.type(written, routine.module, scope_types) for written in callee.type.arguments)
+        return Record("::".join(meaning.path[-2:]), {str(at): value for at, value in enumerate(values, 1)}, types)
 
     def _method(self, closed: Closed, depth: int) -> Value:
         expr, routine, scope = closed
@@ -129,6 +169,9 @@ class _Evaluation:
             return receiver
         if not isinstance(receiver, Record):
             return None
+        if template := self._world.libraries.texts.get(f"{receiver.name}.{expr.name}"):
+            texts = {name: value for name, value in receiver.fields.items() if isinstance(value, str)}
+            return _PLACEHOLDER.sub(lambda field: texts.get(field_name(field[1]), HOLE), template)
         values = {str(at): self.value(argument, depth + 1) for at, argument in enumerate(given[1:], 1)}
         return Record(f".{expr.name}", {"0": receiver, **values})
 
@@ -171,15 +214,6 @@ def _bounded(text: str) -> str | None:
 def _names(pattern: Expr) -> list[str]:
     own = [pattern.name] if pattern.op in ("bind", "mut") else []
     return own + [name for part in pattern.parts for name in _names(part)]
-
-
-def _may_return(statement: Expr) -> bool:
-    todo = [statement]
-    for expr in todo:
-        if expr.op == "return":
-            return True
-        todo += expr.parts
-    return False
 
 
 def _only_converts(function: Expr) -> bool:

@@ -39,7 +39,7 @@ class Lowering:
             return NOTHING
         kind = node.type
         if kind in ("identifier", "self"):
-            return Expr("path", type=Type((text(node),)))
+            return Expr("path", (), "", Type((text(node),)), self._line(node))
         if self._depth >= DEPTH or kind == "ERROR":
             return self.opaque(node)
         self._depth += 1

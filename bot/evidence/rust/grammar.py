@@ -51,6 +51,8 @@ def type_of(node: Node | None, depth: int = 0) -> Type:
         return type_of(field("type"), depth + 1)
     if kind == "array_type":
         return type_of(field("element"), depth + 1)
+    if kind == "tuple_type" and node.child_count == 3:  # only brackets, as in `&(impl A + B)`
+        return type_of(node.child(1), depth + 1)
     if kind == "tuple_type":
         return Type(TUPLE, tuple(type_of(part, depth + 1) for part in children(node)))
     if kind in ("bounded_type", "bracketed_type"):

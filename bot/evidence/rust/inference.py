@@ -26,13 +26,14 @@ class _Walk:
 
     def run(self) -> Trace:
         function = self._routine.function
-        for pattern, written in function.parameters:
-            self._bind(pattern, self._calls.type(written))
+        for position, (pattern, written) in enumerate(function.parameters):
+            self._bind(pattern, self._calls.type(written), self._closed(Expr("parameter", name=str(position))))
         self._result = self._calls.type(function.returns)
         unify(self._result, self._type(function.body or ir.NOTHING))
         return self._calls.trace
 
     def _type(self, expr: Expr, awaited: bool = False) -> Ty:
+        self._world.budget.spend(1)
         return _HANDLERS[expr.op](self, expr, awaited)
 
     def _closed(self, expr: Expr) -> Closed:
@@ -114,6 +115,8 @@ class _Walk:
     def _method(self, expr: Expr, awaited: bool) -> Ty:
         name = expr.name
         receiver = self._type(expr.parts[0], awaited and name in language.AWAITING)
+        if name in language.MUTATING:
+            self._changed(expr.parts[0], ir.NOTHING, expr)
         feeds = name in language.MAPPING or name in language.FILTERING
         given = receiver if feeds and not self._world.methods(receiver, name) else None
         arguments = [
@@ -198,10 +201,15 @@ class _Walk:
     def _assign(self, expr: Expr, awaited: bool) -> Ty:
         left, right = expr.parts
         unify(self._type(left), self._type(right))
-        if left.op == "field":
-            init = expr._replace(op="init", parts=(right,), name=left.name)
-            self._calls.trace.records.append(self._closed(expr._replace(op="struct", parts=(init,))))
+        self._changed(left, right, expr)
         return Unknown()
+
+    def _changed(self, target: Expr, value: Expr, at: Expr) -> None:
+        """A field is given a value. The fields that hold it are then no longer constants."""
+        while target.op == "field":
+            init = at._replace(op="init", parts=(value,), name=target.name)
+            self._calls.trace.records.append(self._closed(Expr("struct", (init,), line=at.line, source=at.source)))
+            target, value = target.parts[0], ir.NOTHING
 
     def _field(self, expr: Expr, awaited: bool) -> Ty:
         return self._world.field(self._type(expr.parts[0]), expr.name)

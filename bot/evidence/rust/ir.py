@@ -31,6 +31,7 @@ class Expr(NamedTuple):
     | arm             | pattern, body                |                                         |
     | closure         | patterns, body               |                                         |
     | opaque          |                              | its words in `type.path`                |
+    | parameter       |                              | `name` is its position                  |
     | bind, mut       |                              | `name`; a pattern                       |
     | variant         | patterns                     | `type`; a pattern                       |
     | same            | patterns of one value        | `type`, if it is annotated              |
@@ -60,7 +61,7 @@ class Function(NamedTuple):
     parameters: tuple[tuple[Expr, Type], ...] = ()  # `self` is one of them
     generics: tuple[str, ...] = ()
     constant: bool = False
-    waits: bool = False  # it is async, or holds an `.await`
+    may_send: bool = False  # it is async, or has a word that a watch is set up with
     gated: bool = False  # it is behind a `cfg`, and may not be built
     inner: "Items | None" = None  # what its body declares
 
@@ -109,6 +110,11 @@ class Items(NamedTuple):
     impls: list[Impl]
     macros: list[Expr]  # definitions and invocations, as opaque words
     broken: list[Expr]  # what could not be parsed
+
+
+class File(NamedTuple):
+    steps: int  # what reading it costs
+    items: Items
 
 
 def no_items() -> Items:

@@ -11,12 +11,12 @@ from bot.evidence.rust.grammar import children, parse, path_of, text, type_of
 from bot.evidence.rust.ir import Alias, Expr, Function, Impl, Items, Mod, Path, Struct, Type, no_items
 
 _NESTING = 12
+_MAY_SEND = re.compile(rb"async|await|Api|Controller|watch")
 # As in `lazy_static! { static ref NAME: T = ..; }`, and the macros of libraries that do the same.
 _CONSTANT = re.compile(rb"[({]\s*(?:pub\S* )?(?:static ref )?([A-Z][A-Z0-9_]*\s*:[^=;]+=[^;]*?);?\s*[)}]")
 
 
-def read_items(source: bytes) -> Items:
-    root = parse(source)
+def read_items(root: Node, source: bytes) -> Items:
     return _items([root] if root.is_error else children(root), source, 0)
 
 
@@ -92,7 +92,6 @@ def _function(node: Node, gated: bool, source: bytes, depth: int) -> Function:
         elif parameter.type == "parameter":
             pattern = lowering.pattern(parameter)
             parameters.append((pattern.parts[0], pattern.type))
-    whole = node.text or b""
     return Function(
         text(field("name")),
         node.start_point[0] + 1,
@@ -101,7 +100,7 @@ def _function(node: Node, gated: bool, source: bytes, depth: int) -> Function:
         tuple(parameters),
         _generics(node),
         constant,
-        b"async" in whole or b"await" in whole,
+        bool(_MAY_SEND.search(source, node.start_byte, node.end_byte)),
         gated,
         _items(lowering.declared, source, depth + 1) if lowering.declared else None,
     )

@@ -32,6 +32,7 @@ class Row:
     why: str
     test: tuple[int, str, bool] | None  # an argument, a value, and whether the row applies when they are equal
     kinds_of: str | None
+    firm_with: str | None  # its needs are optional unless the program also makes this call
     binds: str | None
     opens: bool
     raw: bool
@@ -59,9 +60,11 @@ class Libraries:
             for name, table in self.tables.items()
             if _release(versions.get(name, ())) > _release(version_of(table["newest"]))
         )
+        self.complete = not self.newer and all(table.get("complete") for table in self.tables.values())
+        self.texts: dict[str, str] = {k: v for table in self.tables.values() for k, v in table.get("texts", {}).items()}
         self.handles = self._listed("handles")
         self.wrappers = self._listed("wrappers")
-        self._crates = {crate: name for name, table in self.tables.items() for crate in table["crates"]}
+        self.crates = {crate: name for name, table in self.tables.items() for crate in table["crates"]}
         self._kinds: dict[str, list[Kind]] = {}
         for kind in kinds:
             self._kinds.setdefault(kind.kind, []).append(kind)
@@ -79,7 +82,7 @@ class Libraries:
         """The innermost library of a path, since one may re-export another."""
         if "k8s_openapi" in path[:-1]:
             return "k8s_openapi"
-        return next((self._crates[part] for part in reversed(path[:-1]) if part in self._crates), path[0])
+        return next((self.crates[part] for part in reversed(path[:-1]) if part in self.crates), path[0])
 
     def head(self, path: ir.Path) -> str:
         """The name by which a type of another crate is known here."""
@@ -183,6 +186,7 @@ def _row(row: dict[str, Any], value: str) -> Row:
         row.get("why", "").replace("$", value),
         (test["argument"], test["is"], "when" in row) if test else None,
         row.get("kinds_of"),
+        row.get("firm_with"),
         row.get("binds"),
         row.get("opens", False),
         row.get("raw", False),

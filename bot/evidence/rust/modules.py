@@ -1,22 +1,18 @@
 """Crates as trees of modules, and what a path means in each."""
 
-import posixpath
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
-from bot.evidence.facts import Doubt, ParseCache, Site
+from bot.evidence.facts import Doubt, Site
 from bot.evidence.rust import ir
 from bot.evidence.rust.cargo import Package
-from bot.evidence.rust.items import read_items
-from bot.limits import Unreadable
-from bot.trees.tree import Tree
 
 _HOPS = 16
-_STANDARD = ("std", "core", "alloc")
+STANDARD = ("std", "core", "alloc")
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Module:
     """A function that declares items of its own has an `anonymous` module."""
 
@@ -61,7 +57,7 @@ class External(NamedTuple):
 Meaning: TypeAlias = Module | Declared | External | ir.Impl | list[Routine] | None
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Crate:
     package: Package
     root: Module = field(init=False)
@@ -74,80 +70,8 @@ class Crate:
 
 
 def site_of(expr: ir.Expr, file: str) -> Site:
-    text = " ".join(expr.source.decode(errors="replace").split())
+    text = " ".join(expr.source.decode(errors="replace").split()) or "::".join(expr.type.path)
     return Site(file, expr.line, text.replace(" .", ".").replace("( ", "(").replace(", )", ")"))
-
-
-def load_crate(package: Package, root: str, tree: Tree, cache: ParseCache) -> Crate:
-    """Only the files that `mod` declarations lead to are read."""
-    crate = Crate(package)
-    crate.root = Module(crate, root)
-    todo, seen = [(crate.root, posixpath.dirname(root))], {root}
-    for module, folder in todo:
-        try:
-            items = _parsed(module.file, tree, cache)
-        except Unreadable as error:
-            crate.doubts.append(Doubt(Site(module.file, 1, ""), f"a source file was not read, as {error}"))
-            continue
-        for inner, mod, here in _fill(module, items, folder):
-            stem = posixpath.join(here, mod.name)
-            base = posixpath.dirname(module.file) if here == folder else here
-            paths = (
-                [posixpath.normpath(posixpath.join(base, mod.path))] if mod.path else [f"{stem}.rs", f"{stem}/mod.rs"]
-            )
-            file = next((path for path in paths if path in tree.entries), None)
-            if file is None:
-                site = Site(module.file, mod.line, f"mod {mod.name};")
-                crate.doubts.append(Doubt(site, "a module's file is not in the repository"))
-            elif file not in seen:
-                seen.add(file)
-                inner.file = file
-                todo.append((inner, posixpath.dirname(file) if mod.path else stem))
-    return crate
-
-
-def _parsed(path: str, tree: Tree, cache: ParseCache) -> ir.Items:
-    entry = tree.entries.get(tree.resolve(path) or path)
-    items = cache.get(entry.blob) if entry else None
-    if not isinstance(items, ir.Items):
-        items = read_items(tree.read(path))
-        if entry:
-            cache[entry.blob] = items
-    return items
-
-
-def _fill(module: Module, items: ir.Items, folder: str) -> Iterator[tuple[Module, ir.Mod, str]]:
-    """Enters the items, and yields the modules that are in files of their own."""
-    crate = module.crate
-    for name, path in items.uses:
-        module.uses.setdefault(name, []).append(path)
-    declarations: list[ir.Struct | ir.Alias] = [*items.structs, *items.aliases]
-    for item in declarations:
-        declared = module.types[item.name] = Declared(item, module)
-        crate.by_name.setdefault(item.name, []).append(declared)
-    for impl in (None, *items.impls):
-        if impl:
-            crate.impls.append((impl, module))
-            if impl.target is None and impl.trait and impl.trait.path:
-                module.types[impl.trait.path[0]] = impl
-        for function in impl.functions if impl else items.functions:
-            home = module
-            if function.inner:
-                home = Module(crate, module.file, module, anonymous=True, gated=module.gated)
-                yield from _fill(home, function.inner, folder)
-            crate.routines.append(Routine(function, home, impl))
-            if impl is None:
-                module.values.setdefault(function.name, []).append(crate.routines[-1])
-    for macro in items.macros:
-        crate.macros.add(macro.name)
-        crate.routines.append(Routine(ir.Function("", macro.line, macro), module))
-    crate.doubts += [Doubt(site_of(code, module.file), "some code could not be parsed") for code in items.broken]
-    for mod in items.mods:
-        inner = module.types[mod.name] = Module(crate, module.file, module, gated=module.gated or mod.gated)
-        if mod.items is None:
-            yield inner, mod, folder
-        else:
-            yield from _fill(inner, mod.items, posixpath.join(folder, mod.name))
 
 
 class Names:
@@ -190,7 +114,7 @@ class Names:
         crate = module.crate
         if name in ("crate", "self", "super"):
             return {"crate": crate.root, "self": _named(module), "super": _named(module).parent}[name]
-        is_crate = not value and (name in crate.uses or name in crate.package.dependencies or name in _STANDARD)
+        is_crate = not value and (name in crate.uses or name in crate.package.dependencies or name in STANDARD)
         scope: Module | None = module
         # Rust stops at the module, but one that a macro rewrites can see the names around it.
         while scope:

@@ -1,12 +1,14 @@
 """From the library calls that a program can make, to the requests that it needs."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
+from itertools import product
 
 from bot.evidence.facts import Doubt, Need, RoleUse, Site
 from bot.evidence.rust import targets
-from bot.evidence.rust.constants import Record, Value, field_name, value_of, whole_text
+from bot.evidence.rust.constants import Record, Value, field_name, values_of, whole_text
 from bot.evidence.rust.library import Row, Wanted
 from bot.evidence.rust.modules import Routine, site_of
 from bot.evidence.rust.reach import Reach
@@ -25,6 +27,7 @@ class Needs:
         self._reach = reach
         self._calls = [call for trace in reach.traces.values() for call in trace.calls]
         methods = {name for trace in reach.traces.values() for name in trace.methods}
+        self._made = {f"{call.signature.owner}::{call.signature.name}" for call in self._calls}
         tables = world.libraries.tables.values()
         self._spared = {verb for t in tables for name, verb in t.get("optional_with", {}).items() if name in methods}
 
@@ -46,57 +49,64 @@ class Needs:
     def _of(self, routine: Routine, trace: Trace) -> Iterator[Need | Doubt | RoleUse]:
         for call in trace.calls:
             for row in call.signature.rows:
+                firm = self._is_sure(call) and (row.firm_with is None or row.firm_with in self._made)
                 for fact in self._row(call, row):
-                    unsure = isinstance(fact, Need) and not (call.sure and routine in self._reach.sure)
-                    yield replace(fact, optional=True) if isinstance(fact, Need) and unsure else fact
+                    yield replace(fact, optional=True) if isinstance(fact, Need) and not firm else fact
         for at, why, kind in trace.escapes:
             kinds = [targets.of_type(ty, self._world) for ty in self._reach.types(kind)] if kind else [Target()]
             yield from (Doubt(site_of(at, routine.module.file), why, None, *target) for target in kinds)
 
+    def _is_sure(self, call: Call) -> bool:
+        return call.sure and call.at.routine in self._reach.sure
+
     def _row(self, call: Call, row: Row) -> Iterator[Need | Doubt | RoleUse]:
         if row.binds:
-            yield RoleUse("ClusterRole", self._filled(row.binds, call), _site(call))
+            yield from (RoleUse("ClusterRole", name, _site(call)) for name in self._filled(row.binds, call))
         if row.raw:
             yield from self._raw(call, row)
         applies = self._applies(call, row) if row.wanted else False
         if applies is False:
             return
         sources = [one for one in self._calls if one.signature.name == row.kinds_of] if row.kinds_of else [call]
+        self._world.budget.spend(len(sources))
         for wanted in row.wanted:
             if wanted.target.startswith("/"):
                 yield Need(
                     None, None, wanted.verb, _site(call), row.why, _function(call), wanted.optional, wanted.target
                 )
                 continue
+            firm = {found for one in sources if self._is_sure(one) for found in self._wanted(wanted, one, surely=True)}
             for target in dict.fromkeys(found for source in sources for found in self._wanted(wanted, source)):
                 if target.known and applies and "*" not in str(target.resource) and call.at.expr.op != "opaque":
                     spared = wanted.verb in self._spared and any(other.verb == "watch" for other in row.wanted)
-                    optional = wanted.optional or spared
+                    optional = wanted.optional or spared or target not in firm
                     site, function = _site(call), _function(call)
                     yield Need(*target[:2], wanted.verb, site, row.why, function, optional, given=wanted.given)
                 else:
                     yield Doubt(_site(call), _unresolved(call, applies), frozenset({wanted.verb}), *target)
 
-    def _wanted(self, wanted: Wanted, call: Call) -> Iterator[Target]:
+    def _wanted(self, wanted: Wanted, call: Call, surely: bool = False) -> Iterator[Target]:
         kind, _, below = wanted.target.partition("/")
         if kind != "K":
             yield targets.written(wanted.target)
             return
-        subresource = self._filled(below, call)
-        for target in self._targets(call):
+        for target, subresource in product(self._targets(call, surely), self._filled(below, call)):
             if subresource is None:
                 yield target._replace(resource=None)
             else:
                 yield target._replace(resource=f"{target.resource or '*'}/{subresource}") if subresource else target
 
-    def _targets(self, call: Call) -> Iterator[Target]:
-        for ty in self._reach.types(call.kind):
+    def _targets(self, call: Call, surely: bool = False) -> Iterator[Target]:
+        parameters = (call.signature.owner if call.signature.method else "", *call.signature.parameters)
+        dynamic = partial(targets.of_api_resource, world=self._world)
+        for ty in self._reach.types(call.kind, surely):
+            self._world.budget.spend(1)
             found = targets.of_type(ty, self._world)
-            if not found.known and (ty is None or ty.head in targets.DYNAMIC):
-                parameters = (call.signature.owner if call.signature.method else "", *call.signature.parameters)
-                if "Api<K>" in parameters:
-                    found = targets.of_api_resource(self._argument(call, parameters.index("Api<K>")))
-            yield found
+            if found.known or (ty and ty.head not in targets.DYNAMIC) or "Api<K>" not in parameters:
+                yield found
+            else:
+                position = parameters.index("Api<K>")
+                yield from map(dynamic, self._arguments(call, position, lambda api: surely or dynamic(api).known))
 
     def _applies(self, call: Call, row: Row) -> bool | None:
         """None when that depends on an argument whose value is not known."""
@@ -122,19 +132,27 @@ class Needs:
             yield Doubt(_site(call), "a raw request is sent, whose verb or URL is not a constant", None, *target)
 
     def _argument(self, call: Call, position: int) -> Value:
+        return self._arguments(call, position, lambda _: True)[0]
+
+    def _arguments(self, call: Call, position: int, enough: Callable[[Value], object]) -> list[Value]:
         """Arguments count from 1, and 0 is the receiver."""
         parts = call.at.expr.parts
-        return value_of(call.at._replace(expr=parts[position]), self._world) if position < len(parts) else None
+        if position >= len(parts):
+            return [None]
+        return values_of(call.at._replace(expr=parts[position]), self._reach, enough)
 
-    def _filled(self, template: str, call: Call) -> str | None:
+    def _filled(self, template: str, call: Call) -> list[str | None]:
         match = _ARGUMENT.search(template)
         if match is None:
-            return template
-        value = self._argument(call, int(match[1]))
-        if match[2]:
-            value = value.fields.get(field_name(match[2])) if isinstance(value, Record) else None
-        text = whole_text(value)
-        return None if text is None else template.replace(match[0], text)
+            return [template]
+
+        def text_of(value: Value) -> str | None:
+            if match[2]:
+                value = value.fields.get(field_name(match[2])) if isinstance(value, Record) else None
+            return whole_text(value)
+
+        texts = dict.fromkeys(map(text_of, self._arguments(call, int(match[1]), text_of)))
+        return [None if text is None else template.replace(match[0], text) for text in texts]
 
 
 def _site(call: Call) -> Site:

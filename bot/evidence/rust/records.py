@@ -3,36 +3,49 @@
 import posixpath
 from collections.abc import Iterator, Sequence
 from itertools import product
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from bot.evidence import cluster
 from bot.evidence.facts import Doubt, Impersonation, Need, RoleUse, Site
 from bot.evidence.rust import language
-from bot.evidence.rust.constants import Record, Value, field_name, value_of, whole_text
+from bot.evidence.rust.constants import Record, Value, field_name, values_of, whole_text
 from bot.evidence.rust.ir import Expr
 from bot.evidence.rust.modules import Routine, site_of
-from bot.evidence.rust.trace import Closed, Trace
-from bot.evidence.rust.world import World
+from bot.evidence.rust.reach import Reach
+from bot.evidence.rust.trace import Trace
 from bot.limits import Unreadable
 from bot.trees.inputs import MANIFEST
 from bot.trees.tree import Tree
 
-Fact: TypeAlias = Need | Doubt | RoleUse | Impersonation
+
+class PodAccount(NamedTuple):
+    name: str
+    site: Site
+
+
+Fact: TypeAlias = Need | Doubt | RoleUse | Impersonation | PodAccount
 
 _PASSED_ON = "a rule of a role that the operator writes"
+_FIELDS = ("roleref", "rules", "blockownerdeletion", "impersonate", "impersonategroups", "serviceaccountname")
 
 
-def from_records(routine: Routine, trace: Trace, world: World, written: set[str | None]) -> Iterator[Fact]:
+def from_records(routine: Routine, trace: Trace, reach: Reach, written: set[str | None]) -> Iterator[Fact]:
     """`written` are the RBAC resources that the program writes. A `Need` here is a rule that it passes on."""
     for record in trace.records:
         name = "".join(record.expr.type.path[-1:])
         inits = {field_name(init.name): init for init in record.expr.parts}
         if name == "PolicyRule" or (not name and {"verbs", "resources"} <= inits.keys()):
-            yield from _rule(value_of(record, world), site_of(record.expr, routine.module.file), routine, written)
-        for key in inits.keys() & {"roleref", "rules", "blockownerdeletion", "impersonate", "impersonategroups"}:
-            init = inits[key]
-            value = value_of(Closed(init.parts[0], routine, record.scope), world)
-            yield from _field(name, key, value, site_of(init, routine.module.file), written)
+            for rule in values_of(record, reach, _is_constant):
+                yield from _rule(rule, site_of(record.expr, routine.module.file), routine, written)
+        for key in filter(inits.__contains__, _FIELDS):
+            for value in values_of(record._replace(expr=inits[key].parts[0]), reach, _is_constant):
+                yield from _field(name, key, value, site_of(inits[key], routine.module.file), written)
+
+
+def _is_constant(value: Value) -> bool:
+    if isinstance(value, Record | list):
+        return all(map(_is_constant, value.fields.values() if isinstance(value, Record) else value))
+    return whole_text(value) is not None
 
 
 def from_texts(routine: Routine, trace: Trace, tree: Tree, written: set[str | None]) -> Iterator[Fact]:
@@ -60,7 +73,10 @@ def _included(macro: Expr, file: str, tree: Tree) -> str | None:
 
 def _field(owner: str, key: str, value: Value, site: Site, written: set[str | None]) -> Iterator[Fact]:
     absent = value == "false" or (isinstance(value, Record) and value.name == "None")
-    if key == "roleref":
+    if key == "serviceaccountname":
+        if name := whole_text(value):
+            yield PodAccount(name, site)
+    elif key == "roleref" and not absent and owner in ("RoleBinding", "ClusterRoleBinding", ""):
         fields = value.fields if isinstance(value, Record) else {}
         yield RoleUse(whole_text(fields.get("kind")), whole_text(fields.get("name")), site)
     elif key == "rules" and owner in ("Role", "ClusterRole", "") and written & {"roles", "clusterroles"}:

@@ -9,7 +9,7 @@ from bot.evidence.rust.attributes import default_plural
 from bot.evidence.rust.constants import HOLE, Record, Value, whole_text
 from bot.evidence.rust.library import KIND
 from bot.evidence.rust.modules import Declared
-from bot.evidence.rust.types import Named, head_of
+from bot.evidence.rust.types import Named, head_of, settled
 from bot.evidence.rust.world import World
 from bot.rbac.kinds import builtin_kinds
 
@@ -59,13 +59,16 @@ def of_type(ty: Named | None, world: World) -> Target:
     return Target(kinds[0].group, kinds[0].resource) if len(kinds) == 1 else Target(custom=True)
 
 
-def of_api_resource(api: Value) -> Target:
+def of_api_resource(api: Value, world: World) -> Target:
     """The kind of an `Api<DynamicObject>`, from the arguments that it was made with."""
     plural = None
     for record in _records(api):
         texts = {name: whole_text(value) for name, value in record.fields.items()}
         if record.name == "ApiResource":
             return Target(texts.get("group"), texts.get("plural"))
+        if record.name == "ApiResource::erase" and record.types:
+            erased = settled(record.types[0])
+            return of_type(erased if isinstance(erased, Named) else None, world)
         if record.name == "ApiResource::from_gvk_with_plural":
             plural = texts.get("2") or HOLE
         elif record.name in ("GroupVersionKind::gvk", "GroupVersionKind"):

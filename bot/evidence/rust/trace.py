@@ -41,6 +41,7 @@ class Edge(NamedTuple):
     callee: Routine
     generics: dict[str, Ty]
     sure: bool
+    at: Closed | None = None
 
 
 class Escape(NamedTuple):

@@ -3,21 +3,31 @@
 from collections.abc import Mapping, Sequence
 
 from bot.evidence.rust import ir, language
+from bot.evidence.rust.budget import Budget
+from bot.evidence.rust.cargo import crate_name
 from bot.evidence.rust.library import Libraries
-from bot.evidence.rust.modules import Crate, Declared, External, Module, Names, Routine
+from bot.evidence.rust.modules import STANDARD, Crate, Declared, External, Module, Names, Routine
 from bot.evidence.rust.types import TUPLE, Generic, Named, Ty, Unknown, head_of, parts, settled
 
 _ALIAS_STEPS = 200
 
 
 class World:
-    def __init__(self, crates: Sequence[Crate], libraries: Libraries) -> None:
+    def __init__(self, crates: Sequence[Crate], libraries: Libraries, budget: Budget) -> None:
+        self.budget = budget
         self.crates = crates
         self.libraries = libraries
         self.names = Names(libraries.recognises)
-        self.kube_users = {name for crate in crates for name in crate.package.lock.kube_users} - libraries.tables.keys()
+        lock = crates[0].package.lock
+        own = {crate_name(crate.package.name) for crate in crates}
+        direct = {name for crate in crates for name in crate.package.dependencies.values()} - own
+        self.kube_users = (direct & lock.kube_users) - libraries.crates.keys()
+        # A crate that is not built with a Kubernetes client can hold one, but cannot call it.
+        self.harmless = {*STANDARD, *language.CLIENTLESS, *lock.locked} - lock.kube_users - libraries.crates.keys()
+        self.all_known = libraries.complete and direct <= self.harmless | libraries.crates.keys()
         self.macros = {name for crate in crates for name in crate.macros}
         self.routines = [routine for crate in crates for routine in crate.routines]
+        budget.spend(len(self.routines))
         self._steps = 0
         self._associated: dict[tuple[Declared | str | None, str], list[tuple[ir.Impl, ir.Alias, Module]]] = {}
         for impl, module in (pair for crate in crates for pair in crate.impls):
@@ -50,6 +60,7 @@ class World:
         """The type's own, or else those that traits give to any type. For a type not known, all of that name."""
         head = head_of(owner)
         if head is None:
+            self.budget.spend(len(self.by_name.get(name, ())))
             return [routine for routine in self.by_name.get(name, ()) if routine.impl]
         return self._methods.get((head, name)) or self._methods.get((None, name), [])
 
