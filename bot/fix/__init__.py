@@ -1,0 +1,1 @@
+"""Edits that remove unused permissions, document rules and separate roles."""

@@ -1,0 +1,82 @@
+"""The `comment` step: a comment from the evidence above each rule that has none."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from bot.copies import Copies
+from bot.evidence.usage import Verdict
+from bot.fix.edits import Edit, Left, about
+from bot.fix.reading import Reading
+from bot.fix.template import Splice, Template, Unsafe
+from bot.fix.wording import comment, comment_lines
+from bot.fix.written import first_line
+from bot.rbac.kinds import Kind
+from bot.rbac.model import Permission, Place
+from bot.rbac.pairing import grouped
+
+_DIRECTIVE = re.compile(r"#\s*[\w:@-]+[ :](?:ignore|skip|disable)|#\s*no(?:lint|qa|sec|semgrep)", re.IGNORECASE)
+_STARTS_A_RULE = re.compile(r"\s*(?:-\s|\{|//)")
+
+
+def comments(reading: Reading) -> Iterator[Edit | Left]:
+    copies = Copies(reading.comparisons)
+    # A rendered copy would lose its comments when it is next rendered.
+    copied = {c.permission for one in reading.comparisons if not one.head.chart for c in copies.split(one)[1].changes}
+    verdicts: dict[Permission, Verdict] = {}
+    wanted: set[Place] = set()
+    for comparison, role in reading.roles:
+        generated = role.place.path in reading.generated
+        for rule in role.rules:
+            for held in (held for held in rule.permissions if held.marker or not generated):
+                verdicts[held] = comparison.usage.of(held)
+                bare = not (held.comment if generated else rule.comment)
+                if bare and (generated or held not in copied) and reading.asks_for("undocumented-rule", role, held):
+                    wanted.add(held.marker or held.rule)
+    for place, permissions in grouped(verdicts, lambda held: held.marker or held.rule).items():
+        if place in wanted:
+            try:
+                yield comment_on(reading.file(place), place, {p: verdicts[p] for p in permissions}, reading.first.kinds)
+            except Unsafe as cause:
+                yield about("comment", permissions, f"There is no place for a comment: {cause}.")
+
+
+def comment_on(
+    file: Template, place: Place, verdicts: Mapping[Permission, Verdict], kinds: Sequence[Kind], whole: bool = True
+) -> Edit | Left:
+    """A comment above this line, for these permissions, which may not be the `whole` of their rule."""
+    if any("*" in f"{held.group}{held.resource}{held.verb}" for held in verdicts):
+        # A comment would lower the warning, though the calls explain only a part of what is granted.
+        return about("comment", verdicts, "Only a person can say why it needs a wildcard.")
+    needs = {held: verdict.needs for held, verdict in verdicts.items() if verdict.usage == "used" and verdict.needs}
+    explained = {held.grants for held in needs}
+    rest = [held for held in verdicts if held.grants not in explained]
+    text = comment(needs, kinds, whole and not rest)
+    if not text:
+        return about("comment", verdicts, _why_not(list(verdicts.values())))
+    splices = {place.path: [_insertion(file, place, text)]}
+    unknown = [held for held in rest if verdicts[held].usage == "unknown"]
+    reason = f"The new comment does not cover this. {_why_not([verdicts[held] for held in unknown])}"
+    leaves = (about("comment", unknown, reason),) if unknown else ()
+    return Edit(about("comment", verdicts), splices, documents=tuple(needs), leaves=leaves)
+
+
+def _why_not(verdicts: Sequence[Verdict]) -> str:
+    return next(
+        (verdict.reason for verdict in verdicts if verdict.reason), "The source does not show why it is needed."
+    )
+
+
+def _insertion(file: Template, place: Place, text: str) -> Splice:
+    line = first_line(file, place.line)
+    if place.path.lower().endswith(".json"):
+        raise Unsafe("the file is JSON")
+    if line.kind != "content" or not _STARTS_A_RULE.match(file.masked, line.start):
+        raise Unsafe("the rule does not start its line")
+    indent = re.split(r"\S", file.text[line.start : line.end], maxsplit=1)[0]
+    # A linter's directive has to stay next to the line that it is about.
+    while line.start and (above := file.line(line.start - 1)).kind == "comment":
+        if not _DIRECTIVE.match(file.text[above.start : above.end].strip()):
+            break
+        line = above
+    lines = comment_lines(text, indent + ("// " if place.path.endswith(".go") else "# "))
+    return Splice(line.start, line.start, "".join(one + file.newline for one in lines))

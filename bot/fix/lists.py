@@ -1,0 +1,97 @@
+"""Taking entries out of a YAML list, in block or flow style."""
+
+import re
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+import yaml
+
+from bot.fix.template import Splice, Template, Unsafe
+from bot.manifests.comments import names
+
+_COMMA = re.compile(r"(?:\s|#.*)*+,")
+
+
+class Entry(NamedTuple):
+    start: int
+    end: int
+    value: str | None  # None unless it is a plain string, with no action in it
+
+
+class Listing(NamedTuple):
+    entries: tuple[Entry, ...]
+    flow: bool
+
+
+def listing(source: Template, node: yaml.SequenceNode) -> Listing:
+    entries = []
+    for item in node.value:
+        start, end = item.start_mark.index, item.end_mark.index
+        plain = isinstance(item, yaml.ScalarNode) and source.text[start:end] == source.masked[start:end]
+        entries.append(Entry(start, end, item.value if plain else None))
+    return Listing(tuple(entries), bool(node.flow_style))
+
+
+def without(source: Template, found: Listing, gone: Collection[Entry], runs: bool = False) -> list[Splice]:
+    """An entry's comment goes with it. With `runs`, one that may speak of the entries below stays for them."""
+    splices = list(_flow(source, found, gone) if found.flow else _block(source, found, gone, runs))
+    if any(True for splice in splices for _ in source.cut_by(splice.start, splice.end)):
+        raise Unsafe("a template action begins or ends on the line of an entry")
+    return splices
+
+
+def _block(source: Template, found: Listing, gone: Collection[Entry], runs: bool) -> Iterator[Splice]:
+    for index, entry in enumerate(found.entries):
+        if entry in gone:
+            first, last = source.line(entry.start), source.line(entry.end - 1)
+            if not re.fullmatch(r"\s*-\s+", source.masked[first.start : entry.start]):
+                raise Unsafe("an entry does not have a line of its own")
+            start = source.comment_start(entry.start)
+            comment = source.text[start : first.start]
+            heirs = [below for below in _run(source, found.entries[index:]) if below not in gone]
+            named = any(names(comment, heir.value or "") for heir in heirs)
+            stays = named or (runs and heirs and not names(comment, entry.value or ""))
+            yield Splice(first.start if stays else start, last.end)
+
+
+def _run(source: Template, entries: tuple[Entry, ...]) -> Iterator[Entry]:
+    """Those on the lines that directly follow the first."""
+    for number, entry in enumerate(entries, source.index(entries[0].start)):
+        if source.index(entry.start) != number:
+            return
+        yield entry
+
+
+def _flow(source: Template, found: Listing, gone: Collection[Entry]) -> Iterator[Splice]:
+    """An entry takes the comma after it, but at the end of the list the one before it, as JSON demands."""
+    entries = found.entries
+    commas = [after.end() - 1 if (after := _COMMA.match(source.masked, e.end)) else None for e in entries]
+    last_kept = max((index for index, entry in enumerate(entries) if entry not in gone), default=-1)
+    taken: set[int] = set()
+    for index, entry in enumerate(entries):
+        if entry not in gone:
+            continue
+        own, earlier = commas[index], commas[index - 1] if index else None
+        choices = (earlier, own) if index > last_kept and commas[-1] is None else (own, earlier)
+        arm = source.arm(entry.start)
+        comma = next((at for at in choices if at is not None and at not in taken and source.arm(at) == arm), None)
+        if comma is None and last_kept >= 0:
+            raise Unsafe("template actions divide its list")
+        if comma is not None:
+            taken.add(comma)
+            spaces = len(source.text[comma + 1 : comma + 80]) - len(source.text[comma + 1 : comma + 80].lstrip(" "))
+            yield Splice(comma, comma + 1 + (0 if source.text[comma + 1 + spaces] == "#" else spaces))
+        yield Splice(entry.start, entry.end)
+    yield from _emptied_lines(source, gone, taken)
+
+
+def _emptied_lines(source: Template, gone: Collection[Entry], commas: Collection[int]) -> Iterator[Splice]:
+    for entry in gone:
+        first, last = source.line(entry.start), source.line(entry.end - 1)
+        rest = (
+            source.text[at]
+            for at in range(first.start, last.end)
+            if at not in commas and not any(other.start <= at < other.end for other in gone)
+        )
+        if "".join(rest).strip()[:1] in ("", "#"):
+            yield Splice(source.comment_start(entry.start), last.end)

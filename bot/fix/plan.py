@@ -1,0 +1,170 @@
+"""A tree in, its edits out. Nothing here touches the network, the disk or the clock."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from bot.evidence.facts import ParseCache
+from bot.fix.binds import binds
+from bot.fix.comment import comments
+from bot.fix.diff import unified
+from bot.fix.edits import Edit, Left
+from bot.fix.markers import marker_files
+from bot.fix.reading import Reading, read
+from bot.fix.remove import removals
+from bot.fix.split import splits
+from bot.fix.template import Unsafe
+from bot.fix.verify import confirmed
+from bot.prose import code
+from bot.rbac.model import Ref, Unread
+from bot.rbac.wording import grants_of, summary
+from bot.result import Review
+from bot.review import Options, review
+from bot.scope import Scope
+from bot.trees.tree import Tree
+
+__all__ = ["STEPS", "Fix", "Left", "Move", "fix"]
+
+STEPS = ("remove", "comment", "split")
+_MOST_ROUNDS = 5
+
+
+class Move(NamedTuple):
+    role: Ref
+    source: str
+    target: str
+
+
+@dataclass(frozen=True)
+class Fix:
+    """With a `refusal` there are no files. Lines are numbered as they are after the edits."""
+
+    files: Mapping[str, bytes | None] = field(default_factory=dict)  # None deletes a file
+    diff: str = ""
+    review: Review = field(default_factory=Review)  # generated roles count as regenerated
+    refusal: str | None = None
+    left: tuple[Left, ...] = ()
+    moves: tuple[Move, ...] = ()
+    commented: int = 0  # rules and markers
+    regenerate: tuple[str, ...] = ()  # generated files that are behind their markers
+    unread: tuple[Unread, ...] = ()
+    notices: tuple[str, ...] = ()
+
+
+class _Step(NamedTuple):
+    reading: Reading
+    edits: list[Edit]
+    left: list[Left]
+
+
+def fix(
+    tree: Tree,
+    options: Options,
+    only: Collection[str] = STEPS,
+    paths: Sequence[str] = (),
+    cache: ParseCache | None = None,
+) -> Fix:
+    """`paths` narrow which roles are edited. The rest of their installs, and all the source, still count."""
+    cache = {} if cache is None else cache
+    if options.settings.problems:
+        cause = options.settings.problems[0]
+        return Fix(refusal=f"The settings cannot be read, and may hold an exception that keeps a permission. {cause}")
+    start = reading = read(tree, options, Scope(tuple(paths)), cache)
+    edits: list[Edit] = []
+    left: list[Left] = []
+    try:
+        for name in (name for name in STEPS if name in only):
+            reading, made, unmade = _settled(name, reading)
+            edits, left = edits + made, left + unmade
+    except Unsafe as cause:
+        return Fix(refusal=f"The edits are not safe: {cause}.")
+    changed = sorted(tree.differences(reading.tree))
+    files = {path: reading.tree.read(path) for path in changed if path not in start.generated}
+    result = review(tree, reading.tree, options, cache) if files else Review()
+    if refusal := next(_objections(result, edits), None):
+        return Fix(refusal=f"Read back as a whole, the edits {refusal}.")
+    unread = (entry for install in reading.installs.values() for entry in install.unread)
+    return Fix(
+        files,
+        unified(tree, files),
+        result,
+        left=tuple(dict.fromkeys(_relocated(entry, reading) for entry in left)),
+        moves=tuple(_moves(start, reading, edits)),
+        commented=sum(bool(edit.documents) for edit in edits),
+        regenerate=tuple(path for path in changed if path in start.generated),
+        unread=tuple(e for e in unread if start.scope.reports(e) and not options.settings.ignores(e.place.path)),
+        notices=tuple(dict.fromkeys(notice for one in start.comparisons for notice in one.usage.notices)),
+    )
+
+
+def _settled(name: str, reading: Reading) -> _Step:
+    """Repeats a step until it finds nothing to do, so that a second run changes nothing."""
+    edits: list[Edit] = []
+    partial: list[Left] = []
+    for _ in range(_MOST_ROUNDS):
+        step = (
+            _remove(reading)
+            if name == "remove"
+            else _tried(reading, (comments if name == "comment" else splits)(reading))
+        )
+        if not step.edits:
+            return _Step(reading, edits, [*step.left, *partial])
+        partial += [entry for edit in step.edits for entry in edit.leaves]
+        reading, edits = step.reading, edits + step.edits
+    raise Unsafe(f"the step {code(name)} does not come to an end")
+
+
+def _tried(reading: Reading, proposals: Iterable[Edit | Left]) -> _Step:
+    found = list(proposals)
+    after, made, failed = confirmed(reading, [one for one in found if isinstance(one, Edit)])
+    return _Step(after, made, [*(one for one in found if isinstance(one, Left)), *failed])
+
+
+def _remove(reading: Reading) -> _Step:
+    """`bind` comes first, and stays only if something that it replaces then goes."""
+    wanted = list(binds(reading))
+    while True:
+        bound = _tried(reading, (bind.edit for bind in wanted))
+        step = _tried(bound.reading, removals(bound.reading))
+        gone = {(held.role, held.grants) for edit in step.edits for held in edit.removes}
+        earned = [bind for bind in wanted if any((held.role, held.grants) in gone for held in bind.replaces)]
+        if len(earned) == len(wanted):
+            break
+        wanted = earned
+    markers = marker_files(reading, step.reading)
+    return _Step(step.reading.edited(markers) if markers else step.reading, bound.edits + step.edits, step.left)
+
+
+def _objections(result: Review, edits: Sequence[Edit]) -> Iterator[str]:
+    """What a review of the whole holds against it. Each step was confirmed by itself already."""
+    removed = {(held.role, grant) for edit in edits for held in edit.removes for grant in held.grants}
+    added = {(addition.role, addition.grant) for edit in edits for addition in edit.adds}
+    for comparison in (*result.installs, *result.copies):
+        for change in comparison.changes:
+            role, intended = change.permission.role, added if change.kind == "added" else removed
+            if stray := [grant for grant in change.grants if (role, grant) not in intended]:
+                yield f"also change {summary(stray)} in {code(role.name)}"
+        for changed in comparison.bindings:
+            yield f"also change the binding {code(changed.binding.ref.name)}"
+    for finding in result.findings:
+        if finding.check in ("missing-permission", "missing-bind", "dangling-reference"):
+            yield f"cause a {code(finding.check)} finding: {finding.title}"
+
+
+def _relocated(entry: Left, reading: Reading) -> Left:
+    """Later edits have moved its lines."""
+    roles = [role for install in reading.installs.values() for role in install.roles if role.ref == entry.role]
+    if not entry.grants:
+        return next((entry._replace(place=role.place) for role in roles if role.place.path == entry.place.path), entry)
+    rules = (rule for role in roles for rule in role.rules if set(entry.grants) <= set(grants_of(rule.permissions)))
+    places = [held.marker or held.rule for rule in rules for held in rule.permissions if entry.grants[0] in held.grants]
+    nearest = min(places, key=lambda at: (at.path != entry.place.path, abs(at.line - entry.place.line)), default=None)
+    return entry._replace(place=nearest or entry.place)
+
+
+def _moves(before: Reading, after: Reading, edits: Sequence[Edit]) -> Iterator[Move]:
+    created = {path for edit in edits for path in edit.created}
+    for root, install in after.installs.items():
+        homes = {role.ref: role.place.path for role in before.installs[root].roles}
+        moved = (role for role in install.roles if role.place.path in created)
+        yield from dict.fromkeys(Move(role.ref, homes[role.ref], role.place.path) for role in moved)

@@ -1,0 +1,82 @@
+"""A tree's installs as the steps of a fix see them, before and after each edit."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from bot.evidence.facts import ParseCache
+from bot.fix.template import Template, Unsafe
+from bot.installs import Root, is_fixture
+from bot.limits import Unreadable
+from bot.rbac.changes import compare
+from bot.rbac.comparison import Comparison
+from bot.rbac.model import Install, Permission, Place, Role
+from bot.result import Finding
+from bot.revision import Options, Revision
+from bot.scope import Scope
+from bot.trees.tree import Tree
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    tree: Tree
+    options: Options
+    scope: Scope
+    installs: Mapping[Root, Install]
+    first: Revision  # a fix changes no code, so what this knows of the source holds throughout
+    generated: frozenset[str]  # the files that controller-gen writes
+    _files: dict[str, Template] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, revision: Revision, options: Options, scope: Scope, installs: Mapping[Root, Install]) -> "Reading":
+        roles = (role for install in installs.values() for role in install.roles)
+        generated = frozenset(role.place.path for role in roles if any(held.marker for held in role.permissions))
+        return cls(revision.tree, options, scope, installs, revision, generated)
+
+    def edited(self, files: Mapping[str, bytes]) -> "Reading":
+        """Reads the installs that these files can change once more."""
+        revision = Revision(self.tree.edited(files), self.options, self.first.cache)
+        marked = any(path.endswith(".go") for path in files)
+        touched = [root for root in self.installs if marked or not revision.files(root).isdisjoint(files)]
+        installs = {**self.installs, **{root: Install(*root) for root in touched}, **_by_root(revision, touched)}
+        return Reading(revision.tree, self.options, self.scope, installs, self.first, self.generated)
+
+    @cached_property
+    def comparisons(self) -> list[Comparison]:
+        return [self.first.weigh(compare(Install(*root), i, auditing=True)) for root, i in self.installs.items()]
+
+    @property
+    def roles(self) -> Iterator[tuple[Comparison, Role]]:
+        return ((comparison, role) for comparison in self.comparisons for role in comparison.head.roles)
+
+    def asks_for(self, check: str, role: Role, held: Permission | None = None) -> bool:
+        """Whether the paths and the settings let this check speak of the role, or of this permission in it."""
+        places = [role.place, *((held.rule, held.marker or held.rule) if held else ())]
+        finding = Finding(check, "note", places[-1], "", "", role.ref, held.grants if held else ())
+        ignored = any(self.options.settings.ignores(place.path) for place in places)
+        in_scope = self.scope.holds(*(place.path for place in places))
+        return in_scope and not ignored and bool(self.options.settings.apply([finding])[0])
+
+    def file(self, place: Place) -> Template:
+        path = place.path
+        if path not in self._files:
+            try:
+                self._files[path] = Template.decode(self.tree.read(path))
+            except Unreadable:
+                raise Unsafe("it lies in an archive, or outside the repository") from None
+        return self._files[path]
+
+
+def read(tree: Tree, options: Options, scope: Scope, cache: ParseCache) -> Reading:
+    """The installs in scope, and those that share a file with them, since an edit must be right for all."""
+    revision = Revision(tree, options, cache)
+    files = {root: revision.files(root) for root in revision.roots if not is_fixture(root)}
+    # A marker lies outside every install.
+    everywhere = any(path.endswith(".go") and scope.holds(path) for path in tree.paths)
+    wanted = {path for paths in files.values() if everywhere or any(map(scope.holds, paths)) for path in paths}
+    roots = [root for root, paths in files.items() if not wanted.isdisjoint(paths)]
+    return Reading.of(revision, options, scope, _by_root(revision, roots))
+
+
+def _by_root(revision: Revision, roots: list[Root]) -> dict[Root, Install]:
+    return {(install.root, install.chart): install for install in revision.installs(roots)}

@@ -1,0 +1,53 @@
+"""The `remove` step: permissions that the source proves unused."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+from bot.evidence.usage import Verdict
+from bot.fix.edits import Edit, Left, about
+from bot.fix.markers import needed_elsewhere
+from bot.fix.narrow import narrow
+from bot.fix.reading import Reading
+from bot.fix.template import Unsafe
+from bot.fix.written import written_rule
+from bot.prose import code, series
+from bot.rbac.model import Permission
+from bot.rbac.pairing import grouped
+
+
+def unused(reading: Reading) -> dict[Permission, Verdict]:
+    return {
+        held: verdict
+        for comparison, role in reading.roles
+        for held in role.permissions
+        if (verdict := comparison.usage.of(held)).usage == "unused"
+        and reading.asks_for("unused-permission", role, held)
+    }
+
+
+def removals(reading: Reading) -> Iterator[Edit | Left]:
+    verdicts = unused(reading)
+    held_back = dict.fromkeys(
+        needed_elsewhere(reading, verdicts), "The same marker generates another role, which keeps it."
+    )
+    for held, verdict in verdicts.items():
+        if not verdict.certain:
+            held_back[held] = f"It is probably unused, but that is not proved. {verdict.reason}"
+        elif verdict.bind_instead:
+            roles = series(map(code, verdict.bind_instead))
+            held_back[held] = f"Remove it by hand, and in the same change grant `bind` on {roles}."
+    for (*_, reason), permissions in grouped(held_back, lambda held: (held.role, held.rule, held_back[held])).items():
+        yield about("remove", permissions, reason)
+    everything = (held for install in reading.installs.values() for held in install.permissions)
+    for permissions in grouped(everything, lambda held: held.rule).values():
+        if unwanted := [held for held in permissions if held in verdicts and held not in held_back]:
+            yield removal(reading, permissions, unwanted)
+
+
+def removal(reading: Reading, permissions: Sequence[Permission], unwanted: Collection[Permission]) -> Edit | Left:
+    """`permissions` are all that one rule's text yields. The edit may remove only some of the `unwanted`."""
+    place = permissions[0].rule
+    try:
+        splices, removed = narrow(written_rule(reading.file(place), place), permissions, set(unwanted))
+    except Unsafe as cause:
+        return about("remove", unwanted, f"Remove it by hand: {cause}.")
+    return Edit(about("remove", removed), {place.path: splices}, removes=tuple(removed))

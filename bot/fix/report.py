@@ -1,0 +1,90 @@
+"""What a fix says of itself: the table for the pull request's description, and what is left for a person."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from bot.fix.plan import Fix, Left
+from bot.prose import code, count, series
+from bot.rbac.pairing import grouped
+from bot.rbac.wording import summary
+from bot.report import data
+from bot.report.page import Aside, Block, Bullets, Findings, Heading, Prose, Verdict
+from bot.report.summary import role_tables
+
+_HEADINGS = {"remove": "Not removed", "comment": "Needs a comment from a person", "split": "Not moved"}
+# The others repeat what is left for a person.
+_WORTH_SAYING = ("stale-comment",)
+
+
+def describe(fix: Fix) -> Iterator[Block]:
+    if fix.refusal:
+        yield Verdict("RBAC fix: nothing is changed.", "error")
+        yield Prose(fix.refusal)
+        return
+    yield _verdict(fix)
+    if fix.regenerate:
+        files = series(map(code, fix.regenerate))
+        yield Prose(f"Regenerate {files} from the `+kubebuilder:rbac` markers, as with `make manifests`.")
+    yield from role_tables(fix.review)
+    if fix.moves:
+        yield Heading(Prose("Moved"))
+        yield Bullets([Prose(f"{code(m.role.name)}, from {code(m.source)} to {code(m.target)}.") for m in fix.moves])
+    for step, entries in grouped(fix.left, lambda entry: entry.step).items():
+        yield Heading(Prose(_HEADINGS[step]))
+        yield Bullets([_bullet(same) for same in grouped(entries, _cause).values()])
+    if findings := [finding for finding in fix.review.findings if finding.check in _WORTH_SAYING]:
+        yield Findings(findings)
+    if fix.unread:
+        yield Heading(Prose("Not read"))
+        yield Bullets([Prose(f"{code(f'{e.place.path}:{e.place.line}')}: {e.reason}.") for e in fix.unread])
+    yield from map(Aside, fix.notices)
+
+
+def _verdict(fix: Fix) -> Verdict:
+    kinds = Counter(change.kind for install in fix.review.installs for change in install.changes)
+    done = [
+        (kinds["removed"], "permission", "removed"),
+        (kinds["added"], "`bind` permission", "added"),
+        (fix.commented, "rule", "commented"),
+        (len(fix.moves), "role", "moved"),
+    ]
+    facts = ", ".join(f"{count(number, noun)} {what}" for number, noun, what in done if number)
+    outcome = f"{facts or 'edits'}, in {count(len(fix.files), 'file')}" if fix.files else "nothing to change"
+    rest = f" {count(len({(e.place, e.role) for e in fix.left}), 'rule')} left for a person." if fix.left else ""
+    return Verdict(f"RBAC fix: {outcome}.{rest}", "error" if fix.unread else "note" if fix.left else None)
+
+
+def _cause(entry: Left) -> tuple[str, str, str]:
+    return entry.role.name, entry.place.path, entry.reason
+
+
+def _bullet(entries: list[Left]) -> Prose:
+    """Rules of one role that are left for one reason give that reason once."""
+    first = entries[0]
+    rules = (f"{summary(entry.grants)} (line {entry.place.line})" for entry in entries if entry.grants)
+    listed = "; ".join(dict.fromkeys(rules)) or f"line {first.place.line}"
+    return Prose(f"{code(first.role.name)} in {code(first.place.path)}: {listed}. {first.reason}")
+
+
+def as_data(fix: Fix) -> data.Json:
+    """The JSON of the review of the edits, and more."""
+    left = [
+        {
+            "step": entry.step,
+            "role": entry.role._asdict(),
+            "permissions": [grant._asdict() for grant in entry.grants],
+            **entry.place._asdict(),
+            "reason": entry.reason,
+        }
+        for entry in fix.left
+    ]
+    return data.report(fix.review) | {
+        "files": sorted(fix.files),
+        "diff": fix.diff,
+        "refusal": fix.refusal,
+        "left": left,
+        "moves": [{"role": move.role._asdict(), "from": move.source, "to": move.target} for move in fix.moves],
+        "regenerate": list(fix.regenerate),
+        "unread": [{**entry.place._asdict(), "reason": entry.reason} for entry in fix.unread],
+        "notices": list(fix.notices),
+    }

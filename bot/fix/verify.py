@@ -1,0 +1,100 @@
+"""Reading edits back, to confirm that they change what they are meant to and nothing else."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
+
+from bot.conditions import Condition, either, implies
+from bot.fix.edits import Edit, Left, files_after
+from bot.fix.reading import Reading
+from bot.prose import code
+from bot.rbac.model import Grant, Install, Ref
+from bot.rbac.wording import summary
+
+_MOST_READINGS = 60
+
+_Held = dict[tuple[Ref, Grant], set[tuple[Condition, bool]]]
+
+
+def confirmed(reading: Reading, edits: Sequence[Edit]) -> tuple[Reading, list[Edit], list[Left]]:
+    """The tree after the edits that read back as meant, those edits, and the others. Halving finds the others."""
+    result, todo = reading, [edits] if edits else []
+    good: list[Edit] = []
+    left: list[Left] = []
+    for _ in range(_MOST_READINGS):
+        if not todo:
+            break
+        batch = todo.pop()
+        after = reading.edited(files_after(reading, [*good, *batch]))
+        fault = next(faults(reading, after, [*good, *batch]), None)
+        if fault is None:
+            result = after
+            good += batch
+        elif len(batch) == 1:
+            left.append(batch[0].subject._replace(reason=f"The edit was tried, but {fault}."))
+        else:
+            todo += [batch[len(batch) // 2 :], batch[: len(batch) // 2]]
+    untried = (edit.subject for batch in todo for edit in batch)
+    return result, good, left + [subject._replace(reason="Too many other edits failed.") for subject in untried]
+
+
+def faults(before: Reading, after: Reading, edits: Sequence[Edit]) -> Iterator[str]:
+    """Each difference from what the edits intend, on any branch."""
+    removed = {(held.role, held.grants, held.rule, held.condition) for edit in edits for held in edit.removes}
+    documented = {(held.role, held.grants) for edit in edits for held in edit.documents}
+    for root, old in before.installs.items():
+        new = after.installs[root]
+        if new is old:
+            continue
+        for reason in Counter(entry.reason for entry in new.unread) - Counter(entry.reason for entry in old.unread):
+            yield f"the result cannot be read: {reason}"
+        expected: _Held = {}
+        for held in old.permissions:
+            for grant in held.grants if (held.role, held.grants, held.rule, held.condition) not in removed else ():
+                expected.setdefault((held.role, grant), set()).add((held.condition, held.active))
+        for added in (added for edit in edits for added in edit.adds if added.install == old.root):
+            expected.setdefault((added.role, added.grant), set()).add((added.condition, added.active))
+        yield from _differences(expected, new)
+        if set(_surroundings(old)) != set(_surroundings(new)):
+            yield "it changes a role, a binding, a workload or a value that users can set"
+        documented -= {(held.role, held.grants) for held in new.permissions if held.comment}
+    if documented:
+        yield "the comment does not read as that of the rule"
+
+
+def _differences(expected: _Held, install: Install) -> Iterator[str]:
+    actual: _Held = {}
+    for held in install.permissions:
+        for grant in held.grants:
+            actual.setdefault((held.role, grant), set()).add((held.condition, held.active))
+    for key in expected | actual:
+        wanted, found = expected.get(key), actual.get(key)
+        if not (wanted and found and _equivalent(wanted, found)):
+            what = "loses" if not found else "has" if not wanted else "has another condition on"
+            yield f"{code(key[0].name)} then {what} {summary([key[1]])}"
+
+
+def _equivalent(one: set[tuple[Condition, bool]], other: set[tuple[Condition, bool]]) -> bool:
+    if one == other:
+        return True
+    first, second = (either(condition for condition, _ in side) for side in (one, other))
+    same_default = any(active for _, active in one) == any(active for _, active in other)
+    return same_default and implies(first, second) and implies(second, first)
+
+
+def _surroundings(install: Install) -> Iterator[Hashable]:
+    """All of an install but its permissions, with no line numbers."""
+    for role in install.roles:
+        labels = frozenset((label.key, label.value) for label in role.labels)
+        selectors = tuple(selector.requirements for selector in role.selectors)
+        yield (
+            role.ref,
+            frozenset(role.condition),
+            role.active,
+            labels,
+            selectors,
+            frozenset(h.value for h in role.hooks),
+        )
+    yield from ((b.ref, b.role, b.subject, frozenset(b.condition), b.active) for b in install.bindings)
+    yield from ((account.ref, frozenset(account.condition), account.active) for account in install.accounts)
+    for load in install.workloads:
+        yield load.ref, load.account, load.active, tuple((one.image, one.command) for one in load.containers)

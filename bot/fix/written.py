@@ -1,0 +1,138 @@
+"""Finding a rule's own text in its file, and the lists in that text."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import yaml
+
+from bot.fix.lists import Entry, Listing, listing, without
+from bot.fix.template import Line, Splice, Template, Unsafe
+from bot.limits import Unreadable
+from bot.manifests.documents import SEPARATOR
+from bot.manifests.nodes import compose
+from bot.rbac.model import Item, Place
+
+_DASH = re.compile(r" *-\s")
+_INDENTED = re.compile(r"indent\s+(\d+)")
+_ALIAS = re.compile(r"(?<=:\s) *\*[\w-]+")
+_NO_RULE = "it is not written out as one entry of a list"
+
+
+@dataclass(frozen=True)
+class WrittenRule:
+    """Offsets in `fields` count from the start of `source`, which is the rule alone."""
+
+    file: Template
+    place: Place
+    start: int
+    end: int
+    source: Template
+    fields: dict[str, list[Listing]]  # a key can be written once in each arm of an `if`
+    open_fields: frozenset[str]  # those to which an action can add entries
+    siblings: Listing | None  # the list of rules, if that is in flow style
+
+    def entries(self, field: str) -> list[Entry]:
+        return [entry for found in self.fields.get(field, ()) for entry in found.entries]
+
+    def entry(self, item: Item) -> Entry | None:
+        """None for an item that is written somewhere else."""
+        index = item.place.line - 1 - self.file.index(self.start) if item.place.path == self.place.path else -1
+        here = [entry for entry in self.entries(item.field) if self.source.index(entry.start) == index]
+        found = [entry for entry in here if entry.value == item.value] or [e for e in here if e.value is None]
+        return found[0] if len(found) == 1 else None
+
+    def joined(self, rules: list[str]) -> str:
+        """Several rules, to stand where this one stands."""
+        if not self.siblings:
+            return "".join(rules)
+        before = self.file.text[self.file.line(self.start).start : self.start]
+        return (", " if before.strip() else f",{self.file.newline}{before}").join(rule.rstrip() for rule in rules)
+
+    def deletion(self) -> list[Splice]:
+        if self.siblings:
+            return without(self.file, self.siblings, [e for e in self.siblings.entries if e.start == self.start])
+        start = self.file.comment_start(self.start)
+        above, below = self.file.index(start) - 1, self.file.index(self.end - 1) + 1
+        spaced = above >= 0 and below < len(self.file.lines) and self.file.lines[above].kind == "blank"
+        spaced = spaced and self.file.lines[below].kind == "blank"
+        return [Splice(start, self.file.lines[below].end if spaced else self.end)]
+
+
+def first_line(file: Template, number: int) -> Line:
+    """The line on which a rule starts. Its dash or its brace may stand alone above its first key."""
+    index = min(number, len(file.lines)) - 1
+    above = file.lines[max(index - 1, 0)]
+    return above if file.masked[above.start : above.end].strip() in ("-", "{") else file.lines[index]
+
+
+def written_rule(file: Template, place: Place) -> WrittenRule:
+    line, siblings = first_line(file, place.line), None
+    if _DASH.match(file.masked, line.start):
+        start, end = line.start, _end(file, line)
+    else:
+        siblings, (start, end, _) = _among_flow_rules(file, line)
+    source = Template(file.text[start:end])
+    roots = _compose(source.masked)
+    node = roots[0].value[0] if roots and isinstance(roots[0], yaml.SequenceNode) else next(iter(roots), None)
+    if not isinstance(node, yaml.MappingNode) or any(True for _ in file.cut_by(start, end)):
+        raise Unsafe(_NO_RULE)
+    fields: dict[str, list[Listing]] = {}
+    for key, value in node.value:
+        if isinstance(value, yaml.SequenceNode):
+            fields.setdefault(str(key.value), []).append(listing(source, value))
+    return WrittenRule(file, place, start, end, source, fields, frozenset(_open_fields(source, node)), siblings)
+
+
+def _compose(masked: str) -> list[yaml.Node]:
+    try:
+        return compose(_ALIAS.sub(lambda alias: alias[0].replace("*", "x"), masked))
+    except Unreadable:
+        raise Unsafe("its branches do not read as one piece of YAML") from None
+
+
+def _end(file: Template, first: Line) -> int:
+    """Past the last line that is indented below the dash, and the `end` of each block that opens on the way."""
+    last = first
+    for line in islice(file.lines, file.index(first.start) + 1, None):
+        if line.kind in ("content", "print"):
+            stated = _INDENTED.search(file.text, line.start, line.end) if line.kind == "print" else None
+            if (int(stated[1]) if stated else line.indent) <= first.indent:
+                break
+            last = line
+    ends = [block.end for block in file.cut_by(first.start, last.end) if block.start >= first.start]
+    end = file.line(max([last.end, *ends]) - 1).end
+    if any(line.kind in ("content", "print") for line in file.lines[file.index(last.start) + 1 : file.index(end - 1)]):
+        raise Unsafe("one `if` holds both its end and the next rule")
+    return end
+
+
+def _among_flow_rules(file: Template, line: Line) -> tuple[Listing, Entry]:
+    cuts = [0, *(found.start() for found in SEPARATOR.finditer(file.masked)), len(file.masked)]
+    start, end = max(cut for cut in cuts if cut <= line.start), min(cut for cut in cuts if cut > line.start)
+    # Blank lines stand in for the documents above, which keeps every offset.
+    todo = _compose("\n" * start + file.masked[start:end].replace("\t", " "))
+    found = []
+    while todo:
+        node = todo.pop()
+        if isinstance(node, yaml.MappingNode):
+            todo += [value for _, value in node.value]
+        elif isinstance(node, yaml.SequenceNode):
+            todo += node.value
+            rules = listing(file, node)
+            found += [
+                (rules, entry)
+                for entry, item in zip(rules.entries, node.value, strict=True)
+                if isinstance(item, yaml.MappingNode) and rules.flow and line.start <= entry.start < line.end
+            ]
+    if len(found) != 1:
+        raise Unsafe("it shares its line with another rule" if found else _NO_RULE)
+    return found[0]
+
+
+def _open_fields(source: Template, node: yaml.MappingNode) -> Iterator[str]:
+    keys = [(key.start_mark.index, str(key.value)) for key, _ in node.value]
+    starts = [line.start for line in source.lines if line.kind == "print"]
+    for start in [*starts, *(action.start for action in source.actions if action.word == "range")]:
+        yield from [key for at, key in keys if at < start][-1:]
