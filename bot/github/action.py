@@ -40,7 +40,7 @@ def main(environment: Mapping[str, str]) -> int:
         print(_command("error", "The file in GITHUB_EVENT_PATH cannot be read as JSON."))
         return 2
     try:
-        (reviewed, links), commented = asyncio.run(_run(environment, event))
+        (reviewed, links, _), commented = asyncio.run(_run(environment, event))
     except (BadRequest, CannotReview, TryLater) as error:
         print(_command("error", f"RBAC was not reviewed: {cause(error)}."))
         summary, status = failure_text(error), 2

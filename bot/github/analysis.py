@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from bot.evidence.facts import ParseCache
+from bot.fix.plan import Fix, fix
 from bot.result import Review
 from bot.review import Options, audit, review
 from bot.settings import Settings, read_settings
@@ -28,3 +29,7 @@ def review_trees(base: Tree, head: Tree, tip: Tree, cache: ParseCache) -> Review
 
 def audit_tree(head: Tree, tip: Tree, paths: Sequence[str], cache: ParseCache) -> Review:
     return audit(head, Options(settings=read_settings(tip)), paths, cache)
+
+
+def fix_tree(head: Tree, tip: Tree, paths: Sequence[str], cache: ParseCache) -> Fix:
+    return fix(head, Options(settings=read_settings(tip)), paths=paths, cache=cache)

@@ -1,18 +1,22 @@
 """Which inline comments to add and which to edit, given those already there. No I/O."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from bot.fix.suggest import Suggestion
 from bot.github.analysis import Reviewed
 from bot.github.diff import Diff
-from bot.github.markers import clipped, fingerprints, marked
+from bot.github.markers import clipped, fenced, fingerprints, marked
 from bot.github.repository import Json
 from bot.rbac.model import Place
 from bot.report import markdown
 from bot.result import Finding
 
 MOST_COMMENTS = 30
+_SUGGESTION_BYTES = 2_000
+_SUGGESTION = re.compile(r"\n\n(?=`{3,}suggestion\n)")
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,15 @@ class Posted:
     state: str
     fingerprints: frozenset[str]
     text: str
+    suggestion: str  # the code block, or empty
+    lines: int  # how many it is anchored on
+
+    @classmethod
+    def of(cls, comment: Json, state: str, prints: Iterable[str]) -> "Posted":
+        text, *suggestion = _SUGGESTION.split(comment["body"].partition("\n")[2], maxsplit=1)
+        last = comment.get("original_line") or 0
+        first = comment.get("original_start_line") or last
+        return cls(comment["id"], state, frozenset(prints), text, "".join(suggestion), last - first + 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,13 +44,18 @@ class Group:
 
     findings: tuple[Finding, ...]
     fingerprints: frozenset[str]
+    suggestions: tuple[Suggestion, ...]
+
+    @property
+    def paths(self) -> set[str]:
+        return {finding.place.path for finding in self.findings} | {one.path for one in self.suggestions}
 
     @property
     def state(self) -> Literal["error", "warning", "note"]:
         return self.findings[0].severity
 
-    def body(self, links: markdown.Links) -> str:
-        text = clipped(markdown.comment(self.findings, links))
+    def body(self, links: markdown.Links, suggestion: str) -> str:
+        text = "\n\n".join(filter(None, [clipped(markdown.comment(self.findings, links)), suggestion]))
         return marked(["finding", self.state, *sorted(self.fingerprints)], text)
 
 
@@ -48,12 +66,22 @@ class Plan:
     kept: list[Group] = field(default_factory=list)
 
 
-def groups_of(findings: Iterable[Finding]) -> list[Group]:
+def groups_of(findings: Iterable[Finding], suggestions: Mapping[Finding, Suggestion]) -> list[Group]:
     by_rule: dict[Place, list[Finding]] = {}
     for finding in findings:
         if finding.severity != "note":
             by_rule.setdefault(finding.rule or finding.place, []).append(finding)
-    return [Group(tuple(shared), fingerprints(shared)) for shared in by_rule.values()]
+    usable = {finding: one for finding, one in suggestions.items() if _fits_a_comment(one.text)}
+    return [
+        Group(tuple(shared), fingerprints(shared), tuple(usable[finding] for finding in shared if finding in usable))
+        for shared in by_rule.values()
+    ]
+
+
+def _fits_a_comment(text: str) -> bool:
+    """Bytes that are not UTF-8 would come back changed."""
+    encoded = text.encode(errors="replace")
+    return len(encoded) <= _SUGGESTION_BYTES and encoded.decode() == text
 
 
 def pair(groups: Sequence[Group], posted: Sequence[Posted]) -> dict[Group, Posted]:
@@ -81,10 +109,11 @@ def plan(
     result = Plan(kept=list(paired))
     for group in groups:
         if comment := paired.get(group):
-            if (comment.state, comment.fingerprints) != (group.state, group.fingerprints):
-                result.edits[comment.id] = group.body(links)
-        elif len(paired) + len(result.new) < MOST_COMMENTS and (anchor := _anchor(group, diff)):
-            result.new[group] = anchor | {"body": group.body(links)}
+            kept = _suggestion_to_keep(group, comment)
+            if (comment.state, comment.fingerprints, comment.suggestion) != (group.state, group.fingerprints, kept):
+                result.edits[comment.id] = group.body(links, kept)
+        elif len(paired) + len(result.new) < MOST_COMMENTS and (new := _new_comment(group, diff, links)):
+            result.new[group] = new
     # A finding also disappears when its file can no longer be read, and that is no fix.
     if not reviewed.review.unread:
         for comment in posted:
@@ -93,11 +122,27 @@ def plan(
     return result
 
 
-def _anchor(group: Group, diff: Diff) -> Json | None:
+def _new_comment(group: Group, diff: Diff, links: markdown.Links) -> Json | None:
+    """A suggestion replaces just the lines that its comment is anchored on, so it chooses the anchor."""
+    for path, first, last, text in group.suggestions:
+        if diff.holds(path, first, last):
+            start = {"start_line": first, "start_side": "RIGHT"} if first < last else {}
+            body = group.body(links, _block(text))
+            return {"path": path, **start, "line": last, "side": "RIGHT", "body": body}
     for path, line in (finding.place for finding in group.findings):
         if diff.holds(path, line, line):
-            return {"path": path, "line": line, "side": "RIGHT"}
+            return {"path": path, "line": line, "side": "RIGHT", "body": group.body(links, "")}
     return None
+
+
+def _suggestion_to_keep(group: Group, comment: Posted) -> str:
+    """An anchor cannot be edited, so a posted suggestion is either still the right one, or goes."""
+    right = {(_block(one.text), one.last_line - one.first_line + 1) for one in group.suggestions}
+    return comment.suggestion if (comment.suggestion, comment.lines) in right else ""
+
+
+def _block(text: str) -> str:
+    return fenced("suggestion", text and text + "\n")
 
 
 def _fixed(comment: Posted, head: str) -> str:

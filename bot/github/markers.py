@@ -36,10 +36,9 @@ def fingerprints(findings: Iterable[Finding]) -> frozenset[str]:
 
 
 def fenced(language: str, content: str) -> str:
-    """A code block that its content cannot close."""
+    """A code block that its content, which is whole lines, cannot close."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", content))])
-    ending = "\n" if content and not content.endswith("\n") else ""
-    return f"{fence}{language}\n{content}{ending}{fence}"
+    return f"{fence}{language}\n{content}{fence}"
 
 
 def clipped(body: str) -> str:

@@ -2,19 +2,22 @@
 
 import asyncio
 import logging
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from gidgethub import BadRequest
 
+from bot.fix.suggest import Suggestion, suggestions
 from bot.github import inline
 from bot.github.analysis import Reviewed
 from bot.github.diff import read_diff
-from bot.github.errors import TryLater
+from bot.github.errors import CannotReview, TryLater
 from bot.github.markers import BODY_BYTES, marked, marker
 from bot.github.repository import Json, Pull, Repository
 from bot.prose import count
 from bot.report import markdown
-from bot.result import Finding
+from bot.result import Finding, Review
+from bot.trees.tree import Tree
 
 log = logging.getLogger(__name__)
 
@@ -24,17 +27,18 @@ class Publisher:
     repo: Repository
     pull: Pull
 
-    async def review(self, reviewed: Reviewed, links: markdown.Links) -> None:
+    async def review(self, reviewed: Reviewed, links: markdown.Links, head: Tree) -> None:
         if reviewed.settings.comments == "none":
             return
         earlier = await self._summary()
         posted, groups = [], []
         if reviewed.settings.comments == "inline":
-            posted, groups = await self._inline_comments(), inline.groups_of(reviewed.review.findings)
+            posted = await self._inline_comments()
+            groups = inline.groups_of(reviewed.review.findings, await self._suggestions(reviewed.review, head))
         if reviewed.review.quiet and not earlier and not posted:
             return
-        paired = inline.pair(groups, posted)
-        paths = {finding.place.path for group in groups if group not in paired for finding in group.findings}
+        paired = await asyncio.to_thread(inline.pair, groups, posted)
+        paths = {path for group in groups if group not in paired for path in group.paths}
         diff = await read_diff(self.repo, self.pull.number, paths)
         plan = await asyncio.to_thread(inline.plan, reviewed, groups, posted, diff, self.pull.head, links)
         if not await self._still_current():
@@ -58,6 +62,17 @@ class Publisher:
             raise TryLater("the pull request changed during its review")
         return now.open
 
+    async def _suggestions(self, review: Review, head: Tree) -> Mapping[Finding, Suggestion]:
+        """They have an analysis of their own, so that one past its limits does not cost the review."""
+        if not review.findings or not any(install.usage.verdicts for install in review.installs):
+            return {}
+        try:
+            found: Mapping[Finding, Suggestion] = await self.repo.run(suggestions, head, review)
+        except (CannotReview, RuntimeError) as error:
+            log.warning("The review goes without suggestions: %s", error)
+            return {}
+        return found
+
     async def _summary(self) -> Json | None:
         comments = await self.repo.every(f"issues/{self.pull.number}/comments")
         return next((comment for comment in comments if marker(self.repo, comment)[:1] == ["summary"]), None)
@@ -67,8 +82,7 @@ class Publisher:
         for comment in await self.repo.every(f"pulls/{self.pull.number}/comments"):
             match marker(self.repo, comment):
                 case ["finding", state, *prints]:
-                    text = comment["body"].partition("\n")[2]
-                    posted.append(inline.Posted(comment["id"], state, frozenset(prints), text))
+                    posted.append(inline.Posted.of(comment, state, prints))
         return posted
 
     async def _add(self, plan: inline.Plan) -> list[Finding]:

@@ -5,9 +5,10 @@ import asyncio
 from gidgethub import BadRequest
 
 from bot.github import commands
-from bot.github.analysis import audit_tree
+from bot.github.analysis import audit_tree, fix_tree
 from bot.github.errors import TryLater, cause
 from bot.github.events import Job
+from bot.github.fixes import may_fix, propose
 from bot.github.history import with_history
 from bot.github.markers import BODY_BYTES, clipped, marked, marker
 from bot.github.repository import Json, Pull, Repository
@@ -32,7 +33,7 @@ async def answer(repo: Repository, job: Job, over_limit: bool, last_attempt: boo
     if any(marker(repo, comment) == words for comment in comments):
         return
     asked = await _asked(repo, job, comments)
-    if not asked or not (command := await asyncio.to_thread(commands.parse, asked["body"] or "")):
+    if not asked or not asked["user"] or not (command := await asyncio.to_thread(commands.parse, asked["body"] or "")):
         return
     path = f"issues/{job.number}/comments"
     if in_thread:
@@ -73,6 +74,11 @@ async def _text(repo: Repository, job: Job, command: commands.Command, asked: Js
     pull = await repo.pull(job.number)
     if command.name == "explain":
         return await _explain(repo, pull, command.words, asked)
+    if command.name == "fix":
+        if not await may_fix(repo, asked["user"]):
+            return "`/rbac fix` needs write access to this repository. `/rbac audit` shows what it would work from."
+        if not pull.open:
+            return "This pull request is closed. Give `/rbac fix` on an open one."
     trees = Trees(repo)
     tip, base = await repo.fork_point(pull.branch, pull.head)
     head, settings = await trees.whole(pull.head), await settings_tree(trees, tip)
@@ -80,6 +86,9 @@ async def _text(repo: Repository, job: Job, command: commands.Command, asked: Js
     if unknown := [path for path in paths if path not in head.entries and not head.below(path)]:
         return markdown.text(f"This pull request has no file or folder {code(unknown[0])}.")
     paths = paths or _touched_charts(await trees.outline(base), head)
+    if command.name == "fix":
+        fix = await repo.analyse(fix_tree, head, settings, paths)
+        return await propose(repo, pull, await trees.listing(pull.head), fix)
     audit = await with_history(repo, pull.head, await repo.analyse(audit_tree, head, settings, paths))
     return await asyncio.to_thread(markdown.summary, audit, repo.links(pull.head, base), (), BODY_BYTES)
 
@@ -90,7 +99,7 @@ async def _explain(repo: Repository, pull: Pull, words: tuple[str, ...], asked: 
     if not words and not line and asked.get("original_line"):
         commit, line = asked["original_commit_id"], asked["original_line"]
     if not words and not (line and asked.get("subject_type") != "file"):
-        reviewed, links = await compare(repo, pull.branch, pull.head)
+        reviewed, links, _ = await compare(repo, pull.branch, pull.head)
         return await asyncio.to_thread(explain.explain_changes, reviewed.review, links)
     trees = Trees(repo)
     tip, base = await repo.fork_point(pull.branch, pull.head)

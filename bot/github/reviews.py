@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 class Compared(NamedTuple):
     reviewed: Reviewed
     links: markdown.Links
+    head: Tree
 
 
 async def settings_tree(trees: Trees, tip: str) -> Tree:
@@ -41,11 +42,10 @@ async def compare(repo: Repository, branch: str, head: str, base: str = "") -> C
     before, after = await trees.outline(base), await trees.outline(head)
     changed = before.differences(after)
     if not await asyncio.to_thread(lambda: matters(changed, before) or matters(changed, after)):
-        return Compared(Reviewed(), repo.links(head, base))
+        return Compared(Reviewed(), repo.links(head, base), after)
     after, before = await trees.whole(head), await trees.whole(base)
-    return Compared(
-        await repo.analyse(review_trees, before, after, await settings_tree(trees, tip)), repo.links(head, base)
-    )
+    reviewed = await repo.analyse(review_trees, before, after, await settings_tree(trees, tip))
+    return Compared(reviewed, repo.links(head, base), after)
 
 
 async def review_pull(repo: Repository, job: Job, last_attempt: bool) -> None:
@@ -78,11 +78,11 @@ async def _review(
     check: Check, publisher: Publisher | None, branch: str, head: str, base: str, last_attempt: bool
 ) -> None:
     try:
-        reviewed, links = await compare(check.repo, branch, head, base)
+        reviewed, links, tree = await compare(check.repo, branch, head, base)
         summary = await asyncio.to_thread(markdown.summary, reviewed.review, links, (), BODY_BYTES)
         try:
             if publisher:
-                await publisher.review(reviewed, links)
+                await publisher.review(reviewed, links, tree)
         except BadRequest as error:
             log.warning("The comments could not be posted: %s", error)
             summary += "\n\n" + markdown.text(f"The comments could not be posted. {cause(error)}.")

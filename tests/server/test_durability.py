@@ -9,6 +9,7 @@ import pytest
 
 from tests import oracles
 from tests.github.chart import CHART, DOCUMENTED, UNDOCUMENTED, assert_one_review
+from tests.github.program import OPERATOR
 from tests.server.postgres import PASSWORD
 from tests.server.process import Server, until
 
@@ -105,6 +106,18 @@ def test_a_502_after_each_kind_of_write(hub, server):
     assert len(asked.replies) == 2
     assert all(trap.reached.is_set() for trap in traps)
     assert server.metric("rbac_bot_github_errors_total", status="502") == len(traps)
+
+
+def test_a_502_after_each_write_of_a_fix(hub, server):
+    pulls = []
+    for operation in "git/create-blob", "git/create-tree", "git/create-commit", "git/create-ref", "pulls/create":
+        repo = hub.repo(OPERATOR)
+        repo.roles["author"], repo.permissions["contents"] = "write", "write"
+        pulls.append((repo.pull(UNDOCUMENTED), repo.trap(operation, 502, stored=True)))
+    server.deliver_together(pull.say("/rbac fix") for pull, _ in pulls)
+    for pull, trap in pulls:
+        assert (trap.reached.is_set(), len(pull.repo.pulls), len(pull.repo.branches)) == (True, 2, 3)
+        assert [reply.split()[0] for reply in pull.replies] == ["#2"]
 
 
 def test_a_rate_limit_postpones_the_review_without_holding_a_slot(hub, server):

@@ -105,7 +105,8 @@ def list_pulls(call):
 @operation("pulls/create", "POST pulls", "pull_requests write", 201)
 def create_pull(call):
     head, base = call.body["head"], call.body["base"]
-    if not {head, base} <= call.repo.branches.keys() or any(pull.branch == head for pull in call.repo.pulls.values()):
+    taken = any((pull.branch, pull.state) == (head, "open") for pull in call.repo.pulls.values())
+    if taken or not {head, base} <= call.repo.branches.keys():
         raise Refusal(422, "Validation Failed")
     return call.repo.pull(head=call.repo.branches[head], branch=head, base=base, body=checked(call.body["body"])).json()
 
@@ -154,6 +155,7 @@ def create_review(call):
     call.pull.reviews.append(review := {"id": next(ids), "user": call.user, "body": call.body["body"]})
     for comment in call.body["comments"]:
         origin = {"original_line": comment["line"], "original_commit_id": call.pull.head}
+        origin["original_start_line"] = comment.get("start_line")
         call.pull.inline.append(comment | origin | {"id": next(ids), "user": call.user})
     return review
 
