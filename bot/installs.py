@@ -19,7 +19,7 @@ from bot.trees.inputs import MANIFEST, VENDORED, chart_folders
 from bot.trees.tree import Tree
 
 _FIXTURE = re.compile(r"(?:^|/)(?:tests?|testdata|test-data|e2e|e2e-tests?|fixtures?|__\w+__|\w+[-_]tests)/")
-_MAY_MATTER = re.compile(rb"Role|verbs|roleRef|ServiceAccount")
+_MAY_MATTER = re.compile(r"Role|verbs|roleRef|ServiceAccount")
 _LOCAL_DEPENDENCY = re.compile(r"file://([^\s\"',}]+)")
 _PARTS_OF_AN_INSTALL = frozenset({"rbac", "roles", "manager", "crds", "crd"})
 _KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml")
@@ -142,13 +142,13 @@ class Layout:
         reader = Reader(self.tree.text, None)
         for path in dict.fromkeys(self.tree.resolve(path) or path for path in self.manifests.get(folder, ())):
             try:
-                content = self.tree.read(path)
+                content = self.tree.text(path)
             except Unreadable as problem:
                 reader.refuse(path, problem)
                 continue
-            if b"kind" in content and (_MAY_MATTER.search(content) or (workloads and b"containers" in content)):
+            if "kind" in content and (_MAY_MATTER.search(content) or (workloads and "containers" in content)):
                 documents = Slot(Spot(path, 1))
-                text = of_file(path, self.tree.text(path))
+                text = of_file(path, content)
                 for rbac, found in read_documents(text, Merger(documents, 0, active=True), workloads, None):
                     (reader.refuse if rbac else reader.lose_workload)(path, found)
                 reader.read(path, documents)

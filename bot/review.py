@@ -1,12 +1,13 @@
 """Trees in, a Review out. Nothing here touches the network, the disk or the clock."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from bot.checks.registry import run_checks
 from bot.copies import Copies
 from bot.evidence.facts import ParseCache
 from bot.installs import is_fixture
+from bot.prose import code
 from bot.rbac.changes import compare
 from bot.rbac.comparison import Comparison
 from bot.rbac.model import Install, Unread
@@ -80,6 +81,13 @@ def _judged(comparisons: list[Comparison], unread: list[Unread], settings: Setti
             for entry in dict.fromkeys(unread)
             if entry not in excused and scope.reports(entry) and not settings.ignores(entry.place.path)
         ),
-        notices=tuple(dict.fromkeys(notice for own, _ in parts if own.changes for notice in own.usage.notices)),
+        notices=tuple(dict.fromkeys(notice for own, _ in parts if own.changes for notice in _notices(own))),
         settings_notices=settings.problems,
     )
+
+
+def _notices(comparison: Comparison) -> Iterator[str]:
+    added = {change.permission.rule.path for change in comparison.added}
+    for path in sorted(added & {entry.place.path for entry in comparison.base.unread}):
+        yield f"{code(path)} could not be read in the base, so its rules count as new."
+    yield from comparison.usage.notices

@@ -25,6 +25,20 @@ def tree(files):
     return Tree(entries, blobs)
 
 
+def write(folder, files):
+    """The same files, on the disk."""
+    whole = tree(files)
+    for path, entry in whole.entries.items():
+        target = folder / path
+        target.parent.mkdir(parents=True, exist_ok=True)
+        target.unlink(missing_ok=True)
+        if entry.link:
+            target.symlink_to(files[path])
+        else:
+            target.write_bytes(whole.blobs[entry.blob])
+    return folder
+
+
 def role(rules, name="op", kind="ClusterRole"):
     """A role whose rules start on line FIRST_RULE_LINE."""
     head = f"apiVersion: rbac.authorization.k8s.io/v1\nkind: {kind}\nmetadata:\n  name: {name}\nrules:\n"

@@ -12,9 +12,11 @@ def undocumented_rule(comparison: Comparison) -> Iterator[Finding]:
     bare = unexplained(comparison)
     # When a rule is split, its comment stays with one of the parts.
     kept = {old for rule, earlier in comparison.earlier.items() if rule.comment for old in earlier}
+    # A helper's rule that a further role now includes is old text.
+    existing = {rule.place for rule in comparison.earlier}
     for rule in comparison.head.rules:
         lost = [old.comment for old in comparison.earlier.get(rule, ()) if old.comment and old not in kept]
-        new = rule not in comparison.earlier and any(permission in bare for permission in rule.permissions)
+        new = rule.place not in existing and any(permission in bare for permission in rule.permissions)
         if rule.comment or not (new or lost):
             continue
         grants = grants_of(rule.permissions)

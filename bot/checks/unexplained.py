@@ -20,7 +20,7 @@ def unexplained(comparison: Comparison) -> dict[Permission, Change]:
         for change in comparison.added
         if not change.reason
         and not all(change.permission.role in replaced.covering(grant) for grant in change.grants)
-        and not ineffective(change.permission)
+        and not ineffective(change.permission, comparison.kinds)
         and ".tgz/" not in change.permission.rule.path
     }
 

@@ -49,8 +49,8 @@ class Unknown(Text):
     blank: bool
 
 
-def unknown(label: str, spot: Spot, trouble: str | None = None, blank: bool = True) -> Unknown:
-    gap = Gap("trouble" if trouble else "value", trouble or label, spot.place)
+def unknown(label: str, spot: Spot, trouble: str | None = None, blank: bool = True, late: bool = False) -> Unknown:
+    gap = Gap("trouble" if trouble else "value", trouble or label, spot.place, late)
     word = re.sub(r"[^\w.$/-]+", "-", label).strip("-")
     value = Unknown(f"<{word}>", [(0, spot, Stamp(gap=gap))])
     assert isinstance(value, Unknown)
@@ -60,7 +60,7 @@ def unknown(label: str, spot: Spot, trouble: str | None = None, blank: bool = Tr
 
 def part_of(whole: Unknown, key: str) -> Unknown:
     trouble = whole.gap.text if whole.gap.kind == "trouble" else None
-    return unknown(f"{whole.label}.{key}" if key else whole.label, whole.spans[0][1], trouble)
+    return unknown(f"{whole.label}.{key}" if key else whole.label, whole.spans[0][1], trouble, late=whole.gap.late)
 
 
 def truthy(value: Any) -> bool:

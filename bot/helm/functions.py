@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from bot.conditions import both, either, opposite
@@ -79,7 +80,7 @@ def _compute(r: "Renderer", name: str, arguments: list[Value]) -> Value:
     symbol = symbol_of_call(name, arguments) if variable else None
     if _UNKNOWABLE.fullmatch(name):
         cause = f"the result of `{name}` is known only at install time"
-        return unknown(name, r.spot, cause, blank=name == "lookup"), symbol_of_call(name, arguments)
+        return unknown(name, r.spot, cause, blank=name == "lookup", late=True), symbol_of_call(name, arguments)
     if name not in _TEXT and name not in _PLAIN and name not in sprig():
         return unknown(name, r.spot, f"there is no function named `{name}`"), name
     if name == "concat":
@@ -132,6 +133,10 @@ def _text(r: "Renderer", value: Any) -> Text:
     return value if isinstance(value, Text) else Text(to_string(value), [(0, *r.origin)])
 
 
+def _indent(r: "Renderer", width: int, text: Any, lead: str = "") -> Text:
+    return printing.indent(width, _text(r, text), lead)
+
+
 def _print(r: "Renderer", *given: Any) -> Text:
     parts: list[str] = []
     for index, value in enumerate(given):
@@ -142,8 +147,8 @@ def _print(r: "Renderer", *given: Any) -> Text:
 
 
 _TEXT: dict[str, Callable[..., Text]] = {
-    "indent": lambda r, width, text: printing.indent(width, _text(r, text)),
-    "nindent": lambda r, width, text: printing.indent(width, _text(r, text), "\n"),
+    "indent": _indent,
+    "nindent": partial(_indent, lead="\n"),
     "print": _print,
     "println": lambda r, *given: join([*[p for v in given for p in (" ", to_string(v))][1:], "\n"], r.origin),
     "printf": lambda r, layout, *given: printing.printf(layout, list(given), r.origin, r.budget),

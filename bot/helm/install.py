@@ -12,11 +12,12 @@ from bot.helm.chart import Loader, Part, parts
 from bot.helm.data import Map
 from bot.helm.explore import explore
 from bot.helm.helpers import Helpers
+from bot.helm.relevance import may_hold_rbac, may_run_pods, strings, worth_exploring, worth_rendering
 from bot.helm.render import Renderer
 from bot.helm.switches import Switches
 from bot.helm.syntax import parse_file
 from bot.limits import Budget, Unreadable
-from bot.manifests.documents import RBAC_WORDS, SEPARATOR, WORKLOADS, other_kind, read_documents
+from bot.manifests.documents import read_documents
 from bot.manifests.merged import Merger, Slot
 from bot.manifests.traced import Spot
 from bot.rbac.model import Install, Place, Unread
@@ -27,11 +28,6 @@ _PYTHON_FRAMES = 6_000
 _CHANGES_VALUES = re.compile(
     r'\b(?:set|unset|merge|mergeOverwrite|mustMerge\w*) +\(?(?:\$?\.Values\b|\$ |\. +"Values")'
 )
-_SILENT = re.compile(
-    r"\{\{-?\s*(?:/\*.*?\*/\s*-?|(?:(?:if|else|end|with|range)\b|\$\w*\s*:?=).*?)\}\}|#.*?$", re.S | re.M
-)
-_OPENS_DOCUMENT = re.compile(r"^(?:---|kind:)|\\n---", re.MULTILINE)
-_WORKLOAD = re.compile(rf"kind:.*(?:{'|'.join(WORKLOADS)})\b|containers:")
 
 
 def read_chart(
@@ -44,8 +40,8 @@ def read_chart(
     described = posixpath.join(folder, "Chart.yaml")
     try:
         _Release(loader, reader, parts(loader.load(folder), given), api_versions, workloads).read(changed)
-    except Unreadable as problem:
-        reader.refuse(described, problem, tree.below(folder))
+    except Unreadable as error:
+        loader.problems.append(error)
     for problem in loader.problems:
         reader.refuse(described, problem, tree.below(folder))
     for problem in loader.absent:  # With no inputs, a review reports it only when the dependency itself changes.
@@ -70,6 +66,7 @@ class _Release:
         # Helm's order: subcharts first, so that a parent's definitions win.
         self.templates.sort(key=lambda template: (template[0].count("/"), template[0]), reverse=True)
         self.helpers = Helpers(template[:3] for template in self.templates)
+        self.data = self.helpers.reach("\n".join(strings(found[0].values)))
         shared = {"Release": objects.release(), "Capabilities": objects.capabilities(api_versions)}
         self.roots: dict[str, Map] = {}
         for part in reversed(found):
@@ -93,17 +90,10 @@ class _Release:
             root = self.roots[part.prefix]
             root["Template"] = Map({"Name": name, "BasePath": f"{part.prefix}/templates"})
             texts = self.helpers.reach(content)
-            if self._may_matter(texts) or (path in changed and "{{" in content):
+            if worth_rendering(texts, self.workloads) or (path in changed and "{{" in content):
                 self._template(path, texts, part)
             if _CHANGES_VALUES.search(content):
                 self._keep_changes(path, content, root)
-
-    def _may_matter(self, texts: list[str]) -> bool:
-        """False only when each document of the template plainly is of another kind."""
-        documents = [document for document in SEPARATOR.split(texts[0]) if _SILENT.sub("", document).strip()]
-        return not all(other_kind(document, self.workloads) for document in documents) or any(
-            _OPENS_DOCUMENT.search(text) and not other_kind(text, self.workloads) for text in texts[1:]
-        )
 
     def _template(self, path: str, texts: list[str], part: Part) -> None:
         documents, budget, numbers = Slot(Spot(path, 1)), Budget(), count()
@@ -121,7 +111,7 @@ class _Release:
             if not number:
                 for problem in (problem for rbac, problem in failed if not rbac):
                     self.reader.lose_workload(path, problem)
-            if not documents.entries and not failed and not self._may_matter(texts):
+            if not documents.entries and not failed and not worth_exploring(texts, self.data, self.workloads):
                 switches.passed.clear()
             return merger.wishes, [problem for rbac, problem in failed if rbac]
 
@@ -129,18 +119,13 @@ class _Release:
             problems = explore(render, budget, part.condition)
         except (Unreadable, RecursionError) as error:
             problem = error if isinstance(error, Unreadable) else Unreadable("it nests too deeply to be read")
-            problems = [problem] if self._may_hold_rbac(texts) else []
-            if _WORKLOAD.search(texts[0]):
+            problems = [problem] if may_hold_rbac(texts) else []
+            if may_run_pods(texts[:1]):
                 self.reader.lose_workload(path, problem)
         inputs = [*self.helpers.used, *part.settings]
         self.reader.read(path, documents, inputs)
         for problem in problems:
             self.reader.refuse(path, problem, inputs)
-
-    def _may_hold_rbac(self, texts: list[str]) -> bool:
-        return any(map(RBAC_WORDS.search, texts)) or (
-            not other_kind(texts[0], workloads=False) and ("ServiceAccount" not in texts[0])
-        )
 
     def _keep_changes(self, path: str, content: str, root: Map) -> None:
         """What a template writes into `.Values` stays there for the templates after it."""

@@ -123,7 +123,8 @@ class Renderer:
             gap = next((stamp.gap for _, _, stamp in text.spans if stamp.gap), None)
             naming = without(both(*self.decisions[decisions:]), self.guard)
             stamp = Stamp(self.guard, trail, naming, tuple(dict.fromkeys(switches.bent[bent:])), gap, self.spot)
-            text = Text(text, [(0, text.span_at(len(text.rstrip()) - 1)[1], stamp)])
+            spot = text.span_at(len(text.rstrip()) - 1)[1]
+            text = Text(text, [(at, spot, stamp) for at in dict.fromkeys((0, len(text) - len(text.lstrip())))])
         symbol = symbol_of_call(how, [what, dot]) if self.reads > reads or what[1] else None
         return text, symbol
 

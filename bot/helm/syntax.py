@@ -48,8 +48,7 @@ class Source:
             size = f"{limits.TEMPLATE_ACTIONS:,} actions or {limits.TEMPLATE_BYTES >> 20} MiB"
             raise PastLimit(f"it is past a template's limit of {size}", 1, text.spans[0][1].path)
         try:
-            # Any name may be a function here. One that does not exist is trouble only where it is called.
-            parsed = parse_template(str.__str__(text), functions=set(_NAME.findall(text)) - _KEYWORDS)
+            parsed = _parse(str.__str__(text))
         except TemplateSyntaxError as error:
             raise self._refusal(error) from None
         self.root = parsed.root
@@ -102,7 +101,9 @@ class Source:
             or "nindent" in called,
             affix=len(body.nodes) == len(texts) == 1 and bool(WORD.fullmatch(texts[0])),
             mutates=any(arm.mutates for arm in inner) or not called.isdisjoint(MUTATORS),
-            empty=len(body.nodes) == len(texts) and not "".join(texts).strip(),
+            empty=len(body.nodes) == len(texts) + len(inner) // 2 + sum(map(_only_fails, pipes))
+            and all(arm.empty for arm in inner)
+            and not "".join(texts).strip(),
         )
 
 
@@ -124,6 +125,17 @@ def _terms(pipe: nodes.PipeNode) -> Iterator[object]:
     for command in pipe.commands:
         for term in command.arguments:
             yield from _terms(term.pipeline) if isinstance(term, nodes.ParenthesizedNode) else (term,)
+
+
+def _only_fails(pipe: nodes.PipeNode) -> bool:
+    first = pipe.commands[-1].arguments[0]
+    return not pipe.declarations and isinstance(first, nodes.IdentifierNode) and first.name == "fail"
+
+
+@lru_cache(maxsize=64)
+def _parse(text: str) -> Any:
+    """Any name may be a function here. One that does not exist is trouble only where it is called."""
+    return parse_template(text, functions=set(_NAME.findall(text)) - _KEYWORDS)
 
 
 @lru_cache(maxsize=256)

@@ -20,6 +20,8 @@ RBAC_WORDS = re.compile(r"""kind["']?\s*:.*Role|\broleRef["']?\s*:|\bverbs["']?\
 SEPARATOR = re.compile(r"^---(?=\s|\Z|[A-Za-z#])", re.MULTILINE)
 
 _KIND = re.compile(r"""^["']?kind["']?[ \t]*:[ \t]*(.*?)[ \t]*(?:#.*)?$""", re.MULTILINE)
+_SPEC = re.compile(r"^spec:", re.MULTILINE)
+_POD = re.compile(r"\b(?:containers|template|jobTemplate):|Deployment|StatefulSet|DaemonSet")
 _CONFLICT = re.compile(r"^(?:<{7}|>{7})(?: |$)", re.MULTILINE)
 _PLACEHOLDERS = re.compile(r" *(?:(?:<[^<>\s]*> *)+|(?:\[\]|\{\}|null) *)")
 _DECORATION = re.compile(
@@ -33,8 +35,12 @@ _SIMPLE_LINE = re.compile(r" +(?:labels:|[\w./-]*aggregate[\w./-]*: [\w\"']+) *"
 def other_kind(document: str, workloads: bool) -> bool:
     """Whether the document plainly says that it is something that we do not read."""
     kinds = [kind.strip("\"'") for kind in _KIND.findall(document)]
+    # A kind that a template fills in is none of ours if the document has a `spec` with no pod in it.
+    podless = (
+        bool(_SPEC.search(document)) and not RBAC_WORDS.search(document) and not (workloads and _POD.search(document))
+    )
     return bool(kinds) and all(
-        kind.isalnum()
+        (kind.isalnum() or podless)
         and kind not in ROLES | BINDINGS | {"ServiceAccount"}
         and not kind.endswith("List")
         and not (workloads and kind in WORKLOADS)

@@ -94,7 +94,10 @@ class Merger:
             for item in keys["items"][1].value:
                 self._document(item)
         elif "kind" in keys:
+            wishes = self.wishes
+            self.wishes = {} if "spec" in keys else wishes  # Of a workload, each arm once is enough.
             self._entry(self.documents, node, keys["kind"][0], ALWAYS, "")
+            self.wishes = wishes
 
     def _identity(self, node: yaml.Node) -> Hashable:
         at, spot, stamp = self.text.span_at(node.start_mark.index)

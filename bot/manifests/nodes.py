@@ -3,8 +3,8 @@
 from typing import Any
 
 import yaml
+from yaml._yaml import CParser
 from yaml.composer import Composer
-from yaml.cyaml import CParser
 from yaml.resolver import Resolver
 
 from bot import limits
@@ -12,9 +12,10 @@ from bot.limits import PastLimit, Unreadable
 
 NULL = "tag:yaml.org,2002:null"
 _MERGE = "tag:yaml.org,2002:merge"
+_TOO_DEEP = f"its YAML nests deeper than the limit of {limits.YAML_DEPTH} levels"
 
 
-class _Loader(Composer, CParser, Resolver):  # type: ignore[misc]
+class _Loader(Composer, CParser, Resolver):
     """libyaml's parser under PyYAML's own composer, since the C composer crashes on deep nesting."""
 
     def __init__(self, text: str) -> None:
@@ -37,7 +38,7 @@ class _Loader(Composer, CParser, Resolver):  # type: ignore[misc]
         self.size += nodes
         self.deepest = self.depth + levels
         if self.deepest > limits.YAML_DEPTH:
-            raise PastLimit(f"its YAML nests deeper than the limit of {limits.YAML_DEPTH} levels", line)
+            raise PastLimit(_TOO_DEEP, line)
         if self.size > limits.YAML_NODES:
             raise PastLimit(f"its YAML, aliases expanded, is past the limit of {limits.YAML_NODES:,} values", line)
         self.depth += 1
@@ -57,6 +58,8 @@ def compose(text: str) -> list[yaml.Node]:
         while loader.check_node():
             documents.append(loader.get_node())
     except yaml.MarkedYAMLError as error:
+        if "nesting depth" in str(error.problem):  # libyaml looks ahead, and meets its own limit first.
+            raise PastLimit(_TOO_DEEP, error.problem_mark.line + 1 if error.problem_mark else 1) from None
         unclosed = str(error.context).endswith(("quoted scalar", "simple key")) or "flow" in str(error.context)
         mark = error.context_mark if unclosed else error.problem_mark
         index = mark.index if mark else 0

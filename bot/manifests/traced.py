@@ -30,6 +30,7 @@ class Gap(NamedTuple):
     kind: Literal["value", "empty", "trouble"]
     text: str  # the value's name, or the cause of the trouble
     place: Place
+    late: bool = False  # the trouble is only that the install decides it, as with `lookup`
 
 
 class Stamp(NamedTuple):

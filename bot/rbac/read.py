@@ -81,7 +81,10 @@ class Reader:
         rbac = not groups or not groups.isdisjoint(_RBAC_GROUPS)
         if rbac and any(variant.ref.kind in ROLES | BINDINGS for variant in named):
             parts = [slot for key, slot in document.fields.items() if key not in ("metadata", "apiVersion")]
-            gaps = [*document.gaps, *(gap for slot in (metadata.at("name"), *parts) for gap in slot.all_gaps())]
+            # A name that is looked up or random is as good as any other. Rules that are, are not known.
+            gaps = [gap for slot in (metadata.at("name"), *parts) for gap in slot.all_gaps() if not gap.late]
+            narrowing = {gap for rule in document.at("rules").entries for gap in rule.at("resourceNames").all_gaps()}
+            gaps += [*document.gaps, *(gap for gap in document.at("rules").all_gaps() if gap not in narrowing)]
             self._problems += [Unreadable(gap.text, *gap.place[::-1]) for gap in gaps if gap.kind == "trouble"]
             self._roles(document, [variant for variant in named if variant.ref.kind in ROLES])
         for variant in named:

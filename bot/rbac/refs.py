@@ -43,10 +43,9 @@ def choices(slot: Slot, owner: Slot, absent: str | None = None) -> list[Choice]:
 def variants(owner: Slot, kinds: list[Choice], names: list[Choice], namespaces: list[Choice]) -> list[Variant]:
     """A name that users supply counts only where the chart has none of its own."""
     found: dict[Ref, list[tuple[Choice, ...]]] = {}
-    for parts in product(kinds, names, namespaces):
-        kind, name, namespace = parts
+    for kind, name, namespace in product(kinds, names, namespaces):
         if kind.value and name.value:
-            parts = parts[:2] if kind.value in _CLUSTER_SCOPED else parts
+            parts = (kind, name) if kind.value in _CLUSTER_SCOPED else (kind, name, namespace)
             if all(part.scalar.active for part in parts) or possible(*(part.condition for part in parts)):
                 ref = Ref(kind.value, name.value, None if kind.value in _CLUSTER_SCOPED else namespace.value)
                 found.setdefault(ref, []).append(parts)

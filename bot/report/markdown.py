@@ -26,7 +26,7 @@ from bot.report.page import (
 from bot.result import Finding, Review
 
 ICONS = {"error": "🔴", "warning": "🟡", "note": "🔵", None: "✅"}
-_FOLD_ROWS = 20
+_FOLD_ROWS, _OPEN_ROWS = 20, 15
 _ZERO_WIDTH = "\u200b"
 _SPAN = re.compile(r"`([^`]+)`")
 # What GitHub would turn into a mention, a reference, a link or an emoji.
@@ -124,12 +124,15 @@ class _Laid(NamedTuple):
     folds: bool = False
 
     def text(self, most: int) -> str:
-        body = "\n".join(filter(None, [self.top, *self.rows[:most]]))
+        rows = self.rows[:most]
+        open_rows = _OPEN_ROWS if self.folds and len(rows) > _FOLD_ROWS else len(rows)
+        parts = ["\n".join(filter(None, [self.top, *rows[:open_rows]]))]
+        if folded := rows[open_rows:]:
+            label = f"<details><summary>{count(len(folded), 'more row')}</summary>"
+            parts += [label, "\n".join([self.top, *folded]), "</details>"]
         if len(self.rows) > most:
-            body += f"\n\n{count(len(self.rows) - most, 'more row')} left out for size."
-        if self.folds and len(self.rows) > _FOLD_ROWS:
-            return f"<details><summary>{count(len(self.rows), 'row')}</summary>\n\n{body}\n\n</details>"
-        return body
+            parts.append(f"{count(len(self.rows) - most, 'more row')} left out for size.")
+        return "\n\n".join(parts)
 
 
 def _block(block: Block, links: Links, inline: set[Finding]) -> tuple[str] | tuple[str, list[str], bool]:

@@ -30,8 +30,8 @@ def verdict(review: Review) -> Verdict:
         if usages.keys() - {"unknown"}:
             facts += ": " + ", ".join(f"{usages[usage]} {usage}" for usage in ("used", "unused", "unknown"))
     else:
-        kinds = Counter(change.kind for change in changes)
-        bindings = Counter(change.kind for install in review.installs for change in install.bindings)
+        kinds = Counter[str](change.kind for change in changes)
+        bindings = Counter[str](change.kind for install in review.installs for change in install.bindings)
         done = {"added": "added", "removed": "removed", "condition": "switched"}
         parts = [f"{count(kinds[kind], 'permission')} {word}" for kind, word in done.items() if kinds[kind]]
         parts += [f"{count(bindings[kind], 'binding')} {word}" for kind, word in done.items() if bindings[kind]]

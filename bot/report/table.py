@@ -109,7 +109,7 @@ class _Tables:
             if rows:
                 unique = list({(row.rule, row.change): row for row in rows}.values())
                 found.append(RoleTable(ref, roles or bases.get(ref, []), not roles and ref in bases, new, unique))
-        return sorted(found, key=lambda table: table.rows[0].risk)
+        return sorted(found, key=lambda table: (table.rows[0].risk, -len(table.rows)))
 
     def _now(self, ref: Ref) -> Ref:
         return self.renamed.get(ref, ref)

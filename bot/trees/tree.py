@@ -1,6 +1,7 @@
 """Files at one revision, as plain data."""
 
 import hashlib
+import json
 import posixpath
 from bisect import bisect_left
 from collections import ChainMap
@@ -26,8 +27,9 @@ def blob_hash(content: bytes) -> str:
 
 
 def decode(content: bytes) -> str:
-    """Text with no BOM and with plain line ends. Lines keep their numbers."""
-    return content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+    """Text with no BOM and with plain line ends. Lines keep their numbers. YAML's encodings are JSON's."""
+    text = content.decode(json.detect_encoding(content), "replace")
+    return text.replace("\r\n" if "\n" in text else "\r", "\n")
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,103 @@
+"""`undocumented-rule` and `unexplained-addition`."""
+
+import pytest
+
+from tests.charts import FIRST_RULE_LINE, audited, chart, reviewed, role, rule
+
+NODES = rule("nodes", "get")
+PODS = rule("pods", "get")
+
+
+def raised(before, after):
+    result = reviewed(chart(role(before)), chart(role(after)))
+    checks = ("undocumented-rule", "unexplained-addition")
+    return [(f.check, f.place.line - FIRST_RULE_LINE) for f in result.findings if f.check in checks]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"# Report readiness.\n{PODS}",
+        f"{{{{/* Report readiness. */}}}}\n{PODS}",
+        f"{{{{- /*\n  Report readiness.\n*/}}}}\n{PODS}",
+        f"# Report readiness.\n{{{{- if .Values.a }}}}\n{PODS}{{{{- end }}}}",
+        f"# TODO: drop this once readiness comes from the StatefulSet\n{PODS}",
+        f"# Bereitschaft prüfen\n{PODS}",
+        f"# 检查就绪状态\n{PODS}",
+        PODS.replace("['pods']", "['pods']  # Report readiness."),
+        PODS.replace("  verbs", "  # Report readiness.\n  verbs"),
+        PODS.replace("- apiGroups", "- # Report readiness.\n  apiGroups"),
+    ],
+)
+def test_a_new_rule_with_a_reason_is_quiet(text):
+    assert raised(NODES, NODES + text) == []
+
+
+@pytest.mark.parametrize(
+    "comment",
+    [
+        "",
+        "#",
+        "# -----",
+        "# TODO",
+        "# TODO: document this",
+        "# get pods",
+        "# Allow get on Pods",
+        "# Copyright 2026 The Authors",
+        "# yamllint disable-line",
+        "# checkov:skip=CKV_K8S_1",
+        "# - apiGroups: ['']\n#   resources: [secrets]\n#   verbs:\n#     - get",
+    ],
+)
+def test_a_new_rule_without_one_is_flagged_on_its_first_line(comment):
+    assert raised(NODES, f"{NODES}{comment}\n{PODS}") == [("undocumented-rule", 4 + comment.count("\n"))]
+
+
+def test_a_comment_serves_only_the_rule_below_it():
+    assert raised(NODES, f"{NODES}# Report readiness.\n{PODS}{rule('services', 'get')}") == [("undocumented-rule", 7)]
+
+
+def test_a_rule_that_loses_its_comment_is_flagged():
+    assert raised(f"# Report readiness.\n{PODS}", PODS) == [("undocumented-rule", 0)]
+
+
+def test_old_debt_is_for_the_audit():
+    assert raised(NODES + PODS, NODES) == []
+    assert [finding.check for finding in audited(chart(role(PODS))).findings] == ["undocumented-rule"]
+
+
+def verbs(comment, *lines):
+    return f"# {comment}\n- apiGroups: ['']\n  resources: [pods]\n  verbs:\n" + "".join(f"    {x}\n" for x in lines)
+
+
+OLD = "Report readiness."
+
+
+@pytest.mark.parametrize(
+    ("old", "after", "line"),
+    [
+        (OLD, verbs(OLD, "- get", "- delete"), 5),
+        (OLD, verbs("report  readiness", "- get", "- delete"), 5),
+        (OLD, verbs(OLD, "- get", "- delete  # TODO"), 5),
+        (OLD, verbs(OLD, "# Restart stuck servers.", "- delete", "- get", "- patch"), 7),
+        ("Not watched, only read.", verbs("Not watched, only read.", "- get", "- watch"), 5),
+        ("Read, so no `list` is needed.", verbs("Read, so no `list` is needed.", "- get", "- list"), 5),
+        (OLD, verbs(OLD, "- get").replace("[pods]", "[pods, services]"), 2),
+        (OLD, verbs(OLD, "- get", "- delete  # Restart stuck servers."), None),
+        (OLD, verbs(OLD, "- get", "# Restart stuck servers.", "- delete", "- patch"), None),
+        (OLD, verbs("Report readiness, and restart stuck servers.", "- get", "- delete"), None),
+        ("Stuck servers are deleted.", verbs("Stuck servers are deleted.", "- get", "- delete"), None),
+    ],
+)
+def test_an_addition_needs_a_reason_of_its_own(old, after, line):
+    assert raised(verbs(old, "- get"), after) == ([] if line is None else [("unexplained-addition", line)])
+
+
+def test_dropping_resource_names_is_an_addition_and_adding_them_is_not():
+    named = f"# {OLD}\n{PODS}  resourceNames: [one]"
+    assert [check for check, _ in raised(named, f"# {OLD}\n{PODS}")] == ["unexplained-addition"]
+    assert raised(f"# {OLD}\n{PODS}", named) == []
+
+
+def test_spelling_out_a_wildcard_needs_no_comment():
+    assert raised(rule("pods", "*"), rule("pods", "get", "list")) == []

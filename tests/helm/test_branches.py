@@ -1,0 +1,147 @@
+"""What helm does not render, and the line that a person would edit."""
+
+import pytest
+
+from bot.conditions import describe
+from tests.charts import FIRST_RULE_LINE, TEMPLATE, audited, chart, role, rule
+from tests.helm.real import install
+from tests.helm.test_against_helm import depending, subchart
+
+PODS = rule("pods", "get")
+
+
+def listed(files):
+    return {(held.resource, held.verb, describe(held.condition), held.active) for held in install(files).permissions}
+
+
+def test_each_arm_has_its_condition():
+    arms = f'{{{{ if .Values.a }}}}\n{PODS}{{{{ else if eq .Values.mode "x" }}}}\n{rule("nodes", "get")}'
+    assert listed(chart(role(f"{arms}{{{{ else }}}}\n{rule('secrets', 'get')}{{{{ end }}}}"), "a: false\nmode: y")) == {
+        ("pods", "get", ".Values.a", False),
+        ("nodes", "get", 'not .Values.a and .Values.mode == "x"', False),
+        ("secrets", "get", 'not .Values.a and .Values.mode != "x"', True),
+    }
+
+
+def test_arms_of_one_if_are_never_combined():
+    arm = "  resources: [{}]\n  verbs: [{}]\n".format
+    rules = f"- apiGroups: ['']\n{{{{ if .Values.a }}}}\n{arm('pods', 'delete')}{{{{ else }}}}\n{arm('secrets', 'get')}"
+    assert {row[:2] for row in listed(chart(role(rules + "{{ end }}")))} == {("pods", "delete"), ("secrets", "get")}
+
+
+def test_a_kind_behind_a_switch_gives_both_roles():
+    found = install(chart(role(PODS, kind="{{ if not .Values.namespaced }}Cluster{{ end }}Role"), "namespaced: false"))
+    assert {(r.ref.kind, describe(r.condition), r.active) for r in found.roles} == {
+        ("ClusterRole", "not .Values.namespaced", True),
+        ("Role", ".Values.namespaced", False),
+    }
+
+
+def test_a_name_override_makes_no_second_role():
+    helper = '{{ define "name" }}{{ if .Values.override }}{{ .Values.override }}{{ else }}op{{ end }}{{ end }}'
+    found = install(chart(role(PODS, '{{ include "name" . }}'), helpers=helper))
+    assert [(r.ref.name, r.condition) for r in found.roles] == [("op", ())]
+
+
+@pytest.mark.parametrize(
+    ("test", "condition"),
+    [
+        ('.Capabilities.APIVersions.Has "x/v1"', '.Capabilities.APIVersions.Has "x/v1"'),
+        ('semverCompare "<1.20" .Capabilities.KubeVersion.Version', None),
+        ('lookup "v1" "Secret" "a" "b"', 'lookup "v1" "Secret" "a" "b"'),
+        (".Values.absent.deep.er", ".Values.absent.deep.er"),
+        ("gt (len .Values.list) 0", ".Values.list"),
+    ],
+)
+def test_what_the_cluster_or_a_user_decides_is_a_switch(test, condition):
+    ((_, _, found, active),) = listed(chart(role(f"{{{{ if {test} }}}}\n{PODS}{{{{ end }}}}"), "list: []"))
+    assert (found, active) == (condition or test, False)
+
+
+def test_a_looked_up_name_is_no_trouble_but_looked_up_rules_are():
+    found = '(lookup "rbac.authorization.k8s.io/v1" "ClusterRole" "" "view")'
+    assert not install(chart(role(PODS, f"op-{{{{ {found}.metadata.name }}}}"))).unread
+    (entry,) = install(chart(role(f"{{{{ toYaml {found}.rules }}}}"))).unread
+    assert "known only at install time" in entry.reason
+
+
+def test_required_and_fail_do_not_end_the_review():
+    found = install(chart('{{ fail "no" }}\n' + role(PODS, '{{ required "name it" .Values.name }}')))
+    assert ([held.resource for held in found.permissions], found.unread) == (["pods"], ())
+
+
+def test_a_rule_from_values_has_its_line_and_comment_there():
+    values = "rules:\n  # Report readiness.\n  - apiGroups: ['']\n    resources: [pods]\n    verbs:\n      - get\n"
+    (held,) = install(chart(role("{{- toYaml .Values.rules | nindent 2 }}"), values)).permissions
+    assert (held.place, held.rule.line, held.comment) == (("chart/values.yaml", 6), 3, "Report readiness.")
+
+
+def test_a_rule_from_a_helper_has_its_line_and_comment_there():
+    helper = f'{{{{ define "rules" }}}}\n{{{{/* Report readiness. */}}}}\n{PODS}{{{{ end }}}}'
+    (held,) = install(chart(role('{{- include "rules" . | nindent 2 }}'), helpers=helper)).permissions
+    assert (held.place, held.comment) == (("chart/templates/_helpers.tpl", 5), "Report readiness.")
+
+
+@pytest.mark.parametrize(
+    "hook",
+    [
+        "{{- with .Values.extraRules }}\n{{- toYaml . | nindent 2 }}\n{{- end }}",
+        "{{- if gt (len .Values.extraRules) 0 }}\n{{- toYaml .Values.extraRules | nindent 2 }}\n{{- end }}",
+        "{{- if .Values.extra }}\n{{- toYaml .Values.extraRules | nindent 2 }}\n{{- end }}",
+        "{{- range .Values.extraRules }}\n- {{ toYaml . | nindent 4 }}\n{{- end }}",
+        '{{- include "extra" . | nindent 2 }}',
+    ],
+)
+def test_an_open_hook_is_shown_and_is_no_finding(hook):
+    helper = '{{ define "extra" }}\n{{ with .Values.extraRules }}\n{{ toYaml . }}\n{{ end }}{{ end }}'
+    result = audited(chart(role(f"# Report readiness.\n{PODS}{hook}"), "extraRules: []", helpers=helper))
+    assert (result.findings, result.unread) == ((), ())
+    assert [hook.value for hook in result.installs[0].head.roles[0].hooks] == [".Values.extraRules"]
+
+
+@pytest.mark.parametrize("image", ['{{ printf "%s/op" .Values.registry }}', '{{ required "image" .Values.image }}'])
+def test_a_workload_is_read_though_its_image_comes_at_packaging(image):
+    deployment = f"""
+        kind: Deployment
+        metadata:
+          name: op
+          labels:
+            {{{{ include "absent" . }}}}: [
+        spec:
+          template:
+            spec:
+              serviceAccountName: op
+              containers:
+                - name: manager
+                  image: {image}
+        """
+    (workload,) = install(chart(role(PODS), deployment=deployment)).workloads
+    assert (workload.account.name, [container.name for container in workload.containers]) == ("op", ["manager"])
+
+
+def test_a_disabled_subchart_is_listed_under_its_condition():
+    files = chart("", "sub: {enabled: false}") | subchart("chart/charts/sub") | depending("condition: sub.enabled")
+    assert listed(files) == {("pods", "get", ".Values.sub.enabled", False)}
+
+
+def test_a_local_dependency_is_read_where_it_lies():
+    (held,) = (
+        audited(chart("") | subchart("sub") | depending("repository: 'file://../sub'"), paths=["chart"])
+        .installs[0]
+        .head.permissions
+    )
+    assert held.place == ("sub/values.yaml", 1)
+
+
+def test_an_absent_dependency_is_named():
+    found = install(chart(role(PODS)) | depending("repository: 'https://charts.example.com'"))
+    assert len(list(found.permissions)) == 1
+    assert [(entry.place, "`sub 1.0.0` is not in the repository" in entry.reason) for entry in found.unread] == [
+        (("chart/Chart.yaml", 5), True)
+    ]
+
+
+def test_a_chart_whose_description_is_generated_is_read():
+    files = chart(role(PODS))
+    del files["chart/Chart.yaml"]
+    assert [held.place for held in install(files).permissions] == [(TEMPLATE, FIRST_RULE_LINE + 2)]

@@ -1,0 +1,39 @@
+"""One change in several places is one finding, and nothing is skipped in silence."""
+
+from bot.report import markdown
+from tests.charts import TEMPLATE, audited, chart, findings, reviewed, role, rule
+
+BEFORE, AFTER = rule("pods", "get", "list"), rule("pods", "get", "list", "delete")
+
+
+def test_a_rendered_copy_is_counted_and_not_flagged():
+    base, head = (
+        chart(role(rules)) | {"deploy/all-in-one.yaml": role(rules, "demo-op"), "bundle/role.yaml": role(rules)}
+        for rules in (BEFORE, AFTER)
+    )
+    result = reviewed(base, head)
+    assert [finding.place.path for finding in result.findings] == [TEMPLATE]
+    assert "also in 2 copies" in markdown.summary(result)
+
+
+def test_a_copy_that_gains_something_else_is_flagged():
+    base = chart(role(BEFORE)) | {"deploy/role.yaml": role(BEFORE)}
+    head = chart(role(AFTER)) | {"deploy/role.yaml": role(rule("pods", "get", "list", "delete", "patch"))}
+    flagged = findings(reviewed(base, head), "unexplained-addition")
+    assert [finding.place.path for finding in flagged] == [TEMPLATE, "deploy/role.yaml"]
+
+
+def test_two_charts_are_each_judged():
+    base, head = (
+        chart(role(rules)) | {f"other/{path}": text for path, text in chart(role(rules)).items()}
+        for rules in (BEFORE, AFTER)
+    )
+    assert len(reviewed(base, head).findings) == 2
+
+
+def test_a_fixture_is_counted_and_not_nagged():
+    files = chart(role(f"# Report readiness.\n{BEFORE}")) | {"tests/e2e/role.yaml": role(rule("*", "*"))}
+    result = audited(files)
+    assert not result.findings
+    assert "1 test fixture" in markdown.summary(result)
+    assert audited(files, paths=["tests/e2e"]).findings
