@@ -229,7 +229,7 @@ class Calls:
 
 def _given_owners(body: go.Body) -> Iterator[tuple[go.Expr, go.Span]]:
     for call in body.calls:
-        if isinstance(call.callee, go.Select) and call.callee.name == "SetOwnerReferences":
+        if isinstance(call.callee, go.Select) and call.callee.name in ("SetOwnerReferences", "WithOwnerReferences"):
             yield _without_metadata(call.callee.operand), call.span
     for target, _, span in body.assignments:
         if isinstance(target, go.Select) and target.name == "OwnerReferences":

@@ -12,6 +12,7 @@ _SETTING = re.compile(
 )
 _TRUTH = re.compile(r"[\s!(*]*([\w.]+)[\s)]*")
 _LEAVES = re.compile(r"(?:\breturn\b[^\n]*|\bcontinue)\s*\}$")
+_FAILURE = re.compile(r"\berr\b|Errorf|errors\.")
 _WIDTH = 400
 
 
@@ -35,4 +36,4 @@ def is_switch(condition: str, holds_setting: Callable[[str], bool]) -> bool:
 def skips_the_rest(block: str) -> bool:
     """The block ends by leaving, and not with an error."""
     found = _LEAVES.search(block[-_WIDTH:])
-    return bool(found) and is_choice(found[0] if found else "")
+    return found is not None and not _FAILURE.search(found[0])

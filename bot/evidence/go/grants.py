@@ -38,7 +38,7 @@ class Grants:
                 self._rule(spot, literal)
             elif self._is_rbac(whole, "RoleRef") and self._writes(_BINDINGS):
                 kinds, names = (self._texts(spot, literal.field(name)) for name in ("Kind", "Name"))
-                self.binds += [RoleUse(kind, name, spot.site) for kind in kinds for name in names]
+                self.binds += [RoleUse(kind or None, name or None, spot.site) for kind in kinds for name in names]
         for owner, name, value, span in summary.settings:
             self._setting(Spot(func, span, False), owner, name, value)
 

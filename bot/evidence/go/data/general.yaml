@@ -12,6 +12,7 @@ harmless:
   - github\.com/golang/glog
   - go\.opentelemetry\.io/otel
   - github\.com/google/go-cmp
+  - (?:gopkg\.in|go\.yaml\.in|sigs\.k8s\.io)/yaml(?:\.v\d)?
   - github\.com/davecgh/go-spew
   - github\.com/pkg/errors
   - emperror\.dev/errors

@@ -6,3 +6,9 @@
     - {of: ~/pkg/rotator, call: AddRotator, group: apiextensions.k8s.io, resources: [customresourcedefinitions], may: *rotates, why: the certificate rotator}
     - {of: ~/pkg/rotator, call: AddRotator, group: apiregistration.k8s.io, resources: [apiservices], may: *rotates, why: the certificate rotator}
     - {of: ~/pkg/rotator, call: AddRotator, group: externaldata.gatekeeper.sh, resources: [providers], may: *rotates, why: the certificate rotator}
+
+- module: github.com/operator-framework/operator-lib
+  rows:
+    - {of: ~/leader, call: Become, resources: [configmaps], may: [get, create, delete], why: leader election}
+    - {of: ~/leader, call: Become, resources: [pods], may: [get, delete], why: leader election}
+    - {of: ~/leader, call: Become, resources: [nodes], may: [get], why: leader election}

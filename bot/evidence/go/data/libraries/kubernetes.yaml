@@ -142,6 +142,7 @@
     - {of: *unstructured, call: SetAPIVersion, sets: {apiVersion: 0}}
     - {of: object, call: SetOwnerReferences, may: [delete], only_with: [update, patch], why: changing the owner of an existing object}
     - {of: ~/pkg/runtime.DefaultUnstructuredConverter, call: ToUnstructured, same: 0}
+    - {of: ~/pkg/api/meta, call: [ExtractList, Accessor], same: 0}
     - {of: ~/pkg/runtime, call: Object, same: 0}
 
 - module: k8s.io/api
