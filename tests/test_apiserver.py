@@ -129,6 +129,14 @@ def test_the_user_named_cluster_admin_has_no_power_until_it_is_bound(server):
     assert server.call("GET", ALL_SECRETS, token=token, headers=as_user("cluster-admin")).status == 200
 
 
+def test_an_account_cannot_be_impersonated_as_a_user(server):
+    namespace = server.namespace()
+    server.account(namespace, "admin-job", role="cluster-admin")
+    name = f"system:serviceaccount:{namespace}:admin-job"
+    token = server.account(namespace, "op", [policy("impersonate", "users", names=name)])
+    assert server.call("GET", ALL_SECRETS, token=token, headers=as_user(name)).status == 403
+
+
 def test_a_named_account_is_as_strong_as_its_roles_and_the_audit_log_keeps_both_identities(server):
     namespace = server.namespace()
     server.account(namespace, "admin-job", role="cluster-admin")

@@ -4,6 +4,7 @@ from collections.abc import Container, Iterator, Mapping
 from typing import NamedTuple
 
 from bot.conditions import Condition
+from bot.prose import code
 from bot.rbac.comparison import Comparison
 from bot.rbac.coverage import same_namespace
 from bot.rbac.model import Account, Binding, Install, Place, Ref, Role
@@ -33,6 +34,8 @@ def dangling_reference(comparison: Comparison) -> Iterator[Finding]:
         effect = f"{named(binding.subject)} gets nothing from it" if is_role else "no workload gets the role"
         if off:
             advice = f"{switched_off(off, False, 'The role')} Put the binding behind the same switch."
+        elif meant and meant[:2] == missing[:2]:
+            advice = f"It is now in {code(meant.namespace)}, and the binding looks in {code(missing.namespace)}."
         else:
             advice = f"Did you mean {named(meant)}?" if meant else "Restore it, or remove the binding."
         yield Finding(

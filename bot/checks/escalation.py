@@ -28,8 +28,6 @@ def escalation(comparison: Comparison) -> Iterator[Finding]:
         known = {selector.requirements for selector in old.selectors} if old else set()
         for selector in role.selectors if role.ref.kind == "ClusterRole" else ():
             if selector.requirements not in known and selects_cluster_admin(selector):
-                if not (selector.requirements or not comparison.head.chart):
-                    continue
                 yield _takes_all(role, selector)
 
 

@@ -6,6 +6,7 @@ from bot.prose import code, series
 from bot.rbac.comparison import Comparison
 from bot.rbac.coverage import access
 from bot.rbac.model import Install, Ref
+from bot.rbac.wording import summary
 from bot.result import Finding
 from bot.risks.assess import Hit, assessed, worst
 from bot.risks.findings import Case, context, finding, headline, path_sentence, threads
@@ -18,6 +19,7 @@ _IDENTITIES = {
     "groups": ("Group", "the group"),
     "serviceaccounts": ("ServiceAccount", "the ServiceAccount"),
 }
+_DORMANT = "A RoleBinding does not confer this, so it takes effect once a ClusterRoleBinding names the role."
 _NARROWER = "It is narrower to list the permissions in a role or an aggregated role"
 
 
@@ -35,9 +37,8 @@ def _dormant(gain: Gain) -> list[Hit]:
     """Users and groups have no namespace. In a Role the rule can never work, which `ineffective-rule` reports."""
     if gain.grant.verb != "impersonate" or gain.permission.role.kind != "ClusterRole" or gain.reach.cluster_wide:
         return []
-    remark = "A RoleBinding does not confer this, so it takes effect once a ClusterRoleBinding names the role."
     rows = [(risk, request) for risk, request in matches(gain.grant) if not risk.by_name]
-    return [Hit(risk, request._replace(name=gain.grant.name), "warning", remark) for risk, request in rows]
+    return [Hit(risk, request._replace(name=gain.grant.name), "warning", _DORMANT) for risk, request in rows]
 
 
 def _finding(comparison: Comparison, cases: list[Case]) -> Finding:
@@ -60,12 +61,14 @@ def _finding(comparison: Comparison, cases: list[Case]) -> Finding:
         f"{_NARROWER}. Failing that, {advice[0].lower()}{advice[1:]}",
     ]
     title = headline(gains, _abilities(hits))
+    if all(hit.remark == _DORMANT for hit in hits):
+        title = f"{summary(gain.grant for gain in gains)} could {_abilities(hits)}, if it were bound across the cluster"
     return finding("impersonation", severity, gains, title, sentences, (call.site for call in calls))
 
 
 def _roles(install: Install, hits: list[Hit]) -> str:
     """A named identity is as strong as the roles bound to it."""
-    if not all(_is_named(hit) and not hit.risk.by_name for hit in hits):
+    if not all(_is_named(hit) and not (hit.risk.by_name or hit.remark) for hit in hits):
         return ""
     identities = (Ref(_IDENTITIES[str(hit.request.resource)][0], str(hit.request.name)) for hit in hits)
     roles = [named(binding.role) for identity in identities for binding in access(install).bindings(identity)]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from bot.conditions import Condition, possible
 from bot.prose import code, series
 from bot.rbac.comparison import Comparison
-from bot.rbac.coverage import Index, access
+from bot.rbac.coverage import Index, access, identity
 from bot.rbac.model import Grant, Install, Permission, Ref
 from bot.result import SEVERITIES, Severity
 from bot.risks.gains import Gain, gains
@@ -18,6 +18,8 @@ from bot.risks.table import Risk, is_wildcard, matches
 
 _BIND_DEPTH = 3
 _MOST_HOLDERS = 50
+_AS_USER = "For an account's name the API server asks about `serviceaccounts`, so as written this has no effect."
+_MEANT_ADMIN = " But the intent is plain, and that account can reach cluster-admin."
 
 
 class Hit(NamedTuple):
@@ -75,6 +77,10 @@ class Judge:
             if request.verb == "bind" and risk.by_name:
                 if grant.name not in ("cluster-admin", "admin", "edit"):
                     yield Hit(risk, request, *self._bound(request, reach, condition, depth))
+            elif request.resource == "users" and (meant := identity(Ref("User", request.name or ""))).kind != "User":
+                account = request._replace(resource="serviceaccounts", name=meant.name)
+                admin = path(self._install, account, reach, condition)
+                yield Hit(risk, request, "error" if admin else severity, _AS_USER + (_MEANT_ADMIN if admin else ""))
             elif route := path(self._install, request, reach, condition):
                 yield Hit(risk, request, worst([severity, risk.to_admin or "error"]), path=route)
             else:

@@ -1,6 +1,6 @@
 """Turns gains into findings: one for each rule, check and severity, however many risks it holds."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 from bot.evidence.facts import Site
 from bot.prose import code, series
@@ -10,7 +10,7 @@ from bot.result import SEVERITIES, Finding, Severity
 from bot.risks.assess import Hit, assessed, worst
 from bot.risks.gains import Gain
 from bot.risks.reach import named, subjects, switched_off
-from bot.risks.table import abilities, is_wildcard
+from bot.risks.table import abilities, is_wildcard, risks
 
 Case = tuple[Gain, list[Hit]]
 
@@ -50,32 +50,38 @@ def table_findings(comparison: Comparison, check: str) -> Iterator[Finding]:
                 top = [hit for hit in hits if hit.severity == severity]
                 levels.setdefault(lowered(severity, [gain]), []).append((gain, top))
         for severity, its_cases in levels.items():
-            gain = its_cases[0][0]
-            routine = gain.cause == "rule" and all(h.risk.once and not h.path for _, hits in its_cases for h in hits)
-            together = (gain.permission.role, gain.place.path, gain.reach, gain.active) if routine else number
-            told.setdefault((together, severity), []).extend(its_cases)
+            told.setdefault(_routine(its_cases) or (number, severity), []).extend(its_cases)
     return (_table_finding(check, its_cases) for its_cases in told.values())
+
+
+def _routine(cases: list[Case]) -> Hashable:
+    """For what is normal for an operator, a key that the like rules of its role share. Otherwise None."""
+    gain, hits = cases[0][0], [hit for _, hits in cases for hit in hits]
+    if gain.cause != "rule" or not all(hit.risk.once and hit.severity == "note" for hit in hits):
+        return None
+    return frozenset(hit.risk for hit in hits), gain.reach, gain.place.path, gain.active
 
 
 def _table_finding(check: str, cases: list[Case]) -> Finding:
     its_gains = [gain for gain, _ in cases]
-    hits = sorted((hit for _, hits in cases for hit in hits), key=lambda hit: SEVERITIES.index(hit.severity))
+    hits = [hit for _, hits in cases for hit in hits]
+    hits.sort(key=lambda hit: (SEVERITIES.index(hit.severity), risks().index(hit.risk)))
     severity = worst(lowered(hits[0].severity, [gain]) for gain, hits in cases)
     had = [code(gain.had) for gain in its_gains if gain.had]
-    if len(had) == len(its_gains) and severity == "note":
+    if len(had) == len(its_gains) and hits[0].severity == "warning":
         sentences = [f"That is no more than it could do with {series(had)}.", *context(its_gains)]
     else:
         sentences = [
             *(hit.remark or hit.risk.why for hit in hits),
             path_sentence(hits),
             *context(its_gains),
-            *(advice(gain, hit) for gain, its_hits in cases for hit in its_hits),
+            *(_advice(gain, hit) for gain, its_hits in cases for hit in its_hits),
             invitation(severity, its_gains),
         ]
     return finding(check, severity, its_gains, headline(its_gains, abilities(hit.risk for hit in hits)), sentences)
 
 
-def advice(gain: Gain, hit: Hit) -> str:
+def _advice(gain: Gain, hit: Hit) -> str:
     return hit.risk.advice(gain.grant.name is not None, not gain.reach.cluster_wide)
 
 

@@ -22,6 +22,7 @@ _AS_GOOD = {
     "watch": ("list",),
     "update": ("patch",),
     "patch": ("update",),
+    "deletecollection": ("delete",),
 }
 
 

@@ -79,6 +79,14 @@ UNREAD = {
         chart(OTHER + account("op") + binding("other", name="op"), roles=role(READ) + BROKEN),
         chart(OTHER + BOUND, roles=role(READ) + BROKEN),
     ),
+    "the account's template breaks": (
+        chart(role(READ) + binding(), accounts=account("op")),
+        chart(role(READ) + binding(), accounts=account("op") + BROKEN),
+    ),
+    "the account's manifest breaks": (
+        plain(bound=role(READ) + binding(), account=account("op")),
+        plain(bound=role(READ) + binding(), account=account("op") + "\t- [\n"),
+    ),
     "a manifest breaks": (plain(bound=BOUND, role=role(READ)), plain(bound=BOUND, role=role(READ) + "\t- [\n")),
 }
 
@@ -100,3 +108,9 @@ def test_a_role_that_is_switched_off_without_its_binding():
     assert findings(CHECK, when("extra", role(READ) + BOUND), BASE) == []
     assert findings(CHECK, tree(when("extra", role(READ)) + BOUND, "extra: true"), BASE) == []
     assert findings(CHECK, role(READ) + when("create", account("op")) + binding(), BASE) == []
+
+
+def test_a_role_that_moves_to_another_namespace_without_its_binding():
+    base, head = (role(READ, kind="Role", namespace=home) + binding(within="a", role_kind="Role") for home in "ab")
+    (finding,) = findings(CHECK, head, base)
+    assert "It is now in `b`, and the binding looks in `a`." in finding.detail

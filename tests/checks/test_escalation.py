@@ -1,6 +1,5 @@
 import pytest
 
-from tests import charts
 from tests.risks.manifests import RBAC, binding, findings, line, role, rule, severities
 
 CHECK = "escalation"
@@ -77,9 +76,9 @@ def test_the_rules_on_workloads_share_one_note_for_each_role():
     ],
 )
 def test_a_selector_that_matches_cluster_admin(selector, expected):
-    files = {"rbac.yaml": role() + f"aggregationRule:\n  clusterRoleSelectors:\n  - {selector}\n"}
-    assert severities(CHECK, charts.tree(files)) == expected
-    assert severities(CHECK, charts.tree({"rbac.yaml": files["rbac.yaml"] + binding()}), charts.tree(files)) == []
+    text = role() + f"aggregationRule:\n  clusterRoleSelectors:\n  - {selector}\n"
+    assert severities(CHECK, text) == expected
+    assert severities(CHECK, text + role(WIDGETS, name="other"), text) == []
 
 
 def test_a_selector_that_users_supply_is_not_judged():

@@ -77,3 +77,16 @@ def test_a_named_identity_is_as_strong_as_its_roles():
 )
 def test_spelling_it_out_is_reported_even_where_a_wildcard_held_it(base, head, expected):
     assert severities(CHECK, head + binding(), base + binding()) == expected
+
+
+def test_under_a_role_binding_the_title_says_that_it_is_not_in_force():
+    (finding,) = findings(CHECK, role(USERS) + binding(within="apps"))
+    assert finding.title == "`impersonate` on `users` could act as any user, if it were bound across the cluster"
+
+
+@pytest.mark.parametrize(("bound", "severity"), [("cluster-admin", "error"), ("view", "warning")])
+def test_an_account_named_as_a_user_is_judged_by_its_intent(bound, severity):
+    text = role(rule("impersonate", "users", names="system:serviceaccount:default:job")) + binding(bound, "job")
+    (finding,) = findings(CHECK, text + binding())
+    assert finding.severity == severity
+    assert "as written this has no effect" in finding.detail

@@ -23,7 +23,8 @@ from bot.risks.plain import allows
         (Grant("", "pods", "read"), "Nothing: `read` is not a verb that Kubernetes asks about. Did you mean `get`?"),
         (
             Grant("", "pods/exec", "get"),
-            "Run commands in Pods. That yields their tokens and data. Either of `get` and `create` is enough.",
+            "Run commands in Pods. A way into a pod yields its tokens and data."
+            " Either of `get` and `create` is enough.",
         ),
     ],
 )
