@@ -16,7 +16,9 @@ WORKLOADS = frozenset(
     {"Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController", "Job", "CronJob", "Pod"}
     | {"DeploymentConfig", "Rollout"}
 )
-RBAC_WORDS = re.compile(r"""kind["']?\s*:.*Role|\broleRef["']?\s*:|\bverbs["']?\s*:""")
+RBAC_WORDS = re.compile(
+    r"""kind["']?\s*:.*Role|\broleRef["']?\s*:|\bverbs["']?\s*:|^kind: *["']?ServiceAccount\b""", re.MULTILINE
+)
 SEPARATOR = re.compile(r"^---(?=\s|\Z|[A-Za-z#])", re.MULTILINE)
 
 _KIND = re.compile(r"""^["']?kind["']?[ \t]*:[ \t]*(.*?)[ \t]*(?:#.*)?$""", re.MULTILINE)

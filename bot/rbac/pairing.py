@@ -7,12 +7,13 @@ from bot.rbac.model import Install, Ref, Role
 from bot.rbac.wording import grants_of
 
 T = TypeVar("T")
+K = TypeVar("K", bound=Hashable)
 Group = tuple[Role, ...]
 """The arms of one role: documents of one name that exclude each other."""
 
 
-def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> dict[Hashable, list[T]]:
-    groups: dict[Hashable, list[T]] = {}
+def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    groups: dict[K, list[T]] = {}
     for item in items:
         groups.setdefault(key(item), []).append(item)
     return groups

@@ -119,7 +119,9 @@ class Reader:
             for key, slot in document.at("metadata", "labels").fields.items()
             for scalar in slot.scalars.values()
         ]
-        selectors = [_selector(slot) for slot in document.at("aggregationRule", "clusterRoleSelectors").entries]
+        written = document.at("aggregationRule", "clusterRoleSelectors").entries
+        # An entry that users fill in is not the empty selector, which matches every role.
+        selectors = [found for slot in written if (found := _selector(slot)).requirements or not any(slot.all_gaps())]
         for ref, _, condition, active in named:
             rules = (reader.rule(ref, condition, active) for reader in readers)
             self.roles.append(

@@ -1,5 +1,6 @@
 """Answers to `explain`: who is granted what, where, when and why."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from difflib import get_close_matches
 
@@ -17,7 +18,8 @@ from bot.result import Review
 from bot.risks.plain import allows
 
 _PICTURE_ARROWS = 12
-_ABILITIES = 6
+_ABILITIES = 8
+_SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z])")
 
 
 def explain(audit: Review, words: Sequence[str], links: markdown.Links) -> str:
@@ -160,8 +162,9 @@ def _rules(
             first, stated = same[0], reason(same[0])
             where = f"{summary(grants_of(same))}{when(first.condition, first.active)}, in "
             yield Prose(f"{where}{code(f'{first.rule.path}:{first.rule.line}')}:", [site_of(first.rule)], removed)
-            abilities = list(dict.fromkeys(map(allows, grants_of(same)[:200])))
-            more = f" And {len(abilities) - _ABILITIES} more." if len(abilities) > _ABILITIES else ""
+            said = (part for grant in grants_of(same)[:200] for part in _SENTENCE_END.split(allows(grant)))
+            abilities = list(dict.fromkeys(said))
+            more = " And more." if len(abilities) > _ABILITIES else ""
             if removed:
                 why = [Prose(f"Was: {quoted(first.comment, 600)}")] if first.comment else []
             else:

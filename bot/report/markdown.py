@@ -139,7 +139,7 @@ def _block(block: Block, links: Links, inline: set[Finding]) -> tuple[str] | tup
     match block:
         case Verdict(words, worst):
             first, _, rest = words.partition(". ")
-            return (f"{ICONS[worst]} **{first}.** {rest}",)
+            return (f"{ICONS[worst]} **{first.removesuffix('.')}.** {rest}".rstrip(),)
         case Heading(words):
             return (f"#### {_prose(words, links)}",)
         case Aside(words):

@@ -16,20 +16,8 @@ from bot.result import SEVERITIES, Finding, Review
 
 NO_REASON = "No reason given"
 RISKS = frozenset({"impersonation", "admin-binding", "wildcard", "escalation", "sensitive-access"})
-_ORDER = (
-    "Rename",
-    "Add",
-    "Bind",
-    "On",
-    "Condition",
-    "Off",
-    "Remove",
-    "Unbind",
-    "Used",
-    "Unused",
-    "Unknown",
-    "Document",
-)
+_REVIEW_ORDER = ("Rename", "Add", "Bind", "On", "Condition", "Off", "Remove", "Unbind", "Document")
+_ORDER = (*_REVIEW_ORDER, "Bound", "Unused", "Unknown", "Used")
 _NO_RISK = len(SEVERITIES)
 
 
@@ -188,6 +176,9 @@ class _Tables:
             if change.before
             else "Bind" + when(without(binding.condition, shared), binding.active)
         )
+        if self.comparison.auditing:
+            words = words.replace("Bind", "Bound", 1)
+            return Row(risk, subject(binding), words + flags, Prose(accepted or binding.comment or ""))
         return Row(risk, subject(binding), words + flags, Prose(accepted or binding.comment or NO_REASON))
 
     def _other_rows(self, roles: Sequence[Role], changes: Iterable[Change]) -> Iterator[Row]:

@@ -61,6 +61,7 @@ def test_other_encodings_are_read(encoding):
         (role('{{- include "absent" . | nindent 2 }}'), 6, "`absent` is not defined"),
         (role(rule("pods", "{{ nonsense 1 }}")), 8, "no function named `nonsense`"),
         (role("- apiGroups: ['']\n  resources: [pods]\n  verb: [get]"), 6, "no `verbs`"),
+        ("kind: ServiceAccount\nmetadata:\n\tname: op\n", 3, "tab"),
     ],
 )
 def test_a_broken_role_is_unread_with_its_line_and_cause(text, line, cause):
