@@ -37,7 +37,8 @@ def binds(reading: Reading) -> Iterator[Bind]:
 
 def _anchors(reading: Reading, role: Role) -> Iterator[WrittenRule]:
     """Rules that the role always has, the best place for a `bind` first: after another, or else at the end."""
-    for rule in sorted(role.rules[::-1], key=lambda rule: all(held.verb != "bind" for held in rule.permissions)):
+    ranked = sorted(role.rules, key=lambda rule: any(held.verb == "bind" for held in rule.permissions))
+    for rule in reversed(ranked):
         if any(set(held.condition) <= set(role.condition) for held in rule.permissions):
             try:
                 yield written_rule(reading.file(rule.place), rule.place)
@@ -53,7 +54,7 @@ def _edit(reading: Reading, install: Install, role: Role, anchor: WrittenRule, n
         text = anchor.joined(["", json.dumps({key: [value] for key, value in _fields(grant).items()})])
     else:
         indent = " " * anchor.source.lines[0].indent
-        comment = [] if path in reading.generated else comment_lines(bind_comment([bound]), f"{indent}# ")
+        comment = [] if path in reading.generated else comment_lines(bind_comment([name]), f"{indent}# ")
         text = "".join(line + anchor.file.newline for line in [*comment, *_lines(anchor, grant)])
     addition = Addition(install.root, role.ref, grant, role.condition, role.active)
     return Edit(about("remove", role), {path: [Splice(anchor.end, anchor.end, text)]}, adds=(addition,))

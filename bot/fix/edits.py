@@ -1,5 +1,6 @@
 """What a step proposes, and what it leaves for a person."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -9,6 +10,8 @@ from bot.fix.reading import Reading
 from bot.fix.template import Splice
 from bot.rbac.model import Grant, Permission, Place, Ref, Role
 from bot.rbac.wording import grants_of
+
+_LAST_COMMA = re.compile(r'("(?:\\.|[^"\\])*")|,(?=\s*\])')
 
 
 class Left(NamedTuple):
@@ -58,5 +61,7 @@ def files_after(reading: Reading, edits: Iterable[Edit]) -> dict[str, bytes]:
             splices.setdefault(path, []).extend(more)
     for path, its_splices in splices.items():
         file = reading.file(Place(path, 1))
-        files[path] = file.encode(file.edited(its_splices))
+        text = file.edited(its_splices)
+        # Edits that each remove a rule can together leave a comma at the end, which YAML allows and JSON does not.
+        files[path] = file.encode(_LAST_COMMA.sub(r"\1", text) if path.lower().endswith(".json") else text)
     return files

@@ -75,14 +75,23 @@ def _flow(source: Template, found: Listing, gone: Collection[Entry]) -> Iterator
         choices = (earlier, own) if index > last_kept and commas[-1] is None else (own, earlier)
         arm = source.arm(entry.start)
         comma = next((at for at in choices if at is not None and at not in taken and source.arm(at) == arm), None)
-        if comma is None and last_kept >= 0:
+        if comma is None and own is not None and last_kept >= 0:
             raise Unsafe("template actions divide its list")
         if comma is not None:
             taken.add(comma)
-            spaces = len(source.text[comma + 1 : comma + 80]) - len(source.text[comma + 1 : comma + 80].lstrip(" "))
-            yield Splice(comma, comma + 1 + (0 if source.text[comma + 1 + spaces] == "#" else spaces))
+            yield _with_spaces(source.text, comma, leading=comma < entry.start)
         yield Splice(entry.start, entry.end)
     yield from _emptied_lines(source, gone, taken)
+
+
+def _with_spaces(text: str, comma: int, leading: bool) -> Splice:
+    """A comment needs the space before its `#`."""
+    start, end = comma, comma + 1
+    while leading and text[start - 1] == " ":
+        start -= 1
+    while text[end] == " ":
+        end += 1
+    return Splice(start, comma + 1 if text[end] == "#" else end)
 
 
 def _emptied_lines(source: Template, gone: Collection[Entry], commas: Collection[int]) -> Iterator[Splice]:

@@ -9,7 +9,7 @@ from bot.fix.reading import Reading
 from bot.fix.template import Splice, Template, Unsafe
 from bot.fix.wording import bind_comment, comment_lines
 from bot.prose import code
-from bot.rbac.model import Grant, Permission, Ref, Role
+from bot.rbac.model import Grant, Permission, Role
 from bot.rbac.pairing import grouped
 from bot.rbac.wording import grants_of
 from bot.trees.tree import decode
@@ -106,10 +106,9 @@ def _bind_markers(file: Template, neighbour: Marker, grants: Iterable[Grant]) ->
     namespace = f",namespace={neighbour.namespace}" if neighbour.namespace else ""
     lines = []
     for grant in grants:
-        bound = Ref("Role" if grant.resource == "roles" else "ClusterRole", str(grant.name))
         arguments = f'groups={grant.group},resources={grant.resource},resourceNames="{grant.name}",verbs={grant.verb}'
         lines += [
-            *comment_lines(bind_comment([bound]), f"{lead.rstrip()} "),
+            *comment_lines(bind_comment([str(grant.name)]), f"{lead.rstrip()} "),
             f"{lead}+kubebuilder:rbac:{arguments}{namespace}",
         ]
     return Splice(line.end, line.end, "".join(one + file.newline for one in lines))

@@ -4,6 +4,9 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from bot.checks.conditional_permission import conditional_permission
+from bot.checks.missing_bind import missing_bind
+from bot.checks.missing_permission import missing_permission
 from bot.evidence.facts import ParseCache
 from bot.fix.binds import binds
 from bot.fix.comment import comments
@@ -18,7 +21,7 @@ from bot.fix.verify import confirmed
 from bot.prose import code
 from bot.rbac.model import Ref, Unread
 from bot.rbac.wording import grants_of, summary
-from bot.result import Review
+from bot.result import Finding, Review
 from bot.review import Options, review
 from bot.scope import Scope
 from bot.trees.tree import Tree
@@ -47,6 +50,7 @@ class Fix:
     moves: tuple[Move, ...] = ()
     commented: int = 0  # rules and markers
     regenerate: tuple[str, ...] = ()  # generated files that are behind their markers
+    findings: tuple[Finding, ...] = ()  # what no step can mend, since it takes more access or a new wording
     unread: tuple[Unread, ...] = ()
     notices: tuple[str, ...] = ()
 
@@ -92,6 +96,7 @@ def fix(
         moves=tuple(_moves(start, reading, edits)),
         commented=sum(bool(edit.documents) for edit in edits),
         regenerate=tuple(path for path in changed if path in start.generated),
+        findings=(*_gaps(reading), *(finding for finding in result.findings if finding.check == "stale-comment")),
         unread=tuple(e for e in unread if start.scope.reports(e) and not options.settings.ignores(e.place.path)),
         notices=tuple(dict.fromkeys(notice for one in start.comparisons for notice in one.usage.notices)),
     )
@@ -149,6 +154,12 @@ def _objections(result: Review, edits: Sequence[Edit]) -> Iterator[str]:
     for finding in result.findings:
         if finding.check in ("missing-permission", "missing-bind", "dangling-reference"):
             yield f"cause a {code(finding.check)} finding: {finding.title}"
+
+
+def _gaps(reading: Reading) -> list[Finding]:
+    checks = missing_permission, missing_bind, conditional_permission
+    found = (f for one in reading.comparisons for check in checks for f in reading.scope.findings(one, check(one)))
+    return reading.options.settings.apply(found)[0]
 
 
 def _relocated(entry: Left, reading: Reading) -> Left:

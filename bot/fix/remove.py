@@ -7,6 +7,7 @@ from bot.fix.edits import Edit, Left, about
 from bot.fix.markers import needed_elsewhere
 from bot.fix.narrow import narrow
 from bot.fix.reading import Reading
+from bot.fix.shared import shared_verbs
 from bot.fix.template import Unsafe
 from bot.fix.written import written_rule
 from bot.prose import code, series
@@ -37,9 +38,14 @@ def removals(reading: Reading) -> Iterator[Edit | Left]:
             held_back[held] = f"Remove it by hand, and in the same change grant `bind` on {roles}."
     for (*_, reason), permissions in grouped(held_back, lambda held: (held.role, held.rule, held_back[held])).items():
         yield about("remove", permissions, reason)
-    everything = (held for install in reading.installs.values() for held in install.permissions)
-    for permissions in grouped(everything, lambda held: held.rule).values():
-        if unwanted := [held for held in permissions if held in verdicts and held not in held_back]:
+    rules = [rule for install in reading.installs.values() for rule in install.rules]
+    doomed = {held for held in verdicts if held not in held_back}
+    shared = list(shared_verbs(reading, rules, doomed))
+    yield from shared
+    # What is left of these rules waits for the next round: an anchored list lies inside one of them.
+    waiting = {held.rule for edit in shared for held in edit.removes}
+    for place, permissions in grouped((p for rule in rules for p in rule.permissions), lambda held: held.rule).items():
+        if place not in waiting and (unwanted := [held for held in permissions if held in doomed]):
             yield removal(reading, permissions, unwanted)
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 from bot.fix.plan import Fix, Left
 from bot.prose import code, count, series
@@ -12,8 +13,6 @@ from bot.report.page import Aside, Block, Bullets, Findings, Heading, Prose, Ver
 from bot.report.summary import role_tables
 
 _HEADINGS = {"remove": "Not removed", "comment": "Needs a comment from a person", "split": "Not moved"}
-# The others repeat what is left for a person.
-_WORTH_SAYING = ("stale-comment",)
 
 
 def describe(fix: Fix) -> Iterator[Block]:
@@ -32,8 +31,9 @@ def describe(fix: Fix) -> Iterator[Block]:
     for step, entries in grouped(fix.left, lambda entry: entry.step).items():
         yield Heading(Prose(_HEADINGS[step]))
         yield Bullets([_bullet(same) for same in grouped(entries, _cause).values()])
-    if findings := [finding for finding in fix.review.findings if finding.check in _WORTH_SAYING]:
-        yield Findings(findings)
+    if fix.findings:
+        yield Heading(Prose("Also for a person"))
+        yield Findings(fix.findings)
     if fix.unread:
         yield Heading(Prose("Not read"))
         yield Bullets([Prose(f"{code(f'{e.place.path}:{e.place.line}')}: {e.reason}.") for e in fix.unread])
@@ -78,7 +78,7 @@ def as_data(fix: Fix) -> data.Json:
         }
         for entry in fix.left
     ]
-    return data.report(fix.review) | {
+    return data.report(replace(fix.review, findings=fix.findings, accepted=())) | {
         "files": sorted(fix.files),
         "diff": fix.diff,
         "refusal": fix.refusal,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from os.path import commonprefix
+from itertools import takewhile
 from typing import NamedTuple
 
 from bot.evidence.markers import parse_marker
@@ -104,8 +104,12 @@ def _comment_place(reading: Reading, finding: Finding, meant: list[Permission]) 
 def _suggestion(path: str, before: bytes, after: bytes) -> Suggestion:
     """The fewest lines, since they all have to lie in the diff. An insertion is tied to the line below it."""
     old, new = ([line.rstrip("\r\n") for line in lines_of(content)] for content in (before, after))
-    same_start = len(commonprefix([old, new]))
-    same_end = len(commonprefix([old[same_start:][::-1], new[same_start:][::-1]]))
+    same_start = _shared(old, new)
+    same_end = _shared(old[same_start:][::-1], new[same_start:][::-1])
     if same_start + same_end == len(old):
         same_start, same_end = (same_start, same_end - 1) if same_end else (same_start - 1, 0)
     return Suggestion(path, same_start + 1, len(old) - same_end, "\n".join(new[same_start : len(new) - same_end]))
+
+
+def _shared(one: list[str], other: list[str]) -> int:
+    return sum(takewhile(bool, (a == b for a, b in zip(one, other, strict=False))))

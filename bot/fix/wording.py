@@ -1,25 +1,29 @@
 """The comment that the evidence supports: a purpose or a function, and no line number."""
 
-import posixpath
 import re
 import textwrap
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from importlib.resources import files
+from typing import NamedTuple
 
 from bot.evidence.facts import Need
 from bot.prose import code, series
 from bot.rbac.kinds import Kind, builtin_kinds
-from bot.rbac.model import Permission, Ref
+from bot.rbac.model import Permission
 from bot.rbac.pairing import grouped
 
 _WIDTH = 100
-_VERBS = ("create", "update", "patch", "get", "list", "watch", "delete", "deletecollection")
+_VERBS = ("create", "update", "patch", "watch", "delete", "deletecollection", "get", "list")
 _VAGUE_FUNCTIONS = frozenset({"", "main", "new", "from", "try_from", "run", "init", "build", "reconcile", "start"})
-_VAGUE_FILES = ("mod.rs", "lib.rs")
 # With no brace and no line end, nothing from the source can become a template action or YAML.
 _UNSAFE = re.compile(r"[^\w .,:;'`()/*-]")
+
+
+class _Subject(NamedTuple):
+    name: str
+    plural: bool
 
 
 @cache
@@ -35,67 +39,71 @@ def comment_lines(text: str, prefix: str) -> list[str]:
     return [prefix + line for sentence in sentences for line in wrapper.wrap(sentence)]
 
 
-def bind_comment(roles: Sequence[Ref]) -> str:
-    kind = roles[0].kind + "s" * (len(roles) > 1)
-    bound = f"the {kind} {series(code(role.name) for role in roles)}"
-    return f"Lets the operator bind {bound} without holding all that {'they grant' if roles[1:] else 'it grants'}."
+def bind_comment(roles: Iterable[str]) -> str:
+    names = list(dict.fromkeys(map(code, roles)))
+    whose = "those roles'" if names[1:] else "that role's"
+    return f"Lets the operator bind {series(names)} without holding {whose} permissions."
 
 
 def comment(needs: Mapping[Permission, Sequence[Need]], kinds: Sequence[Kind], whole: bool) -> str:
     """Unless these are the `whole` rule, the comment names the verbs that it speaks for."""
     binds = [held for held in needs if held.verb == "bind" and held.names]
-    by_target = grouped((held for held in needs if held not in binds), lambda held: held.target)
-    subjects: dict[str, dict[str, list[Need]]] = {}
-    for permissions in by_target.values():
-        verbs = "" if whole else f" ({', '.join(dict.fromkeys(held.verb for held in permissions))})"
-        subjects[_subject(permissions[0], kinds) + verbs] = _uses(
-            [need for held in permissions for need in needs[held]]
-        )
+    subjects: dict[_Subject, dict[str, list[Need]]] = {}
+    others = (held for held in needs if held not in binds)
+    for permissions in grouped(others, lambda held: held.url or held.resource).values():
+        name, plural = _subject(permissions[0], kinds)
+        name += "" if whole else f" ({', '.join(dict.fromkeys(held.verb for held in permissions))})"
+        subjects[_Subject(name, plural)] = _uses([need for held in permissions for need in needs[held]])
     shared = [use for use in next(iter(subjects.values()), ()) if all(use in uses for uses in subjects.values())]
-    sentences = []
-    if shared:
-        phrases = (_phrase(use, [need for uses in subjects.values() for need in uses[use]]) for use in shared)
-        sentences.append(f"{series(subjects, most=4)}: {series(phrases, most=5)}.")
-    own = {
-        subject: series((_phrase(use, found) for use, found in uses.items() if use not in shared), most=5)
-        for subject, uses in subjects.items()
-    }
+    common = {use: [need for uses in subjects.values() for need in uses[use]] for use in shared}
+    sentences = [_sentence(list(subjects), _predicate(common))] if shared else []
+    own = {subject: _predicate({u: uses[u] for u in uses if u not in shared}) for subject, uses in subjects.items()}
     for phrase, alike in grouped(filter(own.get, own), own.get).items():
-        sentences.append(f"{series(alike, most=4)}: {'also ' * bool(shared)}{phrase}.")
-    if bound := [(held, name) for held in binds for name in held.names if _is_bound(name, needs[held])]:
-        refs = (Ref("Role" if held.resource == "roles" else "ClusterRole", name) for held, name in bound)
-        sentences.append(bind_comment(list(dict.fromkeys(refs))))
-    return " ".join(sentences)
+        sentences.append(_sentence(alike, f"{'also ' * bool(shared)}{phrase}"))
+    bound = [name for held in binds for name in held.names if any(code(name) in need.why for need in needs[held])]
+    return " ".join([*sentences, *([bind_comment(bound)] if bound else [])])
 
 
-def _is_bound(name: str, needs: Sequence[Need]) -> bool:
-    return any(code(name) in need.why for need in needs)
+def _sentence(subjects: Sequence[_Subject], predicate: str) -> str:
+    names = series((subject.name for subject in subjects), most=6)
+    return f"{names[0].upper()}{names[1:]} {'are' if subjects[1:] or subjects[0].plural else 'is'} {predicate}."
 
 
-def _subject(held: Permission, kinds: Sequence[Kind]) -> str:
-    """As in "ConfigMaps", "The status of Widgets" and "`nodes/proxy`"."""
+def _subject(held: Permission, kinds: Sequence[Kind]) -> _Subject:
+    """As in "ConfigMaps", "the status of Widgets" and "`nodes/proxy`"."""
     resource, _, below = str(held.resource).partition("/")
+    if held.url or below not in ("", "status"):
+        return _Subject(code(held.url or held.resource), False)
     kind = next((k.kind for k in (*kinds, *builtin_kinds()) if (k.group, k.resource) == (held.group, resource)), "")
-    if not kind or not resource.startswith(kind[:-1].lower()) or below not in ("", "status"):
-        return code(held.url or held.resource)
-    plural = kind[:-1] + resource[len(kind) - 1 :]
-    return f"The status of {plural}" if below else plural
+    regular = kind and resource.startswith(kind[:-1].lower())
+    name = kind[:-1] + resource[len(kind) - 1 :] if regular else code(resource)
+    return _Subject(f"the status of {name}" if below else name, not below)
 
 
 def _uses(needs: Sequence[Need]) -> dict[str, list[Need]]:
-    """The needs by what is done, writes first."""
-    phrases = _phrases()["calls"] | _phrases()["purposes"]
-    ordered = sorted(needs, key=lambda need: (*_VERBS, need.verb).index(need.verb))
-    return grouped(ordered, lambda need: phrases.get(need.why, f"needed for {need.why}"))
+    """The needs by what is done, writes first. A bare call in `main` says nothing beside one with a purpose."""
+    calls, purposes = _phrases()["calls"], _phrases()["purposes"]
+    explained = {need.verb for need in needs if need.why in purposes}
+    telling = (n for n in needs if not (n.why in calls and n.function == "main" and n.verb in explained))
+    ordered = sorted(telling, key=lambda need: (*_VERBS, need.verb).index(need.verb))
+    return grouped(ordered, lambda need: calls.get(need.why) or purposes.get(need.why) or f"needed for {need.why}")
 
 
-def _phrase(use: str, needs: Sequence[Need]) -> str:
-    if needs[0].why in _phrases()["purposes"]:
-        return use
-    if needs[0].why not in _phrases()["calls"] and _is_vague(needs[0].function):
-        return use
-    places = list(dict.fromkeys(map(_where, sorted(needs, key=lambda need: (_is_vague(need.function), need.site)))))
-    return f"{use} (in {' and '.join(places) if len(places) < 3 else f'{places[0]} and elsewhere'})"
+def _predicate(uses: Mapping[str, Sequence[Need]]) -> str:
+    """What is done in one place names that place once, as in "created and read in `load`"."""
+    places = {use: _places(needs) for use, needs in uses.items()}
+    together = grouped(uses, lambda use: places[use] if places[use].startswith(" in") else use)
+    return series((series(alike) + places[alike[0]] for alike in together.values()), most=5)
+
+
+def _places(needs: Sequence[Need]) -> str:
+    first = min(needs, key=lambda need: (_is_vague(need.function), need.site))
+    is_call = first.why in _phrases()["calls"]
+    if first.why in _phrases()["purposes"] or (not is_call and _is_vague(first.function)):
+        return ""
+    places = list(dict.fromkeys(map(_where, (first, *needs))))
+    where = " and ".join(places) if len(places) < 3 else f"{places[0]} and elsewhere"
+    return f" in {where}" if is_call else f" (in {where})"
 
 
 def _is_vague(function: str) -> bool:
@@ -104,7 +112,4 @@ def _is_vague(function: str) -> bool:
 
 def _where(need: Need) -> str:
     """The function, or its file where the name alone would not find it."""
-    if not _is_vague(need.function):
-        return code(need.function)
-    folder, name = posixpath.split(need.site.path)
-    return code(posixpath.join(posixpath.basename(folder), name) if name in _VAGUE_FILES else name)
+    return code(need.site.short.rpartition(":")[0] if _is_vague(need.function) else need.function)

@@ -41,7 +41,13 @@ class WrittenRule:
         index = item.place.line - 1 - self.file.index(self.start) if item.place.path == self.place.path else -1
         here = [entry for entry in self.entries(item.field) if self.source.index(entry.start) == index]
         found = [entry for entry in here if entry.value == item.value] or [e for e in here if e.value is None]
-        return found[0] if len(found) == 1 else None
+        meant = {self.original(item.field, entry) for entry in found}
+        return meant.pop() if len(meant) == 1 else None
+
+    def original(self, field: str, entry: Entry) -> Entry:
+        """The first entry that this one repeats, or else itself."""
+        twins = (other for other in self.entries(field) if other.value == entry.value is not None)
+        return next((one for one in twins if self.source.arm(one.start) == self.source.arm(entry.start)), entry)
 
     def joined(self, rules: list[str]) -> str:
         """Several rules, to stand where this one stands."""

@@ -1,0 +1,110 @@
+import pytest
+import yaml
+
+from tests.charts import tree
+from tests.fix.program import DEPLOYMENT, fixed, text
+
+GO, ROLE = "internal/controller/peers.go", "config/rbac/role.yaml"
+MAIN = """\
+package main
+
+import "example.com/widget-operator/internal/controller"
+
+func main() { controller.Setup() }
+"""
+CONTROLLER = """\
+package controller
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+%s
+
+func Setup() {
+	c, _ := client.New(nil, client.Options{})
+	publish(context.TODO(), c)
+}
+
+func publish(ctx context.Context, c client.Client) {
+	c.Create(ctx, &corev1.ConfigMap{})
+	c.Create(ctx, &corev1.Service{})
+	c.Delete(ctx, &corev1.Service{})
+}
+"""
+GO_MOD = "module example.com/widget-operator\n\ngo 1.24\n\nrequire sigs.k8s.io/controller-runtime v0.21.0\n"
+
+
+def generated(**verbs):
+    rules = [{"apiGroups": [""], "resources": [resource], "verbs": its.split()} for resource, its in verbs.items()]
+    head = {"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole", "metadata": {"name": "op"}}
+    return "---\n" + yaml.safe_dump(head | {"rules": rules})
+
+
+def project(markers, **verbs):
+    manifests = {"config/manager/manager.yaml": DEPLOYMENT, ROLE: generated(**verbs)}
+    return manifests | {"go.mod": GO_MOD, "main.go": MAIN, GO: (CONTROLLER % markers).encode()}
+
+
+def marker(resources, verbs, groups='""'):
+    return f"// +kubebuilder:rbac:groups={groups},resources={resources},verbs={verbs}"
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (
+            [marker("configmaps;services;secrets", "create;delete;patch")],
+            [marker("configmaps", "create"), marker("services", "create;delete")],
+        ),
+        (
+            [marker("{configmaps,services,secrets}", "{create,delete,patch}", "core")],
+            [marker("{configmaps}", "{create}", "core"), marker("{services}", "{create,delete}", "core")],
+        ),
+        (
+            [
+                marker("configmaps;services", "create"),
+                marker("services;configmaps", "patch;delete"),
+                "// For the backups.",
+                marker("secrets", "create;delete;patch"),
+                "",
+                marker("secrets", "patch"),
+            ],
+            [marker("configmaps;services", "create"), marker("services", "delete"), ""],
+        ),
+    ],
+)
+def test_the_markers_change_and_the_role_is_left_to_its_generator(before, after):
+    everything = "create delete patch"
+    result = fixed(
+        project("\n".join(before), configmaps=everything, secrets=everything, services=everything), ["remove"]
+    )
+    assert result.files == {GO: (CONTROLLER % "\n".join(after)).encode()}
+    assert result.regenerate == (ROLE,)
+    assert sum(change.kind == "removed" for install in result.review.installs for change in install.changes) == 6
+
+
+def test_a_comment_goes_above_the_marker():
+    markers = [marker("configmaps", "create"), marker("services", "create;delete")]
+    result = fixed(project("\n".join(markers), configmaps="create", services="create delete"))
+    said = ["// ConfigMaps are created in `publish`.", "// Services are created and deleted in `publish`."]
+    assert result.files == {GO: (CONTROLLER % "\n".join([said[0], markers[0], said[1], markers[1]])).encode()}
+    assert result.regenerate == ()
+
+
+def test_a_marker_that_also_generates_a_role_in_other_hands_stays():
+    files = project(marker("configmaps", "create;patch"), configmaps="create patch")
+    result = fixed(files | {"deploy/role.yaml": files[ROLE]}, ["remove"])
+    assert result.files == {}
+    assert [entry.reason for entry in result.left] == ["The same marker generates another role, which keeps it."]
+
+
+def test_line_ends_of_go_files_are_kept():
+    files = project(
+        marker("configmaps;services", "create;delete"), configmaps="create delete", services="create delete"
+    )
+    result = fixed(files | {GO: tree(files).read(GO).replace(b"\n", b"\r\n")})
+    assert text(result, GO) == text(fixed(files), GO).replace("\n", "\r\n")

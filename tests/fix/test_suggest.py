@@ -1,0 +1,63 @@
+import pytest
+
+from bot.fix.suggest import suggestions
+from tests.charts import TEMPLATE, reviewed, role, rule, tree
+from tests.fix import test_markers
+from tests.fix.program import operator
+from tests.fix.test_binds import BINDINGS, WORKER
+
+OLD = "# Finds its peers.\n- apiGroups: ['']\n  resources: [pods]\n  verbs:\n    - list\n"
+
+
+def offered(base, head):
+    found = suggestions(tree(head), reviewed(base, head, evidence=True))
+    return {finding.check: suggestion for finding, suggestion in found.items()}
+
+
+def accepted(files, suggestion):
+    lines = tree(files).text(suggestion.path).split("\n")
+    lines[suggestion.first_line - 1 : suggestion.last_line] = suggestion.text.split("\n") if suggestion.text else []
+    return files | {suggestion.path: "\n".join(lines).encode()}
+
+
+@pytest.mark.parametrize("newline", [b"\n", b"\r\n"])
+@pytest.mark.parametrize(
+    ("added", "check", "lines", "text"),
+    [
+        ("    - patch\n", "unused-permission", (11, 11), ""),
+        ("# For old clusters.\n" + rule("nodes", "get"), "unused-permission", (11, 14), ""),
+        ("# Its tuning.\n" + rule("configmaps", "get", "list"), "unused-permission", (14, 14), "    verbs: ['get']"),
+        (
+            rule("configmaps", "get"),
+            "undocumented-rule",
+            (11, 11),
+            "  # ConfigMaps are read in `load_settings`.\n  - apiGroups: ['']",
+        ),
+        ("    - get\n", "unexplained-addition", (11, 11), "      # Pods (get) are read in `find_peers`.\n      - get"),
+    ],
+)
+def test_accepting_a_suggestion_settles_the_review(added, check, lines, text, newline):
+    base, head = (operator(role(rules).encode().replace(b"\n", newline)) for rules in (OLD, OLD + added))
+    assert offered(base, head) == {check: (TEMPLATE, *lines, text)}
+    assert not reviewed(base, accepted(head, offered(base, head)[check]), evidence=True).findings
+
+
+def test_only_what_the_pull_request_adds_is_removed():
+    base, head = (operator(role(f"{OLD}    - watch\n{added}")) for added in ("", "    - patch\n"))
+    assert offered(base, head) == {"unused-permission": (TEMPLATE, 12, 12, "")}
+
+
+def test_none_without_evidence_or_where_bind_has_to_come_too():
+    base, head = (operator(role(BINDINGS + added), binds=True, worker=WORKER) for added in ("", rule("nodes", "get")))
+    assert offered(base, head) == {}
+    assert offered(operator(role(OLD)), operator(role(OLD + rule("securitycontextconstraints", "use")))) == {}
+
+
+def test_a_marker_gets_its_suggestion():
+    base, head = (
+        test_markers.project(test_markers.marker("configmaps", verbs), configmaps=verbs.replace(";", " "))
+        for verbs in ("create", "create;patch")
+    )
+    assert offered(base, head) == {
+        "unused-permission": (test_markers.GO, 10, 10, test_markers.marker("configmaps", "create"))
+    }

@@ -1,0 +1,69 @@
+"""The reading back, tried with edits that do not do what they say."""
+
+from dataclasses import replace
+
+import pytest
+
+from bot.fix import plan
+from bot.fix.edits import Edit
+from bot.fix.template import Splice
+from bot.review import Options
+from bot.settings import read_settings
+from tests.charts import TEMPLATE, role, rule, tree
+from tests.fix.program import operator
+
+OPTIONAL = "{{- if .Values.a }}\n" + rule("services", "list") + "{{- end }}\n"
+TEXT = role(rule("pods", "get", "patch") + rule("nodes", "get") + OPTIONAL)
+
+
+def spoil(monkeypatch, old, new):
+    """Makes the edit of the rule for pods replace `old` as well."""
+    removals = plan.removals
+
+    def spoilt(reading):
+        at = reading.tree.text(TEMPLATE).index(old)
+        for edit in removals(reading):
+            hit = isinstance(edit, Edit) and edit.removes[0].resource == "pods"
+            more = {TEMPLATE: [*edit.splices[TEMPLATE], Splice(at, at + len(old), new)]}
+            yield replace(edit, splices=more) if hit else edit
+
+    monkeypatch.setattr(plan, "removals", spoilt)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "fault"),
+    [
+        ("'list'", "'list', 'get'", "`op` then has `get` on `services`"),
+        ("'services'", "", "`op` then loses `list` on `services`"),
+        (".Values.a", ".Values.b", "`op` then has another condition on `list` on `services`"),
+        ("{{- end }}", "", "the result cannot be read"),
+        ("name: op", "name: op\n  labels: {a: b}", "it changes a role"),
+    ],
+)
+def test_an_edit_that_does_more_is_left_out_and_the_others_are_made(old, new, fault, monkeypatch):
+    spoil(monkeypatch, old, new)
+    result = plan.fix(tree(operator(TEXT)), Options(), ["remove"])
+    assert result.files == {TEMPLATE: role(rule("pods", "get", "patch") + OPTIONAL).encode()}
+    (left,) = result.left
+    assert left.reason.startswith(f"The edit was tried, but {fault}")
+
+
+def test_a_fault_that_only_the_whole_shows_refuses_everything(monkeypatch):
+    spoil(monkeypatch, "'list'", "'list', 'get'")
+    monkeypatch.setattr("bot.fix.verify.faults", lambda *_: iter(()))
+    result = plan.fix(tree(operator(TEXT)), Options())
+    assert (result.files, result.diff) == ({}, "")
+    assert result.refusal == "Read back as a whole, the edits also change `get` on `services` in `op`."
+
+
+def test_settings_that_cannot_be_read_refuse_everything():
+    files = tree(operator(TEXT) | {".github/rbac-bot.yml": "exceptions: ["})
+    result = plan.fix(files, Options(read_settings(files)))
+    assert not result.files
+    assert result.refusal.startswith("The settings cannot be read")
+
+
+def test_nothing_is_removed_beside_a_template_that_cannot_be_read():
+    result = plan.fix(tree(operator(TEXT, broken=role("{{ if }}", "other"))), Options(), ["remove"])
+    assert not result.files
+    assert [entry.place.path for entry in result.unread] == ["chart/templates/broken.yaml"]
