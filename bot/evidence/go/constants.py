@@ -68,7 +68,8 @@ class Constants:
             if field in order[: len(expr.items)] and expr.items[0][0] is None:
                 value = expr.items[order.index(field)][1]
             later = [None] if (whole, field) in self.flow.reach.writes else []
-            return [*(self.texts(end.at(value)) if value else [""]), *later]
+            # A field that is left out of any other struct may be filled by a decoder.
+            return [*(self.texts(end.at(value)) if value else ["" if order and expr.items else None]), *later]
         symbol = self.statics.workspace.symbol(expr, end.source)
         if isinstance(symbol, Named) and symbol.name.endswith("GroupVersion") and field == "Group":
             return [self.resources.group_of(symbol.package)]

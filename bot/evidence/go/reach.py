@@ -55,8 +55,12 @@ def summarise(func: Func, statics: Statics) -> Summary:
             summary.dynamic.append(call)
         else:
             summary.types[call.span.branch, target] = None
+    # In `f[T](x)`, the function is called and not handed on.
+    generics = (call for call in body.calls if statics.target(call, source) is not None)
+    instantiated = {call.callee.operand for call in generics if isinstance(call.callee, go.Index)}
     for mention, branch in body.mentions:
-        _add_mention(summary, mention, branch, source, statics)
+        if mention not in instantiated:
+            _add_mention(summary, mention, branch, source, statics)
     for written, value, span in body.assignments:
         if isinstance(symbol := statics.workspace.symbol(written, source), Global):
             summary.writes.append((symbol.variable, value))

@@ -1,6 +1,6 @@
 # docs/evidence-go.md explains each column. A leading ~ stands for the module's path.
 - module: sigs.k8s.io/controller-runtime
-  newest: v0.24
+  newest: v0.25
   handles:
     client: [~/pkg/client.Client, ~/pkg/client.Reader, ~/pkg/client.Writer, ~/pkg/client.StatusClient, ~/pkg/client.WithWatch,
              ~/pkg/client.FieldIndexer, ~/pkg/client.SubResourceClientConstructor, ~/pkg/cache.Cache, ~/pkg/cache.Informers]
@@ -27,8 +27,10 @@
     - {of: manager, call: GetConfig, returns: config}
     - {of: manager, call: GetHTTPClient, returns: http}
     - of: manager
-      call: [Add, Start, Elected, GetScheme, GetRESTMapper, GetLogger, GetWebhookServer, GetControllerOptions, GetConverterRegistry,
+      call: [Add, Start, Elected, GetScheme, GetRESTMapper, GetWebhookServer, GetControllerOptions, GetConverterRegistry,
              AddHealthzCheck, AddReadyzCheck, AddMetricsExtraHandler, AddMetricsServerExtraHandler, SetFields]
+    - {of: ["~", manager], call: [LoggerFrom, GetLogger], returns: &logger github.com/go-logr/logr.Logger}
+    - {of: ~.Log, call: "*", returns: *logger}
 
     # Options that change how a client reads
     - {of: [~.Options, ~/pkg/manager.Options, ~/pkg/cluster.Options], field: NewClient, sets: {client: custom}}
@@ -93,7 +95,7 @@
     - {of: builder, call: [Complete, Build]}
     - {of: ~/pkg/controller, call: [New, NewTyped, NewUnmanaged, NewTypedUnmanaged]}
     - {of: [~/pkg/controller.Options, ~/pkg/controller.TypedOptions], field: Reconciler}
-    - {of: ~/pkg/source, call: [Kind, TypedKind], object: 1, needs: [list, watch], why: the controller's watch, returns: request-source}
+    - {of: ~/pkg/source, call: [Kind, TypedKind], since: v0.15, object: 1, needs: [list, watch], why: the controller's watch, returns: request-source}
     - {of: ~/pkg/source, call: NewKindWithCache, object: 0, needs: [list, watch], why: the controller's watch, returns: request-source}
     - {of: ~/pkg/source, call: [Channel, TypedChannel, Func, TypedFunc], returns: request-source}
     - {of: ~/pkg/source.Kind, field: Type, object: 0, needs: [list, watch], why: the controller's watch}

@@ -1,0 +1,82 @@
+"""Whatever may send a request that is not traced must leave a doubt, or a needed permission would be called unused."""
+
+import pytest
+
+from tests.evidence.go.module import operator, summary
+from tests.evidence.repository import doubts_of, program_of
+
+KNOWN = "r.Create(ctx, &corev1.Pod{})\n"
+TOKEN = 'os.ReadFile("/var/run/secrets/kubernetes.io/serviceaccount/token")'
+
+
+@pytest.mark.parametrize(
+    ("body", "items", "expected"),
+    [
+        ("r.Delete(ctx, kit.Decode())", "", "delete *"),
+        ("r.Status().Update(ctx, kit.Decode())", "", "update */status"),
+        ("var o client.Object = &corev1.Pod{}; kit.Fill(&o); r.Delete(ctx, o)", "", "delete *"),
+        ("dynamic.NewForConfigOrDie(nil).Resource(kit.Gvr()).List(ctx, o)", "", "list *"),
+        ("kit.Sync(r.Client)", "", "* *"),
+        ("kit.Sync(r)", "", "* *"),
+        ("kit.Sync(kit.Options{Client: cs})", "", "* *"),
+        ("kit.Sync(ctrl.GetConfigOrDie())", "", "* *"),
+        ('kit.Sync(cs.CoreV1().Secrets("a"))', "", "* secrets"),
+        ("kit.Sync(base{})", "type base struct{}\nfunc (base) GetClient() client.Client { panic(0) }", "* *"),
+        ("kubekit.Reconcile(ctx)", "", "* *"),
+        ("kubekit.SetOwner(widget, widget)", "", "update */finalizers"),
+        ("action.NewInstall(nil)", "", "* *"),
+        ("kit.Thing().Delete(ctx, &corev1.Secret{})", "", "delete secrets; delete secrets/status"),
+        ('cs.CoreV1().Pods("a").Teleport(ctx)', "", "* pods"),
+        ("cs.CoreV1().RESTClient().Delete().AbsPath(key.Name).Do(ctx)", "", "delete *; deletecollection *"),
+        ('cs.CoreV1().RESTClient().Put().AbsPath("/api/v1/nodes/a").Do(ctx)', "", "update *"),
+        ("h, _ := rest.HTTPClientFor(nil); _ = h.Transport", "", "* *"),
+        ('exec.Command("kubectl", "apply")', "", "* *"),
+        ("exec.CommandContext(ctx, key.Name)", "", "* *"),
+        ('exec.Command("git", "fetch")', "", ""),
+        (TOKEN, "", "create subjectaccessreviews; create tokenreviews; get *"),
+        (f'{TOKEN}; os.Getenv("KUBERNETES_SERVICE_HOST")', "", "* *; create subjectaccessreviews; create tokenreviews"),
+        ('os.ReadFile("/var/run/secrets/example.com/serviceaccount/token")', "", ""),
+        ('kit.Fetch(ctx, "a"); kit.Thing().Get(ctx, "a"); ctrl.Log.Info("a", r)', "", ""),
+        (
+            "r.Update(ctx, &corev1.Secret{}); own(widget, nil, nil)",
+            "var own = controllerutil.SetControllerReference",
+            "delete secrets; update */finalizers",
+        ),
+    ],
+)
+def test_doubts(body, items, expected):
+    assert doubts_of(program_of(operator(KNOWN + body, items))) == expected
+
+
+def test_a_doubt_names_its_site():
+    files = operator("kit.Sync(r.Client)")
+    (doubt,) = program_of(files).doubts
+    assert doubt.why == "a client is handed to `kit.Sync`, outside the repository"
+    assert files[doubt.site.path].split("\n")[doubt.site.line - 1].strip() == doubt.site.text == "kit.Sync(r.Client)"
+
+
+def test_a_program_with_no_request_is_in_doubt():
+    assert summary(operator()) == "? * *"
+
+
+def test_a_method_that_only_a_library_can_call_keeps_its_grant():
+    method = "func (r *Reconciler) Prune() { r.Delete(nil, &corev1.Pod{}) }"
+    assert summary(operator(items=method)) == "(delete pods)"
+
+
+def test_code_that_expects_a_refusal_is_never_missing_a_grant():
+    assert summary(operator("errors.IsForbidden(r.Create(ctx, &corev1.Pod{}))")) == "(create pods)"
+
+
+def test_kinds_that_share_a_helper_may_take_different_branches():
+    helper = (
+        "func sync(c client.Client, o client.Object, gone int) { c.Create(nil, o); if gone > 0 { c.Delete(nil, o) } }"
+    )
+    body = "sync(r.Client, &corev1.Pod{}, 1); sync(r.Client, &corev1.Secret{}, 0)"
+    assert summary(operator(body, helper)) == "create pods; create secrets; (delete pods); (delete secrets)"
+
+
+def test_a_program_that_makes_no_manager_has_no_cache():
+    files = operator(start="mgr.GetClient().Get(nil, key, &corev1.Pod{})")
+    files["cmd/main.go"] = files["cmd/main.go"].replace("mgr, _ := ctrl.NewManager(", "var mgr ctrl.Manager; print(")
+    assert summary(files) == "(get pods); (list pods); (watch pods)"
