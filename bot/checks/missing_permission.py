@@ -40,6 +40,10 @@ def _finding(review: Comparison, gaps: list[Gap], taken_away: bool, sure: bool) 
         verb, advice = "needs", "Add a `+kubebuilder:rbac` marker for it, and regenerate the role"
     else:
         verb, advice = "needs", f"Add it to {code(role and role.name)}"
+    sites = tuple(dict.fromkeys(need.site for need in needs))
+    beside = [gap for gap in review.usage.unmet if gap.account == account and gap.grant not in grants]
+    if not taken_away and (also := [gap.grant for gap in beside if any(need.site in sites for need in gap.needs)]):
+        advice += f". The same call can also need {summary(also)}"
     return Finding(
         "missing-permission",
         "error" if sure else "warning",
@@ -50,5 +54,5 @@ def _finding(review: Comparison, gaps: list[Gap], taken_away: bool, sure: bool) 
         role,
         grants,
         subject=account,
-        sites=tuple(dict.fromkeys(need.site for need in needs)),
+        sites=sites,
     )

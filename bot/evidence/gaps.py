@@ -127,7 +127,9 @@ def conditional(holder: Holder) -> Iterator[Gap]:
 
 
 def refused(holder: Holder, bound: Sequence[Bound]) -> Iterator[RefusedBinding]:
-    for use, role, _, may_bind, lacking in bound if holder.known else ():
+    """An account that may write no binding at all plays another part of its program."""
+    writes = (Grant(cluster.RBAC, kind, verb) for kind in cluster.BINDINGS for verb in cluster.WRITES)
+    for use, role, _, may_bind, lacking in bound if holder.known and any(map(holder.allows, writes)) else ():
         run = next((run for run in holder.runs if use in run.program.binds), None)
         if run and role and lacking and not may_bind:
             yield RefusedBinding(holder.account, *holder.home(bind_grant(role), run), use, role, lacking)

@@ -31,7 +31,7 @@ def judge(
         return Usage()
     if not source.programs:
         return Usage(notices=(NO_SOURCE,))
-    notices = tuple(dict.fromkeys(program.notice for program in source.programs if program.notice))
+    notices = tuple(program.notice for program in source.programs if program.notice)[:1]
     where = code(install.root or ".")
     for workload in install.workloads:
         if workload.account is None:

@@ -91,7 +91,7 @@ def _other_verbs(permission: Permission, own: Sequence[Need], requests: Requests
         return f"The controller neither owns nor watches this kind {cite(site)}.", (site,)
     if verb == "get" and (watches := [need for need in own if need.verb == "watch"]):
         site = watches[0].site
-        reason = f"{things} arrive through a watch {cite(site)}, which takes `list` and `watch`."
+        reason = f"The code gets {things} from a watch {cite(site)}, which takes `list` and `watch`."
         return f"{reason} Nothing fetches one by name.", (site,)
     if len(done) > _FEW_VERBS and verb in _WORDS:
         return f"Of the calls on {things} {cite(site)}, none {_WORDS[verb][1]}.", (site,)

@@ -14,6 +14,7 @@ _DECLARATION = re.compile(r"""\nkind: *["']?CustomResourceDefinition\b""")
 _SEPARATOR = re.compile(r"\n---")
 _FIELD = re.compile(r"""\n {1,8}(group|kind|plural|scope): *["']?([A-Za-z0-9][\w.-]*)["']? *(?:#.*)?(?=\n|\Z)""")
 _SUBRESOURCES = re.compile(r"\n( {1,8})(?:- )?subresources:(.*(?:\n\1 .*)*)")
+_FLOW_NAMES = re.compile(r"\n +names: *\{([^{}]*)\}")
 _SPEC = re.compile(r"\nspec:")
 
 
@@ -38,6 +39,7 @@ def _declared(text: str) -> Iterator[Kind]:
         spec = _SPEC.search(document)
         if not spec or not _DECLARATION.search(document):
             continue
+        document = _FLOW_NAMES.sub(lambda names: "\n " + "\n ".join(map(str.strip, names[1].split(","))), document)
         fields: dict[str, str] = {}
         for key, value in _FIELD.findall(document, spec.end()):
             fields.setdefault(key, value)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 _TEST = re.compile(r"#!?\[\s*(?:(?:\w+::)*(?:test|rstest|bench)\b|cfg\(\s*(?:all\((?:[^()]*,)?\s*)?test\s*[,)])")
 _GATE = re.compile(r"#!?\[\s*cfg\((?!\s*(?:not\(test\)|unix)\s*\))")
 _CUSTOM_RESOURCE = re.compile(r"\b(?:kube|crd)\s*\(")
-_STRING_OR_SETTING = re.compile(r'r(#+)".*?"\1|"(?:[^"\\]|\\.)*+"|\b(\w+)\s*=\s*"((?:[^"\\]|\\.)*+)"', re.DOTALL)
+_STRING_OR_SETTING = re.compile(r'r(#+)".*?(?:"\1|\Z)|"(?:[^"\\]|\\.)*+"|\b(\w+)\s*=\s*"((?:[^"\\]|\\.)*+)"', re.DOTALL)
 _INHERIT = re.compile(r'\bresource\s*\(\s*inherit\s*=\s*"?([\w:]+)')
 
 

@@ -2,19 +2,19 @@
 
 from bot.limits import PastLimit
 
-FILE_BYTES = 2 * 2**20
+CODE_BYTES = 2**20  # in one file, less its comment lines: generated types are mostly those
 PROGRAM_BYTES = 12 * 2**20
-STEPS = 2_000_000
-NODES_PER_STEP = 2
+FRAGMENT_BYTES = 16 * 2**10  # one argument of a macro
+STEPS = 1_500_000
 
 
 class Budget:
-    """The steps left for all the programs of one repository."""
+    """The steps taken for all the programs of one repository."""
 
     def __init__(self) -> None:
-        self._left = STEPS
+        self.spent = 0
 
     def spend(self, steps: int) -> None:
-        self._left -= steps
-        if self._left < 0:
+        self.spent += steps
+        if self.spent > STEPS:
             raise PastLimit(f"it takes more than the limit of {STEPS:,} steps")

@@ -79,7 +79,9 @@ class Calls:
             self.trace.edges[-1] = self.trace.edges[-1]._replace(sure=routines[0].function.body is not None)
         if head and (awaited or "_" in name) and not standard:
             # The receiver's type may have been misjudged, and a call that is lost leaves no trace.
+            known = len(self.trace.edges)
             self._own(at, self._methods(Unknown(), name, arguments), None, [receiver, *arguments], turbofish, False)
+            self.trace.edges[known:] = [edge._replace(sure=False) for edge in self.trace.edges[known:]]
         if guessed := self._guess(at, shaped, receiver, arguments, turbofish, awaited, alone=not routines):
             return guessed
         if isinstance(head, str) and head in self._libraries.builders:

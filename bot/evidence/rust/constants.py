@@ -8,7 +8,7 @@ from bot.evidence.rust import language
 from bot.evidence.rust.ir import Expr
 from bot.evidence.rust.modules import External, Routine
 from bot.evidence.rust.reach import Reach
-from bot.evidence.rust.trace import Closed, Local, lookup
+from bot.evidence.rust.trace import Closed, Local
 from bot.evidence.rust.types import Ty, Unknown
 from bot.evidence.rust.world import World
 
@@ -100,7 +100,7 @@ class _Evaluation:
             case "macro":
                 return self._macro(closed, [part(argument) for argument in expr.parts], depth)
             case "path":
-                local = lookup(scope, expr.type.path[0]) if len(expr.type.path) == 1 else None
+                local = self._lookup(scope, expr.type.path[0]) if len(expr.type.path) == 1 else None
                 if local:
                     return self.value(local.value, depth + 1) if local.value else None
                 return self._call(closed, expr, (), depth)
@@ -109,6 +109,13 @@ class _Evaluation:
             case "method":
                 return self._method(closed, depth)
         return None
+
+    def _lookup(self, scope: Local | None, name: str) -> Local | None:
+        passed = 0
+        while scope and scope.name != name:
+            scope, passed = scope.outer, passed + 1
+        self._world.budget.spend(passed // 16)
+        return scope
 
     def _parameter(self, routine: Routine, position: int, depth: int) -> Value:
         call = self._callers.get(routine)

@@ -7,6 +7,7 @@ from tree_sitter import Node
 
 from bot.evidence.rust import macros
 from bot.evidence.rust.attributes import is_test
+from bot.evidence.rust.budget import FRAGMENT_BYTES, Budget
 from bot.evidence.rust.grammar import COMMENTS, children, parse, path_of, text, type_arguments, type_of
 from bot.evidence.rust.ir import NOTHING, Expr, Type
 
@@ -28,9 +29,10 @@ _PLAIN = {
 class Lowering:
     """Reads one piece of source. `declared` gathers the items that it finds among statements."""
 
-    def __init__(self, source: bytes, first_line: int = 1, depth: int = 0) -> None:
+    def __init__(self, source: bytes, budget: Budget, first_line: int = 1, depth: int = 0) -> None:
         self.declared: list[Node] = []
-        self._source = source
+        self.source = source
+        self.budget = budget
         self._first_line = first_line
         self._depth = depth
 
@@ -85,7 +87,7 @@ class Lowering:
 
     def _quote(self, node: Node, focus: Node) -> bytes:
         start = node.start_byte if node.end_byte - node.start_byte <= _QUOTED_BYTES else focus.start_byte
-        return self._source[start : min(node.end_byte, start + _QUOTED_BYTES)]
+        return self.source[start : min(node.end_byte, start + _QUOTED_BYTES)]
 
     def _block(self, node: Node) -> Expr:
         parts: list[Expr] = []
@@ -101,7 +103,7 @@ class Lowering:
             elif not is_test(map(text, attributes)):
                 statement = kind == "expression_statement"
                 parts.append(self.expr(child.named_child(0) if statement else child))
-                ended = self._source[child.end_byte - 1 : child.end_byte] == b";"
+                ended = self.source[child.end_byte - 1 : child.end_byte] == b";"
             attributes = []
         return Expr("block", (*parts, NOTHING) if ended else tuple(parts))
 
@@ -212,15 +214,15 @@ class Lowering:
             return NOTHING
         if len(tokens) == 1 and tokens[0].type != "token_tree":
             return self.expr(tokens[0])
-        written, line = self._source[tokens[0].start_byte : tokens[-1].end_byte], self._line(tokens[0])
+        written, line = self.source[tokens[0].start_byte : tokens[-1].end_byte], self._line(tokens[0])
         binds = macro in macros.SELECTS and any(token.type == "=" for token in tokens)
         source = b"fn f(){" + (b"let %b;}" if binds else b"%b\n}") % written
-        root = parse(source)
-        body = None if root.has_error else root.named_children[0].child_by_field_name("body")
+        root = parse(source, self.budget) if len(source) < FRAGMENT_BYTES else None
+        body = None if root is None or root.has_error else root.named_children[0].child_by_field_name("body")
         if body is None:
             return macros.opaque(written, line)
         # Each macro inside another is parsed once more, so such nesting is kept shallow.
-        inner = Lowering(source, line, self._depth + 10)
+        inner = Lowering(source, self.budget, line, self._depth + 10)
         block = inner.expr(body)
         self.declared += inner.declared
         return block.parts[0] if block.parts and (binds or len(block.parts) == 1) else block
@@ -236,7 +238,7 @@ class Lowering:
         for piece in pieces:
             colon = next((at for at, token in enumerate(piece) if token.type == ":"), 0)
             key, value = self._fragment(piece[:colon]), self._json(piece[colon + 1 :], depth + 1)
-            quoted = self._source[piece[0].start_byte : piece[-1].end_byte][:_QUOTED_BYTES]
+            quoted = self.source[piece[0].start_byte : piece[-1].end_byte][:_QUOTED_BYTES]
             parts = (value,) if key.op == "text" else (Expr("block", (key, value)),)
             inits.append(Expr("init", parts, key.name, Type(), self._line(piece[0]), quoted))
         return Expr("struct", tuple(inits), "", Type(), self._line(tokens[0]), self._quote(tokens[0], tokens[0]))

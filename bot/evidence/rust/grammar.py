@@ -5,6 +5,7 @@ from functools import cache
 import tree_sitter_rust
 from tree_sitter import Language, Node, Parser
 
+from bot.evidence.rust.budget import Budget
 from bot.evidence.rust.ir import TUPLE, Path, Type
 
 COMMENTS = frozenset({"line_comment", "block_comment"})
@@ -13,8 +14,13 @@ _NAMES = frozenset({"identifier", "type_identifier", "primitive_type", "self", "
 _CARRIERS = frozenset({"Future", "TryFuture", "Stream", "Iterator", "IntoIterator", "AsRef", "Into", "Borrow", "Deref"})
 
 
-def parse(source: bytes) -> Node:
-    return Parser(_language()).parse(source).root_node
+def parse(source: bytes, budget: Budget) -> Node:
+    # The lexer reads to the end of the file for each raw string or comment that is left open.
+    openings = source.count(b'#"') + source.count(b"/*")
+    budget.spend(10 + len(source) // 16 + openings * len(source) // 2048)
+    root = Parser(_language()).parse(source).root_node
+    budget.spend(root.descendant_count // 2)
+    return root
 
 
 @cache

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from bot.evidence.rust import ir, language
 from bot.evidence.rust.calls import Calls
 from bot.evidence.rust.ir import Expr
-from bot.evidence.rust.modules import Declared, Routine, variant
+from bot.evidence.rust.modules import Declared, Routine
 from bot.evidence.rust.trace import Closed, Local, Trace
 from bot.evidence.rust.types import CALLABLE, TUPLE, Named, Ty, Unknown, head_of, part_of, unify
 from bot.evidence.rust.world import World
@@ -77,7 +77,7 @@ class _Walk:
             enum = self._calls.type(ir.Type(written.path[:-1]))
             head = head_of(enum)
             if isinstance(head, Declared):
-                return enum, variant(head, written.path[-1])
+                return enum, head.variants.get(written.path[-1])
             if written.path[-2][:1].isupper():
                 return Unknown(), None
         ty = self._calls.type(written)

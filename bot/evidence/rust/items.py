@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from tree_sitter import Node
 
 from bot.evidence.rust import attributes
+from bot.evidence.rust.budget import Budget
 from bot.evidence.rust.expressions import Lowering
 from bot.evidence.rust.grammar import children, parse, path_of, text, type_of
 from bot.evidence.rust.ir import Alias, Expr, Function, Impl, Items, Mod, Path, Struct, Type, no_items
@@ -16,11 +17,12 @@ _MAY_SEND = re.compile(rb"async|await|Api|Controller|watch")
 _CONSTANT = re.compile(rb"[({]\s*(?:pub\S* )?(?:static ref )?([A-Z][A-Z0-9_]*\s*:[^=;]+=[^;]*?);?\s*[)}]")
 
 
-def read_items(root: Node, source: bytes) -> Items:
-    return _items([root] if root.is_error else children(root), source, 0)
+def read_items(source: bytes, budget: Budget) -> Items:
+    root = parse(source, budget)
+    return _items([root] if root.is_error else children(root), Lowering(source, budget), 0)
 
 
-def _items(nodes: Sequence[Node], source: bytes, depth: int) -> Items:
+def _items(nodes: Sequence[Node], file: Lowering, depth: int) -> Items:
     items = no_items()
     written: list[str] = []
     for node in nodes:
@@ -30,14 +32,14 @@ def _items(nodes: Sequence[Node], source: bytes, depth: int) -> Items:
             written.append(text(node))
             continue
         if node.is_error or depth > _NESTING:
-            items.broken.append(Lowering(source).opaque(node))
+            items.broken.append(file.opaque(node))
         elif not attributes.is_test(written):
-            _add(items, node, written, source, depth)
+            _add(items, node, written, file, depth)
         written = []
     return items
 
 
-def _add(items: Items, node: Node, written: list[str], source: bytes, depth: int) -> None:
+def _add(items: Items, node: Node, written: list[str], file: Lowering, depth: int) -> None:
     kind, field = node.type, node.child_by_field_name
     name = text(field("name"))
     if kind == "use_declaration":
@@ -45,17 +47,17 @@ def _add(items: Items, node: Node, written: list[str], source: bytes, depth: int
     elif kind == "extern_crate_declaration" and field("alias"):
         items.uses.append((text(field("alias")), (name,)))
     elif kind == "mod_item":
-        inner = _items(children(field("body")), source, depth + 1) if field("body") else None
+        inner = _items(children(field("body")), file, depth + 1) if field("body") else None
         path = attributes.settings(written).get("path")
         items.mods.append(Mod(name, node.start_point[0] + 1, inner, path, attributes.is_gated(written)))
     elif kind in ("function_item", "function_signature_item", "const_item", "static_item"):
-        items.functions.append(_function(node, attributes.is_gated(written), source, depth))
+        items.functions.append(_function(node, attributes.is_gated(written), file, depth))
     elif kind in ("struct_item", "enum_item"):
         items.structs.extend(_structs(node, written))
     elif kind == "type_item":
         items.aliases.append(Alias(name, _generics(node), type_of(field("type"))))
     elif kind in ("impl_item", "trait_item"):
-        inner = _items(children(field("body")), source, depth + 1)
+        inner = _items(children(field("body")), file, depth + 1)
         gated = attributes.is_gated(written)
         functions = tuple(function._replace(gated=True) if gated else function for function in inner.functions)
         target = type_of(field("type")) if kind == "impl_item" else None
@@ -64,27 +66,29 @@ def _add(items: Items, node: Node, written: list[str], source: bytes, depth: int
         items.macros.extend(inner.macros)
         items.broken.extend(inner.broken)
     elif kind in ("macro_definition", "macro_invocation", "expression_statement"):
-        _add_macro(items, node.named_children[0] if kind == "expression_statement" else node, source, depth)
+        _add_macro(items, node.named_children[0] if kind == "expression_statement" else node, file, depth)
 
 
-def _add_macro(items: Items, node: Node, source: bytes, depth: int) -> None:
-    words = Lowering(source).opaque(node)
+def _add_macro(items: Items, node: Node, file: Lowering, depth: int) -> None:
+    words = file.opaque(node)
     included = words.type.path[:1] == ("include",) and b"OUT_DIR" not in (node.text or b"")
     (items.broken if included or "mod" in words.type.path else items.macros).append(
         words._replace(name=text(node.child_by_field_name("name")))
     )
     if node.type == "macro_invocation" and (constant := _CONSTANT.fullmatch(node.named_children[-1].text or b"")):
         declaration = b"const %b;" % constant[1]
-        found = _items(children(parse(declaration)), declaration, depth + 1)
+        found = _items(children(parse(declaration, file.budget)), Lowering(declaration, file.budget), depth + 1)
         items.functions.extend(function._replace(line=words.line) for function in found.functions)
 
 
-def _function(node: Node, gated: bool, source: bytes, depth: int) -> Function:
+def _function(node: Node, gated: bool, file: Lowering, depth: int) -> Function:
     field = node.child_by_field_name
-    lowering = Lowering(source, depth=depth * 8)
+    lowering = Lowering(file.source, file.budget, depth=depth * 8)
     constant = node.type in ("const_item", "static_item")
     written = field("value" if constant else "body")
     body = lowering.expr(written) if written else None
+    if body and node.has_error:  # the parser may have put a call where none is looked for
+        body = Expr("block", (lowering.opaque(node), body))
     parameters = []
     for parameter in children(field("parameters")):
         if parameter.type == "self_parameter":
@@ -100,9 +104,9 @@ def _function(node: Node, gated: bool, source: bytes, depth: int) -> Function:
         tuple(parameters),
         _generics(node),
         constant,
-        bool(_MAY_SEND.search(source, node.start_byte, node.end_byte)),
+        bool(_MAY_SEND.search(file.source, node.start_byte, node.end_byte)),
         gated,
-        _items(lowering.declared, source, depth + 1) if lowering.declared else None,
+        _items(lowering.declared, file, depth + 1) if lowering.declared else None,
     )
 
 

@@ -1,16 +1,19 @@
 """Reads crates from their files."""
 
 import posixpath
+import re
 from collections.abc import Iterator, Sequence
 
 from bot.evidence.facts import Doubt, ParseCache, Site
 from bot.evidence.rust import budget, ir
 from bot.evidence.rust.cargo import Package, crate_name
-from bot.evidence.rust.grammar import parse
 from bot.evidence.rust.items import read_items
 from bot.evidence.rust.modules import Crate, Declared, Module, Routine, site_of
 from bot.limits import PastLimit, Unreadable
 from bot.trees.tree import Tree
+
+_BINARY_STEPS = 2_000
+_COMMENT_LINE = re.compile(rb"^[ \t]*+//.*", re.MULTILINE)
 
 
 class Loader:
@@ -33,6 +36,7 @@ class Loader:
 
     def crates(self, package: Package, binary: str) -> list[Crate]:
         """The binary's crate, and then its libraries."""
+        self.budget.spend(_BINARY_STEPS)
         linked = self.linked(package)
         roots = [package.binaries[binary], *(one.library[1] for one in linked if one.library)]
         files = {path for folder in set(map(posixpath.dirname, roots)) for path in self.tree.below(folder)}
@@ -90,20 +94,16 @@ class Loader:
     def _parsed(self, path: str) -> ir.Items:
         """A cached file costs the same steps, so that the cache never changes a result."""
         entry = self.tree.entries.get(self.tree.resolve(path) or path)
-        if entry and entry.size > budget.FILE_BYTES:
-            raise Unreadable(f"it is larger than the limit of {budget.FILE_BYTES >> 20} MiB")
         cached = self._cache.get(entry.blob) if entry else None
         if isinstance(cached, ir.File):
             self.budget.spend(cached.steps)
             return cached.items
-        self.budget.spend(0)
-        source = self.tree.read(path)
-        root = parse(source)
-        steps = root.descendant_count // budget.NODES_PER_STEP
-        self.budget.spend(steps)
-        items = read_items(root, source)
+        source, before = self.tree.read(path), self.budget.spent
+        if len(source) > budget.CODE_BYTES and len(_COMMENT_LINE.sub(b"", source)) > budget.CODE_BYTES:
+            raise Unreadable(f"it has more than the limit of {budget.CODE_BYTES >> 20} MiB of code")
+        items = read_items(source, self.budget)
         if entry:
-            self._cache[entry.blob] = ir.File(steps, items)
+            self._cache[entry.blob] = ir.File(self.budget.spent - before, items)
         return items
 
 

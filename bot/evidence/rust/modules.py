@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 from bot.evidence.facts import Doubt, Site
 from bot.evidence.rust import ir
+from bot.evidence.rust.budget import Budget
 from bot.evidence.rust.cargo import Package
 
 _HOPS = 16
@@ -34,6 +36,15 @@ class Declared:
     item: ir.Struct | ir.Alias
     module: Module
     enum: "Declared | None" = None
+
+    @cached_property
+    def fields(self) -> dict[str, ir.Type]:
+        return dict(self.item.fields) if isinstance(self.item, ir.Struct) else {}
+
+    @cached_property
+    def variants(self) -> dict[str, "Declared"]:
+        variants = self.item.variants if isinstance(self.item, ir.Struct) else ()
+        return {one.name: Declared(one, self.module, self) for one in variants}
 
 
 @dataclass(eq=False)
@@ -77,8 +88,9 @@ def site_of(expr: ir.Expr, file: str) -> Site:
 class Names:
     """Resolves paths. `recognised` says whether a library has an item, which settles what a glob brings in."""
 
-    def __init__(self, recognised: Callable[[ir.Path], bool]) -> None:
+    def __init__(self, recognised: Callable[[ir.Path], bool], budget: Budget) -> None:
         self._recognised = recognised
+        self._budget = budget
         self._open: set[tuple[Module, str, bool]] = set()
 
     def resolve(self, module: Module, path: ir.Path, value: bool = False) -> Meaning:
@@ -103,7 +115,7 @@ class Names:
                     _named(found).parent if name == "super" else self._member(found, name, value and at == len(path))
                 )
             elif isinstance(found, Declared):
-                return variant(found, name) if at == len(path) else None
+                return found.variants.get(name) if at == len(path) else None
             elif found is not None:
                 return None
         # Macros write modules such as `v1alpha1`, so a path that leads nowhere may still end in a type of the crate.
@@ -147,6 +159,7 @@ class Names:
 
     def _globbed(self, module: Module, name: str, value: bool, seen: set[Module]) -> Meaning:
         seen.add(module)
+        self._budget.spend(len(module.uses.get("*", ())))
         for path in module.uses.get("*", ()):
             if (path, False) not in module.known:
                 module.known[path, False] = None  # a glob's own path is not looked for through that glob
@@ -156,17 +169,12 @@ class Names:
             if isinstance(source, Module) and source not in seen:
                 found = self._member(source, name, value, seen)
             elif isinstance(source, Declared):
-                found = variant(source, name)
+                found = source.variants.get(name)
             elif isinstance(source, External) and self._recognised((*source.path, name)):
                 found = External((*source.path, name))
             if found is not None:
                 return found
         return None
-
-
-def variant(enum: Declared, name: str) -> Declared | None:
-    variants = enum.item.variants if isinstance(enum.item, ir.Struct) else ()
-    return next((Declared(one, enum.module, enum) for one in variants if one.name == name), None)
 
 
 def _named(module: Module) -> Module:

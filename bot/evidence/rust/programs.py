@@ -24,24 +24,27 @@ T = TypeVar("T", Need, Doubt, RoleUse, Impersonation)
 def programs(tree: Tree, kinds: Sequence[Kind], cache: ParseCache) -> list[Program]:
     everything = list(packages(tree))
     loader = Loader(tree, cache, everything)
-    return [_program(name, package, loader, kinds) for package in everything for name in package.binaries]
+    found: list[Program] = []
+    for package in filter(lambda package: package.binaries, everything):
+        direct = {dependency for linked in loader.linked(package) for dependency in linked.dependencies.values()}
+        libraries = Libraries(direct, package.lock.versions, kinds)
+        found += (_program(name, package, libraries, loader) for name in package.binaries)
+    return found
 
 
-def _program(name: str, package: Package, loader: Loader, kinds: Sequence[Kind]) -> Program:
+def _program(name: str, package: Package, libraries: Libraries, loader: Loader) -> Program:
     """A program that cannot be read may need anything."""
     other_names = [package.name, posixpath.basename(package.folder)] if len(package.binaries) == 1 else []
     names = tuple(dict.fromkeys(filter(None, [name, *other_names])))
     program = Program(names, "Rust", Site(package.binaries[name], 1, "fn main()"))
-    direct = {dependency for linked in loader.linked(package) for dependency in linked.dependencies.values()}
-    libraries = Libraries(direct, package.lock.versions, kinds)
     if not libraries.tables:
         return replace(program, doubts=(Doubt(program.entry, "the program uses no library of the call tables"),))
     try:
         world = World(loader.crates(package, name), libraries, loader.budget)
         return _analysed(program, world, loader.tree)
     except PastLimit as error:
-        why = f"the source of {code(name)} was not read, as {error}"
-        return replace(program, doubts=(Doubt(program.entry, why),), notice=f"Usage is unknown: {why}.")
+        why = f"source of {code(name)} was not read, as {error}"
+        return replace(program, doubts=(Doubt(program.entry, f"the {why}"),), notice=f"The {why}.")
 
 
 def _analysed(program: Program, world: World, tree: Tree) -> Program:

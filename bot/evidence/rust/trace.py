@@ -60,9 +60,3 @@ class Trace:
     records: list[Closed] = field(default_factory=list)  # struct literals, JSON objects, and assignments to fields
     texts: list[Expr] = field(default_factory=list)  # string literals, and `include_str!`
     methods: set[str] = field(default_factory=set)
-
-
-def lookup(scope: Local | None, name: str) -> Local | None:
-    while scope and scope.name != name:
-        scope = scope.outer
-    return scope

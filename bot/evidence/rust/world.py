@@ -17,7 +17,7 @@ class World:
         self.budget = budget
         self.crates = crates
         self.libraries = libraries
-        self.names = Names(libraries.recognises)
+        self.names = Names(libraries.recognises, budget)
         lock = crates[0].package.lock
         own = {crate_name(crate.package.name) for crate in crates}
         direct = {name for crate in crates for name in crate.package.dependencies.values()} - own
@@ -27,7 +27,7 @@ class World:
         self.all_known = libraries.complete and direct <= self.harmless | libraries.crates.keys()
         self.macros = {name for crate in crates for name in crate.macros}
         self.routines = [routine for crate in crates for routine in crate.routines]
-        budget.spend(len(self.routines))
+        budget.spend(len(self.routines) + sum(len(crate.by_name) for crate in crates))
         self._steps = 0
         self._associated: dict[tuple[Declared | str | None, str], list[tuple[ir.Impl, ir.Alias, Module]]] = {}
         for impl, module in (pair for crate in crates for pair in crate.impls):
@@ -43,7 +43,7 @@ class World:
                 self._methods.setdefault((owner, routine.function.name), []).append(routine)
         self._fields: dict[str, list[tuple[Declared, ir.Type]]] = {}
         for declared in (one for crate in crates for named in crate.by_name.values() for one in named):
-            for name, written in declared.item.fields if isinstance(declared.item, ir.Struct) else ():
+            for name, written in declared.fields.items():
                 self._fields.setdefault(name, []).append((declared, written))
         self._handle_fields: dict[str, str | None] = {}
 
@@ -72,12 +72,10 @@ class World:
             known = name.isdecimal() and len(name) < 3 and int(name) < len(owner.arguments)
             return owner.arguments[int(name)] if known else Unknown()
         declared = variant or owner.head
-        if isinstance(declared, Declared) and isinstance(declared.item, ir.Struct):
-            for field, written in declared.item.fields:
-                if field == name:
-                    generics = dict(zip(declared.item.generics, owner.arguments, strict=False))
-                    generics |= {name: Unknown() for name in declared.item.generics[len(generics) :]}
-                    return self.type(written, declared.module, {**generics, "Self": owner})
+        if isinstance(declared, Declared) and name in declared.fields:
+            generics = dict(zip(declared.item.generics, owner.arguments, strict=False))
+            generics |= {name: Unknown() for name in declared.item.generics[len(generics) :]}
+            return self.type(declared.fields[name], declared.module, {**generics, "Self": owner})
         # The fields through which wrappers, such as a list of objects, give up what they hold.
         return owner if name in ("0", "items") and not variant else self._field_by_name(name)
 

@@ -121,6 +121,34 @@ RESOLVED = {
         'const KIND: &str = "Policy";',
         "get acme.io/policies",
     ),
+    "erased kind": (
+        f"Api::<DynamicObject>::all_with(client, &ApiResource::erase::<Job>(&())){GET}",
+        "",
+        "get batch/jobs",
+    ),
+    "dynamic kind from each caller": (
+        'read(client, "A").await; read(client, "B").await;',
+        'async fn read(c: Client, kind: &str) { let gvk = GroupVersionKind::gvk("a.io", "v1", kind);'
+        f"Api::<DynamicObject>::all_with(c, &ApiResource::from_gvk(&gvk)){GET} }}",
+        "(get a.io/as); (get a.io/bs)",
+    ),
+    "trait in brackets": (
+        "serve(todo!()).await;",
+        "async fn serve(s: &(impl Store + Send)) { s.load_all().await; } trait Store { async fn load_all(&self); }"
+        f"struct S(Api<Pod>); impl Store for S {{ async fn load_all(&self) {{ self.0{GET} }} }}",
+        "get pods",
+    ),
+    "own method on a type that was misjudged": (
+        "std::Thing::new().load_all().await;",
+        f"struct S(Api<Pod>); impl S {{ async fn load_all(&self) {{ self.0{GET} }} }}",
+        "(get pods)",
+    ),
+    "kind from a caller that may not be built": (
+        "read::<Pod>(client).await; extra().await;",
+        '#[cfg(feature = "a")] async fn extra() { read::<Job>(c).await }'
+        f"async fn read<K>(c: Client) {{ Api::<K>::all(c){GET} }}",
+        "(get batch/jobs); get pods",
+    ),
     "join": ('let a = Api::<Pod>::all(client); tokio::try_join!(a.get("a"), a.list(&lp));', "", "get pods; list pods"),
     "select": (
         'let a = Api::<Pod>::all(client); tokio::select! { x = a.get("a") => {} _ = stop() => a.list(&lp).await, }',
@@ -178,6 +206,13 @@ DOUBTED = {
     "call in a macro's body": ("", "macro_rules! drop_it { ($a:expr) => { $a.delete(n, &dp).await } }", "delete *"),
     "method named by a macro": ("", "macro_rules! call { ($a:expr, $m:ident) => { $a.$m().await } }", "* *"),
     "function that nothing calls": ("", f"async fn idle(api: Api<Pod>) {{ api{GET} }}", "get pods"),
+    "watcher that nothing starts": ("", "fn idle(api: Api<Pod>) { watcher(api, c); }", "list pods; watch pods"),
+    "dynamic kind from a caller that is not seen": (
+        "read(client, &ApiResource::erase::<Job>(&())).await; register(read);",
+        f"async fn read(c: Client, kind: &ApiResource) {{ Api::<DynamicObject>::all_with(c, kind){GET} }}",
+        "get *",
+    ),
+    "call inside a syntax error": ("let a: $ = x.delete(n, &dp).await $;", "", "delete *"),
     "subprocess": ('std::process::Command::new("kubectl").spawn();', "", "* *"),
     "token read by hand": ('read("/var/run/secrets/kubernetes.io/serviceaccount/token");', "", "* *"),
     "raw request": ("client.request::<Value>(request).await;", "", "* *"),

@@ -21,6 +21,7 @@ KUBE = {
     "Controller::new(pods, c).shutdown_on_signal().owns(Api::<Job>::all(client), c)": (
         "list batch/jobs; list pods; watch batch/jobs; watch pods"
     ),
+    "Controller::new(pods, c).with_config(c).run(reconcile, retry, Arc::new(client))": "list pods; watch pods",
     "kube::runtime::finalizer(&pods, name, pod, |event| async {}).await": "patch pods",
     "pods.get(n).await; kube::runtime::events::Recorder::new(client, r).publish(e, o).await": (
         "create events.k8s.io/events; get pods; patch events.k8s.io/events"
@@ -47,7 +48,7 @@ def test_a_patch_of_unknown_form_may_create():
 
 def stackable(body, version="0.108.0"):
     main = f"""
-        use stackable_operator::{{builder::configmap::ConfigMapBuilder, cluster_resources::ClusterResources}};
+        use stackable_operator::{{builder::configmap::ConfigMapBuilder, cluster_resources::*}};
         use stackable_operator::{{commons::rbac::build_rbac_resources, k8s_openapi::api::core::v1::Secret, v2}};
         const APP: &str = "widget";
         stackable_operator::constant!(PRODUCT: ProductName = APP);
@@ -63,10 +64,13 @@ STACKABLE = {
     "client.apply_patch(scope, &Secret::default(), x).await": "(create secrets); patch secrets",
     "client.apply_patch_status(scope, &Secret::default(), x).await": "patch secrets/status",
     "all.add(client, ConfigMapBuilder::new().metadata(m).build()?).await": (
-        "create configmaps; get configmaps; patch configmaps"
+        "create configmaps; (get configmaps); patch configmaps"
     ),
     "all.add(client, Secret::default()).await; all.delete_orphaned_resources(client).await": (
-        "create secrets; delete secrets; get secrets; (list secrets); patch secrets"
+        "create secrets; delete secrets; (get secrets); (list secrets); patch secrets"
+    ),
+    "ClusterResourceApplyStrategy::from(operation); all.add(client, Secret::default()).await": (
+        "create secrets; get secrets; patch secrets"
     ),
     "all.delete_orphaned_resources(client).await": "",
     "config.add(key, value); address.resolve(host, port)": "",
@@ -96,6 +100,13 @@ def test_helpers_name_the_bound_role(binding, role):
     assert [use.name for use in stackable(f"all.add(client, {binding}).await").binds] == [role]
 
 
+def test_a_library_can_spell_a_name():
+    name = "v2::ResourceNames { product_name: PRODUCT.clone() }.cluster_role_name().to_string()"
+    kind = "stackable_operator::k8s_openapi::api::rbac::v1::RoleBinding"
+    program = stackable(f"all.add(client, {kind} {{ role_ref: RoleRef {{ name: {name} }} }}).await")
+    assert [use.name for use in program.binds] == ["widget-clusterrole"]
+
+
 @pytest.mark.parametrize(
     ("version", "needs", "doubts", "newer"),
     [
@@ -119,10 +130,16 @@ def test_the_lock_file_outranks_the_manifest():
     [
         ("runtime::start().await;", "kube", "* *"),
         ("runtime::start().await;", "serde", ""),
+        ("runtime::start().await;", "middle", "* *"),
         ("runtime::A::new();", "kube", ""),
+        ("runtime::A::new(client);", "kube", "* *"),
+        ("runtime::A::new(client);", "serde", ""),
+        ("router.serve(client);", "kube", "* *"),
+        ("router.serve(client);", "serde", ""),
     ],
 )
-def test_a_crate_that_can_make_its_own_client(call, its_dependency, doubts):
+def test_only_a_crate_that_is_built_with_a_client_is_a_doubt(call, its_dependency, doubts):
     lock = f'[[package]]\nname = "runtime"\nversion = "1.0.0"\ndependencies = [\n "{its_dependency}",\n]\n'
+    lock += '[[package]]\nname = "middle"\nversion = "1.0.0"\ndependencies = [\n "kube 3.0.0",\n]\n'
     files = crate(call, dependencies='kube = "3"\nruntime = "1"') | {"Cargo.lock": lock}
     assert doubts_of(program_of(files)) == doubts

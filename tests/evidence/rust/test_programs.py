@@ -4,8 +4,8 @@ import pickle
 
 import pytest
 
-from bot import limits
 from bot.evidence.facts import Site
+from bot.evidence.rust import budget
 from bot.evidence.source import read_source
 from tests.evidence.repository import PRELUDE, cargo, crate, doubts_of, needs_of, program_of, tree_of
 
@@ -71,7 +71,7 @@ def test_a_need_knows_its_line_and_function():
 @pytest.mark.parametrize(
     "files",
     [
-        crate("", "mod big;") | {"src/big.rs": " " * (limits.FILE_BYTES + 1)},
+        crate("", "mod big;") | {"src/big.rs": " " * (budget.CODE_BYTES + 1)},
         crate("", dependencies='other-client = "1"'),
         crate("", 'include!("more.rs");'),
     ],
@@ -79,6 +79,34 @@ def test_a_need_knows_its_line_and_function():
 )
 def test_a_program_that_is_not_read_whole_may_need_anything(files):
     assert doubts_of(program_of(files)) == "* *"
+
+
+def test_comments_do_not_count_towards_the_size_of_a_file():
+    big = ("/// " + "words " * 200 + "\n") * 1000 + reader("run", "Pod")
+    program = program_of(crate("big::run().await;", "mod big;") | {"src/big.rs": big})
+    assert (needs_of(program), doubts_of(program)) == ("get pods", "")
+
+
+@pytest.mark.parametrize(
+    ("files", "limit"),
+    [
+        (crate("") | {f"src/m{n}.rs": f"// {n}" + " " * 2**20 for n in range(12)}, "12 MiB"),
+        (crate('r#" ' * 100_000), "1,500,000 steps"),
+        (crate("x.go_on().await;" * 2000, "impl S { async fn go_on(self) {} }" * 2000), "1,500,000 steps"),
+    ],
+    ids=["bytes", "strings left open", "namesakes"],
+)
+def test_a_program_past_a_limit_is_refused(files, limit):
+    program = program_of(files)
+    assert (program.needs, doubts_of(program)) == ((), "* *")
+    assert limit in program.notice
+
+
+def test_files_with_a_bom_and_crlf_give_the_same_program():
+    files = crate('Api::<Pod>::all(client)\n    .get("a")\n    .await;')
+    files["Cargo.lock"] = '[[package]]\nname = "kube"\nversion = "9.1.0"\n'
+    saved = {path: "\ufeff" + text.replace("\n", "\r\n") for path, text in files.items()}
+    assert program_of(saved) == program_of(files)
 
 
 @pytest.mark.parametrize("manifest", ["[package", "package = 1", '[package]\nname = ["a"]'])
@@ -103,10 +131,17 @@ WRITE = "Api::<Role>::all(client).create(&pp, &role).await;"
         ),
         (f'binding.role_ref = RoleRef {{ kind: "Role".into(), name: format!("{{}}-b", x) }}; {BIND}', [("Role", None)]),
         ('RoleBinding { role_ref: RoleRef { kind: "Role".into(), name: NAME.into() } };', []),
+        (f"AwsAssociation {{ role_ref: arn }}; {BIND}", []),
+        (f'bound("a"); bound(&format!("{{NAME}}2")); {BIND}', [("Role", "a-b"), ("Role", "a2-b")]),
+        (f'bound("a"); bound(chosen); {BIND}', [("Role", "a-b"), ("Role", None)]),
+        (f'bound("a"); names.map(bound); {BIND}', [("Role", None)]),
+        (f"binding.role_ref.name = chosen; {BIND}", [(None, None)]),
     ],
 )
 def test_role_references(body, binds):
-    assert [(use.kind, use.name) for use in program_of(crate(body, 'const NAME: &str = "a";')).binds] == binds
+    items = """const NAME: &str = "a";
+        fn bound(x: &str) { RoleBinding { role_ref: RoleRef { kind: "Role".into(), name: format!("{x}-b") } } }"""
+    assert [(use.kind, use.name) for use in program_of(crate(body, items)).binds] == binds
 
 
 RULE = 'PolicyRule {{ api_groups: Some(vec!["".into()]), resources: Some(vec!["pods".into()]), verbs: {} }}'
@@ -123,6 +158,11 @@ RULE = 'PolicyRule {{ api_groups: Some(vec!["".into()]), resources: Some(vec!["p
 def test_rules_that_are_passed_on(rules, verbs, doubts):
     program = program_of(crate(f"let role = Role {{ rules: Some({rules}) }}; {WRITE}"))
     assert ([need.verb for need in program.passes_on], doubts_of(program)) == (verbs, doubts)
+
+
+def test_rules_that_are_added_to_later_are_not_constants():
+    role = "let mut role = Role { rules: Some(vec![" + RULE.format('vec!["get".into()]') + "]) };"
+    assert doubts_of(program_of(crate(f"{role} role.rules.as_mut().unwrap().extend(more); {WRITE}"))) == "* *"
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,77 @@
+import pytest
+
+from bot.rbac.model import Place
+from tests.charts import FIRST_RULE_LINE, TEMPLATE, chart, reviewed, role, rule
+from tests.evidence.operators import applies, binding, call, operator, raised
+
+CHECK = "missing-permission"
+PODS, READ, DELETE = rule("pods", "get"), call("Pod", "get"), call("Pod", "delete")
+
+
+def test_a_pull_request_that_changes_only_source():
+    (finding,) = raised(CHECK, operator(PODS, f"{READ}\n{DELETE}"), operator(PODS, READ))
+    assert (finding.severity, finding.place) == ("error", Place("src/main.rs", 5))
+    assert finding.message == (
+        "The source needs `delete` on `pods`. `main` deletes them (`main.rs:5`). No role of `op` grants this, "
+        "so the API server refuses the request. Add it to `op`."
+    )
+
+
+def test_a_new_call_that_is_allowed_gets_no_comment():
+    assert reviewed(operator(PODS, READ), operator(PODS, READ + READ), evidence=True).quiet
+
+
+def test_a_new_server_side_apply_is_told_of_create_too():
+    (finding,) = raised(CHECK, operator(PODS, READ + applies("Secret")), operator(PODS, READ))
+    assert [grant.verb for grant in finding.grants] == ["patch"]
+    assert finding.detail.endswith("The same call can also need `create` on `secrets`.")
+
+
+def test_a_removal_that_the_source_still_needs():
+    (finding,) = raised(CHECK, operator(PODS, READ + DELETE), operator(rule("pods", "get", "delete"), READ + DELETE))
+    assert (finding.severity, finding.place) == ("error", Place(TEMPLATE, FIRST_RULE_LINE))
+    assert finding.title == "The source still needs `delete` on `pods`"
+
+
+def test_a_removal_together_with_its_call():
+    assert raised(CHECK, operator(PODS, READ), operator(rule("pods", "get", "delete"), READ + DELETE)) == []
+
+
+def test_a_request_that_is_sent_only_sometimes_is_a_warning_when_its_grant_is_removed():
+    base, head = (operator(rule("pods", *verbs), applies("Pod")) for verbs in (["create", "patch"], ["patch"]))
+    (finding,) = raised(CHECK, head, base)
+    assert (finding.severity, finding.title) == ("warning", "The source may still need `create` on `pods`")
+    assert raised(CHECK, head) == []
+
+
+def test_an_old_gap_is_for_the_audit():
+    head = operator(PODS + rule("nodes", "get"), READ + DELETE)
+    assert raised(CHECK, head, operator(PODS, READ + DELETE)) == []
+    assert [finding.place.path for finding in raised(CHECK, head)] == [TEMPLATE]
+
+
+GRANTED = rule("pods", "delete")
+NEAR_MISSES = {
+    "second role": {"second": role(GRANTED, "second"), "its": binding("second")},
+    "branch that is off": {"second": "{{ if .Values.on }}\n" + role(GRANTED, "b") + "{{ end }}", "its": binding("b")},
+    "wildcard": {"second": role(rule("*", "*"), "second"), "its": binding("second")},
+    "named object": {"second": role(GRANTED + "  resourceNames: [one]", "second"), "its": binding("second")},
+    "role from outside the chart": {"its": binding("edit")},
+    "template that is not read": {"second": role("{{ end }}", "second")},
+}
+
+
+@pytest.mark.parametrize("templates", NEAR_MISSES.values(), ids=NEAR_MISSES)
+def test_a_grant_from_anywhere_counts(templates):
+    assert raised(CHECK, operator(PODS, READ + DELETE, **templates)) == []
+
+
+def test_a_chart_that_only_binds_roles_may_serve_this_account():
+    companion = chart(role(GRANTED, "tenant"), binding=binding("tenant"))
+    files = operator(PODS, READ + DELETE) | {f"tenant-{path}": text for path, text in companion.items()}
+    assert raised(CHECK, files) == []
+
+
+@pytest.mark.parametrize("attribute", ["#[cfg(test)]", '#[cfg(feature = "extra")]'])
+def test_code_that_may_not_be_built_lacks_nothing(attribute):
+    assert raised(CHECK, operator(PODS, READ + "extra().await;", f"{attribute} async fn extra() {{ {DELETE} }}")) == []
