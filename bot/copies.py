@@ -1,11 +1,11 @@
 """The same change in several places: a chart, its rendered example, a bundle. It is reported once."""
 
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 
 from bot.rbac.comparison import BindingChange, Change, Comparison
-from bot.rbac.model import Grant, Ref, Role
+from bot.rbac.model import Grant, Permission, Ref, Role
 from bot.rbac.pairing import grouped
 from bot.result import Finding
 
@@ -97,8 +97,10 @@ def _essence(change: Change) -> Hashable:
 
 
 def _alike(copy: Role, original: Role) -> bool:
-    def grants(role: Role) -> set[Grant]:
-        return {permission.grants[0]._replace(name=None) for permission in role.permissions}
+    """Most of each is in the other. A rendered copy lacks what is switched off."""
 
-    mine = grants(copy)
-    return len(mine & grants(original)) * 2 > len(mine)
+    def grants(permissions: Iterable[Permission]) -> set[Grant]:
+        return {permission.grants[0]._replace(name=None) for permission in permissions}
+
+    mine, rendered = grants(copy.permissions), grants(held for held in original.permissions if held.active)
+    return len(mine & grants(original.permissions)) * 2 > max(len(mine), len(rendered))

@@ -8,6 +8,7 @@ INCLUDE_DEPTH = 60
 TEMPLATE_BYTES = 2 * 2**20
 TEMPLATE_ACTIONS = 30_000
 TEMPLATE_STEPS = 1_000_000
+OVERRUNS = 3
 OUTPUT_BYTES = 16 * 2**20
 RENDERINGS = 200
 YAML_DEPTH = 100
@@ -31,13 +32,14 @@ class PastLimit(Unreadable):
 class Budget:
     """The steps left for one template, over all of its renderings."""
 
-    def __init__(self) -> None:
-        self.left = TEMPLATE_STEPS
+    def __init__(self, overruns: int = 0) -> None:
+        """`overruns` counts the chart's templates that ran out, so that many of them cannot add up to hours."""
+        self.steps = self.left = TEMPLATE_STEPS if overruns < OVERRUNS else TEMPLATE_STEPS // 50
 
     def spend(self, steps: int) -> None:
         self.left -= steps
         if self.left < 0:
-            raise PastLimit(f"it takes more than the limit of {TEMPLATE_STEPS:,} steps")
+            raise PastLimit(f"it takes more than the limit of {self.steps:,} steps")
 
     def allow_text(self, size: float) -> None:
         """Call this before building a string of that size."""

@@ -1,5 +1,7 @@
 """One change in several places is one finding, and nothing is skipped in silence."""
 
+from textwrap import indent
+
 from bot.report import markdown
 from tests.charts import TEMPLATE, audited, chart, findings, reviewed, role, rule
 
@@ -37,3 +39,28 @@ def test_a_fixture_is_counted_and_not_nagged():
     assert not result.findings
     assert "1 test fixture" in markdown.summary(result)
     assert audited(files, paths=["tests/e2e"]).findings
+
+
+def bundle(rules):
+    head = "kind: ClusterServiceVersion\nmetadata: {name: op.v1}\nspec:\n  install:\n    spec:\n"
+    entry = "clusterPermissions:\n- serviceAccountName: op\n  rules:\n" + indent(rules, "  ")
+    return {"bundle/manifests/op.clusterserviceversion.yaml": head + indent(entry, " " * 6)}
+
+
+def test_a_bundle_that_repeats_the_chart_is_a_copy():
+    base, head = (chart(role(rules)) | bundle(rules) for rules in (BEFORE, AFTER))
+    result = reviewed(base, head)
+    assert [finding.place.path for finding in result.findings] == [TEMPLATE]
+    assert "also in 1 copy" in markdown.summary(result)
+
+
+def test_a_danger_that_only_the_bundle_has_is_found():
+    result = reviewed(bundle(BEFORE), bundle(BEFORE + rule("users", "impersonate")))
+    assert [(finding.check, finding.place.line) for finding in result.findings] == [("impersonation", 12)]
+
+
+def test_a_small_role_that_a_large_one_covers_is_no_copy():
+    files = chart(role(AFTER + rule("nodes", "get", "list"))) | {
+        "deploy/probe.yaml": role(rule("pods", "get"), "probe")
+    }
+    assert not audited(files).copies

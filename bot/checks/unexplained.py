@@ -1,5 +1,6 @@
 """What the two documentation checks share."""
 
+import re
 from collections.abc import Sequence
 
 from bot.checks.ineffective_rule import ineffective
@@ -8,6 +9,8 @@ from bot.prose import code, series
 from bot.rbac.comparison import Change, Comparison
 from bot.rbac.coverage import Index
 from bot.rbac.model import Permission, Ref
+
+_BUILT = re.compile(r"\.tgz/|clusterserviceversion\.ya?ml$", re.IGNORECASE)
 
 
 def unexplained(comparison: Comparison) -> dict[Permission, Change]:
@@ -21,7 +24,7 @@ def unexplained(comparison: Comparison) -> dict[Permission, Change]:
         if not change.reason
         and not all(change.permission.role in replaced.covering(grant) for grant in change.grants)
         and not ineffective(change.permission, comparison.kinds)
-        and ".tgz/" not in change.permission.rule.path
+        and not _BUILT.search(change.permission.rule.path)
     }
 
 

@@ -1,5 +1,7 @@
 """The `rbac-bot` command."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -16,6 +18,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
             from bot.server.main import serve
 
             return serve()
+        gc.set_threshold(200_000, 50, 100)  # Nearly all that a run allocates lives until its end.
+        atexit.register(gc.freeze)
         from bot.cli.commands import run
 
         return run(options)

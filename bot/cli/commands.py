@@ -1,6 +1,5 @@
 """`review`, `audit` and `explain`."""
 
-import gc
 from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import replace
@@ -23,7 +22,6 @@ from bot.trees.tree import Tree, decode
 
 
 def run(arguments: Namespace) -> int:
-    gc.set_threshold(100_000, 50, 100)  # Nearly all that a run allocates lives until its end.
     workspace = Workspace(arguments.repo)
     try:
         with workspace.repository:

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Callable
 from functools import partial
+from math import prod
 from typing import TYPE_CHECKING, Any
 
 from bot.conditions import both, either, opposite
 from bot.helm import dicts, printing
 from bot.helm.data import Items, Logic, Map, Unknown, Value, part_of, symbol_of_call, truthy, under, unknown, weigh
-from bot.helm.library import sprig, unwrap_function_result
+from bot.helm.library import sprig, sprintf, unwrap_function_result
 from bot.helm.printing import to_string
 from bot.helm.values import load
 from bot.limits import PastLimit, Unreadable
@@ -26,6 +27,7 @@ _SHALLOW = re.compile(
     r"|(?:kind|type)(?:Is|Of|IsLike)"
 )
 _TAKES_UNKNOWN = re.compile(r"append|push|prepend|s?quote|cat|print(?:f|ln)?|n?indent|toString|trim\w*|trunc|replace")
+_REPEATS = re.compile(r"(\d{1,4}),?\}")
 _SIZES: dict[str, Callable[..., float]] = {
     "repeat": lambda times, text: times * len(text),
     "until": lambda end: 256 * abs(end),
@@ -56,6 +58,12 @@ _PLAIN: dict[str, Callable[..., Any]] = {
     "uniq": lambda items: list({repr(item): item for item in reversed(items)}.values())[::-1],
     "deepEqual": lambda a, b: a == b,
     "toToml": to_string,
+    # Nearly every chart names its objects with these alone, and importing Sprig takes a tenth of a review.
+    "contains": lambda part, text: part in str.__str__(text),
+    "quote": lambda *given: " ".join(sprintf("%q", to_string(value)) for value in given if value is not None),
+    "replace": lambda old, new, text: text.replace(old, new),
+    "trimSuffix": lambda suffix, text: str.__str__(text).removesuffix(suffix),
+    "trunc": lambda size, text: str.__str__(text)[slice(size, None) if size < 0 else slice(size)],
 }
 
 
@@ -99,7 +107,8 @@ def _compute(r: "Renderer", name: str, arguments: list[Value]) -> Value:
         plain = [int(value) if isinstance(value, float) and name != "round" else value for value in plain]
         r.budget.allow_text(_SIZES[name](*plain))
     if name.startswith("regex"):
-        r.budget.spend(len(plain[0]) * len(plain[1 % len(plain)]) >> 3)
+        copies = prod(int(times) or 1 for times in _REPEATS.findall(plain[0]))
+        r.budget.spend(len(plain[0]) * min(copies, 1000) * len(plain[1 % len(plain)]) >> 3)
     if name.startswith(("kind", "type")) and plain[-1] is not None and plain[0] not in ("invalid", "bool"):
         symbol = None  # Forcing the type of data that is given would only make its reader fail.
     if name in _TEXT:

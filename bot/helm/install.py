@@ -55,6 +55,7 @@ class _Release:
         self, loader: Loader, reader: Reader, found: list[Part], api_versions: Sequence[str], workloads: bool
     ) -> None:
         self.reader, self.workloads = reader, workloads
+        self.overruns = 0
         self.templates: list[tuple[str, str, str, Part]] = []
         for part in found:
             for name, path in part.chart.files.items():
@@ -96,7 +97,7 @@ class _Release:
                 self._keep_changes(path, content, root)
 
     def _template(self, path: str, texts: list[str], part: Part) -> None:
-        documents, budget, numbers = Slot(Spot(path, 1)), Budget(), count()
+        documents, budget, numbers = Slot(Spot(path, 1)), Budget(self.overruns), count()
         self.helpers.used.clear()
 
         def render(switches: Switches) -> tuple[Iterable[Condition], list[Unreadable]]:
@@ -122,6 +123,7 @@ class _Release:
             problems = [problem] if may_hold_rbac(texts) else []
             if may_run_pods(texts[:1]):
                 self.reader.lose_workload(path, problem)
+        self.overruns += budget.left < 0
         inputs = [*self.helpers.used, *part.settings]
         self.reader.read(path, documents, inputs)
         for problem in problems:
@@ -129,8 +131,9 @@ class _Release:
 
     def _keep_changes(self, path: str, content: str, root: Map) -> None:
         """What a template writes into `.Values` stays there for the templates after it."""
-        renderer = Renderer(self.helpers, Switches({}, {}, {}), Budget())
+        renderer = Renderer(self.helpers, Switches({}, {}, {}), Budget(self.overruns))
         try:
             renderer.render(parse_file(path, content), (root, ""))
         except (Unreadable, RecursionError):
+            self.overruns += renderer.budget.left < 0
             renderer.journal.undo()

@@ -7,14 +7,15 @@ from typing import Any
 from bot.manifests.documents import RBAC_WORDS, SEPARATOR, WORKLOADS, other_kind
 
 _SILENT = re.compile(
-    r"\{\{-?\s*(?:/\*.*?\*/\s*-?|(?:(?:if|else|end|with|range|fail)\b|\$\w*\s*:?=).*?)\}\}|#.*?$", re.S | re.M
+    r"\{\{-?\s*(?:/\*.*?(?:\*/\s*-?\}\}|\Z)|(?:(?:if|else|end|with|range|fail)\b|\$\w*\s*:?=).*?(?:\}\}|\Z))|#.*?$",
+    re.S | re.M,
 )
 _OPENS_DOCUMENT = re.compile(r"^(?:---|kind:)|\\n---", re.MULTILINE)
 _KIND = r"Role(?:Binding)?\b|\bServiceAccount\b"
 _RBAC = re.compile(rf"{_KIND}|\b(?:verbs|roleRef|subjects|aggregationRule)\b|rbac\.authorization")
 _RBAC_KIND = re.compile(_KIND)
-_HIDDEN = re.compile(r"\.Files\b|\bb(?:64|32)dec\b|\b(?:include|template)\s+[($.](?!.*sha\d+sum)")
-_WORKLOAD = re.compile(rf"kind:.*(?:{'|'.join(WORKLOADS)})\b|containers:")
+_HIDDEN = re.compile(r"\.Files\b|\bb(?:64|32)dec\b|\b(?:include|template)\s+[($.](?!.{0,200}sha\d+sum)")
+_WORKLOAD = re.compile(rf"kind:.{{0,200}}(?:{'|'.join(WORKLOADS)})\b|containers:")
 
 
 def worth_rendering(texts: Sequence[str], workloads: bool) -> bool:

@@ -15,7 +15,7 @@ from bot.manifests.traced import Text, of_file
 WORD = re.compile(r"[\w.:/@+<>$*-]*")
 MUTATORS = frozenset({"set", "unset", "merge", "mergeOverwrite", "mustMerge", "mustMergeOverwrite"})
 _BRANCHES = (nodes.IfNode, nodes.WithNode, nodes.RangeNode)
-_BLOCK = re.compile(r"\{\{-?\s*(?:/\*.*?\*/|(if|with|range|define|block|end)\b)", re.DOTALL)
+_BLOCK = re.compile(r"\{\{-?\s*(?:/\*.*?(?:\*/|\Z)|(if|with|range|define|block|end)\b)", re.DOTALL)
 _NAME = re.compile(r"(?<![\w.$])[A-Za-z]\w*")
 _KEYWORDS = frozenset({"break", "continue"})
 

@@ -6,6 +6,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
+_LONGEST = 4_000
 _ACTION = re.compile(r"\{\{-?\s*/\*(?P<comment>.*?)(?:\*/\s*-?\}\}|\Z)|\{\{.*?(?:\}\}|\Z)", re.DOTALL)
 _SILENT_ACTION = re.compile(r"\{\{-?\s*(?:(?:if|else|end|with|range|define)\b|\$\w*\s*:?=)")
 _QUOTED_OR_COMMENT = re.compile(r""""[^"]*"|'[^']*'|(?:^|(?<=[\s\0]))#(.*)""")
@@ -106,6 +107,7 @@ def explanation(lines: Sequence[str], words: Iterable[str]) -> str | None:
     text = " ".join(
         line for line in cleaned if line.strip("-") and not _DIRECTIVE.match(line) and not _YAML.match(line)
     )
+    text = text[:_LONGEST]
     own = {stem for word in words for stem in stems(word)}
     said = [word for word in stems(_TODO.sub("", text)) if not _FILLER.fullmatch(word)]
     return " ".join(text.split()) if any(word not in own for word in said) else None

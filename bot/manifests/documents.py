@@ -17,15 +17,17 @@ WORKLOADS = frozenset(
     | {"DeploymentConfig", "Rollout"}
 )
 RBAC_WORDS = re.compile(
-    r"""kind["']?\s*:.*Role|\broleRef["']?\s*:|\bverbs["']?\s*:|^kind: *["']?ServiceAccount\b""", re.MULTILINE
+    r"""kind["']?\s*:.{0,200}Role|\broleRef["']?\s*:|\bverbs["']?\s*:|^kind: *["']?ServiceAccount\b""", re.MULTILINE
 )
 SEPARATOR = re.compile(r"^---(?=\s|\Z|[A-Za-z#])", re.MULTILINE)
 
-_KIND = re.compile(r"""^["']?kind["']?[ \t]*:[ \t]*(.*?)[ \t]*(?:#.*)?$""", re.MULTILINE)
+_KIND = re.compile(r"""^["']?kind["']?[ \t]*:[ \t]*([^#\n]*)""", re.MULTILINE)
+_RBAC_VERSION = re.compile(r"""^apiVersion: *["']?rbac\.authorization\.k8s\.io/""", re.MULTILINE)
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]\w\w")
 _SPEC = re.compile(r"^spec:", re.MULTILINE)
 _POD = re.compile(r"\b(?:containers|template|jobTemplate):|Deployment|StatefulSet|DaemonSet")
 _CONFLICT = re.compile(r"^(?:<{7}|>{7})(?: |$)", re.MULTILINE)
-_PLACEHOLDERS = re.compile(r" *(?:(?:<[^<>\s]*> *)+|(?:\[\]|\{\}|null) *)")
+_PLACEHOLDERS = re.compile(r"^ *((?:<[^<>\s]*> *)++|\[\]|\{\}|null) *$", re.MULTILINE)
 _DECORATION = re.compile(
     r"^( +)(?:labels|annotations):.*\n"
     r"(?:(?!(?!\1 ) *(?:rules|subjects|roleRef|aggregationRule|kind|apiVersion|metadata|spec|name|namespace):).*\n)*",
@@ -34,19 +36,27 @@ _DECORATION = re.compile(
 _SIMPLE_LINE = re.compile(r" +(?:labels:|[\w./-]*aggregate[\w./-]*: [\w\"']+) *")
 
 
+def _kinds(document: str) -> list[str]:
+    return [kind.strip(" \t\"'") for kind in _KIND.findall(document)]
+
+
 def other_kind(document: str, workloads: bool) -> bool:
     """Whether the document plainly says that it is something that we do not read."""
-    kinds = [kind.strip("\"'") for kind in _KIND.findall(document)]
+    kinds = _kinds(document)
     # A kind that a template fills in is none of ours if the document has a `spec` with no pod in it.
     podless = (
         bool(_SPEC.search(document)) and not RBAC_WORDS.search(document) and not (workloads and _POD.search(document))
     )
-    return bool(kinds) and all(
-        (kind.isalnum() or podless)
-        and kind not in ROLES | BINDINGS | {"ServiceAccount"}
-        and not kind.endswith("List")
-        and not (workloads and kind in WORKLOADS)
-        for kind in kinds
+    return (
+        bool(kinds)
+        and not _RBAC_VERSION.search(document)
+        and all(
+            (kind.isalnum() or podless)
+            and kind not in ROLES | BINDINGS | {"ServiceAccount", "ClusterServiceVersion"}
+            and not kind.endswith("List")
+            and not (workloads and kind in WORKLOADS)
+            for kind in kinds
+        )
     )
 
 
@@ -70,7 +80,7 @@ def read_documents(
                 (stamp.gap for *_, stamp in document.spans if stamp.gap and stamp.gap.kind == "trouble"), None
             )
             cause = Unreadable(trouble.text, *trouble.place[::-1]) if trouble else None
-            if RBAC_WORDS.search(plain) or any(kind.strip("\"'") in WORKLOADS for kind in _KIND.findall(plain)):
+            if RBAC_WORDS.search(plain) or not WORKLOADS.isdisjoint(_kinds(plain)):
                 yield bool(RBAC_WORDS.search(plain)), cause or Unreadable(str(error), spot.line, spot.path)
             continue
         mappings = [root for root in roots if isinstance(root, yaml.MappingNode)]
@@ -83,14 +93,12 @@ def read_documents(
 
 def _without_gaps(document: Text) -> tuple[Text, list[tuple[int, int, Gap]]]:
     """An unknown or empty value on a line of its own stands for whole lines of YAML, so it becomes a comment."""
-    gaps = []
-    for at, _, stamp in document.spans:
-        if stamp.gap:
-            start, end = document.rfind("\n", 0, at) + 1, document.find("\n", at)
-            line = document[start:end] if end >= 0 else document[start:]
-            if _PLACEHOLDERS.fullmatch(line):
-                column = len(line) - len(line.lstrip())
-                gaps.append((start + column, column, stamp.gap))
+    gaps = [
+        (line.start(1), line.start(1) - line.start(), stamp.gap)
+        for line in _PLACEHOLDERS.finditer(document)
+        for _, _, stamp in document.spans_in(*line.span(1))
+        if stamp.gap
+    ]
     if not gaps:
         return document, gaps
     characters = list(document)
@@ -102,8 +110,8 @@ def _without_gaps(document: Text) -> tuple[Text, list[tuple[int, int, Gap]]]:
 def _parse(document: str) -> list[yaml.Node]:
     if conflict := _CONFLICT.search(document):
         raise Unreadable("it holds an unresolved merge conflict", document.count("\n", 0, conflict.start()) + 1)
-    if document.lstrip().startswith("{"):  # JSON may be indented with tabs.
-        document = document.replace("\t", " ")
+    if document.lstrip().startswith("{"):  # Unlike YAML, JSON may be indented with tabs and escape surrogates.
+        document = _SURROGATE.sub(r"\\ufffd", document.replace("\t", " "))
     try:
         return compose(document)
     except PastLimit:

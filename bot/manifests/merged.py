@@ -19,6 +19,7 @@ _KEYS = (
     | {"apiVersion", "metadata", "name", "namespace", "rules", "resourceNames", "subjects", "roleRef"}
     | {"aggregationRule", "clusterRoleSelectors", "matchExpressions", "key", "operator", "values"}
     | {"spec", "template", "jobTemplate", "serviceAccountName", "serviceAccount"}
+    | {"install", "permissions", "clusterPermissions"}
     | {"containers", "initContainers", "image", "command", "args", "env", "value"}
 )
 

@@ -1,5 +1,6 @@
 """YAML text to nodes, within the limits on depth and alias growth."""
 
+import re
 from typing import Any
 
 import yaml
@@ -12,6 +13,7 @@ from bot.limits import PastLimit, Unreadable
 
 NULL = "tag:yaml.org,2002:null"
 _MERGE = "tag:yaml.org,2002:merge"
+_NO_BREAK_SPACE = re.compile(r"^ *(?:- ?)?(?:\w+:)?\xa0", re.MULTILINE)
 _TOO_DEEP = f"its YAML nests deeper than the limit of {limits.YAML_DEPTH} levels"
 
 
@@ -66,6 +68,8 @@ def compose(text: str) -> list[yaml.Node]:
         line = text[text.rfind("\n", 0, index) + 1 :].partition("\n")[0]
         tab = line.lstrip(" ").startswith("\t") or "tab character" in str(error.problem)
         cause = "a tab is used to indent, where YAML needs spaces" if tab else f"it is not valid YAML: {error.problem}"
+        if space := _NO_BREAK_SPACE.search(text):
+            index, cause = space.end(), "a no-break space stands where YAML needs a plain one"
         raise Unreadable(cause, text.count("\n", 0, min(index, len(text.rstrip()))) + 1) from None
     except yaml.reader.ReaderError as error:
         line_number = text.encode().count(b"\n", 0, error.position) + 1

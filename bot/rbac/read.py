@@ -9,6 +9,7 @@ from bot.limits import PastLimit, Unreadable
 from bot.manifests.comments import Commentary, explanation
 from bot.manifests.documents import BINDINGS, ROLES, WORKLOADS
 from bot.manifests.merged import Slot
+from bot.prose import code, series
 from bot.rbac.model import (
     Account,
     Binding,
@@ -74,6 +75,10 @@ class Reader:
                 cause = gap.text if gap.kind == "trouble" else f"its kind is `{gap.text}`, which has no value"
                 raise Unreadable(cause, gap.place.line, gap.place.path)
         groups = {version.value.rpartition("/")[0] for version in document.at("apiVersion").scalars.values()}
+        for kind in (kind.scalar for kind in kinds if groups == {"rbac.authorization.k8s.io"}):
+            if kind.value and kind.active and not kind.gap and kind.value not in ROLES | BINDINGS:
+                cause = f"{code(kind.value)} is no RBAC kind; write {series(map(code, sorted(ROLES | BINDINGS)), 'or')}"
+                raise Unreadable(cause, kind.spot.line, kind.spot.path)
         if not metadata.conditions:
             return
         names = choices(metadata.at("name"), document, "(unnamed)")
@@ -94,6 +99,21 @@ class Reader:
                 self.accounts.append(Account(*variant))
             elif variant.ref.kind in WORKLOADS:
                 self.workloads += _workloads(document, variant)
+            elif variant.ref.kind == "ClusterServiceVersion":
+                self._bundle(document.at("spec", "install", "spec"), variant)
+
+    def _bundle(self, install: Slot, bundle: Variant) -> None:
+        """Operator Lifecycle Manager makes a role and a binding of each entry. We name them after the account."""
+        for key, kind in ("clusterPermissions", "ClusterRole"), ("permissions", "Role"):
+            for entry in entries(install.at(key), key):
+                name = entry.at("serviceAccountName")
+                role = Ref(kind, name.text, self.namespace if kind == "Role" else None)
+                binding, account = (
+                    role._replace(kind=f"{kind}Binding"),
+                    Ref("ServiceAccount", name.text, self.namespace),
+                )
+                self._roles(entry, [bundle._replace(ref=role)])
+                self.bindings.append(Binding(binding, role, account, name.spot.place, name.spot.place, *bundle[2:]))
 
     def _roles(self, document: Slot, named: list[Variant]) -> None:
         readers = []

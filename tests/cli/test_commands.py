@@ -35,9 +35,21 @@ def test_json_has_the_fixed_keys(run, tmp_path):
     report = json.loads(ran.out)
     expected = {
         "role": {"kind": "ClusterRole", "name": "op", "namespace": None},
-        "group": "", "resource": "pods", "verb": "list", "names": [], "url": None,
-        "chart": "chart", "path": TEMPLATE, "line": 9, "condition": None, "active": True,
-        "comment": "Report readiness.", "usage": "unknown", "evidence": [], "change": "added", "reason": None,
+        "group": "",
+        "resource": "pods",
+        "verb": "list",
+        "names": [],
+        "url": None,
+        "chart": "chart",
+        "path": TEMPLATE,
+        "line": 9,
+        "condition": None,
+        "active": True,
+        "comment": "Report readiness.",
+        "usage": "unknown",
+        "evidence": [],
+        "change": "added",
+        "reason": None,
     }
     assert [{key: change[key] for key in expected} for change in report["changes"]] == [expected]
     (finding,) = report["findings"]

@@ -22,6 +22,8 @@ EXPRESSIONS = [
     '.Values.name | lower | trunc 6 | trimSuffix "-"',
     'printf "%s-%d-%v" .Values.name (int .Values.number) .Values.number',
     '.Values.missing | default "fallback"',
+    '.Values.name | trunc -4 | replace "a" "" | contains "Nme"',
+    "quote .Values.name .Values.missing .Values.number",
     'coalesce .Values.missing "" "third"',
     'ternary "yes" "no" (empty .Values.flag)',
     '.Values.words | uniq | sortAlpha | join "+"',

@@ -21,6 +21,7 @@ TEMPLATES = {
     "doubling list": "{{ $l := list 1 }}{{ range 60 }}{{ $l = concat $l $l }}{{ end }}",
     "list in itself": "{{ $l := list 1 }}{{ range 60 }}{{ $l = list $l $l }}{{ end }}{{ toYaml $l }}",
     "dict in itself": '{{ $d := dict }}{{ $_ := set $d "d" $d }}{{ toYaml $d }}',
+    "costly pattern": '{{ regexFind "((a{100}){10})b" (repeat 5000 "a") }}',
     "deep YAML": "deep: " + "[" * 50_000 + "]" * 50_000,
     "alias growth": LAUGHS,
     "many actions": "{{ 1 }}" * (limits.TEMPLATE_ACTIONS + 1),
@@ -34,6 +35,13 @@ def test_a_template_past_a_limit_is_unread(name):
     result = audited(chart(role(rule("nodes", "get")) + TEMPLATES[name], other=role(PODS, "other")))
     assert [(entry.place.path, "limit" in entry.reason) for entry in result.unread] == [(TEMPLATE, True)]
     assert [held.resource for held in permissions(result)] == ["pods"]
+
+
+def test_many_runaway_templates_share_one_allowance():
+    endless = {f"t{n}": role(PODS) + "{{ range 1000000000 }}{{ end }}" for n in range(10)}
+    result = audited(chart(role(PODS), **endless))
+    assert [f"{limits.TEMPLATE_STEPS:,}" in entry.reason for entry in result.unread] == [True] * 3 + [False] * 7
+    assert len(permissions(result)) == 1
 
 
 def test_an_archive_past_the_limit_is_unread():

@@ -41,7 +41,7 @@ def test_an_ordinary_file_reads_like_a_clean_one(name, place):
 
 @pytest.mark.parametrize("indent", [None, 2, "\t"])
 def test_json_is_read(indent):
-    result = audited({"deploy/role.json": json.dumps(yaml.safe_load(CLEAN), indent=indent)})
+    result = audited({"deploy/role.json": json.dumps(yaml.safe_load(CLEAN) | {"note": "🔒"}, indent=indent)})
     assert [held.verb for held in permissions(result)] == ["get", "list"]
 
 
@@ -61,6 +61,8 @@ def test_other_encodings_are_read(encoding):
         (role('{{- include "absent" . | nindent 2 }}'), 6, "`absent` is not defined"),
         (role(rule("pods", "{{ nonsense 1 }}")), 8, "no function named `nonsense`"),
         (role("- apiGroups: ['']\n  resources: [pods]\n  verb: [get]"), 6, "no `verbs`"),
+        (role(PODS, kind="Clusterrole"), 2, "`Clusterrole` is no RBAC kind"),
+        (role(PODS).replace("name: op", "name:\xa0op\n  namespace: x"), 4, "no-break space"),
         ("kind: ServiceAccount\nmetadata:\n\tname: op\n", 3, "tab"),
     ],
 )
@@ -87,3 +89,9 @@ def test_trouble_in_a_label_costs_no_rule(labels):
 def test_trouble_in_a_file_without_rbac_is_not_reported(other):
     result = audited(chart(CLEAN, other=other) | {"deploy/other.yaml": other})
     assert (len(permissions(result)), result.unread) == (2, ())
+
+
+@pytest.mark.parametrize(("path", "lines"), [("/rules/-", [2]), ("/rules/0/verbs/-", [2]), ("/spec/rules/-", [])])
+def test_a_patch_to_rules_is_not_passed_over(path, lines):
+    result = audited({"config/patch.yaml": f"- op: add\n  path: {path}\n  value: x\n"})
+    assert [entry.place.line for entry in result.unread] == lines
