@@ -39,10 +39,11 @@ def _finding(review: Comparison, gaps: list[Gap], taken_away: bool, sure: bool) 
     elif any(held.marker for held in review.head.permissions if held.role == role):
         verb, advice = "needs", "Add a `+kubebuilder:rbac` marker for it, and regenerate the role"
     else:
-        verb, advice = "needs", f"Add it to {code(role and role.name)}"
+        verb, advice = "needs", f"Add it to {code(role and role.name)} in {code(gaps[0].place.path)}"
     sites = tuple(dict.fromkeys(need.site for need in needs))
-    beside = [gap for gap in review.usage.unmet if gap.account == account and gap.grant not in grants]
-    if not taken_away and (also := [gap.grant for gap in beside if any(need.site in sites for need in gap.needs)]):
+    beside = [gap for gap in review.usage.unmet if (gap.account, gap.grant.target) == (account, grants[0].target)]
+    also = [gap.grant for gap in beside if gap.grant not in grants and any(need.site in sites for need in gap.needs)]
+    if also and not taken_away:
         advice += f". The same call can also need {summary(also)}"
     return Finding(
         "missing-permission",

@@ -103,7 +103,7 @@ def _blind_spot(permission: Permission, kinds: Sequence[Kind]) -> str | None:
         return "The kubelet asks about this when it is called directly, and such calls are not traced."
     resource, _, below = str(permission.resource).partition("/")
     served = (name for kind in kinds if resource in ("*", kind.resource) for name in kind.subresources)
-    if below and below not in ("status", "scale", "finalizers", *served):
+    if below and below not in ("status", "scale", "finalizers", "*", *served):
         return f"No call shows {code(below)}: admission or a proxy may ask about such a subresource."
     if permission.verb == "impersonate":
         return "No code sets up impersonation, but a kubeconfig or a header can."

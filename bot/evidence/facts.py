@@ -4,6 +4,8 @@ from collections.abc import MutableMapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
+from bot.rbac.kinds import Kind
+
 ParseCache: TypeAlias = MutableMapping[str, Any]
 """What was parsed from each blob, by blob hash, as plain picklable data. The caller owns it."""
 
@@ -96,4 +98,5 @@ class Program:
     impersonations: tuple[Impersonation, ...] = ()
     newer_libraries: tuple[str, ...] = ()  # as in "kube 9.0.0": newer than the tables
     pod_accounts: tuple[tuple[str, Site], ...] = ()  # the constant account names that it gives to pods
+    kinds: tuple[Kind, ...] = ()  # the custom kinds that it has types for; their scope is not read
     notice: str | None = None  # a line for the report, such as that it was too large to read

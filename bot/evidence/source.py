@@ -35,4 +35,6 @@ def read_source(tree: Tree, cache: ParseCache) -> Source:
         from bot.evidence.go.programs import programs as go_programs
 
         programs += go_programs(tree, kinds, cache)
+    known = {(kind.group, kind.resource) for kind in kinds}
+    kinds += dict.fromkeys(k for program in programs for k in program.kinds if (k.group, k.resource) not in known)
     return Source(tuple(programs), tuple(kinds), tree)

@@ -13,7 +13,7 @@ def test_a_pull_request_that_changes_only_source():
     assert (finding.severity, finding.place) == ("error", Place("src/main.rs", 5))
     assert finding.message == (
         "The source needs `delete` on `pods`. `main` deletes them (`main.rs:5`). No role of `op` grants this, "
-        "so the API server refuses the request. Add it to `op`."
+        "so the API server refuses the request. Add it to `op` in `chart/templates/role.yaml`."
     )
 
 
@@ -70,6 +70,17 @@ def test_a_chart_that_only_binds_roles_may_serve_this_account():
     companion = chart(role(GRANTED, "tenant"), binding=binding("tenant"))
     files = operator(PODS, READ + DELETE) | {f"tenant-{path}": text for path, text in companion.items()}
     assert raised(CHECK, files) == []
+
+
+@pytest.mark.parametrize(("derive", "lacking"), [("clap::Subcommand", ["delete"]), ("Debug", ["create", "delete"])])
+def test_a_subcommand_that_the_account_is_not_made_for(derive, lacking):
+    body = f"""match cli.command {{
+        Some(Command::Run) => {{ {READ} {DELETE} }}
+        Some(Command::Install {{ .. }}) => install().await,
+    }}"""
+    items = f"#[derive({derive})] enum Command {{ Run, Install {{ a: u8 }} }}"
+    files = operator(PODS, body, f"{items} async fn install() {{ {call('Namespace', 'create')} }}")
+    assert [grant.verb for finding in raised(CHECK, files) for grant in finding.grants] == lacking
 
 
 @pytest.mark.parametrize("attribute", ["#[cfg(test)]", '#[cfg(feature = "extra")]'])

@@ -1,10 +1,11 @@
-"""What attributes say about an item: that it is test code, that it may not be built, that it derives a kind."""
+"""What attributes say about an item: that it is test code, that it may not be built, what it derives."""
 
 import re
 from collections.abc import Iterable
 
 _TEST = re.compile(r"#!?\[\s*(?:(?:\w+::)*(?:test|rstest|bench)\b|cfg\(\s*(?:all\((?:[^()]*,)?\s*)?test\s*[,)])")
-_GATE = re.compile(r"#!?\[\s*cfg\((?!\s*(?:not\(test\)|unix)\s*\))")
+_GATE = re.compile(r"#!?\[\s*cfg\((?!\s*(?:not\(test\)|unix)\s*\))" + r'(?:\s*feature\s*=\s*"([\w-]+)"\s*\))?')
+_COMMAND = re.compile(r"\b(?:Subcommand|Parser|StructOpt|FromArgs)\s*[,)]")
 _CUSTOM_RESOURCE = re.compile(r"\b(?:kube|crd)\s*\(")
 _STRING_OR_SETTING = re.compile(r'r(#+)".*?(?:"\1|\Z)|"(?:[^"\\]|\\.)*+"|\b(\w+)\s*=\s*"((?:[^"\\]|\\.)*+)"', re.DOTALL)
 _INHERIT = re.compile(r'\bresource\s*\(\s*inherit\s*=\s*"?([\w:]+)')
@@ -14,8 +15,13 @@ def is_test(attributes: Iterable[str]) -> bool:
     return any(_TEST.match(attribute) for attribute in attributes)
 
 
-def is_gated(attributes: Iterable[str]) -> bool:
-    return any(_GATE.match(attribute) for attribute in attributes)
+def features(attributes: Iterable[str]) -> tuple[str, ...]:
+    """The features that the item is built with. A `cfg` of any other form stands for itself, and is never on."""
+    return tuple(found[1] or attribute for attribute in attributes if (found := _GATE.match(attribute)))
+
+
+def is_command(attributes: Iterable[str]) -> bool:
+    return any(_COMMAND.search(attribute) for attribute in attributes)
 
 
 def settings(attributes: Iterable[str]) -> dict[str, str]:

@@ -75,7 +75,8 @@ class Calls:
         result = self._own(at, routines, None, [receiver, *arguments], turbofish, sure=head is not None)
         if routines and head:
             return result
-        if awaited and len(routines) == 1 and not shaped and name not in language.COMMON:
+        neighbour = len(routines) == 1 and routines[0].module is self._routine.module
+        if awaited and neighbour and not shaped and name not in language.COMMON:
             self.trace.edges[-1] = self.trace.edges[-1]._replace(sure=routines[0].function.body is not None)
         if head and (awaited or "_" in name) and not standard:
             # The receiver's type may have been misjudged, and a call that is lost leaves no trace.
@@ -122,7 +123,7 @@ class Calls:
             name, method = word.strip(".("), word.startswith(".")
             for signature in self._libraries.by_name.get(name, ()) if word.endswith("(") else ():
                 named = method or not signature.owner or signature.owner.removesuffix("<K>") in words
-                plausible = ".await" in words or name not in language.COMMON or not method
+                plausible = ".await" in words or not method or name not in language.COMMON | language.MUTATING
                 if signature.method == method and named and plausible:
                     self.trace.calls.append(Call(signature, Unknown(), at, False))
 

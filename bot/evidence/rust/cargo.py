@@ -33,6 +33,7 @@ class Package:
     binaries: dict[str, str]  # name to root file
     dependencies: dict[str, str]  # name in code to the package's own name, both with underscores
     lock: Lock
+    features: frozenset[str]  # those that are on by default
 
 
 def packages(tree: Tree) -> Iterator[Package]:
@@ -63,6 +64,7 @@ def packages(tree: Tree) -> Iterator[Package]:
             {} if _NOT_SHIPPED.search(f"{folder}/") else _binaries(tree, folder, name, manifest),
             {alias: package for alias, (package, _) in declared.items()},
             replace(lock, versions=required | lock.versions),
+            _default_features(dict(_table(manifest, "features"))),
         )
 
 
@@ -87,6 +89,14 @@ def _binaries(tree: Tree, folder: str, package: str, manifest: dict[str, Any]) -
             path = _inside(folder, target["path"]) if "path" in target else found.get(name, found.get(package, ""))
             found = {other: root for other, root in found.items() if root != path} | {name: path}
     return {name: path for name, path in found.items() if path in tree.entries}
+
+
+def _default_features(declared: dict[str, Any]) -> frozenset[str]:
+    found = ["default"]
+    for feature in found:
+        brought = declared.pop(feature, None)
+        found += map(str, brought) if isinstance(brought, list) else ()
+    return frozenset(found)
 
 
 def _dependencies(manifest: dict[str, Any], shared: dict[str, Any]) -> Iterator[tuple[str, tuple[str, Version]]]:

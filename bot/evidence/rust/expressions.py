@@ -60,7 +60,7 @@ class Lowering:
         if kind in ("identifier", "self", "shorthand_field_identifier"):
             return NOTHING if text(node)[:1].isupper() else Expr(op, name=text(node))
         if kind in ("scoped_identifier", "macro_invocation"):
-            return NOTHING
+            return Expr("variant", type=type_of(node))
         if any(child.type == "mutable_specifier" for child in node.named_children):
             op = "mut"
         if kind == "parameter":
@@ -136,7 +136,7 @@ class Lowering:
                 arms.append(Expr("arm", (NOTHING, self.opaque(arm))))
                 continue
             body = (self.expr(head.child_by_field_name("condition")), self.expr(arm.child_by_field_name("value")))
-            arms.append(Expr("arm", (self.pattern(head.child(0)), Expr("block", body))))
+            arms.append(Expr("arm", (self.pattern(head.child(0)), Expr("block", body)), line=self._line(arm)))
         return Expr("match", (self.expr(node.child_by_field_name("value")), *arms))
 
     def _closure(self, node: Node) -> Expr:
@@ -216,7 +216,8 @@ class Lowering:
             return self.expr(tokens[0])
         written, line = self.source[tokens[0].start_byte : tokens[-1].end_byte], self._line(tokens[0])
         binds = macro in macros.SELECTS and any(token.type == "=" for token in tokens)
-        source = b"fn f(){" + (b"let %b;}" if binds else b"%b\n}") % written
+        declares = tokens[0].text == b"let"
+        source = b"fn f(){" + (b"let %b;}" if binds else b"%b;}" if declares else b"%b\n}") % written
         root = parse(source, self.budget) if len(source) < FRAGMENT_BYTES else None
         body = None if root is None or root.has_error else root.named_children[0].child_by_field_name("body")
         if body is None:
@@ -225,7 +226,7 @@ class Lowering:
         inner = Lowering(source, self.budget, line, self._depth + 10)
         block = inner.expr(body)
         self.declared += inner.declared
-        return block.parts[0] if block.parts and (binds or len(block.parts) == 1) else block
+        return block.parts[0] if block.parts and (binds or declares or len(block.parts) == 1) else block
 
     def _json(self, tokens: list[Node], depth: int = 0) -> Expr:
         opening = tokens[0].child(0) if len(tokens) == 1 and tokens[0].type == "token_tree" else None

@@ -179,11 +179,22 @@ class _Walk:
 
     def _match(self, expr: Expr, awaited: bool) -> Ty:
         subject, joined, outer = self._type(expr.parts[0]), Unknown(), self._scope
+        trace, dispatches = self._calls.trace, any(self._names_subcommand(arm.parts[0]) for arm in expr.parts[1:])
         for arm in expr.parts[1:]:
+            calls, edges = len(trace.calls), len(trace.edges)
             self._bind(arm.parts[0], subject)
             unify(joined, self._type(arm.parts[1], awaited))
             self._leave(outer)
+            if dispatches:
+                inside = [*(call.at for call in trace.calls[calls:]), *(edge.at for edge in trace.edges[edges:])]
+                for at in filter(None, inside):
+                    trace.gates.setdefault(id(at.expr), f"{self._routine.module.file}:{arm.line}")
         return joined
+
+    def _names_subcommand(self, pattern: Expr) -> bool:
+        meaning = self._world.names.resolve(self._routine.module, pattern.type.path)
+        enum = meaning.enum.item if isinstance(meaning, Declared) and meaning.enum else None
+        return (isinstance(enum, ir.Struct) and enum.command) or any(map(self._names_subcommand, pattern.parts))
 
     def _struct(self, expr: Expr, awaited: bool) -> Ty:
         owner, form = self._constructed(expr.type)

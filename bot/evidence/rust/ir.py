@@ -62,7 +62,7 @@ class Function(NamedTuple):
     generics: tuple[str, ...] = ()
     constant: bool = False
     may_send: bool = False  # it is async, or has a word that a watch is set up with
-    gated: bool = False  # it is behind a `cfg`, and may not be built
+    features: tuple[str, ...] = ()  # what its `cfg` attributes ask for
     inner: "Items | None" = None  # what its body declares
 
 
@@ -75,6 +75,7 @@ class Struct(NamedTuple):
     variants: tuple["Struct", ...] = ()
     resource: tuple[str, str] | None = None  # group and plural, for the type that `CustomResource` derives
     inherits: Type | None = None  # `#[resource(inherit = ...)]`
+    command: bool = False  # an enum whose variants are the program's subcommands
 
 
 class Alias(NamedTuple):
@@ -98,7 +99,7 @@ class Mod(NamedTuple):
     line: int
     items: "Items | None"  # None when it is in a file of its own
     path: str | None  # `#[path = "..."]`
-    gated: bool
+    features: tuple[str, ...]
 
 
 class Items(NamedTuple):

@@ -49,17 +49,17 @@ def _add(items: Items, node: Node, written: list[str], file: Lowering, depth: in
     elif kind == "mod_item":
         inner = _items(children(field("body")), file, depth + 1) if field("body") else None
         path = attributes.settings(written).get("path")
-        items.mods.append(Mod(name, node.start_point[0] + 1, inner, path, attributes.is_gated(written)))
+        items.mods.append(Mod(name, node.start_point[0] + 1, inner, path, attributes.features(written)))
     elif kind in ("function_item", "function_signature_item", "const_item", "static_item"):
-        items.functions.append(_function(node, attributes.is_gated(written), file, depth))
+        items.functions.append(_function(node, attributes.features(written), file, depth))
     elif kind in ("struct_item", "enum_item"):
         items.structs.extend(_structs(node, written))
     elif kind == "type_item":
         items.aliases.append(Alias(name, _generics(node), type_of(field("type"))))
     elif kind in ("impl_item", "trait_item"):
         inner = _items(children(field("body")), file, depth + 1)
-        gated = attributes.is_gated(written)
-        functions = tuple(function._replace(gated=True) if gated else function for function in inner.functions)
+        features = attributes.features(written)
+        functions = tuple(function._replace(features=function.features + features) for function in inner.functions)
         target = type_of(field("type")) if kind == "impl_item" else None
         trait = type_of(field("trait") or field("name")) if field("trait") or field("name") else None
         items.impls.append(Impl(target, trait, _generics(node), functions, tuple(inner.aliases)))
@@ -81,7 +81,7 @@ def _add_macro(items: Items, node: Node, file: Lowering, depth: int) -> None:
         items.functions.extend(function._replace(line=words.line) for function in found.functions)
 
 
-def _function(node: Node, gated: bool, file: Lowering, depth: int) -> Function:
+def _function(node: Node, features: tuple[str, ...], file: Lowering, depth: int) -> Function:
     field = node.child_by_field_name
     lowering = Lowering(file.source, file.budget, depth=depth * 8)
     constant = node.type in ("const_item", "static_item")
@@ -105,7 +105,7 @@ def _function(node: Node, gated: bool, file: Lowering, depth: int) -> Function:
         _generics(node),
         constant,
         bool(_MAY_SEND.search(file.source, node.start_byte, node.end_byte)),
-        gated,
+        features,
         _items(lowering.declared, file, depth + 1) if lowering.declared else None,
     )
 
@@ -120,7 +120,9 @@ def _structs(node: Node, written: list[str]) -> Iterator[Struct]:
     )
     parent = attributes.inherited(written)
     fields = () if node.type == "enum_item" else _fields(body)
-    yield Struct(name, generics, fields, variants, inherits=Type(parent) if parent else None)
+    yield Struct(
+        name, generics, fields, variants, None, Type(parent) if parent else None, attributes.is_command(written)
+    )
     if derived := attributes.custom_resource(name, written):
         yield Struct(derived[0], fields=(("spec", Type((name,))),), resource=derived[1:])
 

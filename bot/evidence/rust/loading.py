@@ -134,7 +134,8 @@ def _fill(module: Module, items: ir.Items, folder: str) -> Iterator[tuple[Module
         crate.routines.append(Routine(ir.Function("", macro.line, macro), module))
     crate.doubts += [Doubt(site_of(code, module.file), "some code could not be parsed") for code in items.broken]
     for mod in items.mods:
-        inner = module.types[mod.name] = Module(crate, module.file, module, gated=module.gated or mod.gated)
+        gated = module.gated or not crate.package.features.issuperset(mod.features)
+        inner = module.types[mod.name] = Module(crate, module.file, module, gated=gated)
         if mod.items is None:
             yield inner, mod, folder
         else:

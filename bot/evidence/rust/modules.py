@@ -54,6 +54,11 @@ class Routine:
     impl: ir.Impl | None = None
 
     @property
+    def gated(self) -> bool:
+        """It is behind a `cfg` that is off by default."""
+        return self.module.gated or not self.module.crate.package.features.issuperset(self.function.features)
+
+    @property
     def generics(self) -> tuple[str, ...]:
         outer = (*self.impl.generics, *(() if self.impl.target else ("Self",))) if self.impl else ()
         return (*self.function.generics, *outer)

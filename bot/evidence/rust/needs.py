@@ -51,7 +51,10 @@ class Needs:
             for row in call.signature.rows:
                 firm = self._is_sure(call) and (row.firm_with is None or row.firm_with in self._made)
                 for fact in self._row(call, row):
-                    yield replace(fact, optional=True) if isinstance(fact, Need) and not firm else fact
+                    if isinstance(fact, Need):
+                        yield replace(fact, optional=fact.optional or not firm, gates=self._reach.gates(call.at))
+                    else:
+                        yield fact
         for at, why, kind in trace.escapes:
             kinds = [targets.of_type(ty, self._world) for ty in self._reach.types(kind)] if kind else [Target()]
             yield from (Doubt(site_of(at, routine.module.file), why, None, *target) for target in kinds)

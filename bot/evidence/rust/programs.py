@@ -52,6 +52,8 @@ def _analysed(program: Program, world: World, tree: Tree) -> Program:
     reach = Reach(world, entries)
     called = Needs(world, reach).all()
     needs = _only(Need, called)
+    if len({gate for need in needs for gate in need.gates}) == 1:  # only one subcommand can be the operator
+        needs = tuple(replace(need, gates=frozenset()) for need in needs)
     written = written_rbac(needs)
     found: list[Fact] = []
     for routine, trace in reach.traces.items():
@@ -67,6 +69,7 @@ def _analysed(program: Program, world: World, tree: Tree) -> Program:
         passes_on=_only(Need, found),
         impersonations=_only(Impersonation, found),
         newer_libraries=world.libraries.newer,
+        kinds=tuple(world.custom_kinds()),
         pod_accounts=tuple(fact for fact in found if isinstance(fact, PodAccount)),
     )
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from bot.evidence.rust import ir
 from bot.evidence.rust.inference import trace_of
 from bot.evidence.rust.modules import Routine
-from bot.evidence.rust.trace import Edge, Trace
+from bot.evidence.rust.trace import Closed, Edge, Trace
 from bot.evidence.rust.types import Generic, Named, Ty, Unknown, settled
 from bot.evidence.rust.world import World
 
@@ -28,12 +28,25 @@ class Reach:
                 for edge in self.traces[routine].edges:
                     todo.append(edge.callee)
                     self.callers.setdefault(edge.callee, []).append(edge)
-        self.sure: set[Routine] = set()
-        todo = list(entries)
-        for routine in todo:
-            if routine not in self.sure and not (routine.function.gated or routine.module.gated):
-                self.sure.add(routine)
-                todo += [edge.callee for edge in self.traces[routine].edges if edge.sure]
+        self.sure = self._gates(entries, surely=True)
+        self._possible = self._gates([*entries, *implicit], surely=False)
+
+    def gates(self, at: Closed) -> frozenset[str]:
+        """The subcommands that lead to a call. Empty when the program makes it whichever is chosen."""
+        own = self.traces[at.routine].gate(at) if at.routine in self.traces else None
+        found = {own} if own else self.sure.get(at.routine) or self._possible.get(at.routine, {None})
+        return frozenset() if None in found else frozenset(map(str, found))
+
+    def _gates(self, starts: list[Routine], surely: bool) -> dict[Routine, set[str | None]]:
+        found: dict[Routine, set[str | None]] = {}
+        todo: list[tuple[Routine, str | None]] = [(routine, None) for routine in starts]
+        for routine, gate in todo:
+            if gate not in found.get(routine, ()) and not (surely and routine.gated):
+                found.setdefault(routine, set()).add(gate)
+                trace = self.traces[routine]
+                self.world.budget.spend(len(trace.edges) // 4)
+                todo += [(edge.callee, trace.gate(edge.at) or gate) for edge in trace.edges if edge.sure or not surely]
+        return found
 
     def unreached(self) -> Iterator[tuple[Routine, Trace]]:
         """Routines that could send a request, though no call was found to lead to them."""

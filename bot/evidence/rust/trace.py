@@ -60,3 +60,7 @@ class Trace:
     records: list[Closed] = field(default_factory=list)  # struct literals, JSON objects, and assignments to fields
     texts: list[Expr] = field(default_factory=list)  # string literals, and `include_str!`
     methods: set[str] = field(default_factory=set)
+    gates: dict[int, str] = field(default_factory=dict)  # the subcommand that a call lies in, by its expression's id
+
+    def gate(self, at: Closed | None) -> str | None:
+        return self.gates.get(id(at.expr)) if at else None

@@ -1,6 +1,6 @@
 """The crates of one program, indexed for inferring types."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from bot.evidence.rust import ir, language
 from bot.evidence.rust.budget import Budget
@@ -8,6 +8,7 @@ from bot.evidence.rust.cargo import crate_name
 from bot.evidence.rust.library import Libraries
 from bot.evidence.rust.modules import STANDARD, Crate, Declared, External, Module, Names, Routine
 from bot.evidence.rust.types import TUPLE, Generic, Named, Ty, Unknown, head_of, parts, settled
+from bot.rbac.kinds import Kind
 
 _ALIAS_STEPS = 200
 
@@ -86,6 +87,16 @@ class World:
             return Unknown()
         impl, alias, module = found[0]
         return self._type(alias.type, module, {name: Unknown() for name in impl.generics})
+
+    def custom_kinds(self) -> Iterator[Kind]:
+        """Those that the code derives, and those of its libraries."""
+        for declared in (one for crate in self.crates for named in crate.by_name.values() for one in named):
+            if isinstance(declared.item, ir.Struct) and declared.item.resource:
+                yield Kind(declared.item.resource[0], declared.item.name, declared.item.resource[1], True)
+        for table in self.libraries.tables.values():
+            for name, target in table.get("kinds", {}).items():
+                group, _, resource = target.partition(":")
+                yield Kind(group, name, resource, True)
 
     def handle_in(self, ty: Ty) -> Named | None:
         """The client or `Api` that a value is, or holds where other crates can reach it."""

@@ -155,6 +155,22 @@ RESOLVED = {
         "",
         "get pods; list pods",
     ),
+    "statements in a macro": (
+        f"try_stream! {{ let a = Api::<Pod>::all(c); let pod = a{GET} yield pod; }}",
+        "",
+        "get pods",
+    ),
+    "text replaced in a macro": ("", 'lazy_static! { static ref A: B = { let a = b; a.replace("x", "y") }; }', ""),
+    "awaited namesake of a method far away": (
+        "query.execute(&pool).await;",
+        f"mod far {{ impl Shell {{ async fn execute(&self, a: u8) {{ Api::<Pod>::all(c){GET} }} }} }}",
+        "(get pods)",
+    ),
+    "awaited method of the same module": (
+        "object.reconcile(1).await;",
+        f"impl Widget {{ async fn reconcile(&self, a: u8) {{ Api::<Pod>::all(c){GET} }} }}",
+        "get pods",
+    ),
     "logged": ('info!("{:?}", Api::<Pod>::all(client).list(&lp).await);', "", "list pods"),
     "a map is not an Api": ('labels.get("a"); builder.add(a, b); std::Store::new().get("a").await;', "", ""),
     "own method with a library's name": (

@@ -54,12 +54,15 @@ def test_a_second_reading_needs_no_source_file():
         ("#[cfg(not(test))]", "get pods"),
         ('#[cfg(feature = "extra")]', "(get pods)"),
         ('#[cfg(any(test, feature = "extra"))]', "(get pods)"),
+        ('#[cfg(feature = "usual")]', "get pods"),
+        ('#[cfg(not(feature = "usual"))]', "(get pods)"),
         ("#[cfg(test)]", ""),
         ('#[cfg(all(feature = "extra", test))]', ""),
     ],
 )
 def test_test_code_is_left_out_and_gated_code_is_optional(attribute, needs):
     files = crate("inner::run().await;", f"{attribute} mod inner;") | {"src/inner.rs": reader("run", "Pod")}
+    files["Cargo.toml"] += '[features]\ndefault = ["bundle"]\nbundle = ["usual"]\n'
     assert needs_of(program_of(files)) == needs
 
 
