@@ -12,10 +12,10 @@ from bot.result import Finding
 
 
 def conditional_permission(review: Comparison) -> Iterator[Finding]:
-    known = {(gap.grant, gap.switch) for gap in review.base_usage.conditional}
+    known = {gap.grant for gap in review.base_usage.conditional}
     groups: dict[tuple[Place, str], list[Gap]] = {}
     for gap in review.usage.conditional:
-        if (gap.grant, gap.switch) not in known:
+        if gap.grant not in known:
             groups.setdefault((gap.switched[0].rule, gap.switch), []).append(gap)
     for (rule, switch), gaps in groups.items():
         needs = [need for gap in gaps for need in gap.needs]

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from bot.evidence.binds import bind_grant
 from bot.evidence.reasons import cite, lacks
 from bot.prose import code
 from bot.rbac.comparison import Comparison
@@ -13,7 +12,7 @@ def missing_bind(review: Comparison) -> Iterator[Finding]:
     known = {found.bound for found in review.base_usage.refused}
     for found in review.usage.refused:
         if found.bound not in known:
-            name, grant = code(found.bound.name), bind_grant(found.bound)
+            name, grant = code(found.bound.name), found.grant
             yield Finding(
                 "missing-bind",
                 "error",

@@ -19,6 +19,7 @@ COMMON_NAMES = frozenset[str](_FACTS["common_names"])
 SHELLS = frozenset[str](_FACTS["shells"])
 TOOLS = frozenset[str](_FACTS["tools"])
 LAUNCHERS = frozenset[str](_FACTS["launchers"])
+EVERYONE = frozenset(Grant(*row) for row in _FACTS["everyone"])
 BUILTIN_ROLES: dict[str, list[Grant]] = {
     name: [Grant(*row) for row in rows] for name, rows in _FACTS["builtin_roles"].items()
 }

@@ -28,13 +28,17 @@ class Holder:
         self._index = Index((replace(held.permission, names=()), held) for held in self._held)
         bindings = self._access.bindings(self.account)
         outside = {binding.role.name for binding in bindings if not self._access.roles(binding.role)}
-        self._builtin = {grant for name in outside for grant in cluster.BUILTIN_ROLES.get(name, ())}
+        self._builtin = cluster.EVERYONE.union(*(cluster.BUILTIN_ROLES.get(name, ()) for name in outside))
         # A Role from outside the install, such as the reader of the API server's CA, is taken to grant little.
-        self.known = not any(
+        unknown_role = any(
             binding.role.kind == "ClusterRole" and binding.role.name in outside - cluster.BUILTIN_ROLES.keys()
             for binding in bindings
             if binding.active
         )
+        # A generated role in one file with its workload is a release bundle, which lags behind the source.
+        files = {run.workload.place.path for run in self.runs}
+        bundled = any(held.permission.marker and held.permission.place.path in files for held in self._held)
+        self.known = not (unknown_role or bundled)
 
     def holdings(self, grant: Grant) -> list[Holding]:
         return list(self._index.covering(grant))
@@ -132,7 +136,8 @@ def refused(holder: Holder, bound: Sequence[Bound]) -> Iterator[RefusedBinding]:
     for use, role, _, may_bind, lacking in bound if holder.known and any(map(holder.allows, writes)) else ():
         run = next((run for run in holder.runs if use in run.program.binds), None)
         if run and role and lacking and not may_bind:
-            yield RefusedBinding(holder.account, *holder.home(bind_grant(role), run), use, role, lacking)
+            grant = bind_grant(role)
+            yield RefusedBinding(holder.account, *holder.home(grant, run), grant, use, role, lacking)
 
 
 def _by_grant(needs: Iterable[Need]) -> dict[Grant, list[Need]]:

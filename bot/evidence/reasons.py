@@ -1,15 +1,19 @@
 """The sentences that say why a permission is used, unused or in doubt."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
-from bot.evidence.binds import Bound
 from bot.evidence.facts import Doubt, Need, Site
-from bot.evidence.requests import Requests
 from bot.prose import code, count, series
 from bot.rbac.kinds import Kind
 from bot.rbac.model import Grant, Permission
+
+if TYPE_CHECKING:  # The checks import this module, and a review without evidence need not load the rest.
+    from bot.evidence.binds import Bound
+    from bot.evidence.requests import Requests
 
 _APPLY = "server-side apply"
 _NO_PUT = "Nothing sends a PUT."

@@ -39,6 +39,7 @@ class RefusedBinding:
     account: Ref
     role: Ref | None
     place: Place
+    grant: Grant  # the `bind` that would allow it
     use: RoleUse
     bound: Ref
     lacking: tuple[Grant, ...]

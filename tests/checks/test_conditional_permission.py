@@ -30,6 +30,7 @@ def test_a_needed_grant_that_moves_behind_a_switch():
 def test_an_old_switch_is_for_the_audit():
     head = operator(PODS + switched(NODES) + rule("services", "get"), CALLS)
     assert raised(CHECK, head, operator(PODS + switched(NODES), CALLS)) == []
+    assert raised(CHECK, head, operator(PODS + switched(NODES).replace("Values.nodes", "Values.old"), CALLS)) == []
     assert len(raised(CHECK, head)) == 1
 
 

@@ -2,7 +2,8 @@ import pytest
 
 from bot.rbac.model import Place
 from tests.charts import FIRST_RULE_LINE, TEMPLATE, chart, reviewed, role, rule
-from tests.evidence.operators import applies, binding, call, operator, raised
+from tests.evidence.operators import applies, binding, call, operator, raised, workload
+from tests.evidence.repository import crate
 
 CHECK = "missing-permission"
 PODS, READ, DELETE = rule("pods", "get"), call("Pod", "get"), call("Pod", "delete")
@@ -64,6 +65,19 @@ NEAR_MISSES = {
 @pytest.mark.parametrize("templates", NEAR_MISSES.values(), ids=NEAR_MISSES)
 def test_a_grant_from_anywhere_counts(templates):
     assert raised(CHECK, operator(PODS, READ + DELETE, **templates)) == []
+
+
+def test_every_account_may_ask_what_it_may_do():
+    body = READ + call("k8s_openapi::api::authorization::v1::SelfSubjectAccessReview", "create")
+    assert raised(CHECK, operator(PODS, body)) == []
+
+
+@pytest.mark.parametrize(("role_file", "count"), [("config/rbac/role.yaml", 1), ("config/bundle.yaml", 0)])
+def test_a_release_bundle_may_lag_behind_the_source(role_file, count):
+    files = crate(READ + DELETE) | {"main.go": '// +kubebuilder:rbac:groups="",resources=pods,verbs=get\n'}
+    files |= {"go.mod": "module acme.io/widget\n", "config/bundle.yaml": f"{workload()}---\n{binding('manager-role')}"}
+    files[role_file] = f"{files.get(role_file, '')}---\n{role(PODS, 'manager-role')}"
+    assert len(raised(CHECK, files)) == count
 
 
 def test_a_chart_that_only_binds_roles_may_serve_this_account():
