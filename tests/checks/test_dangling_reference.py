@@ -114,3 +114,10 @@ def test_a_role_that_moves_to_another_namespace_without_its_binding():
     base, head = (role(READ, kind="Role", namespace=home) + binding(within="a", role_kind="Role") for home in "ab")
     (finding,) = findings(CHECK, head, base)
     assert "It is now in `b`, and the binding looks in `a`." in finding.detail
+
+
+def test_a_manifest_that_moves_to_another_folder_is_not_gone():
+    base = plain(bound=BOUND, role=role(READ))
+    moved = plain(bound=BOUND) | {"deploy/cluster/role.yaml": role(READ)}
+    assert charts.findings(charts.reviewed(base, moved), CHECK) == []
+    assert len(charts.findings(charts.reviewed(base, plain(bound=BOUND)), CHECK)) == 1
