@@ -36,12 +36,26 @@ class Calls:
         self.requests, self.ledger, self.objects = requests, requests.ledger, requests.objects
         self.flow, self.statics, self.libraries = self.objects.flow, requests.statics, requests.statics.libraries
         self._goals: dict[str, Goal] = {}
+        self._called: set[Func] = set()  # by name, or on a value that is known to have the method
 
-    def read(self, func: Func, summary: Summary, sure: bool) -> None:
+    def read_all(self) -> None:
+        """A wrapper of a generated client is mostly called as the library's interface, and counts at that call."""
+        wrappers = []
+        for func, summary, sure in self.flow.reach.bodies():
+            self._called.update(called for _, called in summary.direct)
+            self._called.update(value for _, value in summary.values)
+            if self._is_wrapper(func):
+                wrappers.append((func, summary, sure))
+            else:
+                self._read(func, summary, sure)
+        for func, summary, sure in wrappers:
+            if func in self._called:
+                self._read(func, summary, sure)
+        self.requests.finish()
+
+    def _read(self, func: Func, summary: Summary, sure: bool) -> None:
         # Code that asks whether it was forbidden is prepared to be.
         sure &= not any(target.name == "IsForbidden" for _, target in summary.outside)
-        if not sure and self._is_wrapper(func):
-            return
         for call, target in summary.outside:
             self._outside(Spot(func, call.span, sure), call, target)
         for made, method in summary.abstract:
@@ -63,8 +77,7 @@ class Calls:
                 self._token(Spot(func, span, False))
 
     def _is_wrapper(self, func: Func) -> bool:
-        """A method of a type that stands in for a generated client. Its calls count where they are made."""
-        if not func.function.receiver or self.flow.reach.callers.get(func.function):
+        if not func.function.receiver:
             return False
         methods = func.source.package.methods[func.function.receiver]
         if not methods.keys() >= _CLIENT_METHODS:
@@ -168,13 +181,16 @@ class Calls:
         source = spot.func.source
         is_supplied = bool(self.flow.reach.implementers.get(method))
         if method.name in self.libraries.sending:
-            found = False
+            resolved = True
             for end in self.flow.origins(spot.value(argument(call, RECEIVER)), self._supplying(method.name)):
                 member = self.statics.member(innermost(self.statics.type_of(end.expr, end.source)), method.name)
                 if isinstance(member, Outside) and isinstance(member.owner, Handle):
                     self.requests.call(spot, call, member._replace(through=()))
-                    found = True
-            if not found and not (is_supplied and method.interface):
+                elif isinstance(member, list):
+                    self._called.update(member)
+                else:
+                    resolved = False
+            if not resolved:
                 self._api_like(spot, call, method.name, unknown=not is_supplied)
         elif not is_supplied and any(self._handle(given, source) for given in call.arguments):
             self._foreign(spot, call, Outside(Foreign(""), method.name, ()), Foreign(""))

@@ -95,11 +95,8 @@ class _Reader:
         shared.resources.learn(reach.packages)
         flow, gates = Flow(reach, PROGRAM_STEPS), Gates(reach)
         constants, ledger = Constants(flow, shared.resources), Ledger(gates, self._claimed)
-        requests = Requests(Objects(constants, gates), ledger)
-        calls, grants = Calls(requests), Grants(constants, ledger)
-        for func, summary, sure in reach.bodies():
-            calls.read(func, summary, sure)
-        requests.finish()
+        Calls(Requests(Objects(constants, gates), ledger)).read_all()
+        grants = Grants(constants, ledger)
         for func, summary, _ in reach.bodies():
             grants.read(func, summary)
         self._steps -= PROGRAM_STEPS - flow.steps + _FUNCTION_STEPS * len(reach.sure)

@@ -79,7 +79,7 @@ class _Reader:
         self.scopes: list[dict[str, go.Local]] = []
         self.depth = 0
         self.branch = go.Branch()
-        self.settings: set[int] = set()  # the variables that hold one
+        self.initials: dict[int, Node | None] = {}  # by variable
         self.skips_bodies = bool(_DATA_GENERATOR.search(source, 0, 4096))
         self.plural: str | None = None
 
@@ -141,10 +141,15 @@ class _Reader:
     def holds_setting(self, name: str) -> bool:
         """A truth value that is given from outside the function is taken for one."""
         local = self.local(name)
-        return not local or local.index in self.settings or self.file.variables[local.index].function is not None
+        if local is None or self.file.variables[local.index].function is not None:
+            return True
+        return conditions.is_setting(self.text(self.initials.get(local.index)))
 
     def local(self, name: str) -> go.Local | None:
-        return next((scope[name] for scope in reversed(self.scopes) if name in scope), None)
+        for scope in reversed(self.scopes):
+            if name in scope:
+                return scope[name]
+        return None
 
     def declare(self, variable: go.Variable) -> go.Local:
         local = go.Local(len(self.file.variables))
@@ -232,7 +237,10 @@ class _Reader:
         name = self.text(node.child_by_field_name("name"))
         function = self.function = go.Function(name, self.span(node, node), go.Body() if name else outer.body)
         self.file.functions.append(function)
+        is_variable = not name and not self.scopes
         with self.scope():
+            if is_variable:  # a package's variable holds it, and who calls that is not followed
+                self.choose(node, is_switch=True)
             self.receiver(node, index)
             self.type_parameters(node, index)
             listed = node.child_by_field_name("parameters")
@@ -309,8 +317,7 @@ class _Reader:
         for target, value in zip(targets, values, strict=False):
             if operator == ":=" and self.scopes and self.text(target) not in self.scopes[-1]:
                 local = self.declare(go.Variable(self.text(target), initial=value))
-                if conditions.is_setting(self.text(right)):
-                    self.settings.add(local.index)
+                self.initials[local.index] = right
             else:
                 self.store(self.read(target), value if operator in ("=", ":=") else _OPAQUE, node)
 

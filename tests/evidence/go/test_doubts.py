@@ -26,6 +26,11 @@ TOKEN = 'os.ReadFile("/var/run/secrets/kubernetes.io/serviceaccount/token")'
         ("kubekit.SetOwner(widget, widget)", "", "update */finalizers"),
         ("action.NewInstall(nil)", "", "* *"),
         ("kit.Thing().Delete(ctx, &corev1.Secret{})", "", "delete secrets; delete secrets/status"),
+        (
+            "var d deleter = fake{}; d = kit.Thing(); d.Delete(ctx, &corev1.Secret{})",
+            "type deleter interface { Delete(a, b any) }\ntype fake struct{}\nfunc (fake) Delete(a, b any) {}",
+            "delete secrets; delete secrets/status",
+        ),
         ('cs.CoreV1().Pods("a").Teleport(ctx)', "", "* pods"),
         ("cs.CoreV1().RESTClient().Delete().AbsPath(key.Name).Do(ctx)", "", "delete *; deletecollection *"),
         ('cs.CoreV1().RESTClient().Put().AbsPath("/api/v1/nodes/a").Do(ctx)', "", "update *"),

@@ -141,3 +141,4 @@ def test_a_wrapper_of_a_generated_client_adds_no_request():
     wrapper = "type timed struct { inner typed.PodInterface }\n"
     wrapper += "".join(f"func (t timed) {verb}(a, b, c any) {{ t.inner.{verb}(a, b, c) }}\n" for verb in verbs)
     assert summary(operator('var pods typed.PodInterface = timed{}; pods.Get(ctx, "a", o)', wrapper)) == "get pods"
+    assert summary(operator('timed{}.Delete(ctx, "a", o)', wrapper)) == "delete pods"

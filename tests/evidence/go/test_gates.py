@@ -48,6 +48,7 @@ def test_while_reconciling_only_a_setting_is_a_gate(body, gated):
         ("if err := setup(&Jobs{}); err != nil { panic(err) }", "", False),
         ("if len(os.Args) > 1 { _ = &Jobs{} }", "", True),
         ("_ = &cobra.Command{RunE: func() { run(nil) }}", "", True),
+        ("", "var later = func() { run(nil) }", True),
         ("", "var command = &cobra.Command{Run: run}", True),
         ("", 'func init() { kit.Register("jobs", run) }', True),
     ],
