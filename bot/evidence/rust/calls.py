@@ -69,6 +69,7 @@ class Calls:
         shaped = [s for s in self._libraries.by_name.get(name, ()) if s.method and len(s.parameters) == len(arguments)]
         for signature in shaped:
             if head and (signature.owner == "K" or head == self._head(signature, signature.owner)):
+                self._perhaps(at, routines, [receiver, *arguments], turbofish)
                 sure = awaited or name not in language.COMMON
                 return self._library(at, signature, receiver, arguments, turbofish, sure)
         standard = name in language.KEEPING or name in language.MAPPING or name in language.MERGING
@@ -80,9 +81,7 @@ class Calls:
             self.trace.edges[-1] = self.trace.edges[-1]._replace(sure=routines[0].function.body is not None)
         if head and (awaited or "_" in name) and not standard:
             # The receiver's type may have been misjudged, and a call that is lost leaves no trace.
-            known = len(self.trace.edges)
-            self._own(at, self._methods(Unknown(), name, arguments), None, [receiver, *arguments], turbofish, False)
-            self.trace.edges[known:] = [edge._replace(sure=False) for edge in self.trace.edges[known:]]
+            self._perhaps(at, self._methods(Unknown(), name, arguments), [receiver, *arguments], turbofish)
         if guessed := self._guess(at, shaped, receiver, arguments, turbofish, awaited, alone=not routines):
             return guessed
         if isinstance(head, str) and head in self._libraries.builders:
@@ -130,6 +129,11 @@ class Calls:
     def _methods(self, receiver: Ty, name: str, arguments: Sequence[Ty]) -> list[Routine]:
         routines = self._world.methods(receiver, name)
         return [routine for routine in routines if len(routine.function.parameters) == len(arguments) + 1]
+
+    def _perhaps(self, at: Closed, routines: list[Routine], arguments: Sequence[Ty], turbofish: Sequence[Ty]) -> None:
+        known = len(self.trace.edges)
+        self._own(at, routines, None, arguments, turbofish, sure=False)
+        self.trace.edges[known:] = [edge._replace(sure=False) for edge in self.trace.edges[known:]]
 
     def _own(
         self,
@@ -185,6 +189,10 @@ class Calls:
         self.trace.calls += [Call(signature, Unknown(), at, False) for signature in signatures]
         if why := language.ESCAPES.get("::".join(path[-3:])):
             self.trace.escapes.append(Escape(at.expr, why))
+        methods = (one for one in self._libraries.by_name.get(name, ()) if one.method and not signatures)
+        if head_of(owner) in self._libraries.handles and any(row.wanted or row.raw for m in methods for row in m.rows):
+            why = f"the method {code(name)} is used as a function"
+            self.trace.escapes.append(Escape(at.expr, why, part_of(owner, "kube::Api", 0)))
         if arguments is None:
             return Unknown()
         held = path[-2] in language.WRAPPERS if len(path) > 1 and path[-2][:1].isupper() else None

@@ -14,6 +14,7 @@ from bot.evidence.rust.ir import NOTHING, Expr, Type
 DEPTH = 110
 _QUOTED_BYTES = 160
 _ESCAPE = re.compile(r"\\(?:\n\s*|(.))")
+_WAITS = re.compile(rb"await|block_on")
 _ITEMS = re.compile(r"\w+_item|use_declaration|macro_definition|extern_crate_declaration")
 _WRAPPERS = frozenset({"try_expression", "parenthesized_expression", "unary_expression", "else_clause", "unsafe_block"})
 _PLAIN = {
@@ -200,7 +201,7 @@ class Lowering:
         """A macro's body is bare tokens. Most are a list of expressions, which are parsed again as such."""
         name = "".join(path_of(node.child_by_field_name("macro"))[-1:])
         tokens = node.named_children[-1]
-        if name in macros.INERT and b"await" not in (tokens.text or b""):
+        if name in macros.INERT and not _WAITS.search(self.source, tokens.start_byte, tokens.end_byte):
             return macros.mentions(tokens.text or b"")
         if name == "json":
             return self._json(_tokens(tokens))

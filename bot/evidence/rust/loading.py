@@ -114,6 +114,8 @@ def _fill(module: Module, items: ir.Items, folder: str) -> Iterator[tuple[Module
         module.uses.setdefault(name, []).append(path)
     declarations: list[ir.Struct | ir.Alias] = [*items.structs, *items.aliases]
     for item in declarations:
+        if isinstance(item, ir.Alias) and item.name in module.types:  # `cfg` chooses between them
+            item = item._replace(type=ir.Type())
         declared = module.types[item.name] = Declared(item, module)
         crate.by_name.setdefault(item.name, []).append(declared)
     for impl in (None, *items.impls):

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, TypeGuard
 
 from bot.evidence.facts import Doubt, Site
 from bot.evidence.rust import ir
@@ -156,9 +156,11 @@ class Names:
         try:
             imported = [self._follow(module, path, value) for path in module.uses.get(name, ())]
             fitting = [found for found in imported if not isinstance(found, Module if value else list)]
-            return next((f for f in fitting if f is not None), None) or self._globbed(
-                module, name, value, seen or set()
-            )
+            if len({found for found in fitting if _is_type(found)}) > 1:  # `cfg` chooses between them
+                return External((name,))
+            if bodies := [routine for found in fitting if isinstance(found, list) for routine in found]:
+                return bodies
+            return next(filter(None, fitting), None) or self._globbed(module, name, value, seen or set())
         finally:
             self._open.discard(key)
 
@@ -180,6 +182,10 @@ class Names:
             if found is not None:
                 return found
         return None
+
+
+def _is_type(found: Meaning) -> TypeGuard[Declared | External]:
+    return isinstance(found, Declared) or (isinstance(found, External) and found.path[-1][:1].isupper())
 
 
 def _named(module: Module) -> Module:

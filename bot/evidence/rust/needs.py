@@ -1,7 +1,7 @@
 """From the library calls that a program can make, to the requests that it needs."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import product
@@ -14,7 +14,6 @@ from bot.evidence.rust.modules import Routine, site_of
 from bot.evidence.rust.reach import Reach
 from bot.evidence.rust.targets import Target
 from bot.evidence.rust.trace import Call, Trace
-from bot.evidence.rust.world import World
 from bot.prose import code
 
 _ARGUMENT = re.compile(r"\{(\d)(?:\.(\w+))?\}")
@@ -22,8 +21,8 @@ _OPEN_URLS = ("/version", "/healthz", "/livez", "/readyz", "/openapi", "/.well-k
 
 
 class Needs:
-    def __init__(self, world: World, reach: Reach) -> None:
-        self._world = world
+    def __init__(self, reach: Reach) -> None:
+        self._world = world = reach.world
         self._reach = reach
         self._calls = [call for trace in reach.traces.values() for call in trace.calls]
         methods = {name for trace in reach.traces.values() for name in trace.methods}
@@ -39,11 +38,6 @@ class Needs:
                 if target.known and target[:2] not in touched:
                     why = "an `Api` is made for this kind, and what is done with it was not found"
                     found.append(Doubt(_site(call), why, None, target.group, target.resource))
-        for routine, trace in self._reach.unreached():
-            for need in self._of(routine, trace):
-                if isinstance(need, Need) and need.resource:
-                    why = f"{code(routine.function.name)} needs it, but nothing was found to call that function"
-                    found.append(Doubt(need.site, why, frozenset({need.verb}), need.group, need.resource))
         return found
 
     def _of(self, routine: Routine, trace: Trace) -> Iterator[Need | Doubt | RoleUse]:
@@ -156,6 +150,15 @@ class Needs:
 
         texts = dict.fromkeys(map(text_of, self._arguments(call, int(match[1]), text_of)))
         return [None if text is None else template.replace(match[0], text) for text in texts]
+
+
+def uncalled(everything: Reach, known: Sequence[Need]) -> Iterator[Doubt]:
+    """The call that leads to a request may have been missed, so one in code that seems dead is a doubt."""
+    sent = {(need.group, need.resource, need.verb) for need in known}
+    for need in Needs(everything).all():
+        if isinstance(need, Need) and need.resource and (need.group, need.resource, need.verb) not in sent:
+            why = "code needs it that nothing was found to call"
+            yield Doubt(need.site, why, frozenset({need.verb}), need.group, need.resource)
 
 
 def _site(call: Call) -> Site:

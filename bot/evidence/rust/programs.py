@@ -9,7 +9,7 @@ from bot.evidence.facts import Doubt, Impersonation, Need, ParseCache, Program, 
 from bot.evidence.rust.cargo import Package, packages
 from bot.evidence.rust.library import Libraries
 from bot.evidence.rust.loading import Loader
-from bot.evidence.rust.needs import Needs
+from bot.evidence.rust.needs import Needs, uncalled
 from bot.evidence.rust.reach import Reach
 from bot.evidence.rust.records import Fact, PodAccount, from_records, from_texts, written_rbac
 from bot.evidence.rust.world import World
@@ -50,7 +50,7 @@ def _program(name: str, package: Package, libraries: Libraries, loader: Loader) 
 def _analysed(program: Program, world: World, tree: Tree) -> Program:
     entries = world.crates[0].root.values.get("main", [])
     reach = Reach(world, entries)
-    called = Needs(world, reach).all()
+    called = Needs(reach).all()
     needs = _only(Need, called)
     if len({gate for need in needs for gate in need.gates}) == 1:  # only one subcommand can be the operator
         needs = tuple(replace(need, gates=frozenset()) for need in needs)
@@ -58,6 +58,9 @@ def _analysed(program: Program, world: World, tree: Tree) -> Program:
     found: list[Fact] = []
     for routine, trace in reach.traces.items():
         found += [*from_records(routine, trace, reach, written), *from_texts(routine, trace, tree, written)]
+    for name in world.spawners:
+        found.append(Doubt(program.entry, f"{code(name)} starts other programs, which can use the same account"))
+    found += uncalled(Reach(world, entries, reach), needs)
     doubts = _only(Doubt, [*called, *found, *(doubt for crate in world.crates for doubt in crate.doubts)])
     may_bind = written & {"rolebindings", "clusterrolebindings"} or any(doubt.resource is None for doubt in doubts)
     return replace(

@@ -1,7 +1,5 @@
 """Which routines a program can run, and which types their type parameters stand for."""
 
-from collections.abc import Iterator
-
 from bot.evidence.rust import ir
 from bot.evidence.rust.inference import trace_of
 from bot.evidence.rust.modules import Routine
@@ -13,7 +11,8 @@ from bot.evidence.rust.world import World
 class Reach:
     """`sure` routines are called from `main` by resolved calls. The other `traces` may run."""
 
-    def __init__(self, world: World, entries: list[Routine]) -> None:
+    def __init__(self, world: World, entries: list[Routine], narrower: "Reach | None" = None) -> None:
+        """After a `narrower` one, it also starts from each routine that could send a request."""
         self.world = world
         self.traces: dict[Routine, Trace] = {}
         self.callers: dict[Routine, list[Edge]] = {}
@@ -21,10 +20,11 @@ class Reach:
         implicit = [routine for routine in world.routines if not entries or self._is_called_from_outside(routine)]
         for routine in implicit:
             self.callers[routine] = [Edge(routine, {}, False)]
-        todo = [*entries, *implicit]
+        known = narrower.traces if narrower else {}
+        todo = [*entries, *implicit, *(one for one in world.routines if narrower and one.function.may_send)]
         for routine in todo:
             if routine not in self.traces:
-                self.traces[routine] = trace_of(routine, world)
+                self.traces[routine] = known.get(routine) or trace_of(routine, world)
                 for edge in self.traces[routine].edges:
                     todo.append(edge.callee)
                     self.callers.setdefault(edge.callee, []).append(edge)
@@ -33,7 +33,7 @@ class Reach:
 
     def gates(self, at: Closed) -> frozenset[str]:
         """The subcommands that lead to a call. Empty when the program makes it whichever is chosen."""
-        own = self.traces[at.routine].gate(at) if at.routine in self.traces else None
+        own = self.traces[at.routine].gate(at)
         found = {own} if own else self.sure.get(at.routine) or self._possible.get(at.routine, {None})
         return frozenset() if None in found else frozenset(map(str, found))
 
@@ -47,12 +47,6 @@ class Reach:
                 self.world.budget.spend(len(trace.edges) // 4)
                 todo += [(edge.callee, trace.gate(edge.at) or gate) for edge in trace.edges if edge.sure or not surely]
         return found
-
-    def unreached(self) -> Iterator[tuple[Routine, Trace]]:
-        """Routines that could send a request, though no call was found to lead to them."""
-        for routine in self.world.routines:
-            if routine not in self.traces and routine.function.may_send:
-                yield routine, trace_of(routine, self.world)
 
     def types(self, ty: Ty, surely: bool = False) -> list[Named | None]:
         """All that a type can be in this program, or is `surely`. None is a type that was not resolved."""

@@ -18,6 +18,8 @@ DYNAMIC = ("kube::DynamicObject", "kube::Object")
 _RESOURCE_URL = re.compile(
     r"/(?:api|apis/([^/\0]+))/[^/]+/(?:namespaces/[^/]+/(?=.))?([a-z0-9]+)(?:/([^/]+)(/[a-z]+)?)?"
 )
+_MAKERS = ("Api::", "ApiResource", "GroupVersionKind")
+_REQUEST_MAKERS = ("Request::", ".uri", ".method", ".header", ".body")
 _VERBS = {"get": "get", "post": "create", "put": "update", "patch": "patch", "delete": "delete"}
 
 
@@ -62,7 +64,7 @@ def of_type(ty: Named | None, world: World) -> Target:
 def of_api_resource(api: Value, world: World) -> Target:
     """The kind of an `Api<DynamicObject>`, from the arguments that it was made with."""
     plural = None
-    for record in _records(api):
+    for record in _records(api, _MAKERS):
         texts = {name: whole_text(value) for name, value in record.fields.items()}
         if record.name == "ApiResource":
             return Target(texts.get("group"), texts.get("plural"))
@@ -81,7 +83,7 @@ def of_api_resource(api: Value, world: World) -> Target:
 def of_request(request: Value) -> tuple[str | None, Target | str]:
     """The verb of an `http::Request`, and its resource or its plain URL. None and `Target()` where not known."""
     url, verb = None, None
-    for record in _records(request):
+    for record in _records(request, _REQUEST_MAKERS):
         method = record.name.rpartition(":")[2].lstrip(".")
         if record.name.startswith("Request::") and method in _VERBS:
             url, verb = record.fields.get("1"), _VERBS[method]
@@ -102,9 +104,10 @@ def of_request(request: Value) -> tuple[str | None, Target | str]:
     return verb, Target(match[1] or "", match[2] + (match[4] or ""))
 
 
-def _records(value: Value) -> Iterator[Record]:
+def _records(value: Value, makers: tuple[str, ...]) -> Iterator[Record]:
+    """Any call but those of the `makers` may give something other than what it was given."""
     todo = [value]
     for part in todo:
-        if isinstance(part, Record):
+        if isinstance(part, Record) and part.name.startswith(makers):
             yield part
             todo += part.fields.values()

@@ -25,6 +25,7 @@ class World:
         self.kube_users = (direct & lock.kube_users) - libraries.crates.keys()
         # A crate that is not built with a Kubernetes client can hold one, but cannot call it.
         self.harmless = {*STANDARD, *language.CLIENTLESS, *lock.locked} - lock.kube_users - libraries.crates.keys()
+        self.spawners = sorted(direct & language.SPAWNERS)
         self.all_known = libraries.complete and direct <= self.harmless | libraries.crates.keys()
         self.macros = {name for crate in crates for name in crate.macros}
         self.routines = [routine for crate in crates for routine in crate.routines]
