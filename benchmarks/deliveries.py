@@ -4,16 +4,18 @@ Run from the repository's root: python -m benchmarks.deliveries [--postgres]
 """
 
 import argparse
+import asyncio
 import statistics
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ProcessPoolExecutor
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
+import aiohttp
 import psutil
 
 from tests.github.chart import CHART, ROLE, rule, with_rules
@@ -24,40 +26,56 @@ from tests.server.process import Server
 PULLS_PER_REPOSITORY = 10
 DEADLINE_SECONDS = 900
 
+Delivery = tuple[bytes, dict[str, str]]
+
 
 def role(pull: Any, *rules: str) -> dict[str, str]:
     """No two pull requests share a blob, so none profits from another's."""
     return {ROLE: with_rules(*rules)[ROLE] + f"---\n# {pull}\n"}
 
 
+async def _send_all(url: str, deliveries: Sequence[Delivery], rate: float) -> list[tuple[int, float]]:
+    async def send(session: aiohttp.ClientSession, delivery: Delivery, due: float) -> tuple[int, float]:
+        await asyncio.sleep(due - time.monotonic())
+        async with session.post(url, data=delivery[0], headers=delivery[1]) as reply:
+            return reply.status, time.monotonic() - due
+
+    async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0, force_close=True)) as session:
+        start = time.monotonic() + 0.1
+        return await asyncio.gather(*(send(session, one, start + n / rate) for n, one in enumerate(deliveries)))
+
+
+def send_all(url: str, deliveries: Sequence[Delivery], rate: float) -> list[tuple[int, float]]:
+    """Each status, and the time from when the delivery was due. The rate holds whether or not the server keeps up."""
+    return asyncio.run(_send_all(url, deliveries, rate))
+
+
 class Run:
-    def __init__(self, server: Any, rate: float) -> None:
-        self.server, self.rate = server, rate
+    """The sender is a process of its own, so that the fake GitHub's work is not timed as the server's."""
+
+    def __init__(self, server: Any, sender: Executor, rate: float) -> None:
+        self.server, self.sender, self.rate = server, sender, rate
         self.process = psutil.Process(server.process.pid)
         self.answers: list[float] = []
         self.refused = 0
         self.server_peak = self.child_peak = 0
 
     def wave(self, name: str, events: Sequence[Any]) -> None:
-        """Send at a steady rate whether or not the server keeps up, then wait until its queue is empty."""
+        """Send the events, and wait until the queue is empty."""
+        deliveries = [(event.body, event.headers()) for event in events]
         before, started = self._counters(), time.monotonic()
-        with ThreadPoolExecutor(64) as senders:
-            for index, event in enumerate(events):
-                due = started + index / self.rate
-                time.sleep(max(0, due - time.monotonic()))
-                senders.submit(self._send, event, due)
-        while self.server.metric("rbac_bot_queue_depth") and time.monotonic() < started + DEADLINE_SECONDS:
+        sending = self.sender.submit(send_all, self.server.hub.webhook, deliveries, self.rate)
+        while not sending.done() or self.server.metric("rbac_bot_queue_depth"):
+            if time.monotonic() > started + DEADLINE_SECONDS:
+                break
             self._sample_memory()
             time.sleep(0.25)
+        self.answers += [seconds for _, seconds in sending.result()]
+        self.refused += sum(status not in (200, 202) for status, _ in sending.result())
         seconds = time.monotonic() - started
         reviews, requests = (now - then for now, then in zip(self._counters(), before, strict=True))
         rates = f"{reviews / seconds:9.1f} {requests / reviews:15.1f}" if reviews else f"{'-':>9} {'-':>15}"
         print(f"{name:24} {reviews:7.0f} {rates} {self.process.memory_info().rss / 1e6:9.0f}", flush=True)
-
-    def _send(self, event: Any, due: float) -> None:
-        status = event.send()
-        self.answers.append(time.monotonic() - due)
-        self.refused += status not in (200, 202)
 
     def _counters(self) -> tuple[float, float]:
         metric = self.server.metric
@@ -112,11 +130,13 @@ def main() -> int:
     if options.pulls < 1 or not options.rate > 0:
         parser.error("--pulls and --rate must be above zero")
     with ExitStack() as stack:
+        sender = stack.enter_context(ProcessPoolExecutor(1))
+        sender.submit(int).result()  # Forks now, while this process has no threads.
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         store = {"DATABASE_URL": stack.enter_context(Postgres()).database()} if options.postgres else {}
         hub = stack.enter_context(Hub(folder, validate=False))
         server = stack.enter_context(Server(hub, folder / "server", **store))
-        return 0 if measure(hub, Run(server, options.rate), options.pulls) else 1
+        return 0 if measure(hub, Run(server, sender, options.rate), options.pulls) else 1
 
 
 if __name__ == "__main__":

@@ -37,12 +37,15 @@ def main(environment: Mapping[str, str]) -> int:
     try:
         event = json.loads(Path(environment["GITHUB_EVENT_PATH"]).read_bytes())
     except (OSError, ValueError):
-        print(_command("error", "The file in GITHUB_EVENT_PATH cannot be read as JSON."))
+        event = None
+    if not isinstance(event, dict) or not event.keys() & {"pull_request", "merge_group"}:
+        print(_command("error", "The file in GITHUB_EVENT_PATH cannot be read as this event."))
         return 2
     try:
         (reviewed, links, _), commented = asyncio.run(_run(environment, event))
-    except (BadRequest, CannotReview, TryLater) as error:
-        print(_command("error", f"RBAC was not reviewed: {cause(error)}."))
+    except Exception as error:
+        detail = "" if isinstance(error, BadRequest | CannotReview | TryLater) else f" ({error!r})"
+        print(_command("error", f"RBAC was not reviewed: {cause(error)}{detail}."))
         summary, status = failure_text(error), 2
     else:
         if not commented:

@@ -9,6 +9,7 @@ from gidgethub import BadRequest
 from bot.github.repository import Json, Repository
 
 NAME = "rbac-bot"
+TWIN_FAILS = "Another pull request with this commit fails"
 
 log = logging.getLogger(__name__)
 
@@ -32,12 +33,15 @@ class Check:
 
     repo: Repository
     run: Json | None = None
+    shared: bool = False  # another pull request has a run on the same commit
 
     async def start(self, head: str, subject: str, rerun: str = "", create: bool = True) -> None:
         """Take up the subject's run, or make one. GitHub expects a new run for each press of the re-run button."""
         external_id = f"{subject}~{rerun}" if rerun else subject
         try:
-            for run in await check_runs(self.repo, head):
+            runs = await check_runs(self.repo, head)
+            self.shared = any(subject_of(run) != subject for run in runs)
+            for run in runs:
                 if run["external_id"] == external_id or (not rerun and subject_of(run) == subject):
                     self.run = run
                     return
@@ -52,6 +56,24 @@ class Check:
     @property
     def running(self) -> bool:
         return self.run is not None and self.run["status"] != "completed"
+
+    async def failing_twin(self) -> int | None:
+        """Another open pull request with this head, whose own review fails.
+
+        GitHub counts a commit's newest run for all of them, so a second one to a lenient branch would excuse the first.
+        """
+        if not self.run or not self.shared:
+            return None
+        head = self.run["head_sha"]
+        newest = {subject_of(run): run for run in reversed(await check_runs(self.repo, head))}
+        for subject, run in newest.items():
+            kind, _, number = subject.partition(" ")
+            failed = run["conclusion"] == "failure" and run["output"]["title"] != TWIN_FAILS
+            if failed and kind == "pull" and subject != subject_of(self.run):
+                twin = await self.repo.pull(int(number))
+                if twin.open and twin.head == head:
+                    return twin.number
+        return None
 
     async def finish(self, conclusion: Literal["success", "failure", "cancelled"], title: str, summary: str) -> None:
         """Never `neutral` or `skipped`, which would let a required check pass."""

@@ -16,7 +16,7 @@ from bot.result import Finding
 
 MOST_COMMENTS = 30
 _SUGGESTION_BYTES = 2_000
-_SUGGESTION = re.compile(r"\n\n(?=`{3,}suggestion\n)")
+_SUGGESTION = re.compile(r"\n\n(?=(?:For `[\w-]+`:\n\n)?`{3,}suggestion\n)")
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Posted:
     state: str
     fingerprints: frozenset[str]
     text: str
-    suggestion: str  # the code block, or empty
+    suggestion: str  # its Markdown, or empty
     lines: int  # how many it is anchored on
 
     @classmethod
@@ -44,7 +44,7 @@ class Group:
 
     findings: tuple[Finding, ...]
     fingerprints: frozenset[str]
-    suggestions: tuple[Suggestion, ...]
+    suggestions: Mapping[Suggestion, str]  # each with its Markdown
 
     @property
     def paths(self) -> set[str]:
@@ -71,11 +71,16 @@ def groups_of(findings: Iterable[Finding], suggestions: Mapping[Finding, Suggest
     for finding in findings:
         if finding.severity != "note":
             by_rule.setdefault(finding.rule or finding.place, []).append(finding)
-    usable = {finding: one for finding, one in suggestions.items() if _fits_a_comment(one.text)}
-    return [
-        Group(tuple(shared), fingerprints(shared), tuple(usable[finding] for finding in shared if finding in usable))
-        for shared in by_rule.values()
-    ]
+    return [Group(tuple(shared), fingerprints(shared), _offers(shared, suggestions)) for shared in by_rule.values()]
+
+
+def _offers(findings: Sequence[Finding], suggestions: Mapping[Finding, Suggestion]) -> dict[Suggestion, str]:
+    """In a comment on several findings, a suggestion says which one it settles."""
+    return {
+        one: (f"For `{finding.check}`:\n\n" if len(findings) > 1 else "") + _block(one.text)
+        for finding in findings
+        if (one := suggestions.get(finding)) and _fits_a_comment(one.text)
+    }
 
 
 def _fits_a_comment(text: str) -> bool:
@@ -124,11 +129,10 @@ def plan(
 
 def _new_comment(group: Group, diff: Diff, links: markdown.Links) -> Json | None:
     """A suggestion replaces just the lines that its comment is anchored on, so it chooses the anchor."""
-    for path, first, last, text in group.suggestions:
+    for (path, first, last, _), offer in group.suggestions.items():
         if diff.holds(path, first, last):
             start = {"start_line": first, "start_side": "RIGHT"} if first < last else {}
-            body = group.body(links, _block(text))
-            return {"path": path, **start, "line": last, "side": "RIGHT", "body": body}
+            return {"path": path, **start, "line": last, "side": "RIGHT", "body": group.body(links, offer)}
     for path, line in (finding.place for finding in group.findings):
         if diff.holds(path, line, line):
             return {"path": path, "line": line, "side": "RIGHT", "body": group.body(links, "")}
@@ -137,8 +141,10 @@ def _new_comment(group: Group, diff: Diff, links: markdown.Links) -> Json | None
 
 def _suggestion_to_keep(group: Group, comment: Posted) -> str:
     """An anchor cannot be edited, so a posted suggestion is either still the right one, or goes."""
-    right = {(_block(one.text), one.last_line - one.first_line + 1) for one in group.suggestions}
-    return comment.suggestion if (comment.suggestion, comment.lines) in right else ""
+    for (_, first, last, text), offer in group.suggestions.items():
+        if comment.suggestion.endswith(_block(text)) and comment.lines == last - first + 1:
+            return offer
+    return ""
 
 
 def _block(text: str) -> str:

@@ -11,7 +11,7 @@ from bot.fix.suggest import Suggestion, suggestions
 from bot.github import inline
 from bot.github.analysis import Reviewed
 from bot.github.diff import read_diff
-from bot.github.errors import CannotReview, TryLater
+from bot.github.errors import TryLater
 from bot.github.markers import BODY_BYTES, marked, marker
 from bot.github.repository import Json, Pull, Repository
 from bot.prose import count
@@ -68,7 +68,7 @@ class Publisher:
             return {}
         try:
             found: Mapping[Finding, Suggestion] = await self.repo.run(suggestions, head, review)
-        except (CannotReview, RuntimeError) as error:
+        except Exception as error:
             log.warning("The review goes without suggestions: %s", error)
             return {}
         return found

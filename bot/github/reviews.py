@@ -7,7 +7,7 @@ from typing import NamedTuple
 from gidgethub import BadRequest
 
 from bot.github.analysis import Reviewed, review_trees
-from bot.github.checks import Check
+from bot.github.checks import TWIN_FAILS, Check
 from bot.github.errors import CannotReview, TryLater, cause
 from bot.github.events import Job
 from bot.github.markers import BODY_BYTES
@@ -94,7 +94,11 @@ async def _review(
         if publisher:
             await publisher.failure(text, announce=check.run is None)
         raise
-    await check.finish("success" if reviewed.passed else "failure", _title(reviewed.review), summary)
+    if reviewed.passed and (twin := await check.failing_twin()):
+        advice = "GitHub shows one check for both. Fix or close that one, and then re-run this check."
+        await check.finish("failure", TWIN_FAILS, f"The same commit fails its review in #{twin}. {advice}\n\n{summary}")
+    else:
+        await check.finish("success" if reviewed.passed else "failure", _title(reviewed.review), summary)
 
 
 def failure_text(error: Exception) -> str:

@@ -1,6 +1,7 @@
 """`rbac-bot serve`."""
 
 import asyncio
+import gc
 import logging
 import os
 import signal
@@ -66,6 +67,7 @@ async def _serve(config: Config, listener: socket.socket) -> None:
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=routes.STORE_SECONDS)
         await runner.setup()
         await web.SockSite(runner, listener, backlog=1024).start()
+        _answer_promptly()
         _announce(app, listener)
         service.start_chores()
         await stopping.wait()
@@ -76,6 +78,13 @@ async def _serve(config: Config, listener: socket.socket) -> None:
         deadline.start()
         await runner.cleanup()
         await service.stop()
+
+
+def _answer_promptly() -> None:
+    # A full collection would walk all that the imports made, and stall every answer meanwhile.
+    gc.freeze()
+    # Storing a job gives up the interpreter's lock many times, and by default waits 5 ms each time to get it back.
+    sys.setswitchinterval(0.0005)
 
 
 def _announce(app: web.Application, listener: socket.socket) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import multiprocessing
+import os
 import resource
 import signal
 import traceback
@@ -19,7 +20,8 @@ PROCESSES = 4
 
 # Forking the server itself would copy its threads' locks, and spawning would repeat every import.
 _context = multiprocessing.get_context("forkserver")
-_context.set_forkserver_preload(["bot.cli", "bot.github.work", __name__])
+_LAZILY_IMPORTED = ["bot.evidence.judge", "bot.evidence.rust.programs", "bot.evidence.go.programs"]
+_context.set_forkserver_preload(["bot.cli", "bot.github.work", __name__, *_LAZILY_IMPORTED])
 
 
 class Sandbox:
@@ -63,6 +65,8 @@ def _call(process: BaseProcess, ours: Connection, theirs: Connection, call: obje
 def _serve(connection: Connection, seconds: float, memory: int) -> None:
     # Ctrl-C reaches the whole process group, and the server decides what to finish.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # On a busy machine, answering GitHub comes first.
+    os.nice(10)
     # The limit on processor time ends an analysis whose server has died.
     for limit, most in (resource.RLIMIT_CPU, int(seconds) + 5), (resource.RLIMIT_AS, memory), (resource.RLIMIT_CORE, 0):
         with suppress(ValueError):  # macOS has no limit on address space

@@ -77,6 +77,7 @@ def test_a_merge_group(repo, run):
         ({"GITHUB_TOKEN": "wrong"}, "status 401"),
         ({"GITHUB_EVENT_NAME": "push"}, "these events only"),
         ({"GITHUB_EVENT_PATH": "nowhere"}, "cannot be read"),
+        ({"GITHUB_EVENT_PATH": "summary.md"}, "cannot be read"),
     ],
 )
 def test_a_wrong_call_gets_one_line(repo, run, changes, message):

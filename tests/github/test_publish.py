@@ -53,6 +53,15 @@ def test_a_fixed_finding_is_marked_once_and_reopened_in_place(server, pull):
     assert "Fixed" not in pull.inline[0]["body"]
 
 
+def test_a_thread_that_was_answered_and_is_outdated_is_left_alone(server, repo, pull):
+    """REST does not show that a thread is resolved. It stays so because it gets no reply and no successor."""
+    pull.say_in_thread(pull.inline[0], "This is meant.")
+    for comment in pull.inline:
+        comment["line"] = None
+    server.deliver(pull.push({ROLE: UNDOCUMENTED[ROLE].replace("[get]", "\n      - get")}))
+    assert repo.writes() == ["checks/create", "issues/update-comment", "checks/update"]
+
+
 def test_a_template_that_stops_being_readable_fixes_nothing(server, pull):
     server.deliver(pull.push({ROLE: UNDOCUMENTED[ROLE] + "{{ if }}\n"}))
     assert "Fixed" not in pull.inline[0]["body"]

@@ -61,6 +61,12 @@ def test_what_the_base_branch_gained_since_is_not_blamed_on_the_pull_request(ser
     assert (pull.comments, pull.check["conclusion"]) == ([], "success")
 
 
+def test_a_rule_behind_a_comparison_comes_back_from_the_analysis_process(server, repo):
+    pull = repo.pull(with_rules('  {{- if eq (.Values.storage | toString) "volume" }}\n', rule(), "  {{- end }}\n"))
+    server.deliver(pull.event())
+    assert "volume" in pull.summary
+
+
 def test_a_renamed_file_is_anchored_under_its_new_name(server, repo):
     renamed = "chart/templates/ré b/role#1.yaml"
     pull = repo.pull({ROLE: None, renamed: UNDOCUMENTED[ROLE]})
@@ -134,6 +140,18 @@ def test_settings_come_from_the_base_branch(server, repo):
     repo.commit({SETTINGS: "fail-on: error\n"})
     server.deliver(pull.event("reopened"))
     assert pull.check["conclusion"] == "success"
+
+
+def test_a_second_pull_request_to_a_lenient_branch_does_not_excuse_the_first(server, repo):
+    repo.branches["lenient"] = repo.git.commit(repo.branches["main"], {SETTINGS: "fail-on: never\n"})
+    first = repo.pull(UNDOCUMENTED)
+    second = repo.pull(head=first.head, base="lenient")
+    server.deliver(first.event(), second.event())
+    assert [run["conclusion"] for run in repo.checks] == ["failure", "failure"]
+    assert "fails its review in #1" in repo.checks[1]["output"]["summary"]
+    repo.commit({SETTINGS: "fail-on: never\n"})
+    server.deliver(first.event("reopened"), second.event("reopened"))
+    assert [run["conclusion"] for run in repo.checks] == ["success", "success"]
 
 
 def test_an_unread_template_fails_at_every_level_and_says_why(server, repo):
