@@ -1,16 +1,18 @@
 """What a step proposes, and what it leaves for a person."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from bot.conditions import Condition
 from bot.fix.reading import Reading
-from bot.fix.template import Splice
+from bot.fix.template import Splice, Template
 from bot.rbac.model import Grant, Permission, Place, Ref, Role
 from bot.rbac.wording import grants_of
 
+_VALUES = re.compile(r"(?:^|/)values[^/]*$")
+_BARE_KEY = re.compile(r"( *[^\s#-][^#]*?:)\s*(?:#.*\s*)?")
 _LAST_COMMA = re.compile(r'("(?:\\.|[^"\\])*")|,(?=\s*\])')
 
 
@@ -61,7 +63,23 @@ def files_after(reading: Reading, edits: Iterable[Edit]) -> dict[str, bytes]:
             splices.setdefault(path, []).extend(more)
     for path, its_splices in splices.items():
         file = reading.file(Place(path, 1))
-        text = file.edited(its_splices)
+        # A key with nothing under it is null, which Helm takes for the deletion of a value.
+        text = file.edited([*its_splices, *(_empty_lists(file, its_splices) if _VALUES.search(path) else ())])
         # Edits that each remove a rule can together leave a comma at the end, which YAML allows and JSON does not.
         files[path] = file.encode(_LAST_COMMA.sub(r"\1", text) if path.lower().endswith(".json") else text)
     return files
+
+
+def _empty_lists(file: Template, splices: Sequence[Splice]) -> Iterator[Splice]:
+    """`[]` for each key that loses all of its entries."""
+    whole = (one for one in splices if not one.text and file.whole_lines(one.start, one.end) == one)
+    gone = {index for one in whole for index in range(file.index(one.start), file.index(one.end - 1) + 1)}
+    content = [(index, line) for index, line in enumerate(file.lines) if line.kind == "content"]
+    for number, (index, key) in enumerate(content[:-1]):
+        bare = _BARE_KEY.fullmatch(file.text, key.start, key.end)
+        if bare and index not in gone and content[number + 1][0] in gone:
+            below = next((line for at, line in content[number + 1 :] if at not in gone), None)
+            # A list may stand at the indentation of its key.
+            dash = below and file.masked[below.start + below.indent] == "-"
+            if not below or below.indent + bool(dash) <= key.indent:
+                yield Splice(bare.end(1), bare.end(1), " []")

@@ -48,7 +48,7 @@ def _block(source: Template, found: Listing, gone: Collection[Entry], runs: bool
                 raise Unsafe("an entry does not have a line of its own")
             start = source.comment_start(entry.start)
             comment = source.text[start : first.start]
-            heirs = [below for below in _run(source, found.entries[index:]) if below not in gone]
+            heirs = [below for below in _run(source, found.entries[index:]) if below not in gone] if comment else []
             named = any(names(comment, heir.value or "") for heir in heirs)
             stays = named or (runs and heirs and not names(comment, entry.value or ""))
             yield Splice(first.start if stays else start, last.end)
@@ -95,12 +95,8 @@ def _with_spaces(text: str, comma: int, leading: bool) -> Splice:
 
 
 def _emptied_lines(source: Template, gone: Collection[Entry], commas: Collection[int]) -> Iterator[Splice]:
-    for entry in gone:
-        first, last = source.line(entry.start), source.line(entry.end - 1)
-        rest = (
-            source.text[at]
-            for at in range(first.start, last.end)
-            if at not in commas and not any(other.start <= at < other.end for other in gone)
-        )
-        if "".join(rest).strip()[:1] in ("", "#"):
-            yield Splice(source.comment_start(entry.start), last.end)
+    covered = {*commas, *(at for entry in gone for at in range(entry.start, entry.end))}
+    for first, last in {(source.line(entry.start), source.line(entry.end - 1)) for entry in gone}:
+        rest = "".join(source.text[at] for at in range(first.start, last.end) if at not in covered)
+        if rest.strip()[:1] in ("", "#"):
+            yield Splice(source.comment_start(first.start), last.end)

@@ -57,7 +57,7 @@ def narrow(
 
 def _unseen(rule: WrittenRule, field: str, keys: set[_Key]) -> set[_Key]:
     """What may grant more than was judged, once users set their own values. All of that has to stay."""
-    written: set[_Key] = {rule.original(field, entry) for entry in rule.entries(field)}
+    written: set[_Key] = {rule.originals[entry] for entry in rule.entries(field)}
     silent = written - keys
     elsewhere = None in keys
     if field == "verbs":
@@ -76,9 +76,7 @@ def _rank(part: _Part, heading: str) -> tuple[bool, list[int]]:
 
 
 def _text(rule: WrittenRule, part: _Part) -> str:
-    lists = [
-        ([rule.original(field, e) for e in rule.entries(field)], keys) for field, keys in zip(_AXES, part, strict=True)
-    ]
+    lists = [([rule.originals[e] for e in rule.entries(field)], keys) for field, keys in zip(_AXES, part, strict=True)]
     thinned = [([e.start for e in entries], [e.start for e in entries if e in keys]) for entries, keys in lists]
     for (before, after), keys in zip(thinned, part, strict=True):
         if before and not after and None in keys:
@@ -89,5 +87,5 @@ def _text(rule: WrittenRule, part: _Part) -> str:
 def _deletions(rule: WrittenRule, part: _Part) -> Iterator[Splice]:
     for field, keys in zip(_AXES, part, strict=True):
         for found in rule.fields.get(field, ()):
-            gone = [entry for entry in found.entries if rule.original(field, entry) not in keys]
+            gone = {entry for entry in found.entries if rule.originals[entry] not in keys}
             yield from without(rule.source, found, gone, runs=field == "verbs")

@@ -19,8 +19,8 @@ from bot.fix.split import splits
 from bot.fix.template import Unsafe
 from bot.fix.verify import confirmed
 from bot.prose import code
-from bot.rbac.model import Ref, Unread
-from bot.rbac.wording import grants_of, summary
+from bot.rbac.model import Grant, Place, Ref, Unread
+from bot.rbac.wording import summary
 from bot.result import Finding, Review
 from bot.review import Options, review
 from bot.scope import Scope
@@ -92,7 +92,7 @@ def fix(
         files,
         unified(tree, files),
         result,
-        left=tuple(dict.fromkeys(_relocated(entry, reading) for entry in left)),
+        left=tuple(dict.fromkeys(_relocated(left, reading))),
         moves=tuple(_moves(start, reading, edits)),
         commented=sum(bool(edit.documents) for edit in edits),
         regenerate=tuple(path for path in changed if path in start.generated),
@@ -162,15 +162,16 @@ def _gaps(reading: Reading) -> list[Finding]:
     return reading.options.settings.apply(found)[0]
 
 
-def _relocated(entry: Left, reading: Reading) -> Left:
-    """Later edits have moved its lines."""
-    roles = [role for install in reading.installs.values() for role in install.roles if role.ref == entry.role]
-    if not entry.grants:
-        return next((entry._replace(place=role.place) for role in roles if role.place.path == entry.place.path), entry)
-    rules = (rule for role in roles for rule in role.rules if set(entry.grants) <= set(grants_of(rule.permissions)))
-    places = [held.marker or held.rule for rule in rules for held in rule.permissions if entry.grants[0] in held.grants]
-    nearest = min(places, key=lambda at: (at.path != entry.place.path, abs(at.line - entry.place.line)), default=None)
-    return entry._replace(place=nearest or entry.place)
+def _relocated(entries: Sequence[Left], reading: Reading) -> Iterator[Left]:
+    """Later edits have moved their lines."""
+    places: dict[tuple[Ref, Grant | None], list[Place]] = {}
+    for role in (role for install in reading.installs.values() for role in install.roles):
+        places.setdefault((role.ref, None), []).append(role.place)
+        for held in role.permissions:
+            places.setdefault((role.ref, held.grants[0]), []).append(held.marker or held.rule)
+    for entry in entries:
+        was, now = entry.place, places.get((entry.role, next(iter(entry.grants), None)), [entry.place])
+        yield entry._replace(place=min((at.path != was.path, abs(at.line - was.line), at) for at in now)[2])
 
 
 def _moves(before: Reading, after: Reading, edits: Sequence[Edit]) -> Iterator[Move]:

@@ -1,6 +1,6 @@
 """A tree's installs as the steps of a fix see them, before and after each edit."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -11,10 +11,13 @@ from bot.limits import Unreadable
 from bot.rbac.changes import compare
 from bot.rbac.comparison import Comparison
 from bot.rbac.model import Install, Permission, Place, Role
+from bot.rbac.wording import grants_of
 from bot.result import Finding
 from bot.revision import Options, Revision
 from bot.scope import Scope
 from bot.trees.tree import Tree
+
+_ALIKE = 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,14 +27,12 @@ class Reading:
     scope: Scope
     installs: Mapping[Root, Install]
     first: Revision  # a fix changes no code, so what this knows of the source holds throughout
-    generated: frozenset[str]  # the files that controller-gen writes
+    generated: frozenset[str]  # the files that controller-gen writes, and their copies
     _files: dict[str, Template] = field(default_factory=dict)
 
     @classmethod
     def of(cls, revision: Revision, options: Options, scope: Scope, installs: Mapping[Root, Install]) -> "Reading":
-        roles = (role for install in installs.values() for role in install.roles)
-        generated = frozenset(role.place.path for role in roles if any(held.marker for held in role.permissions))
-        return cls(revision.tree, options, scope, installs, revision, generated)
+        return cls(revision.tree, options, scope, installs, revision, frozenset(_generated(installs.values())))
 
     def edited(self, files: Mapping[str, bytes]) -> "Reading":
         """Reads the installs that these files can change once more."""
@@ -76,6 +77,17 @@ def read(tree: Tree, options: Options, scope: Scope, cache: ParseCache) -> Readi
     wanted = {path for paths in files.values() if everywhere or any(map(scope.holds, paths)) for path in paths}
     roots = [root for root, paths in files.items() if not wanted.isdisjoint(paths)]
     return Reading.of(revision, options, scope, _by_root(revision, roots))
+
+
+def _generated(installs: Collection[Install]) -> Iterator[str]:
+    """A bundle repeats a generated role, and still does while both are behind their markers."""
+    roles = [(install, role) for install in installs for role in install.roles]
+    marked = [set(grants_of(role.permissions)) for _, role in roles if any(held.marker for held in role.permissions)]
+    for install, role in roles if marked else ():
+        own = set(grants_of(role.permissions))
+        repeats = not install.chart and any(len(own & other) >= _ALIKE * len(own | other) for other in marked)
+        if repeats or any(held.marker for held in role.permissions):
+            yield role.place.path
 
 
 def _by_root(revision: Revision, roots: list[Root]) -> dict[Root, Install]:

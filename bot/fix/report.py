@@ -50,7 +50,7 @@ def _verdict(fix: Fix) -> Verdict:
     ]
     facts = ", ".join(f"{count(number, noun)} {what}" for number, noun, what in done if number)
     outcome = f"{facts or 'edits'}, in {count(len(fix.files), 'file')}" if fix.files else "nothing to change"
-    rest = f" {count(len({(e.place, e.role) for e in fix.left}), 'rule')} left for a person." if fix.left else ""
+    rest = f" {count(len({(e.place, e.role) for e in fix.left}), 'item')} left for a person." if fix.left else ""
     return Verdict(f"RBAC fix: {outcome}.{rest}", "error" if fix.unread else "note" if fix.left else None)
 
 

@@ -7,14 +7,13 @@ from itertools import count
 
 from bot.fix.edits import Edit, Left, about
 from bot.fix.reading import Reading
-from bot.fix.template import Action, Line, Splice, Template, Unsafe
+from bot.fix.template import LICENCE, Action, Line, Splice, Template, Unsafe
 from bot.manifests.documents import SEPARATOR
 from bot.rbac.model import Place, Role
 from bot.rbac.pairing import grouped
 
 _VARIABLE = re.compile(r"\$\w+")
 _MUTATION = re.compile(r"\b(?:set|unset|merge|mergeOverwrite|mustMerge\w*)\s")
-_LICENCE = re.compile(r"copyright|spdx-license|licensed (?:under|to)", re.IGNORECASE)
 _KUSTOMIZATION = re.compile(r"(?:^|/)kustomization\.ya?ml$")
 _LISTED = re.compile(r"""^( *- +["']?)([^\s"'#]+)(["']?)[ \t]*(?:#.*)?\r?\n""", re.MULTILINE)
 
@@ -114,7 +113,7 @@ def _variables(file: Template, start: int, users: Sequence[Action]) -> Iterator[
 
 def _licence(file: Template) -> str:
     end = next((line.start for line in file.lines if line.kind != "comment"), 0)
-    return file.text[:end] if _LICENCE.search(file.text, 0, end) else ""
+    return file.text[:end] if LICENCE.search(file.text, 0, end) else ""
 
 
 def _listings(reading: Reading, path: str, target: str) -> Iterator[tuple[str, list[Splice]]]:

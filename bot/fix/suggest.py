@@ -39,8 +39,8 @@ class Suggestion(NamedTuple):
 def suggestions(tree: Tree, review: Review) -> Mapping[Finding, Suggestion]:
     """`tree` is the head. Each suggestion is right by itself; those for one rule may overlap."""
     findings = [finding for finding in review.findings if finding.check in _CHECKS][:_MOST_FINDINGS]
-    comparisons = [comparison for comparison in (*review.installs, *review.copies) if comparison.usage.verdicts]
-    if not findings or not comparisons:
+    comparisons = list(review.installs)
+    if not findings or not any(comparison.usage.verdicts for comparison in comparisons):
         return {}
     reading = _reading(tree, comparisons)
     found: dict[Finding, Suggestion] = {}
@@ -52,8 +52,7 @@ def suggestions(tree: Tree, review: Review) -> Mapping[Finding, Suggestion]:
         # A marker grants nothing until the role is regenerated, so there is nothing to read back.
         markers = [edit for edit in edits if edit.subject.place.path.endswith(".go") and not edit.documents]
         for edit in (*markers, *confirmed(reading, [edit for edit in edits if edit not in markers])[1]):
-            ((path, content),) = files_after(reading, [edit]).items()
-            found[edits[edit]] = _suggestion(path, tree.read(path), content)
+            found[edits[edit]] = _suggestion(reading, edit)
     return found
 
 
@@ -101,10 +100,13 @@ def _comment_place(reading: Reading, finding: Finding, meant: list[Permission]) 
     return finding.place if own_line else meant[0].marker or meant[0].rule
 
 
-def _suggestion(path: str, before: bytes, after: bytes) -> Suggestion:
+def _suggestion(reading: Reading, edit: Edit) -> Suggestion:
     """The fewest lines, since they all have to lie in the diff. An insertion is tied to the line below it."""
-    old, new = ([line.rstrip("\r\n") for line in lines_of(content)] for content in (before, after))
-    same_start = _shared(old, new)
+    ((path, after),) = files_after(reading, [edit]).items()
+    old, new = ([line.rstrip("\r\n") for line in lines_of(content)] for content in (reading.tree.read(path), after))
+    # The next rule may begin like a deleted one, and its lines are not the ones to mark.
+    deleted = (reading.file(Place(path, 1)).index(one.start) for one in edit.splices[path] if not one.text)
+    same_start = min([_shared(old, new), *deleted])
     same_end = _shared(old[same_start:][::-1], new[same_start:][::-1])
     if same_start + same_end == len(old):
         same_start, same_end = (same_start, same_end - 1) if same_end else (same_start - 1, 0)

@@ -13,10 +13,8 @@ _ACTION = re.compile(
 _KEYWORD = re.compile(r"(?:if|else|end|with|range|define|block)\b")
 _ASSIGNMENT = re.compile(r"\$\w*\s*:?=")
 _OPENERS = ("if", "with", "range", "define", "block")
-# What stays when the line below it goes: a licence, and YAML that someone has commented out.
-_STANDS_ALONE = re.compile(
-    r"copyright|spdx-license|licensed (?:under|to)|^\s*#\s*(?:-\s*\S*|(?:- )?\w+:\s*(?:\[.*)?)\s*$", re.IGNORECASE
-)
+LICENCE = re.compile(r"copyright|spdx-license|licensed (?:under|to)", re.IGNORECASE)
+_DISABLED_YAML = re.compile(r"\s*#\s*(?:-\s*\S*|(?:- )?\w+:\s*(?:\[.*)?)\s*")
 
 
 class Unsafe(Exception):
@@ -133,15 +131,14 @@ class Template:
         return Splice(first.start, last.end) if alone else None
 
     def comment_start(self, offset: int) -> int:
-        """Where the comment that belongs to this line starts, or else the line itself."""
+        """Where this line's own comment starts, or else the line. A licence and commented-out YAML are nobody's."""
         index = first = self.index(offset)
         while first and self.lines[first - 1].kind == "comment":
-            first -= 1
-        for line in reversed(self.lines[first:index]):
-            if found := _STANDS_ALONE.search(self.text[line.start : line.end]):
-                first = self.index(line.end) if "#" in found[0] else index
+            if _DISABLED_YAML.fullmatch(self.text, *self.lines[first - 1][:2]):
                 break
-        return self.lines[first].start
+            first -= 1
+        start, own = self.lines[first].start, self.lines[index].start
+        return own if LICENCE.search(self.text, start, own) else start
 
     def around(self, offset: int) -> list[Block]:
         """The blocks that hold this offset, outermost first."""

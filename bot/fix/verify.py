@@ -55,10 +55,13 @@ def faults(before: Reading, after: Reading, edits: Sequence[Edit]) -> Iterator[s
             expected.setdefault((added.role, added.grant), set()).add((added.condition, added.active))
         yield from _differences(expected, new)
         if set(_surroundings(old)) != set(_surroundings(new)):
-            yield "it changes a role, a binding, a workload or a value that users can set"
+            yield "it changes a role, a binding, an account or a workload"
+        hooks = [{(role.ref, hook.value) for role in side.roles for hook in role.hooks} for side in (old, new)]
+        for _, value in sorted(hooks[0] - hooks[1], key=str):
+            yield f"users can then no longer add rules through {code(value)}"
         documented -= {(held.role, held.grants) for held in new.permissions if held.comment}
     if documented:
-        yield "the comment does not read as that of the rule"
+        yield "the comment then joins another, such as a licence or that of a function, and explains nothing"
 
 
 def _differences(expected: _Held, install: Install) -> Iterator[str]:
@@ -86,14 +89,7 @@ def _surroundings(install: Install) -> Iterator[Hashable]:
     for role in install.roles:
         labels = frozenset((label.key, label.value) for label in role.labels)
         selectors = tuple(selector.requirements for selector in role.selectors)
-        yield (
-            role.ref,
-            frozenset(role.condition),
-            role.active,
-            labels,
-            selectors,
-            frozenset(h.value for h in role.hooks),
-        )
+        yield role.ref, frozenset(role.condition), role.active, labels, selectors
     yield from ((b.ref, b.role, b.subject, frozenset(b.condition), b.active) for b in install.bindings)
     yield from ((account.ref, frozenset(account.condition), account.active) for account in install.accounts)
     for load in install.workloads:

@@ -15,6 +15,7 @@ from bot.rbac.model import Permission
 from bot.rbac.pairing import grouped
 
 _WIDTH = 100
+_MOST_USES = 4
 _VERBS = ("create", "update", "patch", "watch", "delete", "deletecollection", "get", "list")
 _VAGUE_FUNCTIONS = frozenset({"", "main", "new", "from", "try_from", "run", "init", "build", "reconcile", "start"})
 # With no brace and no line end, nothing from the source can become a template action or YAML.
@@ -81,28 +82,37 @@ def _subject(held: Permission, kinds: Sequence[Kind]) -> _Subject:
 
 
 def _uses(needs: Sequence[Need]) -> dict[str, list[Need]]:
-    """The needs by what is done, writes first. A bare call in `main` says nothing beside one with a purpose."""
+    """The needs by what is done, writes first. A slight use that explains no verb of its own is left out."""
     calls, purposes = _phrases()["calls"], _phrases()["purposes"]
-    explained = {need.verb for need in needs if need.why in purposes}
-    telling = (n for n in needs if not (n.why in calls and n.function == "main" and n.verb in explained))
-    ordered = sorted(telling, key=lambda need: (*_VERBS, need.verb).index(need.verb))
-    return grouped(ordered, lambda need: calls.get(need.why) or purposes.get(need.why) or f"needed for {need.why}")
+    ordered = sorted(needs, key=lambda need: (*_VERBS, need.verb).index(need.verb))
+    uses = grouped(ordered, lambda need: calls.get(need.why) or purposes.get(need.why) or f"needed for {need.why}")
+    for use in sorted(uses, key=lambda use: not all(need.optional for need in uses[use])):
+        others = {need.verb for other, found in uses.items() if other != use for need in found}
+        crowded = len(uses) > _MOST_USES
+        slight = (n.optional or (n.why in calls and (crowded or _is_vague(n.function))) for n in uses[use])
+        if all(slight) and all(need.verb in others for need in uses[use]):
+            del uses[use]
+    return uses
 
 
 def _predicate(uses: Mapping[str, Sequence[Need]]) -> str:
     """What is done in one place names that place once, as in "created and read in `load`"."""
     places = {use: _places(needs) for use, needs in uses.items()}
     together = grouped(uses, lambda use: places[use] if places[use].startswith(" in") else use)
-    return series((series(alike) + places[alike[0]] for alike in together.values()), most=5)
+    parts = [series(alike) + places[alike[0]] for alike in together.values()]
+    if parts[1:] and any(" and " in part for part in parts):
+        return f"{', '.join(parts[:-1])}, and {parts[-1]}"
+    return series(parts)
 
 
 def _places(needs: Sequence[Need]) -> str:
-    first = min(needs, key=lambda need: (_is_vague(need.function), need.site))
+    first = min(needs, key=lambda need: (_is_vague(need.function), need.optional, need.site))
     is_call = first.why in _phrases()["calls"]
     if first.why in _phrases()["purposes"] or (not is_call and _is_vague(first.function)):
         return ""
     places = list(dict.fromkeys(map(_where, (first, *needs))))
-    where = " and ".join(places) if len(places) < 3 else f"{places[0]} and elsewhere"
+    few = len(places) == 1 or (len(places) == 2 and not any(_is_vague(need.function) for need in needs))
+    where = " and ".join(places) if few else f"{places[0]} and elsewhere"
     return f" in {where}" if is_call else f" (in {where})"
 
 

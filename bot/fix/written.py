@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from itertools import islice
 
 import yaml
@@ -13,6 +14,7 @@ from bot.limits import Unreadable
 from bot.manifests.documents import SEPARATOR
 from bot.manifests.nodes import compose
 from bot.rbac.model import Item, Place
+from bot.rbac.pairing import grouped
 
 _DASH = re.compile(r" *-\s")
 _INDENTED = re.compile(r"indent\s+(\d+)")
@@ -38,16 +40,28 @@ class WrittenRule:
 
     def entry(self, item: Item) -> Entry | None:
         """None for an item that is written somewhere else."""
-        index = item.place.line - 1 - self.file.index(self.start) if item.place.path == self.place.path else -1
-        here = [entry for entry in self.entries(item.field) if self.source.index(entry.start) == index]
-        found = [entry for entry in here if entry.value == item.value] or [e for e in here if e.value is None]
-        meant = {self.original(item.field, entry) for entry in found}
-        return meant.pop() if len(meant) == 1 else None
+        line = item.place.line - 1 - self.file.index(self.start) if item.place.path == self.place.path else -1
+        meant = self._on_line.get((item.field, line, item.value)) or self._on_line.get((item.field, line, None), set())
+        return next(iter(meant)) if len(meant) == 1 else None
 
-    def original(self, field: str, entry: Entry) -> Entry:
-        """The first entry that this one repeats, or else itself."""
-        twins = (other for other in self.entries(field) if other.value == entry.value is not None)
-        return next((one for one in twins if self.source.arm(one.start) == self.source.arm(entry.start)), entry)
+    @cached_property
+    def originals(self) -> dict[Entry, Entry]:
+        """For each entry, the first that it repeats, or else itself."""
+        found: dict[Entry, Entry] = {}
+        for field in self.fields:
+            alike = grouped(
+                self.entries(field), lambda e: e if e.value is None else (e.value, self.source.arm(e.start))
+            )
+            found |= {entry: twins[0] for twins in alike.values() for entry in twins}
+        return found
+
+    @cached_property
+    def _on_line(self) -> dict[tuple[str, int, str | None], set[Entry]]:
+        found: dict[tuple[str, int, str | None], set[Entry]] = {}
+        for field in self.fields:
+            for entry in self.entries(field):
+                found.setdefault((field, self.source.index(entry.start), entry.value), set()).add(self.originals[entry])
+        return found
 
     def joined(self, rules: list[str]) -> str:
         """Several rules, to stand where this one stands."""
@@ -117,9 +131,20 @@ def _end(file: Template, first: Line) -> int:
 def _among_flow_rules(file: Template, line: Line) -> tuple[Listing, Entry]:
     cuts = [0, *(found.start() for found in SEPARATOR.finditer(file.masked)), len(file.masked)]
     start, end = max(cut for cut in cuts if cut <= line.start), min(cut for cut in cuts if cut > line.start)
+    found = [
+        (rules, entry) for rules, entry in _flow_mappings(file, start, end) if line.start <= entry.start < line.end
+    ]
+    if len(found) != 1:
+        raise Unsafe("it shares its line with another rule" if found else _NO_RULE)
+    return found[0]
+
+
+@lru_cache(maxsize=1)
+def _flow_mappings(file: Template, start: int, end: int) -> list[tuple[Listing, Entry]]:
+    """Each mapping of this document that stands in a flow list, with that list."""
     # Blank lines stand in for the documents above, which keeps every offset.
     todo = _compose("\n" * start + file.masked[start:end].replace("\t", " "))
-    found = []
+    found: list[tuple[Listing, Entry]] = []
     while todo:
         node = todo.pop()
         if isinstance(node, yaml.MappingNode):
@@ -127,14 +152,9 @@ def _among_flow_rules(file: Template, line: Line) -> tuple[Listing, Entry]:
         elif isinstance(node, yaml.SequenceNode):
             todo += node.value
             rules = listing(file, node)
-            found += [
-                (rules, entry)
-                for entry, item in zip(rules.entries, node.value, strict=True)
-                if isinstance(item, yaml.MappingNode) and rules.flow and line.start <= entry.start < line.end
-            ]
-    if len(found) != 1:
-        raise Unsafe("it shares its line with another rule" if found else _NO_RULE)
-    return found[0]
+            pairs = zip(rules.entries, node.value, strict=True)
+            found += [(rules, entry) for entry, item in pairs if rules.flow and isinstance(item, yaml.MappingNode)]
+    return found
 
 
 def _open_fields(source: Template, node: yaml.MappingNode) -> Iterator[str]:

@@ -54,12 +54,13 @@ def test_every_call_of_the_example_is_allowed_after_the_fix_and_what_went_is_ref
         return server.call(method, path, body, token=token, headers=headers).status
 
     # Written from the source itself, so that they do not rest on our reading of it.
-    for watched in "/apis/example.com/v1/caches", "/apis/apps/v1/statefulsets":
-        assert status("GET", watched) == 200
-        assert status("GET", f"{watched}?watch=true&timeoutSeconds=1&fieldSelector=metadata.name=none") == 200
     for first_then_again in 201, 200:
         assert status("PATCH", f"{core}/configmaps/demo?fieldManager=operator", settings, APPLY) == first_then_again
         assert status("PATCH", f"{apps}/statefulsets/demo?fieldManager=operator", servers, APPLY) == first_then_again
+    for watched in "/apis/example.com/v1/caches", "/apis/apps/v1/statefulsets":
+        assert status("GET", watched) == 200
+        # One event, so that the stream reads as JSON.
+        assert status("GET", f"{watched}?watch=1&timeoutSeconds=1&fieldSelector=metadata.namespace={namespace}") == 200
     assert status("GET", f"{core}/pods?fieldSelector=status.phase%3DRunning") == 200
     assert status("PATCH", f"{own}/caches/demo/status", {"status": {"ready": 0}}, MERGE) == 200
 

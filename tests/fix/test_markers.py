@@ -1,7 +1,7 @@
 import pytest
 import yaml
 
-from tests.charts import tree
+from tests.charts import role, rule, tree
 from tests.fix.program import DEPLOYMENT, fixed, text
 
 GO, ROLE = "internal/controller/peers.go", "config/rbac/role.yaml"
@@ -108,3 +108,26 @@ def test_line_ends_of_go_files_are_kept():
     )
     result = fixed(files | {GO: tree(files).read(GO).replace(b"\n", b"\r\n")})
     assert text(result, GO) == text(fixed(files), GO).replace("\n", "\r\n")
+
+
+def test_a_bundle_that_repeats_the_role_waits_for_its_generator_too():
+    files = project(marker("configmaps", "create;delete;patch"), configmaps="create delete patch")
+    result = fixed(files | {"dist/install.yaml": f"{DEPLOYMENT}{files[ROLE]}"})
+    assert (list(result.files), result.regenerate) == ([GO], (ROLE, "dist/install.yaml"))
+
+
+def test_bind_gets_a_marker_of_its_own():
+    kept = marker("rolebindings", "create", "rbac.authorization.k8s.io")
+    files = project(f"{kept}\n{marker('nodes', 'get')}", rolebindings="create", nodes="get")
+    files[ROLE] = files[ROLE].replace("''", "rbac.authorization.k8s.io", 1)
+    files["config/rbac/worker.yaml"] = role(rule("nodes", "get"), "worker")
+    call = 'c.Create(ctx, &rbacv1.RoleBinding{RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: "worker"}})\n\t'
+    imported = 'rbacv1 "k8s.io/api/rbac/v1"\n\t'
+    files[GO] = (
+        files[GO].decode().replace("c.Delete", f"{call}c.Delete").replace('corev1 "', f'{imported}corev1 "').encode()
+    )
+    assert [line for line in text(fixed(files, ["remove"]), GO).split("\n") if line.startswith("//")] == [
+        kept,
+        "// Lets the operator bind `worker` without holding that role's permissions.",
+        marker('clusterroles,resourceNames="worker"', "bind", "rbac.authorization.k8s.io"),
+    ]

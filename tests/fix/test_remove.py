@@ -1,3 +1,6 @@
+import io
+import tarfile
+
 import pytest
 
 from tests.charts import TEMPLATE, Link, role, rule
@@ -255,3 +258,36 @@ def test_paths_narrow_what_is_edited():
 def test_a_comment_that_names_what_went_is_pointed_out():
     result = fixed(operator(role("# Get and patch the peers.\n" + rule("pods", "get", "patch"))))
     assert "stale-comment" in [finding.check for finding in result.findings]
+
+
+@pytest.mark.parametrize(
+    "printed",
+    [
+        "{{- with .Values.rules }}\n{{- toYaml . | nindent 2 }}\n{{- end }}",
+        "{{- range .Values.rules }}\n- {{ toJson . }}\n{{- end }}",
+    ],
+)
+def test_a_list_in_values_that_loses_its_last_rule_stays_a_list(printed, tmp_path):
+    files = operator(
+        role(KEPT + printed), f"rules:  # More rules.\n{rule('nodes', 'get')}{rule('secrets', 'get')}a: 1\n"
+    )
+    result = fixed(files, REMOVE)
+    assert result.files == {"chart/values.yaml": b"rules: []  # More rules.\na: 1\n"}
+    assert len(helm_grants(tmp_path, files | result.files)) == 1
+
+
+def test_a_rule_in_a_packed_subchart_is_listed():
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w:gz") as archive:
+        for name, content in (
+            ("Chart.yaml", "name: rbac\nversion: 1.0.0\n"),
+            ("templates/role.yaml", role(rule("nodes", "get"))),
+        ):
+            entry = tarfile.TarInfo(f"rbac/{name}")
+            entry.size = len(content)
+            archive.addfile(entry, io.BytesIO(content.encode()))
+    result = fixed(operator("") | {"chart/charts/rbac-1.0.0.tgz": packed.getvalue()}, REMOVE)
+    assert result.files == {}
+    assert [entry.reason for entry in result.left] == [
+        "Remove it by hand: it lies in an archive, or outside the repository."
+    ]

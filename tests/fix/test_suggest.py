@@ -47,6 +47,11 @@ def test_only_what_the_pull_request_adds_is_removed():
     assert offered(base, head) == {"unused-permission": (TEMPLATE, 12, 12, "")}
 
 
+def test_a_deletion_marks_its_own_rule_and_not_the_like_lines_below():
+    base, head = (operator(role(added + OLD.partition("\n")[2])) for added in ("", rule("nodes", "get")))
+    assert offered(base, head) == {"unused-permission": (TEMPLATE, 6, 8, "")}
+
+
 def test_none_without_evidence_or_where_bind_has_to_come_too():
     base, head = (operator(role(BINDINGS + added), binds=True, worker=WORKER) for added in ("", rule("nodes", "get")))
     assert offered(base, head) == {}
