@@ -90,7 +90,8 @@ class Audience:
         if self.caveat:
             reason += f" {self.caveat}"
         sites += tuple(bound.use.site for bound in carried)
-        return Verdict("unused", reason, sites, certain=not self.caveat, bind_instead=names)
+        shared, sites = reasons.shared(reason, sites, self.requests)
+        return Verdict("unused", reason, sites, shared_reason=shared, certain=not self.caveat, bind_instead=names)
 
 
 def _blind_spot(permission: Permission, kinds: Sequence[Kind]) -> str | None:

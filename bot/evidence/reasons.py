@@ -16,6 +16,7 @@ if TYPE_CHECKING:  # The checks import this module, and a review without evidenc
     from bot.evidence.requests import Requests
 
 _APPLY = "server-side apply"
+_WRITES_APPLY = f"Writes go through {_APPLY}"
 _NO_PUT = "Nothing sends a PUT."
 _FEW_VERBS = 3
 # What a function does to objects, what it does to one, and what is done to them.
@@ -55,7 +56,7 @@ def why_used(needs: Sequence[Need]) -> str:
 
 
 def why_unused(permission: Permission, requests: Requests, kinds: Sequence[Kind]) -> _Cited:
-    """Where one site speaks for many kinds or verbs it is the one cited, so that their rows in a table merge."""
+    """Where it can, one sentence serves all the verbs of a kind, so that their rows in a table merge."""
     verb = permission.verb
     if verb == "bind":
         return "No code creates a binding to " + ("this role." if permission.names else "a role."), ()
@@ -73,6 +74,14 @@ def why_unused(permission: Permission, requests: Requests, kinds: Sequence[Kind]
     return _other_verbs(permission, own, requests, kinds) if own else _untouched(permission, requests, kinds)
 
 
+def shared(reason: str, sites: tuple[Site, ...], requests: Requests) -> _Cited:
+    """The reason with the program's typical server-side apply cited, in place of this kind's own."""
+    if not reason.startswith(_WRITES_APPLY):
+        return reason, sites
+    site = _typical(need for need in requests.needs if _APPLY in need.why)
+    return reason.replace(cite(sites[0]), cite(site), 1), tuple(dict.fromkeys((*sites, site)))
+
+
 def _untouched(permission: Permission, requests: Requests, kinds: Sequence[Kind]) -> _Cited:
     elsewhere = [need for need in requests.needs if need.resource == permission.resource]
     if elsewhere:
@@ -87,8 +96,8 @@ def _other_verbs(permission: Permission, own: Sequence[Need], requests: Requests
     controlled = [need for need in requests.needs if "controller's watch" in need.why]
     whole = "/" not in str(permission.resource)
     if verb == "update" and any(_APPLY in need.why for need in own):
-        site = _typical(need for need in requests.needs if _APPLY in need.why)
-        return f"Writes go through {_APPLY} {cite(site)}, which takes `create` and `patch`. {_NO_PUT}", (site,)
+        site = next(need.site for need in own if _APPLY in need.why)
+        return f"{_WRITES_APPLY} {cite(site)}, which takes `create` and `patch`. {_NO_PUT}", (site,)
     done = [words[2] for used, words in _WORDS.items() if any(need.verb == used for need in own)]
     if verb == "watch" and whole and controlled and "listed" in done:
         site = _typical(controlled)

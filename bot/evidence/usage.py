@@ -14,6 +14,7 @@ class Verdict:
     reason: str | None = None  # one or two sentences; None when the source has nothing to say
     sites: tuple[Site, ...] = ()
     needs: tuple[Need, ...] = ()  # the requests that it allows
+    shared_reason: str | None = None  # `reason` with one call cited for all kinds, so that rows of a table merge
     certain: bool = True  # False for an `unused` that rests on a newer library, or on users adding no sidecar
     bind_instead: tuple[str, ...] = ()  # roles that need `bind` once this unused permission goes
     by_name: Mapping[str, "Verdict"] = field(default_factory=dict, hash=False)  # for `bind` on several roles

@@ -65,5 +65,12 @@ def test_reason(permission, body, reason):
     assert verdict.reason == reason
 
 
+def test_each_kind_cites_its_own_apply_and_shares_a_reason_for_tables():
+    rules = rule("pods", "update") + rule("secrets", "update")
+    pods, secrets = verdicts(operator(rules, f"{applies('Pod')}\n{applies('Secret')}")).values()
+    assert ("main.rs:5" in secrets.reason, secrets.sites[0].line) == (True, 5)
+    assert pods.shared_reason == secrets.shared_reason == pods.reason
+
+
 def test_a_module_file_is_cited_with_its_folder():
     assert [Site(path, 7, "").short for path in ("src/crd/mod.rs", "src/crd.rs")] == ["crd/mod.rs:7", "crd.rs:7"]
