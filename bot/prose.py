@@ -32,3 +32,7 @@ def quoted(text: str, most: int = 120) -> str:
     """An author's words, cut short if they are long."""
     short = text if len(text) <= most else text[:most].rsplit(" ", 1)[0] + "…"
     return '"' + (short.replace("`", "'") if short.count("`") % 2 else short) + '"'
+
+
+def sentence(text: str) -> str:
+    return text if text.endswith((".", "!", "?", "…", ":")) else text + "."

@@ -31,7 +31,15 @@ def review(base: Tree, head: Tree, options: Options, cache: ParseCache | None = 
     roots = sorted(touched | {root for root in after.roots if source_changed and not is_fixture(root)})
     heads = after.installs(roots, changed)
     bases = before.installs(sorted(touched), changed) + [i for i in heads if (i.root, i.chart) not in touched]
-    comparisons = [after.weigh(compare(*pair), before, source_changed) for pair in pair_installs(bases, heads)]
+    # What moves out of a test folder was never reviewed, so the two kinds are paired apart.
+    pairs = (
+        pair
+        for fixture in (False, True)
+        for pair in pair_installs(
+            *([i for i in side if is_fixture((i.root, i.chart)) == fixture] for side in (bases, heads))
+        )
+    )
+    comparisons = [after.weigh(compare(*pair), before, source_changed) for pair in pairs]
     unread = [
         entry
         for comparison in comparisons
@@ -88,6 +96,7 @@ def _judged(comparisons: list[Comparison], unread: list[Unread], settings: Setti
 
 def _notices(comparison: Comparison) -> Iterator[str]:
     added = {change.permission.rule.path for change in comparison.added}
-    for path in sorted(added & {entry.place.path for entry in comparison.base.unread}):
+    unread = {entry.place.path for entry in comparison.base.unread}
+    for path in sorted(added & unread - {rule.place.path for rule in comparison.base.rules}):
         yield f"{code(path)} could not be read in the base, so its rules count as new."
     yield from comparison.usage.notices

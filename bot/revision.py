@@ -34,7 +34,11 @@ class Revision:
         self.tree, self.evidence, self.progress, self.cache = tree, options.evidence, options.progress, cache
         self.values = replace(options.values, repository_files=settings.values)
         self.layout = Layout(tree, settings.ignores)
-        self.roots = [root for root in self.layout.roots if not (root[1] and settings.ignores(root[0] or "Chart.yaml"))]
+        self.roots = [
+            (folder, chart)
+            for folder, chart in self.layout.roots
+            if not (chart and folder and settings.ignores(folder))
+        ]
 
     def files(self, root: Root) -> set[str]:
         return self.layout.files(root, self.values)

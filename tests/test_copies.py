@@ -64,3 +64,8 @@ def test_a_small_role_that_a_large_one_covers_is_no_copy():
         "deploy/probe.yaml": role(rule("pods", "get"), "probe")
     }
     assert not audited(files).copies
+
+
+def test_a_role_that_moves_out_of_a_fixture_is_new():
+    text = role(rule("users", "impersonate"))
+    assert findings(reviewed({"tests/role.yaml": text}, {"deploy/role.yaml": text}), "impersonation")

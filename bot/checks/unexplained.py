@@ -30,7 +30,9 @@ def unexplained(comparison: Comparison) -> dict[Permission, Change]:
 
 def called_in(comparison: Comparison, permissions: Sequence[Permission]) -> tuple[str, tuple[Site, ...]]:
     """A sentence that helps to write the comment, and the lines that it cites."""
-    verdicts = (comparison.usage.of(permission) for permission in permissions)
+    verdicts = [comparison.usage.of(permission) for permission in permissions]
+    if all(verdict.usage == "unused" for verdict in verdicts):
+        return "Nothing in the source needs it, so it is better removed. ", ()
     firsts = (verdict.sites[0] for verdict in verdicts if verdict.usage == "used" and verdict.sites)
     sites = tuple(dict.fromkeys(firsts))[:3]
     return (f"The source needs it in {series(code(site.short) for site in sites)}. " if sites else ""), sites

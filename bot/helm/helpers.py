@@ -14,9 +14,10 @@ _CALL = re.compile(r'\b(?:include|template)\s+["`]([^"`]+)["`]')
 
 
 class Helpers:
-    def __init__(self, files: Iterable[tuple[str, str, str]]) -> None:
+    def __init__(self, files: Iterable[tuple[str, str, str]], complete: bool) -> None:
         """`files` are (name in the chart, path, content), in Helm's order: of two definitions, the last counts."""
         self._files = list(files)
+        self.complete = complete  # False where a dependency is absent, and may define more
         self._found: dict[str, tuple[Source, nodes.ListNode] | Unreadable] = {}
         self.used: set[str] = set()
 
@@ -49,7 +50,7 @@ class Helpers:
                 return source, source.defines[name]
             if definition is content and name.endswith(path.rpartition("/")[2]):
                 return source, source.root
-        raise Unreadable(f"the helper {code(name)} is not defined")
+        raise Unreadable(f"the helper {code(name)} is not defined" + ("" if self.complete else " in this repository"))
 
     def adopt(self, source: Source) -> None:
         """Take in what a string given to `tpl` defines."""

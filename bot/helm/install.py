@@ -66,7 +66,7 @@ class _Release:
                         reader.refuse(path, problem)
         # Helm's order: subcharts first, so that a parent's definitions win.
         self.templates.sort(key=lambda template: (template[0].count("/"), template[0]), reverse=True)
-        self.helpers = Helpers(template[:3] for template in self.templates)
+        self.helpers = Helpers((template[:3] for template in self.templates), not loader.absent)
         self.data = self.helpers.reach("\n".join(strings(found[0].values)))
         shared = {"Release": objects.release(), "Capabilities": objects.capabilities(api_versions)}
         self.roots: dict[str, Map] = {}

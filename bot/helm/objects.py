@@ -4,12 +4,11 @@ import base64
 import posixpath
 import re
 from collections.abc import Callable, Iterable, Mapping
-from functools import lru_cache
 from typing import Any
 
 from bot.helm.data import Map
 from bot.helm.printing import to_yaml
-from bot.manifests.traced import PLAIN, Spot, Text
+from bot.manifests.traced import PLAIN, Spot, Text, of_file
 
 RELEASE = "release"
 NAMESPACE = "default"
@@ -63,7 +62,7 @@ class Files(Map):
         self._paths, self._read = paths, read
 
     def get(self, name: str, default: Any = None) -> Any:
-        return _file(self._paths[name], self._read(self._paths[name])) if name in self._paths else default
+        return of_file(self._paths[name], self._read(self._paths[name])) if name in self._paths else default
 
     def Get(self, name: str) -> Any:
         return self.get(name, "")
@@ -92,19 +91,6 @@ class Files(Map):
     def AsSecrets(self) -> Text:
         encoded = {posixpath.basename(name): base64.b64encode(self.get(name).encode()).decode() for name in self}
         return to_yaml(encoded, (Spot("", 1), PLAIN))
-
-
-@lru_cache(maxsize=256)
-def _file(path: str, content: str) -> Text:
-    """Without the schemas of its CRDs: they are most of many a chart's bytes, and no role depends on them."""
-    kept, spans, size, schema = [], [], 0, None
-    for number, line in enumerate(content.split("\n"), 1):
-        if schema is None or not (line.startswith(schema) or not line.strip()):
-            schema = line[: -len("openAPIV3Schema:")] + " " if line.lstrip(" ") == "openAPIV3Schema:" else None
-            kept.append(line)
-            spans.append((size, Spot(path, number), PLAIN))
-            size += len(line) + 1
-    return Text("\n".join(kept) + ("\n" if schema else ""), spans)
 
 
 def release() -> Map:

@@ -81,7 +81,8 @@ class Renderer:
             raise
         except Unreadable as error:
             spot = Spot(error.path, error.line) if error.path else self.spot
-            return unknown(name, spot, str(error), blank=False), symbol_of_call("include", [(name, None), dot])
+            missing = unknown(name, spot, str(error), blank=False, late=not (error.path or self.helpers.complete))
+            return missing, symbol_of_call("include", [(name, None), dot])
         return self._call(name, source, body, dot, "include", (name, None))
 
     def tpl(self, argument: Value, dot: Value) -> Value:

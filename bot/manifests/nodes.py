@@ -28,7 +28,7 @@ class _Loader(Composer, CParser, Resolver):
         self.expansions: dict[str, tuple[int, int]] = {}
 
     def compose_node(self, parent: Any, index: Any) -> Any:
-        event: Any = self.peek_event()  # type: ignore[no-untyped-call]
+        event: Any = self.peek_event()
         line, size, deepest = event.start_mark.line + 1, self.size, self.deepest
         alias = isinstance(event, yaml.AliasEvent)
         if alias and event.anchor in self.anchors and event.anchor not in self.expansions:

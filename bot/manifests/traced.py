@@ -30,7 +30,7 @@ class Gap(NamedTuple):
     kind: Literal["value", "empty", "trouble"]
     text: str  # the value's name, or the cause of the trouble
     place: Place
-    late: bool = False  # the trouble is only that the install decides it, as with `lookup`
+    late: bool = False  # the trouble is only that the install decides it, as with `lookup` or an absent dependency
 
 
 class Stamp(NamedTuple):
@@ -43,7 +43,7 @@ class Stamp(NamedTuple):
 
 
 Span: TypeAlias = tuple[int, Spot, Stamp]
-"""Holds from this offset to the next span. Text is split at least at every line."""
+"""Holds from this offset to the next span. Text is split at least at every line that is not empty."""
 
 PLAIN = Stamp()
 
@@ -83,9 +83,11 @@ class Text(str):
 
 
 def of_file(path: str, content: str) -> Text:
-    spans, offset = [], 0
+    spans: list[Span] = []
+    offset = 0
     for number, line in enumerate(content.split("\n"), 1):
-        spans.append((offset, Spot(path, number), PLAIN))
+        if line or not spans:
+            spans.append((offset, Spot(path, number), PLAIN))
         offset += len(line) + 1
     return Text(content, spans)
 

@@ -1,7 +1,8 @@
 """Which role, account or install of the base became which of the head."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from typing import TypeVar
+from dataclasses import replace
+from typing import Any, TypeVar
 
 from bot.rbac.model import Install, Ref, Role
 from bot.rbac.wording import grants_of
@@ -91,7 +92,21 @@ def pair_installs(base: Sequence[Install], head: Sequence[Install]) -> list[tupl
         known = old or new
         assert known
         pairs.append((old or Install(known.root, known.chart), new or Install(known.root, known.chart)))
+    for part in ("roles", "bindings", "accounts"):
+        _follow_moves(pairs, part)
     return pairs
+
+
+def _follow_moves(pairs: list[tuple[Install, Install]], part: str) -> None:
+    """What left one folder of plain manifests for another is compared where it arrived."""
+    plain = [n for n, (_, new) in enumerate(pairs) if not new.chart]
+    had, has = ({n: {thing.ref for thing in getattr(pairs[n][side], part)} for n in plain} for side in (0, 1))
+    arrived = {ref: n for n in plain for ref in has[n] - had[n]}
+    things = [(n, thing) for n in plain for thing in getattr(pairs[n][0], part)]
+    homes = grouped(things, lambda held: held[0] if held[1].ref in has[held[0]] else arrived.get(held[1].ref, held[0]))
+    for n in plain:
+        kept: dict[str, Any] = {part: tuple(thing for _, thing in homes.get(n, ()))}
+        pairs[n] = replace(pairs[n][0], **kept), pairs[n][1]
 
 
 def renamed_accounts(base: Install, head: Install, roles: Mapping[Ref, Ref]) -> dict[Ref, Ref]:

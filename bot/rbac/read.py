@@ -86,7 +86,7 @@ class Reader:
         rbac = not groups or not groups.isdisjoint(_RBAC_GROUPS)
         if rbac and any(variant.ref.kind in ROLES | BINDINGS for variant in named):
             parts = [slot for key, slot in document.fields.items() if key not in ("metadata", "apiVersion")]
-            # A name that is looked up or random is as good as any other. Rules that are, are not known.
+            # A name that only the install decides is as good as any other. Such rules are not known.
             gaps = [gap for slot in (metadata.at("name"), *parts) for gap in slot.all_gaps() if not gap.late]
             narrowing = {gap for rule in document.at("rules").entries for gap in rule.at("resourceNames").all_gaps()}
             gaps += [*document.gaps, *(gap for gap in document.at("rules").all_gaps() if gap not in narrowing)]

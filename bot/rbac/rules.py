@@ -9,6 +9,7 @@ from bot.conditions import ALWAYS, Condition, Switch, both, either, opposite, po
 from bot.limits import Unreadable
 from bot.manifests.comments import Commentary, explanation
 from bot.manifests.merged import Scalar, Slot
+from bot.prose import sentence
 from bot.rbac.model import Item, Permission, Place, Ref, Rule
 
 FIELDS = ("apiGroups", "resources", "nonResourceURLs", "verbs", "resourceNames")
@@ -44,7 +45,7 @@ class RuleReader:
         self.written = {name: self._written(name) for name in FIELDS}
         self.heading = self._heading()
         inside = (entry.item.comment for entries in self.written.values() for entry in entries)
-        self.comment = self.heading or " ".join(dict.fromkeys(filter(None, inside))) or None
+        self.comment = self.heading or _joined(list(dict.fromkeys(filter(None, inside))))
 
     @property
     def size(self) -> int:
@@ -155,6 +156,10 @@ class RuleReader:
             return None
         missing = "apiGroups" if "verbs" in fields else "verbs"
         return Unreadable(f"this rule has no `{missing}`", self.place.line, self.place.path)
+
+
+def _joined(comments: list[str]) -> str | None:
+    return " ".join([*map(sentence, comments[:-1]), *comments[-1:]]) or None
 
 
 def entries(slot: Slot, name: str) -> list[Slot]:

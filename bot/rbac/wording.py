@@ -15,7 +15,16 @@ class Block(NamedTuple):
     names: tuple[str, ...]
 
     def words(self, most: int = 8) -> str:
-        verbs, targets, names = (series(map(code, part), most=most) for part in self)
+        verbs, names = (series(map(code, part), most=most) for part in (self.verbs, self.names))
+        groups: dict[str, list[str]] = {}
+        for target in self.targets:
+            group, _, resource = target.partition("/")
+            groups.setdefault(group if "." in group else "", []).append(resource)
+        # A long group's name is said once.
+        long = {group: resources for group, resources in groups.items() if group and len(resources) > 2}
+        parts = [series((code(t) for t in self.targets if t.partition("/")[0] not in long), most=most)]
+        parts += [f"{series(map(code, resources), most=most)} in {code(group)}" for group, resources in long.items()]
+        targets = ", and ".join(filter(None, parts))
         return f"{verbs} on {targets}" + (f" named {names}" if names else "")
 
 

@@ -128,8 +128,8 @@ class _Laid(NamedTuple):
         open_rows = _OPEN_ROWS if self.folds and len(rows) > _FOLD_ROWS else len(rows)
         parts = ["\n".join(filter(None, [self.top, *rows[:open_rows]]))]
         if folded := rows[open_rows:]:
-            label = f"<details><summary>{count(len(folded), 'more row')}</summary>"
-            parts += [label, "\n".join([self.top, *folded]), "</details>"]
+            label = f"<details><summary>{count(len(folded), 'more row' if self.top else 'more finding')}</summary>"
+            parts += [label, "\n".join(filter(None, [self.top, *folded])), "</details>"]
         if len(self.rows) > most:
             parts.append(f"{count(len(self.rows) - most, 'more row')} left out for size.")
         return "\n\n".join(parts)
@@ -147,7 +147,7 @@ def _block(block: Block, links: Links, inline: set[Finding]) -> tuple[str] | tup
         case Bullets(items):
             return "", [f"- {_prose(item, links)}" for item in items], False
         case Findings(findings):
-            return "", [_finding(finding, links, finding in inline) for finding in findings], False
+            return "", [_finding(finding, links, finding in inline) for finding in findings], True
         case Table(header, rows):
             return _head(header, "---"), [_row(_prose(cell, links, True) for cell in row) for row in rows], True
         case Grid(verbs, rows):

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from bot.conditions import Condition, describe, without
 from bot.evidence.facts import Site
-from bot.prose import code, quoted, series
+from bot.prose import code, quoted, sentence, series
 from bot.rbac.comparison import BindingChange, Change, Comparison
 from bot.rbac.coverage import Index
-from bot.rbac.model import Binding, Grant, Permission, Ref, Role
+from bot.rbac.model import Binding, Grant, Permission, Place, Ref, Role
 from bot.rbac.pairing import grouped
 from bot.rbac.wording import blocks, grants_of
 from bot.report.page import Prose
@@ -60,20 +60,17 @@ def subject(binding: Binding) -> str:
     return f"{binding.subject.kind} {code(binding.subject.name)}, {scope}"
 
 
-def sentence(text: str) -> str:
-    return text if text.endswith((".", "!", "?", "…", ":")) else text + "."
-
-
 class _Tables:
     def __init__(self, review: Review, comparison: Comparison) -> None:
         self.review, self.comparison = review, comparison
         self.renamed = {old.ref: new.ref for new, old in comparison.paired.items()}
         self.kept: Index[Permission] = Index((held, held) for held in comparison.head.permissions)
-        self.flagged: dict[tuple[Ref | None, Grant | Ref | None], list[Finding]] = {}
+        self.flagged: dict[tuple[Ref | Place | None, Grant | Ref | None], list[Finding]] = {}
         for finding in (*review.findings, *review.accepted):
             if finding.install == comparison.head.root and (finding.check in RISKS or finding.accepted):
                 for about in (*finding.grants, finding.subject):
-                    self.flagged.setdefault((finding.role, about), []).append(finding)
+                    for owner in {finding.role, finding.rule}:  # A rule that serves two roles has one finding.
+                        self.flagged.setdefault((owner, about), []).append(finding)
 
     def all(self) -> list[RoleTable]:
         comparison = self.comparison
@@ -88,7 +85,7 @@ class _Tables:
             roles = heads.get(ref, [])
             shared = roles[0].condition if len(roles) == 1 else ()
             rows = [
-                *self._permission_rows(changes.get(ref, []), shared),
+                *self._permission_rows(roles, changes.get(ref, []), shared),
                 *(self._binding_row(change, shared) for change in bindings.get(ref, ())),
                 *self._other_rows(roles, changes.get(ref, [])),
             ]
@@ -102,22 +99,33 @@ class _Tables:
     def _now(self, ref: Ref) -> Ref:
         return self.renamed.get(ref, ref)
 
-    def _flags(self, role: Ref, about: Grant | Ref) -> tuple[int, str, str]:
+    def _flags(self, role: Ref, about: Grant | Ref, rule: Place | None = None) -> tuple[int, str, str]:
         """How risky it is, the words for that, and the reason why it is accepted."""
-        findings = self.flagged.get((role, about), [])
+        findings = self.flagged.get((role, about)) or (self.flagged.get((rule, about), []) if rule else [])
         live = [finding for finding in findings if not finding.accepted]
         risk = min((SEVERITIES.index(finding.severity) for finding in live), default=_NO_RISK)
         checks = list(dict.fromkeys(code(finding.check) for finding in live))
         accepted = " ".join(dict.fromkeys(f"Accepted: {sentence(f.accepted)}" for f in findings if f.accepted))
         return risk, f" · {', '.join(checks)}" if checks else "", accepted
 
-    def _permission_rows(self, changes: Sequence[Change], shared: Condition) -> Iterator[Row]:
+    def _permission_rows(self, roles: Sequence[Role], changes: Sequence[Change], shared: Condition) -> Iterator[Row]:
+        switched = grouped((c for c in changes if c.kind == "condition"), lambda change: self._words(change, shared))
+        for words, same in switched.items():
+            rules = {change.permission.rule for change in same}
+            whole = {held for role in roles for held in role.permissions} == {change.permission for change in same}
+            if (
+                whole
+                and len(rules) > 1
+                and not any((c.permission.rule, g) in self.flagged for c in same for g in c.grants)
+            ):
+                yield Row(_NO_RISK, "Every rule", words, Prose(""))
+                changes = [change for change in changes if change.kind != "condition"]
         cells: dict[_Cell, tuple[list[Grant], dict[Site, None]]] = {}
         for change in changes:
             words = self._words(change, shared)
             for grant in change.grants:
                 reason, sites = self._reason(change, grant)
-                risk, flags, accepted = self._flags(change.permission.role, grant)
+                risk, flags, accepted = self._flags(change.permission.role, grant, change.permission.rule)
                 if change.kind == "removed":
                     risk, flags, accepted = _NO_RISK, "", ""
                 reason = f"{accepted} {reason}" if accepted and reason != NO_REASON else accepted or reason
@@ -186,15 +194,9 @@ class _Tables:
         for role in roles:
             old = comparison.paired.get(role)
             if old and old.ref != role.ref:
-                was = f"{old.ref.kind} {code(old.ref.name)}" + (
-                    f" in {code(old.ref.namespace)}" if old.ref.namespace else ""
-                )
-                yield Row(
-                    _NO_RISK,
-                    f"The role, formerly {was}",
-                    "Rename",
-                    Prose("The permissions that it keeps are no change."),
-                )
+                was = f"The role, formerly {old.ref.kind} {code(old.ref.name)}"
+                was += f" in {code(old.ref.namespace)}" if old.ref.namespace else ""
+                yield Row(_NO_RISK, was, "Rename", Prose("The permissions that it keeps are no change."))
             known = {(label.key, label.value) for label in old.labels} if old else set()
             labels = [
                 label for label in role.labels if "aggregate" in label.key and (label.key, label.value) not in known
@@ -214,11 +216,13 @@ class _Tables:
 
 
 def _switched(before: Permission | Binding, after: Permission | Binding) -> str:
-    def words(condition: Condition) -> str:
-        return f"if {code(describe(condition))}" if condition else "always"
-
+    """Only the switches that differ are named."""
     default = "On by default" if after.active else "Off by default"
-    if before.condition == after.condition:
+    gained, lost = without(after.condition, before.condition), without(before.condition, after.condition)
+    if not gained and not lost:
         return f"{default}{when(after.condition, True).replace(' if', ', under', 1)}"
-    moved = f"now {words(after.condition)}, was {words(before.condition)}"
+    if gained and lost:
+        moved = f"now if {code(describe(gained))}, was if {code(describe(lost))}"
+    else:
+        moved = f"now only if {code(describe(gained))}" if gained else f"no longer only if {code(describe(lost))}"
     return f"{default}: {moved}" if before.active != after.active else f"Condition: {moved}"

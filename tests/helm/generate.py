@@ -10,6 +10,11 @@ MODES = ("x", "y", "z")
 VERBS = ("get", "list", "watch", "create", "patch", "delete")
 
 
+class BlockDumper(yaml.SafeDumper):
+    def represent_scalar(self, tag, value, style=None):
+        return super().represent_scalar(tag, value, "|" if "\n" in value else style)
+
+
 class Generator:
     def __init__(self, seed, plain):
         self.plain = plain  # Each test is then a formula over the values themselves, with no function between.
@@ -141,4 +146,4 @@ def generated_chart(seeds, plain=False):
         files[f"chart/templates/{seed}.yaml"] = role + "\n"
         files[f"chart/templates/_{seed}.tpl"] = "".join(generator.helpers)
         values |= generator.values
-    return files | {"chart/values.yaml": yaml.safe_dump(values)}
+    return files | {"chart/values.yaml": yaml.dump(values, Dumper=BlockDumper)}

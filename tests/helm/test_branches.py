@@ -3,7 +3,7 @@
 import pytest
 
 from bot.conditions import describe
-from tests.charts import FIRST_RULE_LINE, TEMPLATE, audited, chart, role, rule
+from tests.charts import FIRST_RULE_LINE, TEMPLATE, audited, chart, reviewed, role, rule
 from tests.helm.real import install
 from tests.helm.test_against_helm import depending, subchart
 
@@ -139,6 +139,14 @@ def test_an_absent_dependency_is_named():
     assert [(entry.place, "`sub 1.0.0` is not in the repository" in entry.reason) for entry in found.unread] == [
         (("chart/Chart.yaml", 5), True)
     ]
+
+
+def test_an_absent_library_costs_a_name_and_not_a_review():
+    library = depending("repository: 'https://charts.example.com'")
+    base, head = (chart(role(rule("pods", verb), '{{ include "lib.name" . }}')) | library for verb in ("get", "list"))
+    assert not reviewed(base, head).unread
+    (entry,) = reviewed(base, chart(role('{{ include "lib.rules" . }}')) | library).unread
+    assert entry.reason == "the helper `lib.rules` is not defined in this repository"
 
 
 def test_a_chart_whose_description_is_generated_is_read():

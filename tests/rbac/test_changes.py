@@ -112,3 +112,9 @@ def test_a_binding_changes_with_its_subject_or_scope_and_not_its_name(before, af
     binding += "roleRef: {{kind: ClusterRole, name: op}}"
     base, head = (chart(role(PODS), binding=binding.format(*side)) for side in (before, after))
     assert [change.kind for change in reviewed(base, head).installs[0].bindings] == expected
+
+
+def test_a_plain_role_that_moves_to_another_folder_changes_nothing():
+    binding = "kind: ClusterRoleBinding\nmetadata: {name: b}\nroleRef: {kind: ClusterRole, name: op}\n"
+    kept = {"deploy/binding.yaml": binding + "subjects: [{kind: User, name: a}]"}
+    assert reviewed(kept | {"deploy/role.yaml": role(PODS)}, kept | {"deploy/cluster/role.yaml": role(PODS)}).quiet

@@ -54,3 +54,16 @@ def test_a_rule_that_only_gained_a_comment_has_a_row():
     rules = rule("pods", "get")
     text = markdown.summary(reviewed(chart(role(rules)), chart(role(f"# Report readiness.\n{rules}"))))
     assert "| `get` on `pods` | Document | Report readiness. |" in text
+
+
+def test_a_switch_around_a_whole_role_is_one_row():
+    text = role(rule("pods", "get") + rule("nodes", "list"))
+    result = reviewed(chart(text), chart(f"{{{{ if .Values.a }}}}\n{text}{{{{ end }}}}", "a: true"))
+    assert markdown.summary(result).endswith("| Every rule | Condition: now only if `.Values.a` |  |\n")
+
+
+def test_a_long_group_is_named_once():
+    rules = "- {apiGroups: [shop.example.com], resources: [carts, items, orders], verbs: [get]}"
+    assert "`get` on `carts`, `items` and `orders` in `shop.example.com`" in markdown.summary(
+        reviewed({}, chart(role(rules)))
+    )
