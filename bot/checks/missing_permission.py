@@ -17,9 +17,14 @@ def missing_permission(review: Comparison) -> Iterator[Finding]:
     known = {(renamed.get(gap.account.name, gap.account.name), gap.grant) for gap in review.base_usage.missing}
     worked = {(renamed.get(account.name, account.name), grant) for account, grant in review.base_usage.allowed}
     groups: dict[tuple[Ref, str, bool, bool], list[Gap]] = {}
-    for sure, gaps in ((True, review.usage.missing), (False, review.usage.unmet)):
+    needs = (need for verdict in review.usage.verdicts.values() for need in verdict.needs)
+    applies = {need.site for need in needs if need.verb == "patch" and not need.optional}
+    for always, gaps in ((True, review.usage.missing), (False, review.usage.unmet)):
         for gap in gaps:
             key = (gap.account.name, gap.grant)
+            # Taking `create` from a server-side apply breaks it for the next new object.
+            creates = key in worked and gap.grant.verb == "create" and any(need.site in applies for need in gap.needs)
+            sure = always or creates
             # An account that never had a role here gets its permissions from somewhere else.
             if key not in known and (key in worked or (sure and gap.role)):
                 known.add(key)
@@ -29,7 +34,7 @@ def missing_permission(review: Comparison) -> Iterator[Finding]:
 
 
 def _finding(review: Comparison, gaps: list[Gap], taken_away: bool, sure: bool) -> Finding:
-    """A request that is not `sure` is sent only in some circumstances, as `create` is by server-side apply."""
+    """A request that is not `sure` is sent only in some circumstances, such as behind a feature that is off."""
     needs = [need for gap in gaps for need in gap.needs]
     grants, role, account = tuple(gap.grant for gap in gaps), gaps[0].role, gaps[0].account
     new_call = not review.auditing and not taken_away and bool(review.base_usage.operator_roles)

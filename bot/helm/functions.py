@@ -6,7 +6,7 @@ from functools import partial
 from math import prod
 from typing import TYPE_CHECKING, Any
 
-from bot.conditions import both, either, opposite
+from bot.conditions import ALWAYS, Condition, both, either, opposite
 from bot.helm import dicts, printing
 from bot.helm.data import Items, Logic, Map, Unknown, Value, part_of, symbol_of_call, truthy, under, unknown, weigh
 from bot.helm.library import sprig, sprintf, unwrap_function_result
@@ -27,6 +27,8 @@ _SHALLOW = re.compile(
     r"|(?:kind|type)(?:Is|Of|IsLike)"
 )
 _TAKES_UNKNOWN = re.compile(r"append|push|prepend|s?quote|cat|print(?:f|ln)?|n?indent|toString|trim\w*|trunc|replace")
+_PRESETS = 10
+_SETTING = re.compile(r"\.Values(?:\.[A-Za-z][\w-]*)+")
 _REPEATS = re.compile(r"(\d{1,4}),?\}")
 _SIZES: dict[str, Callable[..., float]] = {
     "repeat": lambda times, text: times * len(text),
@@ -274,6 +276,13 @@ def _coalesce(r: "Renderer", *arguments: Value) -> Value:
     return chosen[0], chosen[1] or variable
 
 
+def _default(r: "Renderer", fallback: Value, given: Value = (None, None)) -> Value:
+    """A list that stands in for another is an arm of its own. A word that does is nearly always a name."""
+    if fallback[0] and given[0] and isinstance(fallback[0], list) and isinstance(given[1], str):
+        return _ternary(r, given, fallback, given)
+    return _coalesce(r, given, fallback)
+
+
 def _required(r: "Renderer", _message: Value, argument: Value) -> Value:
     value, symbol = argument
     if value is None or value == "":
@@ -285,8 +294,19 @@ def _index(r: "Renderer", argument: Value, *keys: Value) -> Value:
     for key, symbol in keys:
         if isinstance(key, Unknown):
             return part_of(key, ""), symbol
-        argument = r.field(argument, int(key) if isinstance(key, float) else key)
+        chosen = _choose_preset(r, argument[0], (key, symbol))
+        value, symbol = r.field(argument, int(key) if isinstance(key, float) else key)
+        argument = under(value, chosen, r.budget), symbol
     return argument
+
+
+def _choose_preset(r: "Renderer", presets: Any, key: Value) -> Condition:
+    """Where a value picks one of a few lists or dicts by name, each of them is an arm."""
+    if not (isinstance(presets, dict) and len(presets) <= _PRESETS and _SETTING.fullmatch(str(key[1]))):
+        return ALWAYS
+    names = (name for name, preset in presets.items() if preset and isinstance(preset, dict | list))
+    arms = [r.choose(test) for name in names if (test := r.switches.equal(key, (name, None)))]
+    return both(*(condition for holds, condition in arms if holds))
 
 
 def _dig(r: "Renderer", *arguments: Value) -> Value:
@@ -322,7 +342,7 @@ _SYMBOLIC: dict[str, Callable[..., Value]] = {
     "ne": lambda r, *arguments: _not(r, _eq(r, *arguments)),
     "ternary": _ternary,
     "coalesce": _coalesce,
-    "default": lambda r, fallback, given=(None, None): _coalesce(r, given, fallback),
+    "default": _default,
     "required": _required,
     "fail": lambda r, _message: ("", None),
     "index": _index,

@@ -12,7 +12,7 @@ from bot.helm.chart import Loader, Part, parts
 from bot.helm.data import Map
 from bot.helm.explore import explore
 from bot.helm.helpers import Helpers
-from bot.helm.relevance import may_hold_rbac, may_run_pods, strings, worth_exploring, worth_rendering
+from bot.helm.relevance import may_hold_rbac, may_run_pods, opens_documents, strings, worth_exploring, worth_rendering
 from bot.helm.render import Renderer
 from bot.helm.switches import Switches
 from bot.helm.syntax import parse_file
@@ -67,7 +67,8 @@ class _Release:
         # Helm's order: subcharts first, so that a parent's definitions win.
         self.templates.sort(key=lambda template: (template[0].count("/"), template[0]), reverse=True)
         self.helpers = Helpers((template[:3] for template in self.templates), not loader.absent)
-        self.data = self.helpers.reach("\n".join(strings(found[0].values)))
+        self.values = found[0].values
+        self.data = self.helpers.reach("\n".join(strings(self.values)))
         shared = {"Release": objects.release(), "Capabilities": objects.capabilities(api_versions)}
         self.roots: dict[str, Map] = {}
         for part in reversed(found):
@@ -84,6 +85,7 @@ class _Release:
             self.roots[part.prefix] = Map({**shared, **own})
 
     def read(self, changed: Collection[str]) -> None:
+        everywhere = opens_documents(self.values)
         for name, path, content, part in self.templates:
             base = posixpath.basename(name)
             if base.startswith("_") or base == "NOTES.txt" or part.chart.metadata.get("type") == "library":
@@ -91,7 +93,7 @@ class _Release:
             root = self.roots[part.prefix]
             root["Template"] = Map({"Name": name, "BasePath": f"{part.prefix}/templates"})
             texts = self.helpers.reach(content)
-            if worth_rendering(texts, self.workloads) or (path in changed and "{{" in content):
+            if worth_rendering(texts, self.workloads) or ((everywhere or path in changed) and "{{" in content):
                 self._template(path, texts, part)
             if _CHANGES_VALUES.search(content):
                 self._keep_changes(path, content, root)

@@ -26,6 +26,11 @@ def worth_rendering(texts: Sequence[str], workloads: bool) -> bool:
     )
 
 
+def opens_documents(values: Any) -> bool:
+    """Whether a value could end the document of any template that prints it, and begin a role."""
+    return any(SEPARATOR.search(text) and RBAC_WORDS.search(text) for text in strings(values))
+
+
 def worth_exploring(texts: Sequence[str], data: Sequence[str], workloads: bool) -> bool:
     """Whether an arm that is off could yield what we read. `data` are the values' strings, and their helpers."""
     return worth_rendering(texts, workloads) and (

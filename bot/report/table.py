@@ -150,21 +150,21 @@ class _Tables:
     def _reason(self, change: Change, grant: Grant) -> tuple[str, Sequence[Site]]:
         held = change.permission
         verdict = self.comparison.usage.of(held, grant.name)
-        parts = []
+        evidence, parts = verdict.shared_reason or verdict.reason, []
         if change.kind == "removed":
             role = self._now(held.role)
             wider = next((other for other in self.kept.covering(grant) if other.role == role), None)
             if wider:
                 return f"Still covered by {blocks(wider.grants)[0].words()}.", ()
-            parts += [verdict.reason] if verdict.reason and verdict.usage != "unknown" else []
+            parts += [evidence] if evidence and verdict.usage != "unknown" else []
             if verdict.usage == "unknown":
                 parts.append("The source cannot vouch for this, so it needs a test on a cluster.")
             parts += [f"Was: {quoted(held.comment, 200)}"] if held.comment else []
             return " ".join(parts), verdict.sites
         parts += [change.reason if len(change.reason) < 600 else change.reason[:600] + "…"] if change.reason else []
         telling = verdict.usage == "unused" or (verdict.usage == "used" and not parts) or self.comparison.auditing
-        if verdict.reason and telling:
-            parts = [*map(sentence, parts or ([] if verdict.usage != "unknown" else [NO_REASON])), verdict.reason]
+        if evidence and telling:
+            parts = [*map(sentence, parts or ([] if verdict.usage != "unknown" else [NO_REASON])), evidence]
         if origin := self.review.history.get(held):
             parts.append(origin.sentence)
         return " ".join(parts) or NO_REASON, verdict.sites

@@ -38,11 +38,17 @@ def test_a_removal_together_with_its_call():
     assert raised(CHECK, operator(PODS, READ), operator(rule("pods", "get", "delete"), READ + DELETE)) == []
 
 
-def test_a_request_that_is_sent_only_sometimes_is_a_warning_when_its_grant_is_removed():
+def test_removing_the_create_of_a_server_side_apply_is_an_error():
     base, head = (operator(rule("pods", *verbs), applies("Pod")) for verbs in (["create", "patch"], ["patch"]))
     (finding,) = raised(CHECK, head, base)
-    assert (finding.severity, finding.title) == ("warning", "The source may still need `create` on `pods`")
+    assert (finding.severity, finding.title) == ("error", "The source still needs `create` on `pods`")
     assert raised(CHECK, head) == []
+
+
+def test_a_request_that_is_sent_only_sometimes_is_a_warning_when_its_grant_is_removed():
+    base, head = (operator(rule("pods/exec", *verbs), call("Pod", "exec")) for verbs in (["create", "get"], ["get"]))
+    (finding,) = raised(CHECK, head, base)
+    assert (finding.severity, finding.title) == ("warning", "The source may still need `create` on `pods/exec`")
 
 
 def test_an_old_gap_is_for_the_audit():

@@ -1,6 +1,7 @@
 """What helm does not render, and the line that a person would edit."""
 
 import pytest
+import yaml
 
 from bot.conditions import describe
 from tests.charts import FIRST_RULE_LINE, TEMPLATE, audited, chart, reviewed, role, rule
@@ -35,6 +36,29 @@ def test_a_kind_behind_a_switch_gives_both_roles():
         ("ClusterRole", "not .Values.namespaced", True),
         ("Role", ".Values.namespaced", False),
     }
+
+
+def test_a_default_list_is_an_arm():
+    rules = "- {apiGroups: [''], resources: [pods], verbs: {{ .Values.v | default (list \"delete\") | toJson }}}"
+    assert listed(chart(role(rules), "v: [get]")) == {
+        ("pods", "get", None, True),
+        ("pods", "delete", "not .Values.v", False),
+    }
+
+
+def test_each_preset_that_a_value_can_pick_is_an_arm():
+    values = yaml.safe_dump(
+        {"p": "a", "presets": {"a": yaml.safe_load(PODS), "b": yaml.safe_load(rule("nodes", "get"))}}
+    )
+    assert listed(chart(role("{{ toYaml (index .Values.presets .Values.p) | nindent 2 }}"), values)) == {
+        ("pods", "get", '.Values.p == "a"', True),
+        ("nodes", "get", '.Values.p == "b"', False),
+    }
+
+
+def test_a_value_cannot_hide_a_role_in_another_kind_of_template():
+    files = chart("kind: ConfigMap\ndata:\n  a: {{ .Values.a }}", yaml.safe_dump({"a": f"x\n---\n{role(PODS)}"}))
+    assert listed(files) == {("pods", "get", None, True)}
 
 
 def test_a_name_override_makes_no_second_role():
