@@ -56,6 +56,10 @@ class Text(str):
         self.spans = spans
         return self
 
+    def __reduce__(self) -> tuple[type[str], tuple[str]]:
+        """A review crosses processes, and by then its strings need no origin."""
+        return str, (str.__str__(self),)
+
     def span_at(self, index: int) -> Span:
         return self.spans[max(bisect_right(self.spans, index, key=_OFFSET) - 1, 0)]
 
