@@ -1,11 +1,9 @@
 """Goes through every call of a program. What the tables do not explain, yet could send a request, is a doubt."""
 
-import posixpath
 import re
-from collections.abc import Iterator
-from functools import cached_property
 
 from bot.evidence.go import nodes as go
+from bot.evidence.go.bypasses import Bypasses, starts_program
 from bot.evidence.go.flow import Goal
 from bot.evidence.go.generated import VERSION, Handle, handle_of, step
 from bot.evidence.go.ledger import Spot
@@ -22,19 +20,15 @@ _CONTEXT = re.compile(r"(?i)ctx|context")
 _CONNECTS = re.compile(r"Client|Manager|Main|Kube(?:r?netes)?Config|RESTConfig|^(?:Run|Start|Execute)|Command$")
 _API_TYPES = re.compile(rf"/{VERSION}$|/applyconfigurations?/|/listers/|/scheme$")
 _OPTIONS = re.compile(r"(?:Get|List|Create|Update|Patch|Apply|Delete)Options")
-_TOKEN = re.compile(r"kubernetes\.io/serviceaccount(?:/token|/?$)")
-_API_SERVER = re.compile(
-    r"KUBERNETES_SERVICE_HOST|https://kubernetes\.default|(?:%s)?/(?:apis/|api/v1/(?:namespaces|nodes))"
-)
 _OWNS = re.compile(r"(?<!Field)Owner|ControllerRef")
 _CLIENT_METHODS = {"Get", "List", "Watch", "Create", "Update", "Patch", "Delete"}
-_STARTERS = {"Command": 0, "CommandContext": 1, "StartProcess": 0, "Exec": 0}  # and which argument is the program
 
 
 class Calls:
     def __init__(self, requests: Requests) -> None:
         self.requests, self.ledger, self.objects = requests, requests.ledger, requests.objects
         self.flow, self.statics, self.libraries = self.objects.flow, requests.statics, requests.statics.libraries
+        self._bypasses = Bypasses(self.objects.constants, self.ledger)
         self._goals: dict[str, Goal] = {}
         self._called: set[Func] = set()  # by name, or on a value that is known to have the method
 
@@ -70,11 +64,8 @@ class Calls:
                 self.requests.setting(spot, row, value)
             if not rows and not isinstance(owner, Handle) and not general().harmless.match(owner.package):
                 self._hand_over(spot, value, _short(owner))
-        for owned, span in _given_owners(func.function.body):
-            self.requests.adoption(Spot(func, span, sure), owned)
-        for text, span in func.function.body.texts:
-            if _TOKEN.search(text):
-                self._token(Spot(func, span, False))
+        self.requests.adoptions(func)
+        self._bypasses.paths(func)
 
     def _is_wrapper(self, func: Func) -> bool:
         if not func.function.receiver:
@@ -86,35 +77,18 @@ class Calls:
         own = [it for it in sent if isinstance(it, Outside) and isinstance(it.owner, Handle)]
         return bool(own) and all(it.name == func.function.name and owner_key(it.owner) == "typed" for it in own)
 
-    def _field_read(self, spot: Spot, owner: Handle, name: str) -> None:
-        if name.startswith("BearerToken"):
-            self._token(spot)
-        elif owner.name == "http":
-            self.ledger.doubt(spot, "the transport of the API server's client is used for requests built by hand")
-
-    def _token(self, spot: Spot) -> None:
-        """It is mostly shown to another server, such as Vault or a metrics proxy, which reviews it."""
-        why = "the code reads the account's token by itself"
-        self.ledger.doubt(spot, why, None if self._knows_the_api_server else ["get"])
-        for group, resource in (("authentication", "tokenreviews"), ("authorization", "subjectaccessreviews")):
-            self.ledger.doubt(spot, why, ["create"], Resource(f"{group}.k8s.io", resource))
-
-    @cached_property
-    def _knows_the_api_server(self) -> bool:
-        return any(_API_SERVER.match(text) for func in self.flow.reach.sure for text, _ in func.function.body.texts)
-
     def _outside(self, spot: Spot, call: go.Call, target: Outside) -> None:
         owner = target.owner
         if target.rows:
             self.requests.call(spot, call, target)
         elif isinstance(owner, Handle):
             if call.span == getattr(call.callee, "span", None):
-                self._field_read(spot, owner, target.name)
+                self._bypasses.field(spot, owner, target.name)
             elif not step(owner, target.name):
                 about = self.objects.resources.of_client(owner.group, owner.resource) if owner.resource else None
                 self.ledger.doubt(spot, f"the tables do not know the client's {code(target.name)}", about=about)
-        elif owner.package in ("os/exec", "os", "syscall", "k8s.io/utils/exec") and target.name in _STARTERS:
-            self._command(spot, argument(call, _STARTERS[target.name]))
+        elif starts_program(owner.package, target.name):
+            self._bypasses.command(spot, call, target.name)
         elif general().self_connecting.match(owner.package):
             self.ledger.doubt(spot, f"{code(_short(owner))}, outside the repository, sends requests of its own")
         else:
@@ -235,28 +209,6 @@ class Calls:
         if isinstance(first, go.Local) and _CONTEXT.search(source.file.variables[first.index].name):
             return True
         return isinstance(whole, Named | Foreign) and whole.package == "context"
-
-    def _command(self, spot: Spot, program: go.Expr | None) -> None:
-        for text in self.objects.constants.texts(spot.value(program)):
-            if (name := posixpath.basename(text or "")) not in general().harmless_commands:
-                runs = code(name) if name else "another program"
-                self.ledger.doubt(spot, f"the code runs {runs}, which can use the account too")
-
-
-def _given_owners(body: go.Body) -> Iterator[tuple[go.Expr, go.Span]]:
-    for call in body.calls:
-        if isinstance(call.callee, go.Select) and call.callee.name in ("SetOwnerReferences", "WithOwnerReferences"):
-            yield _without_metadata(call.callee.operand), call.span
-    for target, _, span in body.assignments:
-        if isinstance(target, go.Select) and target.name == "OwnerReferences":
-            yield _without_metadata(target.operand), span
-    for literal in body.literals:
-        if isinstance(inner := literal.field("ObjectMeta"), go.Literal) and inner.field("OwnerReferences"):
-            yield literal, literal.span
-
-
-def _without_metadata(expr: go.Expr) -> go.Expr:
-    return expr.operand if isinstance(expr, go.Select) and expr.name == "ObjectMeta" else expr
 
 
 def _short(owner: Named | Foreign) -> str:

@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cached_property
 
 from bot.evidence.go import nodes as go
 from bot.evidence.go.flow import Origin
@@ -12,8 +11,9 @@ from bot.evidence.go.ledger import Ledger, Spot
 from bot.evidence.go.libraries import RECEIVER, Row
 from bot.evidence.go.objects import UNKNOWN, Objects, merged
 from bot.evidence.go.packages import Func, Named
+from bot.evidence.go.reads import Reads
 from bot.evidence.go.resources import Resource
-from bot.evidence.go.statics import Many, Outside, argument, owner_key
+from bot.evidence.go.statics import Outside, argument
 
 _RESOURCE_PATH = re.compile(r"/?(?:api|apis/[^/]+)/[^/]+/.")  # anything shorter is discovery
 _WATCH = ("list", "watch")
@@ -23,7 +23,7 @@ _REQUEST_VERBS = ("get", "list", "watch", "create", "update", "patch", "delete",
 class Requests:
     def __init__(self, objects: Objects, ledger: Ledger) -> None:
         self.objects, self.ledger = objects, ledger
-        self.constants, self.statics, self.reach = objects.constants, objects.statics, objects.flow.reach
+        self.constants, self.statics, self._reads = objects.constants, objects.statics, Reads(objects)
         self._waiting: list[tuple[Spot, Resource, Row]] = []
         self._reconciled: set[tuple[str | None, str | None]] = set()
 
@@ -47,9 +47,11 @@ class Requests:
             resource = Resource(None if name.startswith("*") else row.group, name, texts == [row.sure_if])
             self.ledger.need(spot, resource, row.why, row.needs, row.may)
 
-    def adoption(self, spot: Spot, owned: go.Expr) -> None:
-        """An object is given owners by hand."""
-        for row in self.statics.libraries.rows("object", "SetOwnerReferences"):
+    def adoptions(self, func: Func) -> None:
+        """The objects that a function gives owners by hand."""
+        (row,) = self.statics.libraries.rows("object", "SetOwnerReferences")
+        for owned, span in _given_owners(func.function.body):
+            spot = Spot(func, span, False)
             self._waiting += [(spot, resource, row) for resource in self.objects.of(spot.value(owned))]
 
     def finish(self) -> None:
@@ -147,10 +149,11 @@ class Requests:
                 return row.needs, ("create",), "server-side apply" if kinds == {"apply"} else row.why
         if row.reads is None:
             return row.needs, row.may, row.why
-        modes = {self._mode(mode, spot, call, row, resource) for mode in self._readers(spot, call, target, row)}
-        if modes == {"direct"}:
+        client, given = (spot.value(argument(call, position, target)) for position in (row.reads, row.object or 0))
+        mode = self._reads.mode(client, given, resource)
+        if mode == "direct":
             return row.needs, (), row.why
-        if modes == {"cache"}:
+        if mode == "cache":
             return _WATCH, row.needs, f"{row.why} through the cache"
         return tuple(verb for verb in row.needs if verb == "list"), (*row.needs, *_WATCH), row.why
 
@@ -166,40 +169,6 @@ class Requests:
             for end in ends or ():
                 name = self.statics.workspace.symbol(end.expr, end.source)
                 yield None if not isinstance(name, Named) else "apply" if "Apply" in name.name else "merge"
-
-    def _readers(self, spot: Spot, call: go.Call, target: Outside, row: Row) -> list[str | None]:
-        assert row.reads is not None
-        return self.objects.words(spot.value(argument(call, row.reads, target)), "reads")
-
-    def _mode(self, reader: str | None, spot: Spot, call: go.Call, row: Row, resource: Resource) -> str | None:
-        """Whether a read goes to the `cache` or `direct` to the API server. None if it may do either."""
-        options = self._options
-        if reader == "direct":
-            return None if "reader" in options else reader
-        if reader != "manager":
-            return reader
-        if "client" in options or not self.reach.makes_manager:
-            return None
-        given = spot.value(argument(call, row.object or 0))
-        if self.objects.is_unstructured(given):
-            return None if "unstructured" in options else "direct"
-        uncached = [found for value in options.get("uncached", ()) for found in self.objects.of(value)]
-        if UNKNOWN in uncached or any(found[:2] == resource[:2] for found in uncached):
-            return None
-        return "cache" if self.objects.is_typed(given) else None
-
-    @cached_property
-    def _options(self) -> dict[str, list[Origin]]:
-        """The values of the fields that change how a client reads."""
-        found: dict[str, list[Origin]] = {}
-        for func, summary, _ in self.reach.bodies():
-            for owner, name, value, _span in summary.settings:
-                for row in self.statics.libraries.fields.get((owner_key(owner), name), ()):
-                    is_empty = isinstance(value, go.Literal) and not value.items
-                    if not (is_empty and isinstance(self.statics.type_of(value, func.source), Many)):
-                        for option in row.sets:
-                            found.setdefault(option, []).append(Origin(value, func.source))
-        return found
 
     def _send_by_hand(self, spot: Spot, request: Origin, handle: Handle, row: Row) -> None:
         """A request that was built step by step, as `Post().Resource("pods").SubResource("exec")`."""
@@ -228,3 +197,19 @@ def _below(resource: Resource, subresource: str | None) -> Resource:
     if subresource is None:
         return Resource(resource.group, None, False, resource.custom)
     return resource._replace(name=f"{resource.name or '*'}/{subresource}") if subresource else resource
+
+
+def _given_owners(body: go.Body) -> Iterator[tuple[go.Expr, go.Span]]:
+    for call in body.calls:
+        if isinstance(call.callee, go.Select) and call.callee.name in ("SetOwnerReferences", "WithOwnerReferences"):
+            yield _without_metadata(call.callee.operand), call.span
+    for target, _, span in body.assignments:
+        if isinstance(target, go.Select) and target.name == "OwnerReferences":
+            yield _without_metadata(target.operand), span
+    for literal in body.literals:
+        if isinstance(inner := literal.field("ObjectMeta"), go.Literal) and inner.field("OwnerReferences"):
+            yield literal, literal.span
+
+
+def _without_metadata(expr: go.Expr) -> go.Expr:
+    return expr.operand if isinstance(expr, go.Select) and expr.name == "ObjectMeta" else expr

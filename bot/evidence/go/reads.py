@@ -1,0 +1,47 @@
+"""Whether a controller-runtime client reads from its cache, which takes `list` and `watch` in place of `get`."""
+
+from functools import cached_property
+
+from bot.evidence.go import nodes as go
+from bot.evidence.go.flow import Origin
+from bot.evidence.go.objects import UNKNOWN, Objects
+from bot.evidence.go.resources import Resource
+from bot.evidence.go.statics import Many, owner_key
+
+
+class Reads:
+    def __init__(self, objects: Objects) -> None:
+        self.objects, self.statics, self.reach = objects, objects.statics, objects.flow.reach
+
+    def mode(self, client: Origin, given: Origin, resource: Resource) -> str | None:
+        """`cache` or `direct`. None if the read of the object that is `given` may go either way."""
+        modes = {self._mode(reader, given, resource) for reader in self.objects.words(client, "reads")}
+        return modes.pop() if len(modes) == 1 else None
+
+    def _mode(self, reader: str | None, given: Origin, resource: Resource) -> str | None:
+        options = self._options
+        if reader == "direct":
+            return None if "reader" in options else reader
+        if reader != "manager":
+            return reader
+        if "client" in options or not self.reach.makes_manager:
+            return None
+        if self.objects.is_unstructured(given):
+            return None if "unstructured" in options else "direct"
+        uncached = [found for value in options.get("uncached", ()) for found in self.objects.of(value)]
+        if UNKNOWN in uncached or any(found[:2] == resource[:2] for found in uncached):
+            return None
+        return "cache" if self.objects.is_typed(given) else None
+
+    @cached_property
+    def _options(self) -> dict[str, list[Origin]]:
+        """The values of the fields that change how a client reads."""
+        found: dict[str, list[Origin]] = {}
+        for func, summary, _ in self.reach.bodies():
+            for owner, name, value, _span in summary.settings:
+                for row in self.statics.libraries.fields.get((owner_key(owner), name), ()):
+                    is_empty = isinstance(value, go.Literal) and not value.items
+                    if not (is_empty and isinstance(self.statics.type_of(value, func.source), Many)):
+                        for option in row.sets:
+                            found.setdefault(option, []).append(Origin(value, func.source))
+        return found
