@@ -35,7 +35,9 @@ def comments(reading: Reading) -> Iterator[Edit | Left]:
     for place, permissions in grouped(verdicts, lambda held: held.marker or held.rule).items():
         if place in wanted:
             try:
-                yield comment_on(reading.file(place), place, {p: verdicts[p] for p in permissions}, reading.first.kinds)
+                yield comment_on(
+                    reading.file(place), place, {p: verdicts[p] for p in permissions}, reading.first.source.kinds
+                )
             except Unsafe as cause:
                 yield about("comment", permissions, f"There is no place for a comment: {cause}.")
 

@@ -118,7 +118,9 @@ def test_a_bundle_that_repeats_the_role_waits_for_its_generator_too():
 
 def test_bind_gets_a_marker_of_its_own():
     kept = marker("rolebindings", "create", "rbac.authorization.k8s.io")
-    files = project(f"{kept}\n{marker('nodes', 'get')}", rolebindings="create", nodes="get")
+    used = [marker("configmaps", "create"), marker("services", "create;delete")]
+    markers = "\n".join([kept, *used, marker("nodes", "get")])
+    files = project(markers, rolebindings="create", configmaps="create", services="create delete", nodes="get")
     files[ROLE] = files[ROLE].replace("''", "rbac.authorization.k8s.io", 1)
     files["config/rbac/worker.yaml"] = role(rule("nodes", "get"), "worker")
     call = 'c.Create(ctx, &rbacv1.RoleBinding{RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: "worker"}})\n\t'
@@ -128,6 +130,7 @@ def test_bind_gets_a_marker_of_its_own():
     )
     assert [line for line in text(fixed(files, ["remove"]), GO).split("\n") if line.startswith("//")] == [
         kept,
+        *used,
         "// Lets the operator bind `worker` without holding that role's permissions.",
         marker('clusterroles,resourceNames="worker"', "bind", "rbac.authorization.k8s.io"),
     ]
