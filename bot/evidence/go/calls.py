@@ -4,7 +4,7 @@ import re
 
 from bot.evidence.go import nodes as go
 from bot.evidence.go.bypasses import Bypasses, starts_program
-from bot.evidence.go.flow import Goal
+from bot.evidence.go.flow import Goal, Origin
 from bot.evidence.go.generated import VERSION, Handle, handle_of, step
 from bot.evidence.go.ledger import Spot
 from bot.evidence.go.libraries import RECEIVER, general
@@ -13,7 +13,7 @@ from bot.evidence.go.packages import Func, Named, Source
 from bot.evidence.go.reach import Summary
 from bot.evidence.go.requests import Requests
 from bot.evidence.go.resources import Resource
-from bot.evidence.go.statics import Abstract, Foreign, Outside, Type, argument, innermost, owner_key
+from bot.evidence.go.statics import Abstract, Foreign, Outside, Shape, Type, argument, innermost, owner_key
 from bot.prose import code
 
 _CONTEXT = re.compile(r"(?i)ctx|context")
@@ -129,11 +129,16 @@ class Calls:
         return True
 
     def _handle(self, value: go.Expr, source: Source) -> Handle | None:
-        """The handle that a value is, holds as an element, embeds or returns."""
+        """The handle that a value is, holds as an element, embeds, returns, or hides behind an interface."""
         whole = self.statics.type_of(value, source)
-        if isinstance(value, go.Closure):
-            results = source.file.functions[value.index].results
-            whole = self.statics.type_of(results[0], source) if results else None
+        shape = self.statics.underlying(whole)
+        if isinstance(shape, Shape) and isinstance(shape.node, go.FunctionType):
+            whole = self.statics.type_of(shape.node.results[0], shape.source) if shape.node.results else None
+        elif isinstance(shape, Shape) and isinstance(shape.node, go.InterfaceType):
+            for name in sorted(shape.node.methods.keys() & self.libraries.sending)[:1]:
+                for end in self.flow.origins(Origin(value, source), self._supplying(name)):
+                    if isinstance(behind := self.statics.type_of(end.expr, end.source), Handle):
+                        whole = behind
         parts: list[Type | None] = [part for part, _ in self.statics.embedded(innermost(whole))]
         methods = [func for part in parts if part for funcs in self.statics.methods(part).values() for func in funcs]
         parts += [self.statics.type_of(it.results[0], at) for it, at in methods if it.results and it.name[0].isupper()]

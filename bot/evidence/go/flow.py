@@ -20,6 +20,7 @@ from bot.evidence.go.statics import (
     Generic,
     Many,
     Outside,
+    Shape,
     Type,
     argument,
     innermost,
@@ -65,10 +66,20 @@ class Flow:
         self.reach, self.statics, self.steps = reach, reach.statics, steps
         self._found: dict[Hashable, list[Origin]] = {}
         self._dynamic: dict[go.Function, list[Caller]] = {}
+        self._given_away: set[go.Function] = set()
         self._nesting = 0
         # A function value may itself be passed through the call of a function value.
         for _ in range(2):
             self._dynamic, self._found = self._dynamic_callers(), {}
+        self._given_away, self._found = set(self._given_to_libraries()), {}
+
+    def _given_to_libraries(self) -> Iterator[go.Function]:
+        for func, summary, _ in self.reach.bodies():
+            given = (value for call, _ in summary.outside for value in call.arguments)
+            for value in chain(given, (value for _, _, value, _ in summary.settings)):
+                whole = self.statics.underlying(self.statics.type_of(value, func.source))
+                if isinstance(whole, Shape) and isinstance(whole.node, go.FunctionType) and whole.node.arity:
+                    yield from (found.function for found in self.functions(Origin(value, func.source)) if found)
 
     def _dynamic_callers(self) -> dict[go.Function, list[Caller]]:
         callers = defaultdict(list)
@@ -201,7 +212,8 @@ class Flow:
         for call, source, exact in chain(*callers):
             yield call, Origin(call, source, here.exact and exact)
         is_callback = function.receiver and function.name in general().callbacks
-        if not any(callers) or is_callback or (function in self.reach.handed_on and not dynamic):
+        is_handed_on = function in self._given_away or (function in self.reach.handed_on and not dynamic)
+        if not any(callers) or is_callback or is_handed_on:
             yield None
 
     def _parameter(self, here: Origin, variable: go.Variable, func: Func) -> Iterator[Origin]:
@@ -249,10 +261,11 @@ class Flow:
             return
         member = self.statics.member(self.statics.type_of(expr.operand, here.source), expr.name)
         if isinstance(member, Field):
-            yield from self._written(here, self.reach.writes.get((member.struct, expr.name), []))
+            writes = self.reach.writes.get((member.struct.identity, expr.name), [])
+            yield from self._written(here, writes)
             guessed = self.reach.writes.get(expr.name, [])
             yield from self._written(here._replace(exact=False), guessed)
-            if expr.name in member.struct.tagged or not self.reach.writes.get((member.struct, expr.name)):
+            if expr.name in member.struct.tagged or not writes:
                 yield here
         elif isinstance(member, Outside) and expr.name == "Items":
             yield here.at(expr.operand)

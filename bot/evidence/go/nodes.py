@@ -130,6 +130,12 @@ class StructType(Expr):
     fields: dict[str, Expr]
     embedded: tuple[str, ...]
     tagged: frozenset[str]  # fields that a decoder may fill
+    is_named: bool
+
+    @property
+    def identity(self) -> object:
+        """Structs with no name are one type wherever their fields are written out."""
+        return self if self.is_named else tuple(self.fields)
 
 
 @dataclass(eq=False, slots=True)

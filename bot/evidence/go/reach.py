@@ -106,7 +106,7 @@ def _add_mention(
 def _add_write(summary: Summary, whole: Type | None, name: str, value: go.Expr, at: go.Span, statics: Statics) -> None:
     member = statics.member(whole, name)
     if isinstance(member, Field):
-        summary.writes.append(((member.struct, name), value))
+        summary.writes.append(((member.struct.identity, name), value))
     elif not isinstance(member, Outside):
         summary.writes.append((name, value))
     if isinstance(member, Outside):

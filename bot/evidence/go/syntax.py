@@ -371,9 +371,10 @@ class _Reader:
                 first = name
         else:
             callee = self.on_identifier(function, False) if function.type == "identifier" else self.read(function)
-        return self.call(
-            callee, self.each(node, "arguments"), self.each(node, "type_arguments"), self.span(first, node)
-        )
+        arguments = self.each(node, "arguments")
+        if len(arguments) == 2 and isinstance(callee, go.Name | go.Select) and callee.name in ("copy", "Copy"):
+            self.store(go.Index(arguments[0]), arguments[1], node)
+        return self.call(callee, arguments, self.each(node, "type_arguments"), self.span(first, node))
 
     def on_type_conversion_expression(self, node: Node) -> go.Expr:
         target, operand = self.part(node, "type"), self.part(node, "operand")
@@ -479,7 +480,8 @@ class _Reader:
             fields.update(dict.fromkeys(names, declared))
             if declaration.child_by_field_name("tag"):
                 tagged.update(names)
-        return go.StructType(fields, tuple(embedded), frozenset(tagged))
+        is_named = node.parent is not None and node.parent.type == "type_spec"
+        return go.StructType(fields, tuple(embedded), frozenset(tagged), is_named)
 
     def on_interface_type(self, node: Node) -> go.Expr:
         members = _parts(node)

@@ -12,6 +12,16 @@ SAVE = "func save(c client.Client, o client.Object) { c.Create(nil, o) }"
     ("body", "items", "expected"),
     [
         ("var pod corev1.Pod; r.Create(ctx, &pod)", "", POD),
+        (
+            "l := []client.Object{&corev1.Pod{}}; copy(l, []client.Object{&corev1.Secret{}}); r.Create(ctx, l[0])",
+            "",
+            BOTH,
+        ),
+        (
+            "put(r.Client, struct{ o client.Object }{&corev1.Pod{}})",
+            "func put(c client.Client, it struct{ o client.Object }) { c.Create(nil, it.o) }",
+            POD,
+        ),
         ("r.Create(ctx, new(corev1.Pod))", "", POD),
         ("pod, _ := build(); r.Create(ctx, pod.DeepCopy())", "func build() (*corev1.Pod, error) { panic(0) }", POD),
         ("r.Create(ctx, build())", "func build() client.Object { return &corev1.Pod{} }", POD),
