@@ -17,12 +17,12 @@ ROOT = Path(__file__).parents[2]
 SERVE = [sys.executable, "-m", "bot"]
 
 
-def until(condition, what="the condition", every=0.05):
+def until(condition, what="the condition"):
     """Wait for a true value, and return it. The deadline only keeps a broken run from hanging."""
     deadline = time.monotonic() + PATIENCE
     while not (value := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(every)
+        time.sleep(0.05)
     return value
 
 

@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from tests import oracles
-from tests.github.chart import CHART, DOCUMENTED, UNDOCUMENTED, assert_one_review
+from tests.github.chart import CHART, DOCUMENTED, ROLE, UNDOCUMENTED, assert_one_review
 from tests.github.program import OPERATOR
 from tests.server.postgres import PASSWORD
 from tests.server.process import Server, until
@@ -62,10 +62,11 @@ def test_kill_9_at_each_stage(hub, server):
     held = [held_at(hub, *stage) for stage in STAGES]
     for _, trap in held:
         trap.wait()
-    analysed, waiting = new_pull(hub), new_pull(hub)
+    slow_to_analyse = {ROLE: UNDOCUMENTED[ROLE] + "{{ range until 30000 }}{{ $n := add . 1 }}{{ end }}" * 2}
+    analysed, waiting = hub.repo(CHART).pull(slow_to_analyse), new_pull(hub)
     analysed.event().send()
-    until(lambda: frozen_analysis(server), "the analysis", every=0.002)
-    assert waiting.event().send() == 202
+    until(lambda: frozen_analysis(server), "the analysis")
+    assert waiting.event().send() == 202  # Every slot is taken, so this one is only stored.
     server.kill()
     assert analysed.comments == waiting.comments == []
     server.start().settle()
