@@ -10,6 +10,7 @@ from bot.evidence.go.resources import Resources
 from bot.evidence.go.statics import Outside, argument
 
 MOST = 64
+_LONGEST = 512
 _NESTING = 16
 _ORDER = {
     "GroupVersionKind": ("Group", "Version", "Kind"),
@@ -44,7 +45,7 @@ class Constants:
         if isinstance(expr, go.Sum):
             choices = list(islice(product(*(self.texts(end.at(part)) for part in expr.parts)), MOST + 1))
             joined = [None if None in parts else "".join(map(str, parts)) for parts in choices]
-            return joined if len(joined) <= MOST else [None]
+            return joined if len(joined) <= MOST and all(len(it or "") <= _LONGEST for it in joined) else [None]
         symbol = self.statics.workspace.symbol(expr, end.source)
         if isinstance(symbol, Named):
             if symbol.name == "GroupName":

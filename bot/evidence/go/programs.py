@@ -20,6 +20,7 @@ from bot.evidence.go.requests import Requests
 from bot.evidence.go.resources import Resources
 from bot.evidence.go.statics import Statics
 from bot.evidence.markers import read_markers
+from bot.limits import PastLimit
 from bot.prose import code
 from bot.rbac.kinds import Kind, builtin_kinds
 from bot.trees.tree import Tree
@@ -62,6 +63,10 @@ def _unread(entry: Site, why: str) -> Program:
     return Program((), "Go", entry, doubts=(Doubt(entry, why),), notice=f"Usage is unknown, as {why}.")
 
 
+def _too_long(entry: Site) -> str:
+    return f"following the code of {code(entry.path)} takes more than the limit of {PROGRAM_STEPS:,} steps"
+
+
 class _Reader:
     def __init__(self, workspace: Workspace, kinds: Sequence[Kind]) -> None:
         self.names = Names(workspace.tree, workspace.module_of(""))
@@ -86,14 +91,17 @@ class _Reader:
             self._shared[module.folder] = _Shared(statics, Resources(statics, self._kinds))
         try:
             return self._read(main, entry, self._shared[module.folder])
+        except PastLimit:
+            self._steps -= PROGRAM_STEPS
+            return _unread(entry, _too_long(entry))
         except RecursionError:
             del self._shared[module.folder]
             return _unread(entry, f"the code of {code(entry.path)} nests too deeply to be followed")
 
     def _read(self, main: Package, entry: Site, shared: _Shared) -> Program:
-        reach = Reach(main, shared.statics, shared.summaries)
+        reach = Reach(main, shared.statics, shared.summaries, PROGRAM_STEPS)
         shared.resources.learn(reach.packages)
-        flow, gates = Flow(reach, PROGRAM_STEPS), Gates(reach)
+        flow, gates = Flow(reach, reach.steps), Gates(reach)
         constants, ledger = Constants(flow, shared.resources), Ledger(gates, self._claimed)
         Calls(Requests(Objects(constants, gates), ledger)).read_all()
         grants = Grants(constants, ledger)
@@ -117,9 +125,8 @@ class _Reader:
                 self.inert.add(main)
         notice = None
         if flow.steps <= 0:
-            why = f"following the values of {code(entry.path)} takes more than the limit of {PROGRAM_STEPS:,} steps"
-            doubts.append(Doubt(entry, why))
-            notice = f"Nothing is called unused, as {why}."
+            doubts.append(Doubt(entry, _too_long(entry)))
+            notice = f"Nothing is called unused, as {_too_long(entry)}."
         newer = shared.statics.libraries.newer.items()
         return Program(
             (),

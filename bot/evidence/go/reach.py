@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from bot.evidence.go import nodes as go
@@ -11,6 +11,7 @@ from bot.evidence.go.generated import Handle
 from bot.evidence.go.libraries import general
 from bot.evidence.go.packages import Func, Global, Named, Package, Source
 from bot.evidence.go.statics import Abstract, Field, Foreign, Outside, Shape, Statics, Type, innermost
+from bot.limits import PastLimit
 
 
 class Value(NamedTuple):
@@ -120,8 +121,9 @@ class Reach:
     not known. Assignments, unlike literals, are also kept under the type's name and the field's.
     """
 
-    def __init__(self, main: Package, statics: Statics, summaries: dict[Func, Summary]) -> None:
-        self.statics, self._summaries = statics, summaries
+    def __init__(self, main: Package, statics: Statics, summaries: dict[Func, Summary], steps: int) -> None:
+        self.statics, self._summaries, self.steps = statics, summaries, steps
+        self._method_names = cache(self._names_of_methods)
         self.packages = statics.workspace.imported_by(main)
         self.sure: dict[Func, bool] = {}
         self.callers: dict[go.Function, list[Caller]] = defaultdict(list)
@@ -201,7 +203,7 @@ class Reach:
             for method in self._wanted.get(name, ()):
                 self._dispatch(method, names, func)
 
-    def _method_names(self, whole: Type | None) -> frozenset[str] | None:
+    def _names_of_methods(self, whole: Type | None) -> frozenset[str] | None:
         names: set[str] = set()
         for part, _ in self.statics.embedded(whole):
             names.update(self.statics.methods(part))
@@ -210,12 +212,18 @@ class Reach:
         return frozenset(names)
 
     def _dispatch(self, method: Abstract, supplied: frozenset[str] | None, func: Func) -> None:
+        self._spend(1)
         signature = method.signature and method.signature.node
         if isinstance(signature, go.FunctionType) and signature.arity != len(func.function.parameters):
             return
         if supplied is None or (self._method_names(method.interface) or set()) <= supplied:
             self.implementers[method][func] = None
             (self._todo if method.interface else self._maybe).append(func)
+
+    def _spend(self, steps: int) -> None:
+        self.steps -= steps
+        if self.steps < 0:
+            raise PastLimit("matching its interfaces takes too many steps")
 
     def _link(self) -> None:
         for func, summary, sure in self.bodies():
@@ -225,6 +233,7 @@ class Reach:
                 self.callers[called.function].append(Caller(call, source, sure))
             for made, method in summary.abstract:
                 implementers = self.implementers.get(method, {})
+                self._spend(len(implementers))
                 for called in implementers:
                     if made is None:
                         self.handed_on.add(called.function)

@@ -135,6 +135,19 @@ def test_a_program_past_its_steps_keeps_every_grant(monkeypatch):
     assert "limit of 1 steps" in program.notice
 
 
+def test_matching_interfaces_counts_against_the_steps(monkeypatch):
+    monkeypatch.setattr(programs, "PROGRAM_STEPS", 50)
+    items = "".join(f"type I{n} interface{{ Do() }}\ntype T{n} int\nfunc (T{n}) Do() {{}}\n" for n in range(10))
+    program = program_of(operator("".join(f"I{n}(T{n}(0)).Do()\n" for n in range(10)) + POD, items))
+    assert (program.needs, doubts_of(program)) == ((), "* *")
+    assert "limit of 50 steps" in program.notice
+
+
+def test_a_string_that_keeps_doubling_is_not_built():
+    body = 's0 := "git"\n' + "".join(f"s{n + 1} := s{n} + s{n}; exec.Command(s{n})\n" for n in range(60))
+    assert doubts_of(program_of(operator(POD + "\n" + body))) == "* *"
+
+
 def test_programs_past_the_steps_of_the_repository_are_not_read(monkeypatch):
     monkeypatch.setattr(programs, "REPOSITORY_STEPS", 1)
     first, second = programs_of({"go.mod": go_mod(), "a/a.go": main_with("Create"), "b/b.go": main_with("Delete")})
