@@ -159,7 +159,9 @@ def markers_of(role: Role, markers: Sequence[Marker]) -> list[Marker]:
     shared, is_usual = len(held & claimed), posixpath.basename(role.place.path) == "role.yaml"
     agrees = shared >= len(held | claimed) * (_AGREEMENT_IN_THE_USUAL_FILE if is_usual else _AGREEMENT)
     # The generator sorts verbs. Such a role that holds far more than is claimed was written before markers were cut.
-    is_stale = is_usual and shared >= len(claimed) * _AGREEMENT and all(map(_has_sorted_verbs, role.rules))
+    # A claim of `bind` often replaces what was cut, and the role does not hold it yet.
+    older = {grant for grant in claimed if grant.verb != "bind" or grant in held}
+    is_stale = is_usual and shared >= (len(older) or 1) * _AGREEMENT and all(map(_has_sorted_verbs, role.rules))
     return found if agrees or is_stale else []
 
 

@@ -87,7 +87,9 @@ def test_a_role_kept_by_hand_is_left_alone(text):
 
 
 def test_a_role_stays_generated_while_the_generator_has_yet_to_run():
-    found = marked(role(["pods create,delete,get,list,patch,update,watch", "batch/jobs create,delete"]))
+    bind = "// +kubebuilder:rbac:groups=rbac.authorization.k8s.io,resources=clusterroles,verbs=bind\n"
+    stale = role(["pods create,delete,get,list,patch,update,watch", "batch/jobs create,delete"])
+    found = marked(stale, f"// {WHY}\n{JOBS}\n{PODS}{bind}")
     assert {words: at for words, at in found.items() if at[0]} == AT_THE_MARKERS
 
 
