@@ -5,11 +5,12 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 
 from bot.rbac.comparison import BindingChange, Change, Comparison
-from bot.rbac.model import Grant, Permission, Ref, Role
+from bot.rbac.model import Binding, Grant, Permission, Ref, Role
 from bot.rbac.pairing import grouped
 from bot.result import Finding
 
 _DERIVED = re.compile(r"bundle|dist/|release|render|example|sample|generated|install|all-in-one|_out", re.IGNORECASE)
+_DISTINCTIVE = 6  # grants: two smaller roles can be alike by chance
 
 
 class Copies:
@@ -38,7 +39,7 @@ class Copies:
                 made <= theirs
                 and (other_rank == 0 or not comparison.head.chart)
                 and (other is not comparison or (not other.head.chart and original.place.path != role.place.path))
-                and _alike(role, original)
+                and _alike(role, original, is_source=other_rank < 2 and other is not comparison)
                 for other_rank, other, original, theirs in originals.get(min(made, key=str), [])[:50]
             ):
                 self._changes.update(changes)
@@ -50,18 +51,17 @@ class Copies:
     def _find_bindings(self, comparisons: Sequence[Comparison]) -> None:
         copied = {ref for *_, ref in self._roles}
         changes = [(comparison, change) for comparison in comparisons for change in comparison.bindings]
-        first: dict[Hashable, tuple[Comparison, str]] = {}
+        originals: dict[Hashable, list[Binding]] = {}
         for comparison, change in sorted(changes, key=lambda pair: _rank(pair[0], pair[1].binding.role_place.path)):
-            binding, path = change.binding, change.binding.role_place.path
+            binding = change.binding
             subject = binding.subject.kind if binding.subject.kind == "ServiceAccount" else binding.subject
-            essence = change.kind, binding.ref.kind, subject, binding.subject.name == "default"
-            role = re.sub(r"^release-", "", binding.role.name)
-            origin = first.setdefault((essence, role), (comparison, path))
-            first.setdefault(essence, origin)
-            if binding.role in copied:
-                origin = first[essence]
-            if not comparison.head.chart and origin != (comparison, path):
+            earlier = originals.setdefault((change.kind, binding.ref.kind, subject), [])
+            if not comparison.head.chart and any(
+                _repeats(binding, one, binding.role in copied) for one in earlier[:200]
+            ):
                 self._changes.add(change)
+            else:
+                earlier.append(binding)
 
     def split(self, comparison: Comparison) -> tuple[Comparison, Comparison]:
         """The changes that are the install's own, and those that repeat another's."""
@@ -74,15 +74,19 @@ class Copies:
         return part(False), part(True)
 
     def once(self, findings: Sequence[Finding]) -> list[Finding]:
-        """The findings, less those on copies. An error stays unless an original has one of its kind."""
+        """The findings, less those on copies. An error stays unless an original has the same one."""
         bindings = (change.binding for change in self._changes if isinstance(change, BindingChange))
         places = {place for binding in bindings for place in (binding.place, binding.role_place)}
 
         def on_copy(finding: Finding) -> bool:
             return (finding.install, finding.place.path, finding.role) in self._roles or finding.place in places
 
-        raised = {finding.check for finding in findings if not on_copy(finding)}
-        return [f for f in findings if not on_copy(f) or (f.severity == "error" and f.check not in raised)]
+        raised = {_danger(finding) for finding in findings if not on_copy(finding)}
+        return [f for f in findings if not on_copy(f) or (f.severity == "error" and _danger(f) not in raised)]
+
+
+def _danger(finding: Finding) -> Hashable:
+    return finding.check, frozenset(grant._replace(name=None) for grant in finding.grants)
 
 
 def _rank(comparison: Comparison, path: str, role: Role | None = None) -> tuple[int, bool, int, str]:
@@ -96,11 +100,28 @@ def _essence(change: Change) -> Hashable:
     return change.kind, change.grants[0]._replace(name=None), bool(change.permission.names)
 
 
-def _alike(copy: Role, original: Role) -> bool:
-    """Most of each is in the other. A rendered copy lacks what is switched off."""
+def _alike(copy: Role, original: Role, is_source: bool) -> bool:
+    """Most of each is in the other, less what is switched off. A namesake or a built file needs no more than that."""
 
     def grants(permissions: Iterable[Permission]) -> set[Grant]:
         return {permission.grants[0]._replace(name=None) for permission in permissions}
 
     mine, rendered = grants(copy.permissions), grants(held for held in original.permissions if held.active)
-    return len(mine & grants(original.permissions)) * 2 > max(len(mine), len(rendered))
+    derived = _DERIVED.search(copy.place.path) or (is_source and len(mine) >= _DISTINCTIVE)
+    return len(mine & grants(original.permissions)) * 2 > max(len(mine), len(rendered)) and bool(
+        derived or _namesakes(copy.ref, original.ref)
+    )
+
+
+def _repeats(copy: Binding, original: Binding, role_is_copy: bool) -> bool:
+    if copy.role_place.path == original.role_place.path or (copy.subject.name == "default") != (
+        original.subject.name == "default"
+    ):
+        return False
+    return role_is_copy or (_namesakes(copy.role, original.role) and _namesakes(copy.subject, original.subject))
+
+
+def _namesakes(one: Ref, other: Ref) -> bool:
+    """Helm and kustomize put a prefix before a name."""
+    short, long = sorted((one.name.removeprefix("release-"), other.name.removeprefix("release-")), key=len)
+    return f"-{long}".endswith(f"-{short}")

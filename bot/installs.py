@@ -21,7 +21,7 @@ from bot.trees.tree import Tree
 _FIXTURE = re.compile(r"(?:^|/)(?:tests?|testdata|test-data|e2e|e2e-tests?|fixtures?|__\w+__|\w+[-_]tests)/")
 _MAY_MATTER = re.compile(r"Role|verbs|roleRef|ServiceAccount")
 _PATCH_STEP = re.compile(r"""\bop["']?: *["']?(?:add|replace)\b""")
-_RBAC_PATCH = re.compile(r"""path["']?: *["']?/rules(?:/[-\d][\w/-]*)?["']?,?$""", re.MULTILINE)
+_RBAC_PATCH = re.compile(r"""path["']?: *["']?/(?:rules|subjects|roleRef)(?:/[\w/-]*)?["']?,?$""", re.MULTILINE)
 _LOCAL_DEPENDENCY = re.compile(r"file://([^\s\"',}]+)")
 _PARTS_OF_AN_INSTALL = frozenset({"rbac", "roles", "manager", "crds", "crd"})
 _KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml")
@@ -148,10 +148,10 @@ class Layout:
             except Unreadable as problem:
                 reader.refuse(path, problem)
                 continue
-            if "/rules" in content and _PATCH_STEP.search(content) and (patch := _RBAC_PATCH.search(content)):
+            if _PATCH_STEP.search(content) and (patch := _RBAC_PATCH.search(content)):
                 line = content.count("\n", 0, patch.start()) + 1
                 reader.refuse(
-                    path, Unreadable("this JSON patch edits a role's rules, and patches are not applied", line)
+                    path, Unreadable("this JSON patch edits a role or a binding, and patches are not applied", line)
                 )
             if "kind" in content and (_MAY_MATTER.search(content) or (workloads and "containers" in content)):
                 documents = Slot(Spot(path, 1))

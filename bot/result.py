@@ -61,7 +61,7 @@ class Review:
     @property
     def quiet(self) -> bool:
         """No change to access and nothing to report, so the pull request gets no comment."""
-        changed = any(install.changes or install.bindings for install in self.installs)
+        changed = any(install.changes or install.bindings or install.aggregations for install in self.installs)
         return not (changed or self.findings or self.unread or self.settings_notices)
 
     def fails(self, level: str) -> bool:

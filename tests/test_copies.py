@@ -2,6 +2,8 @@
 
 from textwrap import indent
 
+import pytest
+
 from bot.report import markdown
 from tests.charts import TEMPLATE, audited, chart, findings, reviewed, role, rule
 
@@ -69,3 +71,16 @@ def test_a_small_role_that_a_large_one_covers_is_no_copy():
 def test_a_role_that_moves_out_of_a_fixture_is_new():
     text = role(rule("users", "impersonate"))
     assert findings(reviewed({"tests/role.yaml": text}, {"deploy/role.yaml": text}), "impersonation")
+
+
+def test_two_roles_that_gain_the_same_verb_are_each_judged():
+    base, head = ({f"deploy/{name}.yaml": role(rules, name) for name in "ab"} for rules in (BEFORE, AFTER))
+    assert len(findings(reviewed(base, head), "unexplained-addition")) == 2
+
+
+@pytest.mark.parametrize(("other", "errors"), [("backup", 2), ("prod-op", 1)])
+def test_a_binding_is_a_copy_only_for_the_same_account(other, errors):
+    text = "kind: ClusterRoleBinding\nmetadata: {name: b}\nroleRef: {kind: ClusterRole, name: cluster-admin}\n"
+    text += "subjects: [{kind: ServiceAccount, name: NAME, namespace: n}]"
+    files = {f"deploy/{name}.yaml": text.replace("NAME", name) for name in ("op", other)}
+    assert len(findings(reviewed({}, files), "admin-binding")) == errors

@@ -10,7 +10,7 @@ from bot.rbac.wording import grants_of
 from bot.result import Finding
 from bot.risks.assess import Judge
 from bot.risks.findings import table_findings
-from bot.risks.gains import new_labels, outside_aggregates
+from bot.risks.gains import outside_aggregates
 from bot.risks.reach import named, reach_of
 from bot.risks.table import abilities
 
@@ -20,7 +20,7 @@ def escalation(comparison: Comparison) -> Iterator[Finding]:
     yield from table_findings(comparison, "escalation")
     judge = Judge(comparison.head)
     for role in comparison.head.roles:
-        labels = [label for label in new_labels(comparison, role) if built_in_aggregates(label)]
+        labels = [label for label in comparison.new_labels(role) if built_in_aggregates(label)]
         old = comparison.paired.get(role)
         before = outside_aggregates(old.ref, old.labels) if old else []
         if names := [name for name in outside_aggregates(role.ref, labels) if name not in before]:

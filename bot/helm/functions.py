@@ -278,7 +278,8 @@ def _coalesce(r: "Renderer", *arguments: Value) -> Value:
 
 def _default(r: "Renderer", fallback: Value, given: Value = (None, None)) -> Value:
     """A list that stands in for another is an arm of its own. A word that does is nearly always a name."""
-    if fallback[0] and given[0] and isinstance(fallback[0], list) and isinstance(given[1], str):
+    matters = isinstance(fallback[0], list) or fallback[0] in ("cluster-admin", "*")
+    if matters and fallback[0] and given[0] and isinstance(given[1], str):
         return _ternary(r, given, fallback, given)
     return _coalesce(r, given, fallback)
 

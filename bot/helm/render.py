@@ -59,6 +59,7 @@ class Renderer:
         self.premises: list[Condition] = []  # when the variables just read have the values that they have
         self.decisions: list[Condition] = []
         self.reads = 0
+        self.admin_calls = 0  # of helpers that name cluster-admin
 
     @property
     def origin(self) -> tuple[Spot, Stamp]:
@@ -104,7 +105,8 @@ class Renderer:
             raise PastLimit(f"its includes nest deeper than the limit of {limits.INCLUDE_DEPTH}")
         switches, trail, reads, left = self.switches, self.trail, self.reads, self.budget.left
         passed, bent, decisions = len(switches.passed), len(switches.bent), len(self.decisions)
-        recursive = name in self.calls
+        recursive, admin_calls = name in self.calls, self.admin_calls
+        self.admin_calls += source.names_admin(body)
         self.trail = hash((trail, self.spot))
         self.calls.append(name)
         try:
@@ -117,7 +119,7 @@ class Renderer:
         self.trail = trail
         if recursive:  # A helper that walks unknown data would ask for new arms without end.
             switches.passed[passed:] = [arm for arm in switches.passed[passed:] if arm.taken]
-        if text.strip() and len(text) < 300 and WORD.fullmatch(text.strip()):
+        if text.strip() and len(text) < 300 and WORD.fullmatch(text.strip()) and admin_calls == self.admin_calls:
             # A helper that yields one word is nearly always a name, and a role under another name is no new role.
             # Its arms are explored only where the word turns out to be a kind, a verb or a resource.
             switches.passed[passed:] = [arm for arm in switches.passed[passed:] if arm.structural]

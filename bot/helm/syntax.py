@@ -75,6 +75,10 @@ class Source:
             piece = self._pieces[id(node)] = self.text.cut(self._index(node.start), self._index(end))
         return piece
 
+    def names_admin(self, body: nodes.ListNode) -> bool:
+        start, end = (body.nodes[0].start, body.nodes[-1].end) if body.nodes else (0, 0)
+        return self.text.find("cluster-admin", self._index(start), self._index(end)) >= 0
+
     def arm(self, body: nodes.ListNode | None) -> Arm:
         if body is None:
             return Arm()

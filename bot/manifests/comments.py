@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import Literal, NamedTuple
 
 _LONGEST = 4_000
@@ -11,7 +11,7 @@ _ACTION = re.compile(r"\{\{-?\s*/\*(?P<comment>.*?)(?:\*/\s*-?\}\}|\Z)|\{\{.*?(?
 _SILENT_ACTION = re.compile(r"\{\{-?\s*(?:(?:if|else|end|with|range|define)\b|\$\w*\s*:?=)")
 _QUOTED_OR_COMMENT = re.compile(r""""[^"]*"|'[^']*'|(?:^|(?<=[\s\0]))#(.*)""")
 _LICENCE = re.compile(
-    r"\bcopyright\b|\bspdx-license|\blicensed (?:under|to)\b|all rights reserved|\bdo not edit\b", re.IGNORECASE
+    r"(?i:^\W*(?:copyright|spdx-license|licensed (?:under|to)|do not edit)\b|all rights reserved)|DO NOT EDIT"
 )
 _DIRECTIVE = re.compile(
     r"(?:\+\w+[:.]|@(?:schema|default|ignored?|skip)\b|Source: \S+$|yaml-language-server|yamllint\b|prettier-ignore"
@@ -21,14 +21,22 @@ _DIRECTIVE = re.compile(
 )
 _YAML = re.compile(
     r"""(?:-\s+)?(?:(?:apiGroups|resources|verbs|resourceNames|nonResourceURLs|rules|kind|name)\s*:\s*"""
-    r"""(?:\[.*|\S*)|[\[{].*[\]}],?)(?:\s+\#.*)?$|-\s*\S*(?:\s+\#.*)?$"""
+    r"""(?:\[.*|\S*)|(?:\[[^\]]*\]|\{.*\}),?)(?:\s+\#.*)?$|-\s*\S*(?:\s+\#.*)?$"""
 )
 _TODO = re.compile(r"(?:TODO|FIXME|XXX|TBD)\b(?:\([^)]*\))?", re.IGNORECASE)
 _FILLER = re.compile(
     r"a|an|the|and|or|to|on|for|of|in|it|this|these|is|are|we|can|may|all|allow|permission|access|rule|rbac|verb"
-    r"|resource|need|needed|required|grant|add|added|new|comment|explain|document|why|later|me|here|reason"
+    r"|resource|need|needed|required|grant|add|added|new|comment|explain|document|why|later|me|here|reason|core|api|group"
 )
-_DENIAL = re.compile(r"\b(?:no|not|never|neither|nor|without|cannot|unneeded|unnecessary)\b|n't\b", re.IGNORECASE)
+_DENIAL = re.compile(r"\b(?:no|not|never|neither|nor|without|cannot|instead of|rather than)\b|n't\b", re.IGNORECASE)
+_STILL_DENIED = re.compile(
+    r"\W*(?:needs?|to|be|able|or|nor|longer|any|for|get|list|watch|create|update|patch|delete)\W*", re.IGNORECASE
+)
+_NEEDLESS = re.compile(
+    r"(?:\bnot|\bnever|\bno longer|n't) (?:needed|required|necessary|used|granted)\b"
+    r"|\b(?:unneeded|unnecessary|omitted|left out)\b",
+    re.IGNORECASE,
+)
 _CLAUSE = re.compile(r"[.;:!?](?:\s|$)|[()]|\s[-\u2013\u2014]+\s|\b(?:but|because|so|since|only|just|if|when|unless)\b")
 
 
@@ -108,9 +116,14 @@ def explanation(lines: Sequence[str], words: Iterable[str]) -> str | None:
         line for line in cleaned if line.strip("-") and not _DIRECTIVE.match(line) and not _YAML.match(line)
     )
     text = text[:_LONGEST]
-    own = {stem for word in words for stem in stems(word)}
+    own = {form for word in words for stem in stems(word) for form in _forms(stem)}
     said = [word for word in stems(_TODO.sub("", text)) if not _FILLER.fullmatch(word)]
     return " ".join(text.split()) if any(word not in own for word in said) else None
+
+
+def wording(comment: str) -> str:
+    """A comment's words, whatever their case, number or punctuation, and with no `TODO`."""
+    return "".join(f"[{word}]" for word in stems(_TODO.sub("", comment)))
 
 
 def stems(text: str) -> list[str]:
@@ -130,18 +143,22 @@ def names(comment: str, value: str) -> bool:
     said = stems(comment)
     said += [first + second for first, second in pairwise(said)]
     wanted = stems(value)
-    return bool(wanted) and all(
-        any(form in said for form in (word, f"{word.removesuffix('e')}ed", f"{word.removesuffix('e')}ing"))
-        for word in wanted
-    )
+    return bool(wanted) and all(any(form in said for form in _forms(word)) for word in wanted)
+
+
+def _forms(word: str) -> tuple[str, ...]:
+    root = "gett" if word == "get" else word.removesuffix("e")
+    return word, f"{root}ed", f"{root}ing"
 
 
 def denies(comment: str, value: str) -> bool:
-    """Whether the comment says that this is not needed: "no `list` is needed", "not watched"."""
+    """Whether the comment says that this is not needed: "no `list` is needed", "not watched", "`get` is omitted"."""
     for clause in _CLAUSE.split(comment):
         for denial in _DENIAL.finditer(clause):
-            after, before = clause[denial.end() :], clause[: denial.start()].rpartition(",")[2]
-            needless = re.match(r"\s*(?:longer )?(?:needed|required|necessary|used|granted)\b", after)
-            if names(" ".join(after.split()[:4]), value) or (needless and names(before, value)):
+            after = clause[denial.end() :].split()
+            reach = max(4, sum(1 for _ in takewhile(_STILL_DENIED.fullmatch, after)) + 1)
+            if names(" ".join(after[:reach]), value):
                 return True
+        if any(names(clause[: found.start()].rpartition(",")[2], value) for found in _NEEDLESS.finditer(clause)):
+            return True
     return False

@@ -52,7 +52,7 @@ def other_kind(document: str, workloads: bool) -> bool:
         and not _RBAC_VERSION.search(document)
         and all(
             (kind.isalnum() or podless)
-            and kind not in ROLES | BINDINGS | {"ServiceAccount", "ClusterServiceVersion"}
+            and kind not in ROLES | BINDINGS | {"ServiceAccount", "ClusterServiceVersion", "Template"}
             and not kind.endswith("List")
             and not (workloads and kind in WORKLOADS)
             for kind in kinds

@@ -91,8 +91,9 @@ class Merger:
 
     def _document(self, node: yaml.Node) -> None:
         keys = pairs(node) if isinstance(node, yaml.MappingNode) else {}
-        if "kind" in keys and "items" in keys and isinstance(keys["items"][1], yaml.SequenceNode):
-            for item in keys["items"][1].value:
+        _, items = keys.get("items") or keys.get("objects") or (None, None)  # of a List, or an OpenShift Template
+        if "kind" in keys and isinstance(items, yaml.SequenceNode):
+            for item in items.value:
                 self._document(item)
         elif "kind" in keys:
             wishes = self.wishes
@@ -142,7 +143,7 @@ class Merger:
         if isinstance(node, yaml.MappingNode):
             slot.is_mapping = True
             for name, (key_node, value) in pairs(node).items():
-                if name in _KEYS or key in _FREE:
+                if name in _KEYS or key in _FREE or key == "rules":
                     inner = slot.fields.get(name) or slot.fields.setdefault(name, Slot(self._spot(key_node)))
                     self._fill(inner, value, self._sight(inner, key_node, condition), "" if key in _FREE else name)
         elif isinstance(node, yaml.SequenceNode):

@@ -20,6 +20,7 @@ def compare(base: Install, head: Install, auditing: bool = False) -> Comparison:
     for old, new in pair_roles(base, head):
         had, has = _holders(old), _holders(new)
         earlier.update(_earlier(new, had, has))
+        earlier.update(list(_rewritten(old, new, earlier)))
         changes += _changes(old, new, had, has, earlier)
         for role in new if old else ():
             grants = set(grants_of(role.permissions)) if len(old) > 1 else set()
@@ -56,6 +57,22 @@ def _earlier(new: Group, had: _Holders, has: _Holders) -> Iterator[tuple[Rule, t
         shared = shared or [old for grant in grants for old in gone.get(grant._replace(name=None), ())]
         if shared:
             yield rule, tuple(dict.fromkeys(old for grant in shared for _, old in had[grant][:20]))
+
+
+def _rewritten(
+    old: Group, new: Group, earlier: Mapping[Rule, tuple[Rule, ...]]
+) -> Iterator[tuple[Rule, tuple[Rule, ...]]]:
+    """A rule that was replaced below an untouched comment is still that rule. Another API group alone is no rewrite."""
+
+    def actions(rule: Rule) -> set[tuple[str | None, str]]:
+        return {(held.resource, held.verb) for held in rule.permissions}
+
+    rules = [rule for role in new for rule in role.rules if rule.heading]
+    alive = {before for rule in rules for before in earlier.get(rule, ()) if before.heading == rule.heading}
+    gone = {rule.heading: rule for role in old for rule in role.rules if rule not in alive}
+    for rule in rules:
+        if rule not in earlier and rule.heading in gone and not actions(rule) <= actions(gone[rule.heading]):
+            yield rule, (gone[rule.heading],)
 
 
 def _changes(

@@ -6,7 +6,7 @@ from typing import Literal
 
 from bot.evidence.usage import Usage
 from bot.rbac.kinds import Kind
-from bot.rbac.model import Binding, Grant, Install, Permission, Ref, Role, Rule
+from bot.rbac.model import Binding, Grant, Install, Label, Permission, Ref, Role, Rule
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -48,6 +48,18 @@ class Comparison:
     @property
     def added(self) -> list[Change]:
         return [change for change in self.changes if change.kind == "added"]
+
+    def new_labels(self, role: Role) -> list[Label]:
+        """Those that the role gains, or that the values now turn on."""
+        old = self.paired.get(role)
+        before = old.labels if old and old.ref.kind == role.ref.kind else ()
+        known = {(label.key, label.value, on) for label in before for on in (False, label.active)}
+        return [label for label in role.labels if (label.key, label.value, label.active) not in known]
+
+    @property
+    def aggregations(self) -> list[tuple[Role, Label]]:
+        """The labels by which existing roles newly hand their rules to others."""
+        return [(role, label) for role in self.paired for label in self.new_labels(role) if "aggregate" in label.key]
 
     @property
     def new_rules(self) -> list[Rule]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from bot.manifests.comments import denies, names, stems
+from bot.manifests.comments import denies, names, wording
 from bot.rbac.model import Item, Permission, Rule
 
 
@@ -18,19 +18,25 @@ class Additions:
         return {(item.field, item.value) for old in self.earlier for held in old.permissions for item in held.items}
 
     @cached_property
-    def _old_comments(self) -> set[tuple[str, ...]]:
+    def _old_comments(self) -> list[str]:
         held = [permission for old in self.earlier for permission in old.permissions]
         comments = {old.heading for old in self.earlier} | {item.comment for p in held for item in p.items}
-        return {tuple(stems(comment)) for comment in comments | {p.comment for p in held} if comment}
+        return sorted({wording(text) for text in comments | {p.comment for p in held} if text}, key=len, reverse=True)
 
     def _is_new(self, comment: str | None) -> bool:
-        return comment is not None and tuple(stems(comment)) not in self._old_comments
+        """Old comments put end to end say nothing new."""
+        rest = wording(comment or "")
+        for old in self._old_comments:
+            rest = rest.replace(old, "")
+        return bool(rest)
 
     @cached_property
     def _beside(self) -> dict[Item, str]:
         """For each new item, the comment on its own line or on its run of added lines."""
         items = {item for permission in self.rule.permissions for item in permission.items}
         old_lines = {item.place for item in items if (item.field, item.value) in self._known}
+        kept = {item.comment for item in items if (item.field, item.value) in self._known}
+        had = {item.comment for old in self.earlier for held in old.permissions for item in held.items}
         found: dict[Item, str] = {}
         previous, comment = None, None
         for item in sorted(items, key=lambda item: item.place):
@@ -38,10 +44,9 @@ class Additions:
                 comment = None
             else:
                 comment = comment if previous and previous.field == item.field else None
-                # In a flow list the line is not the item's own, and its comment may be older than the item.
-                if item.comment and (
-                    item.place not in old_lines or self._is_new(item.comment) or names(item.comment, item.value)
-                ):
+                # A comment is older than the item if that joined a flow list, or slipped in below another's comment.
+                borrowed = item.place in old_lines or (item.comment in had and item.comment not in kept)
+                if item.comment and (not borrowed or self._is_new(item.comment) or names(item.comment, item.value)):
                     comment = item.comment
                 found |= {item: comment} if comment else {}
             previous = item

@@ -93,6 +93,8 @@ class Label:
     value: str
     place: Place
     condition: Condition = ALWAYS
+    active: bool = True
+    comment: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -135,8 +135,9 @@ class Reader:
         narrowing = {gap for reader in readers for gap in reader.slot.at("resourceNames").all_gaps()}
         hooks = {_list_of(gap.text): gap.place for gap in gaps[::-1] if gap.kind != "trouble" and gap not in narrowing}
         labels = [
-            Label(key, scalar.value, scalar.spot.place, scalar.condition)
+            Label(key, scalar.value, scalar.spot.place, scalar.condition, scalar.active, comment)
             for key, slot in document.at("metadata", "labels").fields.items()
+            for comment in [self._said(slot, key) if "aggregate" in key else None]
             for scalar in slot.scalars.values()
         ]
         written = document.at("aggregationRule", "clusterRoleSelectors").entries
@@ -177,11 +178,11 @@ class Reader:
 
     def _comment(self, slots: list[Slot], *refs: Ref) -> str | None:
         first = slots[-1].at("apiVersion")
-        for slot in (*slots, first):
-            source, line = self.commentary(slot.spot.path), slot.spot.line
-            if found := explanation(source.text([*source.above(line), line]), map(str, refs)):
-                return found
-        return None
+        return next(filter(None, (self._said(slot, *map(str, refs)) for slot in (*slots, first))), None)
+
+    def _said(self, slot: Slot, *words: str) -> str | None:
+        source, line = self.commentary(slot.spot.path), slot.spot.line
+        return explanation(source.text([*source.above(line), line]), words)
 
 
 def _list_of(value: str) -> str:

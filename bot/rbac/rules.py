@@ -1,6 +1,7 @@
 """A rule's permissions and comments, from its merged YAML."""
 
 from collections.abc import Callable, Iterator
+from difflib import get_close_matches
 from functools import lru_cache
 from itertools import product
 from typing import NamedTuple
@@ -9,7 +10,7 @@ from bot.conditions import ALWAYS, Condition, Switch, both, either, opposite, po
 from bot.limits import Unreadable
 from bot.manifests.comments import Commentary, explanation
 from bot.manifests.merged import Scalar, Slot
-from bot.prose import sentence
+from bot.prose import code, sentence
 from bot.rbac.model import Item, Permission, Place, Ref, Rule
 
 FIELDS = ("apiGroups", "resources", "nonResourceURLs", "verbs", "resourceNames")
@@ -152,10 +153,15 @@ class RuleReader:
     def complaint(self) -> Unreadable | None:
         """Why the API server would refuse the rule as it is written."""
         fields = self.slot.fields
-        if any(self.slot.all_gaps()) or ("verbs" in fields and ("nonResourceURLs" in fields or "apiGroups" in fields)):
-            return None
-        missing = "apiGroups" if "verbs" in fields else "verbs"
-        return Unreadable(f"this rule has no `{missing}`", self.place.line, self.place.path)
+        needed = ("verbs",) if "nonResourceURLs" in fields else ("verbs", "apiGroups", "resources")
+        missing = next((name for name in needed if name not in fields), None)
+        if missing and not any(self.slot.all_gaps()):
+            return Unreadable(f"this rule has no `{missing}`", self.place.line, self.place.path)
+        for name in sorted(fields.keys() - FIELDS):
+            if meant := get_close_matches(name, FIELDS, 1, 0.8):
+                spot = fields[name].spot
+                return Unreadable(f"a rule has no key {code(name)}; write `{meant[0]}`", spot.line, spot.path)
+        return None
 
 
 def _joined(comments: list[str]) -> str | None:

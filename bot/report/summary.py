@@ -35,6 +35,8 @@ def verdict(review: Review) -> Verdict:
         done = {"added": "added", "removed": "removed", "condition": "switched"}
         parts = [f"{count(kinds[kind], 'permission')} {word}" for kind, word in done.items() if kinds[kind]]
         parts += [f"{count(bindings[kind], 'binding')} {word}" for kind, word in done.items() if bindings[kind]]
+        if labels := sum(len(install.aggregations) for install in review.installs):
+            parts.append(f"{count(labels, 'aggregation label')} added")
         facts = ", ".join(parts) or ("No change to access" + (" in what was read" if review.unread else ""))
     name = "RBAC audit" if review.auditing else "RBAC review"
     return Verdict(f"{name}: {series(problems) or 'no findings'}. {facts}.", worst)

@@ -197,17 +197,12 @@ class _Tables:
                 was = f"The role, formerly {old.ref.kind} {code(old.ref.name)}"
                 was += f" in {code(old.ref.namespace)}" if old.ref.namespace else ""
                 yield Row(_NO_RISK, was, "Rename", Prose("The permissions that it keeps are no change."))
-            known = {(label.key, label.value) for label in old.labels} if old else set()
-            labels = [
-                label for label in role.labels if "aggregate" in label.key and (label.key, label.value) not in known
-            ]
+            labels = [label for label in comparison.new_labels(role) if "aggregate" in label.key]
             if labels and (old or changed) and not comparison.auditing:
-                yield Row(
-                    _NO_RISK,
-                    f"Label {series(code(label.key) for label in labels)}",
-                    "Add",
-                    Prose("Roles that select it gain these rules."),
+                reason = next(
+                    (label.comment for label in labels if label.comment), "Roles that select it gain these rules."
                 )
+                yield Row(_NO_RISK, f"Label {series(code(label.key) for label in labels)}", "Add", Prose(reason))
             for rule in role.rules if old else ():
                 earlier = comparison.earlier.get(rule, ())
                 if rule.comment and earlier and not any(before.comment for before in earlier):

@@ -91,7 +91,7 @@ def lowered(severity: Severity, its_gains: Iterable[Gain]) -> Severity:
 
 
 def invitation(severity: Severity, its_gains: Sequence[Gain]) -> str:
-    where = "subject" if its_gains[0].cause == "binding" else "rule"
+    where = {"binding": "subject", "aggregation": "rule and on any new label"}.get(its_gains[0].cause, "rule")
     words = f"If it is needed, say why in a comment on the {where}, and this becomes a note."
     return words if severity == "warning" else ""
 
@@ -106,7 +106,8 @@ def headline(its_gains: Sequence[Gain], ability: str) -> str:
     if first.cause == "aggregation":
         return f"Aggregating {named(first.permission.role)} lets more subjects {ability}{where}"
     if first.cause == "scope":
-        return f"As a ClusterRole, {code(first.permission.role.name)} can {ability}{where}"
+        now = "As a ClusterRole" if first.permission.role.kind == "ClusterRole" else "Once moved"
+        return f"{now}, {code(first.permission.role.name)} can {ability}{where}"
     return f"{summary(gain.grant for gain in its_gains)} can {ability}{where}"
 
 

@@ -76,12 +76,6 @@ def new_bindings(comparison: Comparison) -> list[Binding]:
     ]
 
 
-def new_labels(comparison: Comparison, role: Role) -> list[Label]:
-    old = comparison.paired.get(role)
-    known = {(label.key, label.value) for label in old.labels} if old and old.ref.kind == role.ref.kind else set()
-    return [label for label in role.labels if (label.key, label.value) not in known]
-
-
 def outside_aggregates(role: Ref, labels: Iterable[Label]) -> list[str]:
     """The roles outside the install that these labels hand a ClusterRole's rules to."""
     names = (name for label in labels for name in built_in_aggregates(label))
@@ -95,6 +89,10 @@ def _risky(grant: Grant) -> bool:
 def _no_news(had: Permission, was_on: bool, permission: Permission, is_on: bool) -> bool:
     """For a permission whose grant another already covered. To spell out `impersonate` is news even beside a `*`."""
     return (was_on or not is_on) and (permission.verb != "impersonate" or had.verb == "impersonate")
+
+
+def _moved(old: Ref, new: Ref) -> bool:
+    return new.kind == "ClusterRole" or new.namespace == "kube-system" != old.namespace
 
 
 class _Search:
@@ -134,16 +132,24 @@ class _Search:
                         )
 
     def by_role(self) -> Iterator[Gain]:
-        """Rules that stay as they were, in a role that is newly aggregated, or unbound and now a ClusterRole."""
+        """Rules that stay as they were, in a role that is newly aggregated, or unbound and now of wider reach."""
         renamed = {old.ref.name: new.ref.name for new, old in self.comparison.paired.items()}
         for role, old in self.comparison.paired.items():
             before = {renamed.get(name, name) for name in self.base.aggregates(old)}
             if names := [name for name in self.head.aggregates(role) if name not in before]:
-                labels = new_labels(self.comparison, role)
+                labels = self.comparison.new_labels(role)
                 bindings = [binding for binding in self.head.reach(role) if binding.role.name in names]
                 reach = reach_of(role.ref, bindings, outside_aggregates(role.ref, labels))
-                yield from self._all_of(role, reach, "aggregation", self._selection(role, labels, names))
-            elif old.ref.kind == "Role" != role.ref.kind and not (self.head.reach(role) or self.head.reach(old)):
+                place = self._selection(role, labels, names)
+                gains = self._all_of(role, reach, "aggregation", place)
+                # A rule's comment says why its holders need it, and not why others should.
+                bare = any(label.place == place and not label.comment for label in labels)
+                yield from (gain._replace(explained=False) if bare else gain for gain in gains)
+            elif (
+                old.ref.kind == "Role"
+                and _moved(old.ref, role.ref)
+                and not (self.head.reach(role) or self.head.reach(old))
+            ):
                 yield from self._all_of(role, reach_of(role.ref, ()), "scope", role.place)
 
     def by_binding(self) -> Iterator[Gain]:

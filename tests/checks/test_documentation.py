@@ -22,6 +22,8 @@ def raised(before, after):
         f"{{{{- /*\n  Report readiness.\n*/}}}}\n{PODS}",
         f"# Report readiness.\n{{{{- if .Values.a }}}}\n{PODS}{{{{- end }}}}",
         f"# TODO: drop this once readiness comes from the StatefulSet\n{PODS}",
+        f"# Pods that we do not edit hold the copyright notice.\n{PODS}",
+        f"# [upstream] Report readiness [see docs]\n{PODS}",
         f"# Bereitschaft prüfen\n{PODS}",
         f"# 检查就绪状态\n{PODS}",
         PODS.replace("['pods']", "['pods']  # Report readiness."),
@@ -43,6 +45,8 @@ def test_a_new_rule_with_a_reason_is_quiet(text):
         "# TODO: document this",
         "# get pods",
         "# Allow get on Pods",
+        "# Permissions for getting pods",
+        "# Core API group",
         "# Copyright 2026 The Authors",
         "# yamllint disable-line",
         "# checkov:skip=CKV_K8S_1",
@@ -71,6 +75,12 @@ def verbs(comment, *lines):
 
 
 OLD = "Report readiness."
+DENIALS = [
+    "No `list` or `create` or `patch` or `watch` is needed.",
+    "It does not need to be able to watch.",
+    "We poll instead of watching.",
+    "`watch` is intentionally omitted.",
+]
 
 
 @pytest.mark.parametrize(
@@ -82,6 +92,8 @@ OLD = "Report readiness."
         (OLD, verbs(OLD, "# Restart stuck servers.", "- delete", "- get", "- patch"), 7),
         ("Not watched, only read.", verbs("Not watched, only read.", "- get", "- watch"), 5),
         ("Read, so no `list` is needed.", verbs("Read, so no `list` is needed.", "- get", "- list"), 5),
+        (OLD, verbs(f"{OLD} TODO", "- get", "- delete"), 5),
+        *((text, verbs(text, "- get", "- watch"), 5) for text in DENIALS),
         (OLD, verbs(OLD, "- get").replace("[pods]", "[pods, services]"), 2),
         (OLD, verbs(OLD, "- get", "- delete  # Restart stuck servers."), None),
         (OLD, verbs(OLD, "- get", "# Restart stuck servers.", "- delete", "- patch"), None),
@@ -91,6 +103,29 @@ OLD = "Report readiness."
 )
 def test_an_addition_needs_a_reason_of_its_own(old, after, line):
     assert raised(verbs(old, "- get"), after) == ([] if line is None else [("unexplained-addition", line)])
+
+
+def test_an_item_does_not_take_over_the_comment_of_the_one_below():
+    before, after = (verbs(OLD, "# Count servers.", *items) for items in (["- list"], ["- delete", "- list"]))
+    assert raised(before, after) == [("unexplained-addition", 5)]
+
+
+@pytest.mark.parametrize(
+    ("after", "checks"),
+    [
+        (rule("pods", "*"), ["unexplained-addition"]),
+        (rule("secrets", "get"), ["unexplained-addition"]),
+        (rule("pods", "get", group="metrics.k8s.io"), []),
+    ],
+)
+def test_a_rule_replaced_below_its_old_comment_is_not_explained_by_it(after, checks):
+    assert [check for check, _ in raised(f"# {OLD}\n{PODS}", f"# {OLD}\n{after}")] == checks
+
+
+def test_merging_two_rules_and_their_comments_does_not_explain_what_that_adds():
+    before = f"# {OLD}\n{rule('pods', 'get', 'delete')}# Find peers.\n{rule('services', 'get')}"
+    after = f"# {OLD}\n# Find peers.\n" + rule("pods', 'services", "get", "delete")
+    assert [check for check, _ in raised(before, after)] == ["unexplained-addition"]
 
 
 def test_dropping_resource_names_is_an_addition_and_adding_them_is_not():

@@ -61,6 +61,18 @@ def test_a_value_cannot_hide_a_role_in_another_kind_of_template():
     assert listed(files) == {("pods", "get", None, True)}
 
 
+@pytest.mark.parametrize("name", ['{{ include "outer" . }}', '{{ .Values.role | default "cluster-admin" }}'])
+def test_cluster_admin_behind_a_name_is_found(name):
+    helpers = '{{ define "outer" }}{{ include "inner" . }}{{ end }}'
+    helpers += '{{ define "inner" }}{{ if .Values.admin }}cluster-admin{{ else }}view{{ end }}{{ end }}'
+    binding = "kind: ClusterRoleBinding\nmetadata: {name: b}\nsubjects: [{kind: User, name: a}]\n"
+    found = install(chart(f"{binding}roleRef:\n  kind: ClusterRole\n  name: {name}", "role: view", helpers=helpers))
+    assert {(binding.role.name, binding.active) for binding in found.bindings} == {
+        ("view", True),
+        ("cluster-admin", False),
+    }
+
+
 def test_a_name_override_makes_no_second_role():
     helper = '{{ define "name" }}{{ if .Values.override }}{{ .Values.override }}{{ else }}op{{ end }}{{ end }}'
     found = install(chart(role(PODS, '{{ include "name" . }}'), helpers=helper))

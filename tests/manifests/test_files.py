@@ -24,6 +24,7 @@ SAVED = {
     "quoted keys": CLEAN.replace("kind:", '"kind":').replace("verbs:", "'verbs' :"),
     "non-ASCII": "# Größe ✓ 🔒\n" + CLEAN,
     "anchors": role("# Report readiness.\n- <<: &r {apiGroups: [''], verbs: [get, list]}\n  resources: [pods]"),
+    "in an OpenShift template": "kind: Template\nobjects:\n- " + CLEAN.replace("\n", "\n  "),
     "in a list": "kind: List\nitems:\n- " + CLEAN.replace("\n", "\n  "),
 }
 
@@ -63,6 +64,8 @@ def test_other_encodings_are_read(encoding):
         (role("- apiGroups: ['']\n  resources: [pods]\n  verb: [get]"), 6, "no `verbs`"),
         (role(PODS, kind="Clusterrole"), 2, "`Clusterrole` is no RBAC kind"),
         (role(PODS).replace("name: op", "name:\xa0op\n  namespace: x"), 4, "no-break space"),
+        (role(PODS.replace("resources", "resource")), 6, "no `resources`"),
+        (role(f"{PODS}  resourceName: [a]"), 9, "write `resourceNames`"),
         ("kind: ServiceAccount\nmetadata:\n\tname: op\n", 3, "tab"),
     ],
 )
@@ -91,7 +94,7 @@ def test_trouble_in_a_file_without_rbac_is_not_reported(other):
     assert (len(permissions(result)), result.unread) == (2, ())
 
 
-@pytest.mark.parametrize(("path", "lines"), [("/rules/-", [2]), ("/rules/0/verbs/-", [2]), ("/spec/rules/-", [])])
+@pytest.mark.parametrize(("path", "lines"), [("/rules/-", [2]), ("/roleRef/name", [2]), ("/spec/rules/-", [])])
 def test_a_patch_to_rules_is_not_passed_over(path, lines):
     result = audited({"config/patch.yaml": f"- op: add\n  path: {path}\n  value: x\n"})
     assert [entry.place.line for entry in result.unread] == lines

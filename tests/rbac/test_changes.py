@@ -118,3 +118,18 @@ def test_a_plain_role_that_moves_to_another_folder_changes_nothing():
     binding = "kind: ClusterRoleBinding\nmetadata: {name: b}\nroleRef: {kind: ClusterRole, name: op}\n"
     kept = {"deploy/binding.yaml": binding + "subjects: [{kind: User, name: a}]"}
     assert reviewed(kept | {"deploy/role.yaml": role(PODS)}, kept | {"deploy/cluster/role.yaml": role(PODS)}).quiet
+
+
+@pytest.mark.parametrize(("comment", "severity"), [("", "warning"), ("  # Editors rotate the keys.", "note")])
+def test_an_aggregation_label_is_a_change_that_needs_its_own_reason(comment, severity):
+    text = role("# Mount the keys.\n" + rule("secrets", "get"))
+    label = f"  labels:\n    rbac.authorization.k8s.io/aggregate-to-view: 'true'{comment}\n"
+    result = reviewed(chart(text), chart(text.replace("rules:", f"{label}rules:")))
+    assert markdown.verdict(result).endswith("1 aggregation label added.")
+    assert result.findings[0].severity == severity
+
+
+def test_an_aggregation_label_that_is_switched_on_is_a_change():
+    label = "  labels:\n    {{ if .Values.a }}example.com/aggregate-to-op: 'true'{{ end }}\n"
+    text = role(PODS).replace("rules:", f"{label}rules:")
+    assert not reviewed(chart(text, "a: false"), chart(text, "a: true")).quiet
