@@ -72,6 +72,14 @@ class Layout:
                 found.setdefault(self._root(folder), []).append(path)
         return found
 
+    @cached_property
+    def _linked_templates(self) -> set[str]:
+        """Files outside a chart that it links to as templates."""
+        folders = (posixpath.join(chart, "templates") for chart in self.all_charts)
+        links = (path for folder in folders for path in (folder, *self.tree.below(folder)) if path in self.tree.entries)
+        targets = {self.tree.resolve(path) for path in links if self.tree.entries[path].link}
+        return {path for target in targets if target for path in (target, *self.tree.below(target))}
+
     def _root(self, folder: str) -> str:
         names = folder.split("/")
         if fixture := _FIXTURE.search(folder + "/"):
@@ -147,6 +155,8 @@ class Layout:
                 content = self.tree.text(path)
             except Unreadable as problem:
                 reader.refuse(path, problem)
+                continue
+            if "{{" in content and path in self._linked_templates:
                 continue
             if _PATCH_STEP.search(content) and (patch := _RBAC_PATCH.search(content)):
                 line = content.count("\n", 0, patch.start()) + 1

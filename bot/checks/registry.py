@@ -46,9 +46,13 @@ def run_checks(comparison: Comparison) -> Iterator[Finding]:
     dangling = any(finding.check == "dangling-reference" for finding in findings)
     generated = [permission for permission in comparison.head.permissions if permission.marker]
     markers = {(p.rule, grant): p.marker for p in generated for grant in p.grants}
+    by_target = {(p.rule, p.target): p.marker for p in generated}  # for a verb that the rule has lost
+    by_rule = {p.rule: p.marker for p in generated if p.comment}  # for a finding about the comment
     for finding in findings:
         if not (dangling and finding.check in _FOLLOW_FROM_DANGLING):
             # A generated role is overwritten, so its findings go where a person can act on them.
-            marker = next((markers[key] for g in finding.grants if (key := (finding.rule, g)) in markers), None)
+            rule = finding.rule or finding.place
+            found = (markers.get((rule, g)) or by_target.get((rule, g.target)) for g in finding.grants)
+            marker = next(filter(None, found), None if finding.grants else by_rule.get(rule))
             moved = replace(finding, place=marker, rule=marker) if marker else finding
             yield replace(moved, install=comparison.head.root)

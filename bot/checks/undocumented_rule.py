@@ -1,8 +1,10 @@
 from collections.abc import Iterator
 
 from bot.checks.unexplained import called_in, unexplained
+from bot.manifests.comments import names
 from bot.prose import code, quoted
 from bot.rbac.comparison import Comparison
+from bot.rbac.model import Rule
 from bot.rbac.wording import grants_of, summary
 from bot.result import Finding
 
@@ -15,7 +17,11 @@ def undocumented_rule(comparison: Comparison) -> Iterator[Finding]:
     # A helper's rule that a further role now includes is old text.
     existing = {rule.place for rule in comparison.earlier}
     for rule in comparison.head.rules:
-        lost = [old.comment for old in comparison.earlier.get(rule, ()) if old.comment and old not in kept]
+        lost = [
+            old.comment
+            for old in comparison.earlier.get(rule, ())
+            if old.comment and old not in kept and not _went_with_its_subject(old, rule)
+        ]
         new = rule.place not in existing and any(permission in bare for permission in rule.permissions)
         if rule.comment or not (new or lost):
             continue
@@ -40,3 +46,12 @@ def undocumented_rule(comparison: Comparison) -> Iterator[Finding]:
             rule.place,
             sites,
         )
+
+
+def _went_with_its_subject(old: Rule, rule: Rule) -> bool:
+    """Whether the old comment was about a verb or resource that is gone, and about nothing that stays."""
+    had, has = (
+        {word for held in one.permissions for word in (held.verb, held.resource) if word} for one in (old, rule)
+    )
+    named = {word for word in had if names(old.comment or "", word)}
+    return bool(named) and named.isdisjoint(has)

@@ -7,6 +7,7 @@ from bot.checks.ineffective_rule import ineffective
 from bot.evidence.usage import Verdict
 from bot.prose import code, series
 from bot.rbac.comparison import Comparison
+from bot.rbac.kinds import builtin_kinds
 from bot.rbac.model import Permission, Place, Ref
 from bot.rbac.wording import grants_of, summary
 from bot.result import Finding
@@ -20,8 +21,14 @@ def unused_permission(review: Comparison) -> Iterator[Finding]:
     groups: dict[tuple[Ref, Place, bool], list[Permission]] = {}
     # What cannot work at all is for `ineffective-rule` to report.
     mistaken = {change.permission for change in review.added if ineffective(change.permission, review.kinds)}
+    # A rule with several groups grants each resource in all of them, though it exists in one.
+    homes = {(p.rule, p.resource): p.group for p in review.head.permissions if review.usage.of(p).usage == "used"}
+    known = {(kind.group, kind.resource) for kind in (*builtin_kinds(), *review.kinds)} if homes else set()
     for permission in _suspects(review):
         verdict = review.usage.of(permission)
+        stray = homes.get((permission.rule, permission.resource), permission.group) != permission.group
+        if stray and (permission.group, permission.resource) not in known:
+            continue
         if verdict.usage == "unused" and permission not in mistaken:
             where = permission.marker or permission.rule
             groups.setdefault((permission.role, where, verdict.certain), []).append(permission)

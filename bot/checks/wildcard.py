@@ -31,7 +31,10 @@ def _finding(comparison: Comparison, cases: list[Case]) -> Finding:
         ]
     else:
         severity = lowered(worst(["warning", *(hit.severity for hit in hits)]), gains)
-        title = headline(gains, f"use {series(_open_ends(gain.grant for gain in gains))}")
+        ability = series(_open_ends(gain.grant for gain in gains))
+        if gains[0].cause != "rule" and all("*" not in gain.grant.target for gain in gains):
+            ability += f" on {series((code(gain.grant.target) for gain in gains), most=3)}"
+        title = headline(gains, f"use {ability}")
         hidden = f"It can {abilities((hit.risk for hit in hits), 4)}." if hits else ""
         sentences = [hidden, "A `*` also covers whatever is added later."]
     needs = [

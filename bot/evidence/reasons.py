@@ -98,7 +98,8 @@ def _other_verbs(permission: Permission, own: Sequence[Need], requests: Requests
     if verb == "update" and any(_APPLY in need.why for need in own):
         site = next(need.site for need in own if _APPLY in need.why)
         return f"{_WRITES_APPLY} {cite(site)}, which takes `create` and `patch`. {_NO_PUT}", (site,)
-    done = [words[2] for used, words in _WORDS.items() if any(need.verb == used for need in own)]
+    sent = [need for need in own if "owner" not in need.why] or own  # Admission asks for the rest; nothing sends it.
+    done = [words[2] for used, words in _WORDS.items() if any(need.verb == used for need in sent)]
     if verb == "watch" and whole and controlled and "listed" in done:
         site = _typical(controlled)
         return f"The controller neither owns nor watches this kind {cite(site)}.", (site,)

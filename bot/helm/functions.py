@@ -6,9 +6,8 @@ from functools import partial
 from math import prod
 from typing import TYPE_CHECKING, Any
 
-from bot.conditions import ALWAYS, Condition, both, either, opposite
-from bot.helm import dicts, printing
-from bot.helm.data import Items, Logic, Map, Unknown, Value, part_of, symbol_of_call, truthy, under, unknown, weigh
+from bot.helm import dicts, logic, printing
+from bot.helm.data import Items, Map, Unknown, Value, part_of, symbol_of_call, unknown, weigh
 from bot.helm.library import sprig, sprintf, unwrap_function_result
 from bot.helm.printing import to_string
 from bot.helm.values import load
@@ -27,8 +26,6 @@ _SHALLOW = re.compile(
     r"|(?:kind|type)(?:Is|Of|IsLike)"
 )
 _TAKES_UNKNOWN = re.compile(r"append|push|prepend|s?quote|cat|print(?:f|ln)?|n?indent|toString|trim\w*|trunc|replace")
-_PRESETS = 10
-_SETTING = re.compile(r"\.Values(?:\.[A-Za-z][\w-]*)+")
 _REPEATS = re.compile(r"(\d{1,4}),?\}")
 _SIZES: dict[str, Callable[..., float]] = {
     "repeat": lambda times, text: times * len(text),
@@ -202,86 +199,10 @@ def _reader(name: str, shape: type) -> Callable[..., Value]:
     return function
 
 
-def _junction(conjunction: bool) -> Callable[..., Value]:
-    def function(r: "Renderer", *arguments: Value) -> Value:
-        tests = [r.switches.test(*argument) for argument in arguments]
-        index = next((index for index, test in enumerate(tests) if test.holds != conjunction), -1)
-        if all(symbol is None for _, symbol in arguments):
-            return arguments[index]
-        conditions = [test.condition for test in tests]
-        return arguments[index][0], Logic(both(*conditions) if conjunction else either(conditions), tests[index].holds)
-
-    return function
-
-
-def _not(r: "Renderer", argument: Value) -> Value:
-    test = r.switches.test(*argument)
-    return not test.holds, None if argument[1] is None else Logic(opposite(test.condition), not test.holds)
-
-
-class _Length(int):
-    """Compared with 0, a length is the same switch as its list."""
-
-    of: Value
-
-
-def _len(r: "Renderer", argument: Value) -> Value:
-    value, symbol = argument
-    size = _Length(truthy(value) if value is None or isinstance(value, Unknown) else len(value))
-    size.of = argument
-    return size, None if symbol is None else symbol_of_call("len", [argument])
-
-
 def _gt(r: "Renderer", left: Value, right: Value) -> Value:
-    if isinstance(left[0], _Length) and right == (0, None):
-        return _not(r, _not(r, left[0].of))
+    if isinstance(left[0], logic.Length) and right == (0, None):
+        return logic.negate(r, logic.negate(r, left[0].of))
     return _compute(r, "gt", [left, right])
-
-
-def _eq(r: "Renderer", first: Value, *others: Value) -> Value:
-    if isinstance(first[0], _Length) and others == ((0, None),):
-        return _not(r, first[0].of)
-    tests = []
-    for other in others:
-        test = r.switches.equal(first, other)
-        if test is None:
-            weigh([first[0], other[0]], r.budget)
-            variable = first[1] is not None or other[1] is not None
-            test = r.switches.test(first[0] == other[0], symbol_of_call("eq", [first, other]) if variable else None)
-        tests.append(test)
-    holds = any(test.holds for test in tests)
-    constant = all(symbol is None for _, symbol in (first, *others))
-    return holds, None if constant else Logic(either(test.condition for test in tests), holds)
-
-
-def _ternary(r: "Renderer", yes: Value, no: Value, test: Value) -> Value:
-    holds, condition = r.choose(r.switches.test(*test))
-    value, symbol = yes if holds else no
-    if isinstance(yes[0], bool) and isinstance(no[0], bool) and test[1] is not None:
-        first, second = r.switches.test(*yes), r.switches.test(*no)
-        when = condition if holds else opposite(condition)
-        formula = either([both(when, first.condition), both(opposite(when), second.condition)])
-        return value, Logic(formula, (first if holds else second).holds)
-    return under(value, condition, r.budget), symbol or (test[1] and symbol_of_call("ternary", [yes, no, test]))
-
-
-def _coalesce(r: "Renderer", *arguments: Value) -> Value:
-    chosen = next((argument for argument in arguments if truthy(argument[0])), arguments[-1])
-    if isinstance(chosen[0], bool) or chosen[0] is None:
-        return _SYMBOLIC["or"](r, *arguments)
-    # The name of the value that users would set stands for the result, so that it is one switch everywhere.
-    variable = next((symbol for _, symbol in arguments if isinstance(symbol, str)), None)
-    if chosen[1] is None and variable and truthy(chosen[0]):
-        return chosen[0], symbol_of_call("default", [chosen, (None, variable)])
-    return chosen[0], chosen[1] or variable
-
-
-def _default(r: "Renderer", fallback: Value, given: Value = (None, None)) -> Value:
-    """A list that stands in for another is an arm of its own. A word that does is nearly always a name."""
-    matters = isinstance(fallback[0], list) or fallback[0] in ("cluster-admin", "*")
-    if matters and fallback[0] and given[0] and isinstance(given[1], str):
-        return _ternary(r, given, fallback, given)
-    return _coalesce(r, given, fallback)
 
 
 def _required(r: "Renderer", _message: Value, argument: Value) -> Value:
@@ -289,36 +210,6 @@ def _required(r: "Renderer", _message: Value, argument: Value) -> Value:
     if value is None or value == "":
         return unknown(symbol if isinstance(symbol, str) else "required", r.spot, blank=False), symbol
     return argument
-
-
-def _index(r: "Renderer", argument: Value, *keys: Value) -> Value:
-    for key, symbol in keys:
-        if isinstance(key, Unknown):
-            return part_of(key, ""), symbol
-        chosen = _choose_preset(r, argument[0], (key, symbol))
-        value, symbol = r.field(argument, int(key) if isinstance(key, float) else key)
-        argument = under(value, chosen, r.budget), symbol
-    return argument
-
-
-def _choose_preset(r: "Renderer", presets: Any, key: Value) -> Condition:
-    """Where a value picks one of a few lists or dicts by name, each of them is an arm."""
-    if not (isinstance(presets, dict) and len(presets) <= _PRESETS and _SETTING.fullmatch(str(key[1]))):
-        return ALWAYS
-    names = (name for name, preset in presets.items() if preset and isinstance(preset, dict | list))
-    arms = [r.choose(test) for name in names if (test := r.switches.equal(key, (name, None)))]
-    return both(*(condition for holds, condition in arms if holds))
-
-
-def _dig(r: "Renderer", *arguments: Value) -> Value:
-    *keys, fallback, whole = arguments
-    value, symbol = _index(r, whole, *keys)
-    return (fallback[0], symbol or fallback[1]) if value is None else (value, symbol)
-
-
-def _get(r: "Renderer", whole: Value, key: Value) -> Value:
-    value, symbol = _index(r, whole, key)
-    return "" if value is None else value, symbol
 
 
 def _list(r: "Renderer", *arguments: Value) -> Value:
@@ -333,22 +224,22 @@ def _slice(r: "Renderer", whole: Value, *bounds: Value) -> Value:
 
 
 _SYMBOLIC: dict[str, Callable[..., Value]] = {
-    "and": _junction(True),
-    "or": _junction(False),
-    "not": _not,
-    "empty": _not,
-    "len": _len,
+    "and": logic.junction(True),
+    "or": logic.junction(False),
+    "not": logic.negate,
+    "empty": logic.negate,
+    "len": logic.length,
     "gt": _gt,
-    "eq": _eq,
-    "ne": lambda r, *arguments: _not(r, _eq(r, *arguments)),
-    "ternary": _ternary,
-    "coalesce": _coalesce,
-    "default": _default,
+    "eq": logic.equal,
+    "ne": lambda r, *arguments: logic.negate(r, logic.equal(r, *arguments)),
+    "ternary": logic.ternary,
+    "coalesce": lambda r, *given: logic.default(r, *given[::-1]) if len(given) == 2 else logic.coalesce(r, *given),
+    "default": logic.default,
     "required": _required,
     "fail": lambda r, _message: ("", None),
-    "index": _index,
-    "dig": _dig,
-    "get": _get,
+    "index": logic.index,
+    "dig": logic.dig,
+    "get": logic.get,
     "list": _list,
     "tuple": _list,
     "slice": _slice,

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from bot.manifests.documents import RBAC_WORDS, SEPARATOR, WORKLOADS, other_kind
+from bot.manifests.documents import ACCOUNT_USE, RBAC_WORDS, SEPARATOR, WORKLOADS, other_kind
 
 _SILENT = re.compile(
     r"\{\{-?\s*(?:/\*.*?(?:\*/\s*-?\}\}|\Z)|(?:(?:if|else|end|with|range|fail)\b|\$\w*\s*:?=).*?(?:\}\}|\Z))|#.*?$",
@@ -21,6 +21,8 @@ _WORKLOAD = re.compile(rf"kind:.{{0,200}}(?:{'|'.join(WORKLOADS)})\b|containers:
 def worth_rendering(texts: Sequence[str], workloads: bool) -> bool:
     """False only when each document plainly is of another kind. `texts` are the template's, then its helpers'."""
     documents = [document for document in SEPARATOR.split(texts[0]) if _SILENT.sub("", document).strip()]
+    if workloads and any(map(ACCOUNT_USE.search, texts)):
+        return True
     return not all(other_kind(document, workloads) for document in documents) or any(
         _OPENS_DOCUMENT.search(text) and not other_kind(text, workloads) for text in texts[1:]
     )
@@ -36,7 +38,7 @@ def worth_exploring(texts: Sequence[str], data: Sequence[str], workloads: bool) 
     return worth_rendering(texts, workloads) and (
         any(_RBAC.search(text) or _HIDDEN.search(text) for text in texts)
         or any(map(_RBAC_KIND.search, data))
-        or (workloads and may_run_pods([*texts, *data]))
+        or (workloads and (may_run_pods([*texts, *data]) or any(map(ACCOUNT_USE.search, texts))))
     )
 
 

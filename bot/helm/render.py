@@ -59,7 +59,7 @@ class Renderer:
         self.premises: list[Condition] = []  # when the variables just read have the values that they have
         self.decisions: list[Condition] = []
         self.reads = 0
-        self.admin_calls = 0  # of helpers that name cluster-admin
+        self.admin_calls = 0  # of helpers that name cluster-admin, or a group that holds everyone
 
     @property
     def origin(self) -> tuple[Spot, Stamp]:

@@ -17,6 +17,7 @@ MUTATORS = frozenset({"set", "unset", "merge", "mergeOverwrite", "mustMerge", "m
 _BRANCHES = (nodes.IfNode, nodes.WithNode, nodes.RangeNode)
 _BLOCK = re.compile(r"\{\{-?\s*(?:/\*.*?(?:\*/|\Z)|(if|with|range|define|block|end)\b)", re.DOTALL)
 _NAME = re.compile(r"(?<![\w.$])[A-Za-z]\w*")
+_ADMIN = re.compile(r"cluster-admin|system:(?:(?:un)?authenticated|anonymous|masters|serviceaccounts)")
 _KEYWORDS = frozenset({"break", "continue"})
 
 
@@ -77,7 +78,7 @@ class Source:
 
     def names_admin(self, body: nodes.ListNode) -> bool:
         start, end = (body.nodes[0].start, body.nodes[-1].end) if body.nodes else (0, 0)
-        return self.text.find("cluster-admin", self._index(start), self._index(end)) >= 0
+        return bool(_ADMIN.search(self.text, self._index(start), self._index(end)))
 
     def arm(self, body: nodes.ListNode | None) -> Arm:
         if body is None:

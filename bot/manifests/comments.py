@@ -9,6 +9,8 @@ from typing import Literal, NamedTuple
 _LONGEST = 4_000
 _ACTION = re.compile(r"\{\{-?\s*/\*(?P<comment>.*?)(?:\*/\s*-?\}\}|\Z)|\{\{.*?(?:\}\}|\Z)", re.DOTALL)
 _SILENT_ACTION = re.compile(r"\{\{-?\s*(?:(?:if|else|end|with|range|define)\b|\$\w*\s*:?=)")
+_END = re.compile(r"\{\{-?\s*end\b")
+_RULE_START = re.compile(r"-\s+\{?(?:apiGroups|resources|verbs|nonResourceURLs)\s*:")
 _QUOTED_OR_COMMENT = re.compile(r""""[^"]*"|'[^']*'|(?:^|(?<=[\s\0]))#(.*)""")
 _LICENCE = re.compile(
     r"(?i:^\W*(?:copyright|spdx-license|licensed (?:under|to)|do not edit)\b|all rights reserved)|DO NOT EDIT"
@@ -51,6 +53,7 @@ class Commentary:
 
     def __init__(self, text: str) -> None:
         inner: dict[int, str] = {}
+        ends: set[int] = set()  # A comment beside an `end` says what it closes.
         line = position = 0
 
         def mask(action: re.Match[str]) -> str:
@@ -59,6 +62,8 @@ class Commentary:
             position = action.start()
             if action["comment"] is not None:
                 inner.update(enumerate((part.strip(" \t*") for part in action["comment"].split("\n")), line))
+            if _END.match(action[0]):
+                ends.add(line)
             silent = action["comment"] is not None or _SILENT_ACTION.match(action[0])
             return "\n".join("\0" if silent else "\1" for _ in action[0].split("\n"))
 
@@ -72,7 +77,7 @@ class Commentary:
                 # A list entry's content starts after its dash. A line that is all action has no indent of its own.
                 start = len(code) - len(code.lstrip(" -\0")) if code.strip(" \0\1") else -1
                 self._lines.append(_Line("content", start, comment))
-            elif comment is not None:
+            elif comment is not None and number not in ends:
                 self._lines.append(_Line("comment", indent, comment))
             else:
                 self._lines.append(_Line("action" if code.strip() else "blank", indent, None))
@@ -111,7 +116,9 @@ def explanation(lines: Sequence[str], words: Iterable[str]) -> str | None:
     """These comment lines as one text, or None if they say nothing beyond the rule's own `words`."""
     if not lines or any(_LICENCE.search(line) for line in lines):
         return None
-    cleaned = (line.strip().strip("#=").removeprefix("-- ").strip() for line in lines)
+    cleaned = [line.strip().strip("#=").removeprefix("-- ").strip() for line in lines]
+    # What stands above a commented-out rule was written for that rule.
+    del cleaned[: max((number for number, line in enumerate(cleaned) if _RULE_START.match(line)), default=0)]
     text = " ".join(
         line for line in cleaned if line.strip("-") and not _DIRECTIVE.match(line) and not _YAML.match(line)
     )

@@ -19,6 +19,7 @@ WORKLOADS = frozenset(
 RBAC_WORDS = re.compile(
     r"""kind["']?\s*:.{0,200}Role|\broleRef["']?\s*:|\bverbs["']?\s*:|^kind: *["']?ServiceAccount\b""", re.MULTILINE
 )
+ACCOUNT_USE = re.compile(r"""\bserviceAccount(?:Name)?["']?: +["']?([\w.{-]+)""")
 SEPARATOR = re.compile(r"^---(?=\s|\Z|[A-Za-z#])", re.MULTILINE)
 
 _KIND = re.compile(r"""^["']?kind["']?[ \t]*:[ \t]*([^#\n]*)""", re.MULTILINE)
@@ -67,7 +68,12 @@ def read_documents(
     cuts = [0, *(index for found in SEPARATOR.finditer(text) for index in found.span()), len(text)]
     for start, end in zip(cuts[::2], cuts[1::2], strict=True):
         plain = text[start:end]
-        if not plain.strip() or other_kind(plain, workloads):
+        if other_kind(plain, workloads):
+            # A custom resource, or a pod template in a ConfigMap, can run code under an account too.
+            for found in ACCOUNT_USE.finditer(plain) if workloads else ():
+                merger.note_account(_kinds(plain)[0], found[1], text.span_at(start + found.start())[1])
+            continue
+        if not plain.strip():
             continue
         document, gaps = _without_gaps(text.cut(start, end))
         if budget:

@@ -21,6 +21,7 @@ _KEYS = (
     | {"spec", "template", "jobTemplate", "serviceAccountName", "serviceAccount"}
     | {"install", "permissions", "clusterPermissions"}
     | {"containers", "initContainers", "image", "command", "args", "env", "value"}
+    | {"lifecycle", "postStart", "preStop", "exec"}
 )
 
 
@@ -88,6 +89,11 @@ class Merger:
         for index, column, gap in gaps:
             self.gaps.setdefault(id(_owner(root, index, column)), []).append(gap)
         self._document(root)
+
+    def note_account(self, kind: str, account: str, spot: Spot) -> None:
+        """An object that we do not read names this account. These gather in `documents.fields`, by kind."""
+        users = self.documents.fields.setdefault(kind, Slot(spot))
+        users.scalars.setdefault(account, Scalar(spot, value=account))
 
     def _document(self, node: yaml.Node) -> None:
         keys = pairs(node) if isinstance(node, yaml.MappingNode) else {}

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 
 from bot import limits
-from bot.conditions import both, possible
+from bot.conditions import Switch, both, possible
 from bot.limits import PastLimit, Unreadable
 from bot.manifests.comments import Commentary, explanation
 from bot.manifests.documents import BINDINGS, ROLES, WORKLOADS
@@ -13,7 +13,6 @@ from bot.prose import code, series
 from bot.rbac.model import (
     Account,
     Binding,
-    Container,
     Hook,
     Install,
     Label,
@@ -26,6 +25,7 @@ from bot.rbac.model import (
 )
 from bot.rbac.refs import Variant, choices, fixed, variants
 from bot.rbac.rules import RuleReader, entries
+from bot.rbac.workloads import other_users, workloads
 
 _RBAC_GROUPS = ("", "rbac.authorization.k8s.io", "authorization.openshift.io")
 
@@ -66,6 +66,7 @@ class Reader:
                 self._problems.append(problem)
         for found in self._problems:
             self.refuse(path, found, inputs)
+        self.workloads += other_users(path, documents, self.namespace)
 
     def _document(self, document: Slot) -> None:
         kinds, metadata = choices(document.at("kind"), document), document.at("metadata")
@@ -98,7 +99,7 @@ class Reader:
             elif variant.ref.kind == "ServiceAccount" and groups <= {""}:
                 self.accounts.append(Account(*variant))
             elif variant.ref.kind in WORKLOADS:
-                self.workloads += _workloads(document, variant)
+                self.workloads += workloads(document, variant)
             elif variant.ref.kind == "ClusterServiceVersion":
                 self._bundle(document.at("spec", "install", "spec"), variant)
 
@@ -162,7 +163,14 @@ class Reader:
         target = document.at("roleRef")
         kinds, names = (choices(target.at(key), target) for key in ("kind", "name"))
         roles = variants(target, kinds, names, fixed(binding.ref.namespace, target))
-        for slot in entries(document.at("subjects"), "subjects"):
+        subjects = document.at("subjects")
+        for gap in [*subjects.gaps, *(scalar.gap for scalar in subjects.scalars.values() if scalar.gap)]:
+            # Subjects that users supply are a hook, but it must be known what the chart makes of them.
+            for role in (role for role in roles if role.ref.name == "cluster-admin"):
+                condition = both(binding.condition, role.condition, (Switch(gap.text),))
+                anyone = Ref("Subject", f"<{gap.text}>")
+                yield Binding(binding.ref, role.ref, anyone, gap.place, role.place, condition, active=False)
+        for slot in entries(subjects, "subjects"):
             kinds, names = (choices(slot.at(key), slot) for key in ("kind", "name"))
             namespaces = choices(slot.at("namespace"), slot, binding.ref.namespace or self.namespace)
             for subject in variants(slot, kinds, names, namespaces):
@@ -170,9 +178,7 @@ class Reader:
                     condition = both(binding.condition, role.condition, subject.condition)
                     active = binding.active and role.active and subject.active
                     if active or possible(condition):
-                        comment = self._comment(
-                            [slot, target, document.at("subjects"), document], role.ref, subject.ref
-                        )
+                        comment = self._comment([slot, target, subjects, document], role.ref, subject.ref)
                         refs = binding.ref, role.ref, subject.ref
                         yield Binding(*refs, subject.place, role.place, condition, active, comment)
 
@@ -196,29 +202,3 @@ def _selector(slot: Slot) -> Selector:
         for entry in slot.at("matchExpressions").entries
     ]
     return Selector((*exact, *expressions), slot.spot.place)
-
-
-def _workloads(document: Slot, workload: Variant) -> Iterator[Workload]:
-    pod = document.at("spec")
-    while inner := next((key for key in ("jobTemplate", "template") if key in pod.fields), None):
-        pod = pod.at(inner, "spec")
-    containers = []
-    for slot in pod.at("containers"), pod.at("initContainers"):
-        supplied = [*slot.gaps, *(scalar.gap for scalar in slot.scalars.values() if scalar.gap)]
-        containers += [Container(gap.text, f"<{gap.text}>", active=False) for gap in supplied if gap.kind == "value"]
-        containers += [_container(entry) for entry in slot.entries if entry.fields]
-    account = pod.at("serviceAccountName" if "serviceAccountName" in pod.fields else "serviceAccount")
-    gaps = [*pod.gaps, *pod.at("containers").gaps, *pod.at("initContainers").gaps, *account.all_gaps()]
-    if any(gap.kind == "trouble" for gap in gaps) or (not containers and any(document.all_gaps())):
-        yield Workload(workload.ref, document.spot.place, None, (), workload.condition, workload.active)
-    elif containers:
-        kind, namespace = fixed("ServiceAccount", pod), fixed(workload.ref.namespace, pod)
-        for ref, _, condition, active in variants(pod, kind, choices(account, pod, "default"), namespace):
-            when = both(workload.condition, condition), workload.active and active
-            yield Workload(workload.ref, document.spot.place, ref, tuple(containers), *when)
-
-
-def _container(slot: Slot) -> Container:
-    command = tuple(word.text for key in ("command", "args") for word in slot.at(key).entries)
-    env = {entry.at("name").text: entry.at("value").text for entry in slot.at("env").entries if entry.active}
-    return Container(slot.at("name").text, slot.at("image").text, command, env, slot.condition, slot.active)

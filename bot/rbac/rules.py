@@ -177,6 +177,9 @@ def entries(slot: Slot, name: str) -> list[Slot]:
 
 
 def _scalars(slot: Slot, name: str) -> Iterator[Scalar]:
+    for gap in [*slot.gaps, *(scalar.gap for scalar in slot.scalars.values())] if name == "resourceNames" else ():
+        if gap and gap.kind == "value":  # A whole list that users supply still narrows the rule.
+            yield Scalar(slot.spot, slot.conditions, value=f"<{gap.text}>", gap=gap)
     for entry in entries(slot, name):
         if entry.is_list or entry.is_mapping:
             raise Unreadable(f"each entry of `{name}` must be a string", entry.spot.line, entry.spot.path)

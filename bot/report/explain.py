@@ -100,7 +100,7 @@ def answer(audit: Review, words: Sequence[str]) -> Iterator[Block]:
         yield Prose(f"{code(words[0])} is in {count(len({binding.ref for binding in bindings}), 'binding')}.")
         yield Picture(list(dict.fromkeys(chains))[:_PICTURE_ARROWS])
     elif not roles:
-        yield Prose(f"No role grants {asked or 'anything'}.{_suggestion(audit, words)}")
+        yield Prose(_nothing(audit, words, asked))
     elif words and not any(_named(comparison, words[0])[0] for comparison in audit.installs):
         yield Prose(f"{count(len(roles), 'role grants', 'roles grant')} {asked}.")
     for comparison, permissions in found.items():
@@ -108,10 +108,17 @@ def answer(audit: Review, words: Sequence[str]) -> Iterator[Block]:
     yield from _caveats(audit)
 
 
-def _suggestion(audit: Review, words: Sequence[str]) -> str:
-    known = {name for i in audit.installs for p in i.head.permissions for name in (p.resource or "", p.role.name)}
-    near = get_close_matches(words[0], sorted(known), 1) if words and not _targets(audit, words[0]) else []
-    return f" Did you mean {code(near[0])}?" if near else ""
+def _nothing(audit: Review, words: Sequence[str], asked: str) -> str:
+    """A word that names nothing is not told that no role grants it, since it may be short for something."""
+    held = [permission for comparison in audit.installs for permission in comparison.head.permissions]
+    if words and not _targets(audit, words[0]) and not any(_named(i, words[0])[0] for i in audit.installs):
+        known = {name for permission in held for name in (permission.resource or "", permission.role.name)}
+        hint = "".join(f" Did you mean {code(near)}?" for near in get_close_matches(words[0], sorted(known), 1))
+        return f"{code(words[0])} is not the full name of a resource, a role or an account here.{hint}"
+    verbs = sorted({permission.verb for permission in held})
+    typed = [verb for verb in words[1:2] if verb not in verbs]
+    hint = "".join(f" Did you mean {code(near)}?" for verb in typed for near in get_close_matches(verb, verbs, 1, 0.8))
+    return f"No role grants {asked or 'anything'}.{hint}"
 
 
 def _caveats(review: Review) -> Iterator[Block]:

@@ -47,6 +47,8 @@ def test_a_new_rule_with_a_reason_is_quiet(text):
         "# Allow get on Pods",
         "# Permissions for getting pods",
         "# Core API group",
+        "# For the old backup.\n# - apiGroups: [batch]\n#   resources: [jobs]",
+        "{{- if .Values.a }}\n{{- end }} {{/* if .Values.a */}}",
         "# Copyright 2026 The Authors",
         "# yamllint disable-line",
         "# checkov:skip=CKV_K8S_1",
@@ -63,6 +65,20 @@ def test_a_comment_serves_only_the_rule_below_it():
 
 def test_a_rule_that_loses_its_comment_is_flagged():
     assert raised(f"# Report readiness.\n{PODS}", PODS) == [("undocumented-rule", 0)]
+
+
+def test_a_comment_may_go_with_the_verb_that_it_was_about():
+    assert raised("# Migrations need patch.\n" + rule("pods", "get", "patch"), PODS) == []
+
+
+@pytest.mark.parametrize(("holder", "checks"), [("op", []), ("other", ["undocumented-rule"])])
+def test_a_rule_that_moves_between_roles_is_new_only_to_a_new_holder(holder, checks):
+    def bound(name, rules, user):
+        binding = f"kind: ClusterRoleBinding\nmetadata: {{name: {name}}}\nsubjects: [{{kind: User, name: {user}}}]\n"
+        return f"---\n{role(rules, name)}---\n{binding}roleRef: {{kind: ClusterRole, name: {name}}}\n"
+
+    base, head = bound("a", NODES + PODS, "op"), bound("a", NODES, "op") + bound("b", PODS, holder)
+    assert [finding.check for finding in reviewed(chart(base), chart(head)).findings] == checks
 
 
 def test_old_debt_is_for_the_audit():

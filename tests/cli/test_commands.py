@@ -146,3 +146,6 @@ def test_explain_takes_a_resource_as_people_write_it(run, word):
 
 def test_explain_suggests_what_was_meant(run):
     assert "Did you mean `configmaps`?" in run("explain", "--repo", EXAMPLE, "confgmaps").out
+    assert "Did you mean `list`?" in run("explain", "--repo", EXAMPLE, "pods", "lst").out
+    assert "No role grants `secrets`." in run("explain", "--repo", EXAMPLE, "secrets").out
+    assert "is not the full name" in run("explain", "--repo", EXAMPLE, "sts").out

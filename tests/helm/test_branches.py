@@ -73,6 +73,18 @@ def test_cluster_admin_behind_a_name_is_found(name):
     }
 
 
+@pytest.mark.parametrize("names", ["{{ toJson . }}", "{{ toYaml . | nindent 6 }}"])
+def test_a_rule_that_exists_only_with_names_has_them(names):
+    rules = f"{{{{ with .Values.users }}}}\n{rule('users', 'impersonate')}  resourceNames: {names}\n{{{{ end }}}}"
+    assert [held.names for held in install(chart(role(rules), "users: []")).permissions] == [("<.Values.users>",)]
+
+
+def test_cluster_admin_for_subjects_that_users_supply_is_found():
+    binding = "kind: ClusterRoleBinding\nmetadata: {name: b}\nroleRef: {kind: ClusterRole, name: cluster-admin}\n"
+    result = audited(chart(binding + "subjects: {{ toYaml .Values.admins | nindent 2 }}", "admins: []"))
+    assert [finding.check for finding in result.findings] == ["admin-binding"]
+
+
 def test_a_name_override_makes_no_second_role():
     helper = '{{ define "name" }}{{ if .Values.override }}{{ .Values.override }}{{ else }}op{{ end }}{{ end }}'
     found = install(chart(role(PODS, '{{ include "name" . }}'), helpers=helper))

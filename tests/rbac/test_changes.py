@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from bot.report import markdown
-from tests.charts import chart, reviewed, role, rule
+from tests.charts import Link, chart, reviewed, role, rule
 
 PODS = rule("pods", "get")
 
@@ -133,3 +133,8 @@ def test_an_aggregation_label_that_is_switched_on_is_a_change():
     label = "  labels:\n    {{ if .Values.a }}example.com/aggregate-to-op: 'true'{{ end }}\n"
     text = role(PODS).replace("rules:", f"{label}rules:")
     assert not reviewed(chart(text, "a: false"), chart(text, "a: true")).quiet
+
+
+def test_a_template_that_moves_behind_a_link_changes_nothing():
+    text = role(PODS, "{{ .Chart.Name }}")
+    assert reviewed(chart(text), chart(Link("../../shared/role.yaml")) | {"shared/role.yaml": text}).quiet
