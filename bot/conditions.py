@@ -68,6 +68,11 @@ def without(condition: Condition, known: Condition) -> Condition:
     return tuple(term for term in condition if term not in known) if known else condition
 
 
+def size(condition: Condition) -> int:
+    """Its terms at every depth, which is what working with it costs."""
+    return sum(1 if isinstance(term, Switch) else 1 + sum(map(size, term.options)) for term in condition)
+
+
 def holds(condition: Condition, setting: Setting) -> bool:
     """Whether these positions alone make the condition true."""
     return all(

@@ -4,13 +4,13 @@ import posixpath
 import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from bot.helm.data import Map
 from bot.helm.install import read_chart
 from bot.helm.values import assign, layer, load_file
 from bot.limits import Unreadable
-from bot.manifests.documents import read_documents
+from bot.manifests.documents import read_documents, without_schemas
 from bot.manifests.merged import Merger, Slot
 from bot.manifests.traced import Spot, of_file
 from bot.rbac.model import Install, Place, Ref, Unread
@@ -18,6 +18,7 @@ from bot.rbac.read import Reader
 from bot.trees.inputs import MANIFEST, VENDORED, chart_folders
 from bot.trees.tree import Tree
 
+RELEASED = re.compile(r"\d+\.\d+\.\d+[^/]*$")  # A file named after a version is a whole install.
 _FIXTURE = re.compile(r"(?:^|/)(?:tests?|testdata|test-data|e2e|e2e-tests?|fixtures?|__\w+__|\w+[-_]tests)/")
 _MAY_MATTER = re.compile(r"Role|verbs|roleRef|ServiceAccount")
 _PATCH_STEP = re.compile(r"""\bop["']?: *["']?(?:add|replace)\b""")
@@ -45,6 +46,11 @@ def is_fixture(root: Root) -> bool:
     return bool(_FIXTURE.search(root[0] + "/"))
 
 
+def runs_this_source(root: Root) -> bool:
+    """A fixture runs nothing, and a release that is kept by its version runs older code."""
+    return not is_fixture(root) and (root[1] or not (RELEASED.search(root[0]) and MANIFEST.search(root[0])))
+
+
 class Layout:
     """Which install each file of a tree belongs to."""
 
@@ -69,7 +75,8 @@ class Layout:
             if not MANIFEST.search(name) or path in templates or VENDORED.search(path) or self.ignores(path):
                 continue
             if not (folder in self.all_charts and name.startswith(("values", "Chart"))):
-                found.setdefault(self._root(folder), []).append(path)
+                root = path if RELEASED.search(name) and not _FIXTURE.search(path) else self._root(folder)
+                found.setdefault(root, []).append(path)
         return found
 
     @cached_property
@@ -149,10 +156,11 @@ class Layout:
         return replace(install, unread=(*install.unread, *unread))
 
     def _read_manifests(self, folder: str, workloads: bool) -> Install:
-        reader = Reader(self.tree.text, None)
+        source = lru_cache(maxsize=1)(lambda path: without_schemas(self.tree.text(path)))
+        reader = Reader(source, None)
         for path in dict.fromkeys(self.tree.resolve(path) or path for path in self.manifests.get(folder, ())):
             try:
-                content = self.tree.text(path)
+                content = source(path)
             except Unreadable as problem:
                 reader.refuse(path, problem)
                 continue

@@ -44,5 +44,5 @@ class Budget:
     def allow_text(self, size: float) -> None:
         """Call this before building a string of that size."""
         if size > OUTPUT_BYTES:
-            raise PastLimit(f"its output is larger than the limit of {OUTPUT_BYTES >> 20} MiB")
+            raise PastLimit(f"it builds text or a list larger than the limit of {OUTPUT_BYTES >> 20} MiB")
         self.spend(max(int(size), 0) >> 8)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from bot.checks.registry import run_checks
 from bot.copies import Copies
 from bot.evidence.facts import ParseCache
-from bot.installs import is_fixture
+from bot.installs import is_fixture, runs_this_source
 from bot.prose import code
 from bot.rbac.changes import compare
 from bot.rbac.comparison import Comparison
@@ -28,7 +28,7 @@ def review(base: Tree, head: Tree, options: Options, cache: ParseCache | None = 
     before, after = (Revision(tree, options, cache) for tree in (base, head))
     touched = {root for side in (before, after) for root in side.roots if not changed.isdisjoint(side.files(root))}
     source_changed = options.evidence and any(map(SOURCE.search, changed))
-    roots = sorted(touched | {root for root in after.roots if source_changed and not is_fixture(root)})
+    roots = sorted(touched | {root for root in after.roots if source_changed and runs_this_source(root)})
     heads = after.installs(roots, changed)
     bases = before.installs(sorted(touched), changed) + [i for i in heads if (i.root, i.chart) not in touched]
     # What moves out of a test folder was never reviewed, so the two kinds are paired apart.

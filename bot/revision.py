@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from bot.evidence.facts import ParseCache
 from bot.evidence.markers import with_markers
-from bot.installs import Layout, Root, Values, is_fixture
+from bot.installs import Layout, Root, Values, is_fixture, runs_this_source
 from bot.prose import code
 from bot.rbac.comparison import Comparison
 from bot.rbac.crds import custom_kinds
@@ -49,7 +49,7 @@ class Revision:
         found = []
         for root in roots:
             self.progress(f"Reading {root[0] or '.'}")
-            install = self.layout.read(root, self.values, programs and not is_fixture(root), changed)
+            install = self.layout.read(root, self.values, programs and runs_this_source(root), changed)
             if install.roles or install.bindings or install.unread:
                 found.append(with_markers(install, self.tree))
         return found
@@ -73,6 +73,8 @@ class Revision:
             return comparison
         if comparison.added:
             comparison = replace(comparison, kinds=self.kinds)
+        if not runs_this_source((head.root, head.chart)):
+            return comparison
         if not self.evidence or (same_loads and not (comparison.changes or comparison.bindings or source_changed)):
             return comparison
         from bot.evidence.judge import judge

@@ -6,12 +6,13 @@ from functools import cache
 
 from bot.checks.ineffective_rule import ineffective
 from bot.evidence.facts import Site
+from bot.installs import RELEASED
 from bot.prose import code, series
 from bot.rbac.comparison import Change, Comparison
 from bot.rbac.coverage import Index, access
 from bot.rbac.model import Install, Permission, Ref
 
-_BUILT = re.compile(r"\.tgz/|clusterserviceversion\.ya?ml$", re.IGNORECASE)
+_BUILT = re.compile(rf"\.tgz/|clusterserviceversion\.ya?ml$|{RELEASED.pattern}", re.IGNORECASE)
 
 
 def unexplained(comparison: Comparison) -> dict[Permission, Change]:

@@ -1,7 +1,6 @@
 """A chart with its subcharts and their values, put together as Helm does it."""
 
 import posixpath
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
@@ -13,16 +12,10 @@ from bot.helm.archive import unpack
 from bot.helm.data import Map
 from bot.helm.values import load_file, overlay
 from bot.limits import PastLimit, Unreadable
+from bot.manifests.documents import without_schemas
 from bot.prose import code
 from bot.trees.inputs import CHART_FILE
 from bot.trees.tree import Tree, decode
-
-_SCHEMA = re.compile(r"^( +)openAPIV3Schema:\n((?:\1 .*\n|\n)++)", re.MULTILINE)
-
-
-def _blank(schema: re.Match[str]) -> str:
-    """A CRD's schema is most of many a chart's bytes, and no role depends on it. Its lines stay, empty."""
-    return schema[0] if "{{" in schema[2] else f"{schema[1]}openAPIV3Schema:" + "\n" * schema[0].count("\n")
 
 
 @dataclass
@@ -63,7 +56,7 @@ class Loader:
             text = decode(self.unpacked[path]) if path in self.unpacked else self.tree.text(path)
         except Unreadable as error:
             raise Unreadable(str(error), 1, path) from None
-        return _SCHEMA.sub(_blank, text) if "openAPIV3Schema:" in text else text
+        return without_schemas(text)
 
     def load(self, folder: str, files: dict[str, str] | None = None) -> Chart:
         self._charts += 1

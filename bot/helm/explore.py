@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bot import limits
-from bot.conditions import Condition, Setting, Switch, conflicts, holds, satisfy
+from bot.conditions import Condition, Setting, Switch, conflicts, holds, satisfy, size
 from bot.helm.switches import Passed, Switches
 from bot.limits import Budget, PastLimit, Unreadable
 
@@ -54,7 +54,7 @@ class _Search:
         chosen: list[_Goal] = []
         setting: Setting = {}
         for goal in goals:
-            self.budget.spend(1 + len(goal.condition))
+            self.budget.spend(1 + size(goal.condition))
             if not goal.is_arm and any(holds(goal.condition, positions) for positions in self.seen):
                 self._settle(goal.key)
             elif (switches := satisfy(goal.condition, setting, self.usual)) is not None:

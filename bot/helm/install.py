@@ -122,7 +122,7 @@ class _Release:
             problems = explore(render, budget, part.condition)
         except (Unreadable, RecursionError) as error:
             problem = error if isinstance(error, Unreadable) else Unreadable("it nests too deeply to be read")
-            problems = [problem] if may_hold_rbac(texts) else []
+            problems = [problem] if may_hold_rbac(texts, self.data) else []
             if may_run_pods(texts[:1]):
                 self.reader.lose_workload(path, problem)
         self.overruns += budget.left < 0

@@ -42,9 +42,11 @@ def worth_exploring(texts: Sequence[str], data: Sequence[str], workloads: bool) 
     )
 
 
-def may_hold_rbac(texts: Sequence[str]) -> bool:
+def may_hold_rbac(texts: Sequence[str], data: Sequence[str]) -> bool:
     """Whether it matters that this template cannot be read."""
-    return any(map(RBAC_WORDS.search, texts)) or not other_kind(texts[0], workloads=False)
+    return any(map(RBAC_WORDS.search, texts)) or (
+        not other_kind(texts[0], workloads=False) and worth_exploring(texts, data, workloads=False)
+    )
 
 
 def may_run_pods(texts: Sequence[str]) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from bot import limits
-from bot.conditions import ALWAYS, NEVER, Condition, both, opposite, without
+from bot.conditions import ALWAYS, NEVER, Condition, both, opposite, size, without
 from bot.helm import functions
 from bot.helm.data import Items, Logic, Map, Unknown, Value, child, part_of, symbol_of_call, under, unknown, weigh
 from bot.helm.dicts import Journal
@@ -207,7 +207,7 @@ class Renderer:
         if test.condition in (ALWAYS, NEVER):
             return test.holds, ALWAYS
         conditions = test.condition, opposite(test.condition)
-        self.budget.spend(len(self.guard))
+        self.budget.spend(size(self.guard) + size(test.condition) - 1)
         for arm, other, condition, taken in zip(
             arms, arms[::-1], conditions, (test.holds, not test.holds), strict=True
         ):
@@ -347,10 +347,11 @@ class Renderer:
         if not variable.history or name == self.writing or name == "$":
             return variable.value, variable.symbol
         for condition in variable.alternatives(self.guard):
-            self.budget.spend(len(condition))
+            self.budget.spend(size(condition))
             self.switches.passed.append(Passed(None, condition, structural=False))
         self.budget.spend(len(variable.history) >> 4)
         self.premises.append(variable.condition())
+        self.budget.spend(size(self.premises[-1]))
         return under(variable.value, self.premises[-1], self.budget), variable.symbol
 
     def field(self, whole: Value, key: Any, arguments: list[Value] | None = None) -> Value:

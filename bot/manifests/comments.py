@@ -48,6 +48,9 @@ class _Line(NamedTuple):
     comment: str | None
 
 
+_BLANK = _Line("blank", 0, None)
+
+
 class Commentary:
     """The comments of one source file, `# …` and `{{/* … */}}` alike, by line."""
 
@@ -69,6 +72,9 @@ class Commentary:
 
         self._lines = [_Line("content", 0, None)]
         for number, masked in enumerate(_ACTION.sub(mask, text).split("\n")):
+            if not masked:
+                self._lines.append(_BLANK)
+                continue
             found = next((match for match in _QUOTED_OR_COMMENT.finditer(masked) if match[1] is not None), None)
             comment = re.sub("[\0\1]", "", found[1]) if found else inner.get(number)
             code = masked[: found.start()] if found else masked

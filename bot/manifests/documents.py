@@ -25,6 +25,7 @@ SEPARATOR = re.compile(r"^---(?=\s|\Z|[A-Za-z#])", re.MULTILINE)
 _KIND = re.compile(r"""^["']?kind["']?[ \t]*:[ \t]*([^#\n]*)""", re.MULTILINE)
 _RBAC_VERSION = re.compile(r"""^apiVersion: *["']?rbac\.authorization\.k8s\.io/""", re.MULTILINE)
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]\w\w")
+_SCHEMA = re.compile(r"^( +)openAPIV3Schema:\n((?:\1 .*\n|\n)++)", re.MULTILINE)
 _SPEC = re.compile(r"^spec:", re.MULTILINE)
 _POD = re.compile(r"\b(?:containers|template|jobTemplate):|Deployment|StatefulSet|DaemonSet")
 _CONFLICT = re.compile(r"^(?:<{7}|>{7})(?: |$)", re.MULTILINE)
@@ -35,6 +36,15 @@ _DECORATION = re.compile(
     re.MULTILINE,
 )
 _SIMPLE_LINE = re.compile(r" +(?:labels:|[\w./-]*aggregate[\w./-]*: [\w\"']+) *")
+
+
+def without_schemas(text: str) -> str:
+    """A CRD's schema is most of many a repository's YAML, and no role depends on it. Its lines stay, empty."""
+
+    def blank(schema: re.Match[str]) -> str:
+        return schema[0] if "{{" in schema[2] else f"{schema[1]}openAPIV3Schema:" + "\n" * schema[0].count("\n")
+
+    return _SCHEMA.sub(blank, text) if "openAPIV3Schema:" in text else text
 
 
 def _kinds(document: str) -> list[str]:

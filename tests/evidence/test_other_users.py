@@ -29,3 +29,15 @@ def test_a_pair_of_group_and_resource_that_does_not_exist_is_no_finding():
     rules = rule("configmaps', 'statefulsets", "patch", group="', 'apps")
     result = audited(FILES | {"chart/templates/role.yaml": role(rules, "cache-operator")}, evidence=True)
     assert findings(result, "unused-permission") == []
+
+
+def test_a_kept_release_is_checked_for_risks_only():
+    workload = FILES[DEPLOYMENT].replace("{{ .Chart.Name }}", "cache-operator").replace("{{ .Release.Namespace }}", "n")
+    workload = workload.replace("{{ .Values.image }}:{{ .Chart.AppVersion }}", "cache-operator:0.0.1")
+    text = role(rule("nodes", "get") + rule("users", "impersonate"), "cache-operator") + f"---\n{workload}"
+
+    def checks(path):
+        return {finding.check for finding in audited(FILES | {path: text}, evidence=True, paths=[path]).findings}
+
+    assert checks("releases/cache-0.0.1.yaml") == {"impersonation"}
+    assert {"missing-permission", "undocumented-rule"} < checks("releases/cache.yaml")

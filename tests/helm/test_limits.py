@@ -44,6 +44,16 @@ def test_many_runaway_templates_share_one_allowance():
     assert len(permissions(result)) == 1
 
 
+def test_a_condition_that_doubles_in_a_loop_meets_the_step_limit():
+    loop = """
+        {{- $a := 0 }}{{ $b := 0 }}{{ range $i := 60 }}
+        {{- if or $a (index $.Values (print "k" $i)) }}{{ $b = $.Values.x }}{{ end }}
+        {{- if or $b $a }}{{ $a = $.Values.y }}{{ end }}{{ end }}
+        """
+    (entry,) = audited(chart(role(PODS) + loop)).unread
+    assert "steps" in entry.reason
+
+
 def test_an_archive_past_the_limit_is_unread():
     bomb = gzip.compress(bytes(limits.ARCHIVE_BYTES + 1), compresslevel=1)
     result = audited(chart(role(PODS)) | {"chart/charts/sub.tgz": bomb})

@@ -27,6 +27,7 @@ NEW_VALUE = "ne_"
 _COMMAND_FIELDS = ("Run", "RunE", "Action")
 _NOTABLE = ("/", "KUBERNETES_SERVICE_HOST", "https://kubernetes.default", "%s/api")
 
+_MENU_CASES = 10  # A longer `switch` is shared code, of which each caller picks a part.
 _OPAQUE = go.Expr()
 _OVERWRITTEN = go.Overwritten()
 _CONSTANTS = {name: go.Name(name) for name in ("nil", "true", "false")}
@@ -266,7 +267,8 @@ class _Reader:
         with self.scope():
             if node.type.endswith("_case") and node.parent:
                 asked = (self.text(part.child_by_field_name("value")) for part in (node, node.parent))
-                self.choose(node, conditions.is_setting(" ".join(asked)))
+                is_menu = node.parent.named_child_count > _MENU_CASES
+                self.choose(node, is_menu or conditions.is_setting(" ".join(asked)))
             for child in _parts(node):
                 self.read(child)
 

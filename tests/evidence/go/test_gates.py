@@ -32,6 +32,8 @@ def is_gated(files):
         (f"if !r.OnOpenShift {{ return ctrl.Result{{}}, err }}\n{JOB}", False),
         (f'on := os.Getenv("JOBS") != ""; if on {{ {JOB} }}', True),
         (f'switch os.Getenv("MODE") {{ case "jobs": {JOB} }}', True),
+        (f"switch phase {{ case 0: {JOB}; case 1: print() }}", False),
+        (f"switch part {{ case 0: {JOB}; {'; '.join(f'case {n}: print()' for n in range(1, 10))} }}", True),
         ("if kit.Features.Has(1) { run(r.Client) }", True),
         ("if kit.Features.Has(1) { run(r.Client) }; run(r.Client)", False),
         ("var l []client.Object; if r.OnOpenShift { l = append(l, &batchv1.Job{}) }; r.Create(ctx, l[0])", True),
