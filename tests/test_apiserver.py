@@ -31,7 +31,9 @@ def verdicts(rules, rest="", within=""):
 
 
 def test_the_table_of_kinds_holds_all_that_the_server_serves(server):
-    served = list(discover(lambda path: server.call("GET", path).body))
+    crds = server.call("GET", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions").body["items"]
+    custom = {crd["spec"]["group"] for crd in crds}  # Other tests share the server.
+    served = [kind for kind in discover(lambda path: server.call("GET", path).body) if kind.group not in custom]
     assert len(served) > 50
     assert table([*builtin_kinds(), *served]) == table(builtin_kinds())
 
