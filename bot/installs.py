@@ -171,7 +171,9 @@ class Layout:
                 reader.refuse(
                     path, Unreadable("this JSON patch edits a role or a binding, and patches are not applied", line)
                 )
-            if "kind" in content and (_MAY_MATTER.search(content) or (workloads and "containers" in content)):
+            if ("kind" in content or "rbac.authorization" in content) and (
+                _MAY_MATTER.search(content) or (workloads and "containers" in content)
+            ):
                 documents = Slot(Spot(path, 1))
                 text = of_file(path, content)
                 for rbac, found in read_documents(text, Merger(documents, 0, active=True), workloads, None):

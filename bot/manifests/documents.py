@@ -7,7 +7,7 @@ import yaml
 
 from bot.limits import Budget, PastLimit, Unreadable
 from bot.manifests.merged import Merger
-from bot.manifests.nodes import compose
+from bot.manifests.nodes import compose, pairs
 from bot.manifests.traced import Gap, Text
 
 ROLES = frozenset({"Role", "ClusterRole"})
@@ -78,12 +78,12 @@ def read_documents(
     cuts = [0, *(index for found in SEPARATOR.finditer(text) for index in found.span()), len(text)]
     for start, end in zip(cuts[::2], cuts[1::2], strict=True):
         plain = text[start:end]
+        if not plain.strip():
+            continue
         if other_kind(plain, workloads):
             # A custom resource, or a pod template in a ConfigMap, can run code under an account too.
             for found in ACCOUNT_USE.finditer(plain) if workloads else ():
                 merger.note_account(_kinds(plain)[0], found[1], text.span_at(start + found.start())[1])
-            continue
-        if not plain.strip():
             continue
         document, gaps = _without_gaps(text.cut(start, end))
         if budget:
@@ -102,6 +102,10 @@ def read_documents(
         mappings = [root for root in roots if isinstance(root, yaml.MappingNode)]
         for root in mappings:
             merger.add(document, root, gaps)
+        version = _RBAC_VERSION.search(plain)
+        if version and merger.active and not gaps and not any("kind" in pairs(root) for root in mappings):
+            spot = document.span_at(version.start())[1]
+            yield True, Unreadable("this document has no `kind`", spot.line, spot.path)
         for _, _, gap in gaps if not _KIND.search(plain) else ():
             if gap.kind == "trouble":  # A whole document that is not known could be anything.
                 yield True, Unreadable(gap.text, gap.place.line, gap.place.path)

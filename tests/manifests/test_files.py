@@ -66,6 +66,7 @@ def test_other_encodings_are_read(encoding):
         (role(PODS).replace("name: op", "name:\xa0op\n  namespace: x"), 4, "no-break space"),
         (role(PODS.replace("resources", "resource")), 6, "no `resources`"),
         (role(f"{PODS}  resourceName: [a]"), 9, "write `resourceNames`"),
+        (role(PODS).replace("kind: ClusterRole\n", ""), 1, "no `kind`"),
         ("kind: ServiceAccount\nmetadata:\n\tname: op\n", 3, "tab"),
     ],
 )
