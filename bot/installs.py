@@ -200,10 +200,3 @@ def _in_one_namespace(install: Install) -> Install:
         accounts=tuple(replace(account, ref=placed(account.ref)) for account in install.accounts),
         workloads=tuple(replace(load, account=load.account and placed(load.account)) for load in install.workloads),
     )
-
-
-def read_installs(tree: Tree, values: Values | None = None) -> list[Install]:
-    """Every install that holds a role or a binding, or that could not be read."""
-    layout = Layout(tree)
-    installs = (layout.read(root, values or Values()) for root in layout.roots)
-    return [install for install in installs if install.roles or install.bindings or install.unread]

@@ -14,7 +14,7 @@ from bot.prose import code, series
 from bot.rbac.model import Grant
 from bot.rbac.wording import summary
 from bot.result import SEVERITIES, Finding, Severity
-from bot.risks.spelling import nearest
+from bot.spelling import nearest
 from bot.trees.tree import Tree
 
 SETTINGS_PATH = ".github/rbac-bot.yml"

@@ -2,7 +2,7 @@
 
 from textwrap import dedent, indent
 
-from bot.installs import Values
+from bot.installs import Layout, Values
 from bot.review import Options, audit, review
 from bot.settings import read_settings
 from bot.trees.tree import Entry, Tree, blob_hash
@@ -54,6 +54,13 @@ def chart(template, values="", **others):
     files = {"chart/Chart.yaml": "apiVersion: v2\nname: demo\nversion: 1.0.0\n", "chart/values.yaml": values}
     names = {name: "_helpers.tpl" if name == "helpers" else f"{name}.yaml" for name in others}
     return files | {TEMPLATE: template} | {f"chart/templates/{names[name]}": text for name, text in others.items()}
+
+
+def read_installs(whole, values=None):
+    """Every install that holds a role or a binding, or that could not be read."""
+    layout = Layout(whole)
+    installs = (layout.read(root, values or Values()) for root in layout.roots)
+    return [install for install in installs if install.roles or install.bindings or install.unread]
 
 
 def reviewed(base, head, evidence=False, sets=()):

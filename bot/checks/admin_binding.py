@@ -6,9 +6,10 @@ from bot.conditions import possible
 from bot.prose import code
 from bot.rbac.comparison import Comparison
 from bot.rbac.model import Binding, Place
+from bot.rbac.wording import named
 from bot.result import Finding, Severity
 from bot.risks.gains import new_bindings
-from bot.risks.reach import named, reach_of, switched_off
+from bot.risks.reach import reach_of, switched_off
 from bot.risks.routes import path_through
 
 _ADMIN_ROLES = {

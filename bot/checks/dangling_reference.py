@@ -9,8 +9,9 @@ from bot.rbac.comparison import Comparison
 from bot.rbac.coverage import same_namespace
 from bot.rbac.model import Account, Binding, Install, Place, Ref, Role
 from bot.rbac.pairing import grouped
+from bot.rbac.wording import named
 from bot.result import Finding
-from bot.risks.reach import named, switched_off
+from bot.risks.reach import switched_off
 
 _BUILT_IN = ("view", "edit", "admin", "cluster-admin", "default", "extension-apiserver-authentication-reader")
 

@@ -6,12 +6,12 @@ from bot.prose import code, series
 from bot.rbac.comparison import Comparison
 from bot.rbac.coverage import built_in_aggregates, selects_cluster_admin
 from bot.rbac.model import Label, Role, Selector
-from bot.rbac.wording import grants_of
+from bot.rbac.wording import grants_of, named
 from bot.result import Finding
 from bot.risks.assess import Judge
 from bot.risks.findings import table_findings
 from bot.risks.gains import outside_aggregates
-from bot.risks.reach import named, reach_of
+from bot.risks.reach import reach_of
 from bot.risks.table import abilities
 
 

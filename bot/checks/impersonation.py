@@ -6,12 +6,11 @@ from bot.prose import code, series
 from bot.rbac.comparison import Comparison
 from bot.rbac.coverage import access
 from bot.rbac.model import Install, Ref
-from bot.rbac.wording import summary
+from bot.rbac.wording import named, summary
 from bot.result import Finding
 from bot.risks.assess import Hit, assessed, worst
 from bot.risks.findings import Case, context, finding, headline, path_sentence, threads
 from bot.risks.gains import Gain
-from bot.risks.reach import named
 from bot.risks.table import matches
 
 _IDENTITIES = {

@@ -1,6 +1,5 @@
 """`fix`."""
 
-import re
 import sys
 from argparse import Namespace
 
@@ -13,6 +12,7 @@ from bot.fix.report import as_data, describe
 from bot.fix.template import Unsafe
 from bot.fix.write import write_files
 from bot.prose import printable, series
+from bot.report.markdown import fenced
 
 
 def run_fix(arguments: Namespace, workspace: Workspace) -> int:
@@ -45,7 +45,6 @@ def _show_diff(diff: str, form: str) -> None:
     if sys.stdout.isatty():
         diff = "\n".join(printable(line.removesuffix("\r").expandtabs()) for line in diff.split("\n"))
     if form == "markdown":
-        fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`+|$", diff)))
-        diff = f"{fence}diff\n{diff}{fence}\n"
+        diff = fenced("diff", diff) + "\n"
     sys.stdout.buffer.write(f"\n{diff}".encode(errors="surrogateescape"))
     sys.stdout.buffer.flush()

@@ -13,6 +13,7 @@ from bot.evidence.ties import Run, Tenants
 from bot.evidence.usage import Gap, RefusedBinding
 from bot.rbac.coverage import Holding, Index, access
 from bot.rbac.model import Grant, Install, Place, Ref
+from bot.rbac.pairing import grouped
 
 
 class Holder:
@@ -141,7 +142,4 @@ def refused(holder: Holder, bound: Sequence[Bound]) -> Iterator[RefusedBinding]:
 
 
 def _by_grant(needs: Iterable[Need]) -> dict[Grant, list[Need]]:
-    found: dict[Grant, list[Need]] = {}
-    for need in needs:
-        found.setdefault(grant_of(need), []).append(need)
-    return found
+    return grouped(needs, grant_of)

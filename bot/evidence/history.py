@@ -17,7 +17,8 @@ from collections.abc import Generator, Iterable, Sequence
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from bot.evidence.written import Written, spelling, written_roles
-from bot.rbac.model import Permission, Ref
+from bot.rbac.model import Permission
+from bot.rbac.pairing import grouped
 from bot.result import Origin, Review
 
 QUESTIONS = 40
@@ -71,9 +72,7 @@ def origins(
     commit: str, permissions: Iterable[Permission], questions: int = QUESTIONS
 ) -> Asking[dict[Permission, Origin]]:
     """A permission whose origin is not found within this many questions is left out."""
-    groups: dict[tuple[str, Ref], list[Permission]] = {}
-    for permission in permissions:
-        groups.setdefault((permission.place.path, permission.role), []).append(permission)
+    groups = grouped(permissions, lambda held: (held.place.path, held.role))
     search = _Search(questions)
     for (path, _), group in groups.items():
         try:

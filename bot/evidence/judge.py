@@ -16,6 +16,7 @@ from bot.evidence.usage import Gap, Usage, Verdict
 from bot.prose import code, series
 from bot.rbac.coverage import access, identity
 from bot.rbac.model import Grant, Install, Permission, Ref, Role
+from bot.rbac.wording import named
 
 NO_SOURCE = "The repository has no Rust or Go program, so the use of every permission is unknown."
 
@@ -35,7 +36,7 @@ def judge(
     where = code(install.root or ".")
     for workload in install.workloads:
         if workload.account is None:
-            name = f"{workload.ref.kind} {code(workload.ref.name)}"
+            name = named(workload.ref)
             return Usage(notices=(f"The pods of {name} cannot be read, so usage in {where} is unknown.",))
     accounts = tenants(install, source.programs)
     own = [here for here in accounts.values() if any(run.own for run in here.runs)]
@@ -138,9 +139,7 @@ def _strangers(
         yield Verdict(reason="The role is aggregated into one outside this install, whose users are not known.")
     for subject in subjects:
         if subject.kind != "ServiceAccount" or subject.name not in accounts:
-            yield Verdict(
-                reason=f"The role serves {subject.kind} {code(subject.name)}, which no workload here runs as."
-            )
+            yield Verdict(reason=f"The role serves {named(subject)}, which no workload here runs as.")
         else:
             yield from (Verdict(reason=reason) for reason in accounts[subject.name].strangers)
     for unread in install.unread:

@@ -140,10 +140,6 @@ def _typical(needs: Iterable[Need]) -> Site:
 
 
 def _plural(permission: Permission, kinds: Sequence[Kind]) -> str:
-    """As in "Jobs" and "NetworkPolicies", or the rule's own words where the kind is unknown."""
-    named = [kind for kind in kinds if kind.resource == permission.resource]
-    own = [kind for kind in named if kind.group == permission.group]
-    if not own or not own[0].resource.startswith(own[0].kind[:-1].lower()):
-        return code(permission.target)
-    stem = own[0].kind[:-1]
-    return stem + own[0].resource[len(stem) :]
+    """The rule's own words stand in where the kind is unknown."""
+    own = (kind.plural for kind in kinds if (kind.group, kind.resource) == (permission.group, permission.resource))
+    return next(own, None) or code(permission.target)

@@ -13,6 +13,7 @@ from bot.prose import code
 from bot.rbac.coverage import access
 from bot.rbac.kinds import builtin_kinds
 from bot.rbac.model import Container, Install, Ref, Workload
+from bot.rbac.wording import named
 
 _ACCOUNT_SETTING = re.compile(r"service.?account|(?:^|[_-])sa(?:$|[_=-])", re.IGNORECASE)
 
@@ -51,7 +52,7 @@ def tenants(install: Install, programs: Sequence[Program]) -> dict[str, Tenants]
                 continue
             runs = list(_runs(container, workload, here.account, install, programs))
             here.runs += runs
-            where = f"container {code(container.name)} of {workload.ref.kind} {code(workload.ref.name)}"
+            where = f"container {code(container.name)} of {named(workload.ref)}"
             if not runs or _executable(container) in cluster.SHELLS:
                 here.strangers.append(f"The role also serves {where}, which runs code that was not read.")
             elif _is_told_its_account(container, here.account) and any(_starts_pods(run.program) for run in runs):

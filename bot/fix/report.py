@@ -78,13 +78,14 @@ def as_data(fix: Fix) -> data.Json:
         }
         for entry in fix.left
     ]
-    return data.report(replace(fix.review, findings=fix.findings, accepted=())) | {
+    told = replace(
+        fix.review, findings=fix.findings, accepted=(), unread=fix.unread, notices=fix.notices, settings_notices=()
+    )
+    return data.report(told) | {
         "files": sorted(fix.files),
         "diff": fix.diff,
         "refusal": fix.refusal,
         "left": left,
         "moves": [{"role": move.role._asdict(), "from": move.source, "to": move.target} for move in fix.moves],
         "regenerate": list(fix.regenerate),
-        "unread": [{**entry.place._asdict(), "reason": entry.reason} for entry in fix.unread],
-        "notices": list(fix.notices),
     }

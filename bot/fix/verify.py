@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 
-from bot.conditions import Condition, either, implies
+from bot.conditions import Condition
 from bot.fix.edits import Edit, Left, files_after
 from bot.fix.reading import Reading
 from bot.prose import code
+from bot.rbac.changes import same_switches
 from bot.rbac.model import Grant, Install, Ref
 from bot.rbac.wording import summary
 
@@ -71,17 +72,9 @@ def _differences(expected: _Held, install: Install) -> Iterator[str]:
             actual.setdefault((held.role, grant), set()).add((held.condition, held.active))
     for key in expected | actual:
         wanted, found = expected.get(key), actual.get(key)
-        if not (wanted and found and _equivalent(wanted, found)):
+        if not (wanted and found and same_switches(wanted, found)):
             what = "loses" if not found else "has" if not wanted else "has another condition on"
             yield f"{code(key[0].name)} then {what} {summary([key[1]])}"
-
-
-def _equivalent(one: set[tuple[Condition, bool]], other: set[tuple[Condition, bool]]) -> bool:
-    if one == other:
-        return True
-    first, second = (either(condition for condition, _ in side) for side in (one, other))
-    same_default = any(active for _, active in one) == any(active for _, active in other)
-    return same_default and implies(first, second) and implies(second, first)
 
 
 def _surroundings(install: Install) -> Iterator[Hashable]:

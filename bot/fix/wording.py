@@ -75,9 +75,8 @@ def _subject(held: Permission, kinds: Sequence[Kind]) -> _Subject:
     resource, _, below = str(held.resource).partition("/")
     if held.url or below not in ("", "status"):
         return _Subject(code(held.url or held.resource), False)
-    kind = next((k.kind for k in (*kinds, *builtin_kinds()) if (k.group, k.resource) == (held.group, resource)), "")
-    regular = kind and resource.startswith(kind[:-1].lower())
-    name = kind[:-1] + resource[len(kind) - 1 :] if regular else code(resource)
+    own = (kind.plural for kind in (*kinds, *builtin_kinds()) if (kind.group, kind.resource) == (held.group, resource))
+    name = next(own, None) or code(resource)
     return _Subject(f"the status of {name}" if below else name, not below)
 
 

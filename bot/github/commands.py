@@ -2,13 +2,13 @@
 
 import time
 from collections.abc import Callable, Iterator
-from difflib import get_close_matches
 from typing import Literal, NamedTuple
 
 from cachetools import TTLCache
 from markdown_it import MarkdownIt
 
 from bot.prose import code
+from bot.spelling import nearest
 
 NAMES = ("explain", "audit", "fix", "help")
 MOST_COMMANDS = 10
@@ -46,8 +46,8 @@ def parse(body: str) -> Command | None:
 
 
 def hint(name: str) -> str:
-    near = get_close_matches(name, NAMES, 1)
-    advice = f"Did you mean `/rbac {near[0]}`?" if near else "`/rbac help` lists the commands."
+    near = nearest(name, NAMES)
+    advice = f"Did you mean `/rbac {near}`?" if near else "`/rbac help` lists the commands."
     return f"{code(name[:40])} is not a command. {advice}"
 
 

@@ -9,7 +9,7 @@ from gidgethub import BadRequest
 
 from bot.fix.plan import Fix
 from bot.fix.report import describe
-from bot.github.markers import BODY_BYTES, fenced
+from bot.github.markers import BODY_BYTES
 from bot.github.repository import Json, Pull, Repository
 from bot.github.trees import Listing
 from bot.report import markdown
@@ -71,7 +71,7 @@ def _opened(pull: Json) -> str:
 
 def _as_diff(fix: Fix, links: markdown.Links, why: str) -> str:
     """Part of a diff would be worse than none: the edits were checked only as a whole."""
-    diff, ending = fenced("diff", fix.diff), ""
+    diff, ending = markdown.fenced("diff", fix.diff), ""
     if fix.files:
         # A comment keeps neither carriage returns nor bytes that are not UTF-8.
         exact = diff.encode(errors="replace").decode() == diff and "\r" not in diff

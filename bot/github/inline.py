@@ -8,9 +8,9 @@ from typing import Literal
 from bot.fix.suggest import Suggestion
 from bot.github.analysis import Reviewed
 from bot.github.diff import Diff
-from bot.github.markers import clipped, fenced, fingerprints, marked
+from bot.github.markers import clipped, fingerprints, marked
 from bot.github.repository import Json
-from bot.rbac.model import Place
+from bot.rbac.pairing import grouped
 from bot.report import markdown
 from bot.result import Finding
 
@@ -67,10 +67,7 @@ class Plan:
 
 
 def groups_of(findings: Iterable[Finding], suggestions: Mapping[Finding, Suggestion]) -> list[Group]:
-    by_rule: dict[Place, list[Finding]] = {}
-    for finding in findings:
-        if finding.severity != "note":
-            by_rule.setdefault(finding.rule or finding.place, []).append(finding)
+    by_rule = grouped((one for one in findings if one.severity != "note"), lambda one: one.rule or one.place)
     return [Group(tuple(shared), fingerprints(shared), _offers(shared, suggestions)) for shared in by_rule.values()]
 
 
@@ -148,7 +145,7 @@ def _suggestion_to_keep(group: Group, comment: Posted) -> str:
 
 
 def _block(text: str) -> str:
-    return fenced("suggestion", text and text + "\n")
+    return markdown.fenced("suggestion", text and text + "\n")
 
 
 def _fixed(comment: Posted, head: str) -> str:

@@ -35,12 +35,6 @@ def fingerprints(findings: Iterable[Finding]) -> frozenset[str]:
     return frozenset(digests[:_MOST_FINGERPRINTS])
 
 
-def fenced(language: str, content: str) -> str:
-    """A code block that its content, which is whole lines, cannot close."""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", content))])
-    return f"{fence}{language}\n{content}{fence}"
-
-
 def clipped(body: str) -> str:
     """The body, cut at a line's end if GitHub would refuse it."""
     encoded = body.encode(errors="replace")

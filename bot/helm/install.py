@@ -4,6 +4,7 @@ import posixpath
 import re
 import sys
 from collections.abc import Collection, Iterable, Sequence
+from functools import cache
 from itertools import count
 
 from bot.conditions import Condition
@@ -100,6 +101,7 @@ class _Release:
 
     def _template(self, path: str, texts: list[str], part: Part) -> None:
         documents, budget, numbers = Slot(Spot(path, 1)), Budget(self.overruns), count()
+        explorable = cache(lambda: worth_exploring(texts, self.data, self.workloads))
         self.helpers.used.clear()
 
         def render(switches: Switches) -> tuple[Iterable[Condition], list[Unreadable]]:
@@ -114,7 +116,7 @@ class _Release:
             if not number:
                 for problem in (problem for rbac, problem in failed if not rbac):
                     self.reader.lose_workload(path, problem)
-            if not documents.entries and not failed and not worth_exploring(texts, self.data, self.workloads):
+            if not documents.entries and not failed and not explorable():
                 switches.passed.clear()
             return merger.wishes, [problem for rbac, problem in failed if rbac]
 

@@ -1,9 +1,9 @@
 """Two revisions of an install, compared permission by permission."""
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from bot.conditions import either, implies
+from bot.conditions import Condition, either, implies
 from bot.rbac.comparison import BindingChange, Change, Comparison
 from bot.rbac.explained import Additions
 from bot.rbac.model import Binding, Grant, Install, Permission, Ref, Role, Rule
@@ -102,12 +102,16 @@ def _changes(
 
 
 def _same(before: Sequence[Permission | Binding], after: Sequence[Permission | Binding]) -> bool:
+    return same_switches(*([(held.condition, held.active) for held in side] for side in (before, after)))
+
+
+def same_switches(before: Collection[tuple[Condition, bool]], after: Collection[tuple[Condition, bool]]) -> bool:
     """Whether they hold under the same switches, however those are written, and with the values in force."""
-    if any(held.active for held in before) != any(held.active for held in after):
+    if any(active for _, active in before) != any(active for _, active in after):
         return False
-    if {held.condition for held in before} == {held.condition for held in after}:
+    if {condition for condition, _ in before} == {condition for condition, _ in after}:
         return True
-    one, other = (either(held.condition for held in side) for side in (before, after))
+    one, other = (either(condition for condition, _ in side) for side in (before, after))
     return implies(one, other) and implies(other, one)
 
 

@@ -7,6 +7,10 @@ from bot.manifests.comments import denies, names, wording
 from bot.rbac.model import Item, Permission, Rule
 
 
+def items_of(rules: Sequence[Rule]) -> set[tuple[str, str]]:
+    return {(item.field, item.value) for rule in rules for held in rule.permissions for item in held.items}
+
+
 class Additions:
     """The items that a rule has and its `earlier` selves had not."""
 
@@ -15,7 +19,7 @@ class Additions:
 
     @cached_property
     def _known(self) -> set[tuple[str, str]]:
-        return {(item.field, item.value) for old in self.earlier for held in old.permissions for item in held.items}
+        return items_of(self.earlier)
 
     @cached_property
     def _old_comments(self) -> list[str]:

@@ -13,6 +13,12 @@ class Kind(NamedTuple):
     namespaced: bool
     subresources: tuple[str, ...] = ()
 
+    @property
+    def plural(self) -> str | None:
+        """As in "Jobs" and "NetworkPolicies". None where the resource is not named after the kind."""
+        stem = self.kind[:-1]
+        return stem + self.resource[len(stem) :] if self.kind and self.resource.startswith(stem.lower()) else None
+
 
 @cache
 def builtin_kinds() -> tuple[Kind, ...]:

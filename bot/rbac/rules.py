@@ -1,7 +1,6 @@
 """A rule's permissions and comments, from its merged YAML."""
 
 from collections.abc import Callable, Iterator
-from difflib import get_close_matches
 from functools import lru_cache
 from itertools import product
 from typing import NamedTuple
@@ -12,6 +11,7 @@ from bot.manifests.comments import Commentary, explanation
 from bot.manifests.merged import Scalar, Slot
 from bot.prose import code, sentence
 from bot.rbac.model import Item, Permission, Place, Ref, Rule
+from bot.spelling import nearest
 
 FIELDS = ("apiGroups", "resources", "nonResourceURLs", "verbs", "resourceNames")
 
@@ -158,9 +158,9 @@ class RuleReader:
         if missing and not any(self.slot.all_gaps()):
             return Unreadable(f"this rule has no `{missing}`", self.place.line, self.place.path)
         for name in sorted(fields.keys() - FIELDS):
-            if meant := get_close_matches(name, FIELDS, 1, 0.8):
+            if meant := nearest(name, FIELDS, 0.8):
                 spot = fields[name].spot
-                return Unreadable(f"a rule has no key {code(name)}; write `{meant[0]}`", spot.line, spot.path)
+                return Unreadable(f"a rule has no key {code(name)}; write `{meant}`", spot.line, spot.path)
         return None
 
 

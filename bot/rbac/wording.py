@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from bot.prose import code, series
-from bot.rbac.model import Grant, Permission
+from bot.rbac.model import Grant, Permission, Ref
 
 
 class Block(NamedTuple):
@@ -28,6 +28,10 @@ class Block(NamedTuple):
         return f"{verbs} on {targets}" + (f" named {names}" if names else "")
 
 
+def named(ref: Ref) -> str:
+    return f"{ref.kind} {code(ref.name)}"
+
+
 def grants_of(permissions: Iterable[Permission]) -> tuple[Grant, ...]:
     return tuple(dict.fromkeys(grant for permission in permissions for grant in permission.grants))
 
@@ -37,8 +41,8 @@ def blocks(grants: Iterable[Grant]) -> list[Block]:
     for grant in grants:
         names.setdefault((grant.target, grant.verb), set()).add(grant.name)
     verbs: dict[tuple[str, tuple[str, ...]], list[str]] = {}
-    for (target, verb), named in names.items():
-        verbs.setdefault((target, () if None in named else tuple(sorted(map(str, named)))), []).append(verb)
+    for (target, verb), own in names.items():
+        verbs.setdefault((target, () if None in own else tuple(sorted(map(str, own)))), []).append(verb)
     targets: dict[tuple[tuple[str, ...], tuple[str, ...]], list[str]] = {}
     for (target, only), its_verbs in verbs.items():
         targets.setdefault((tuple(sorted(its_verbs)), only), []).append(target)

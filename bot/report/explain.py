@@ -10,7 +10,7 @@ from bot.rbac.coverage import access, covers
 from bot.rbac.kinds import builtin_kinds
 from bot.rbac.model import Binding, Grant, Permission, Place, Role
 from bot.rbac.pairing import grouped
-from bot.rbac.wording import grants_of, summary
+from bot.rbac.wording import grants_of, named, summary
 from bot.report import markdown
 from bot.report.page import Aside, Block, Bullets, Heading, Picture, Prose, at, site_of
 from bot.report.table import NO_REASON, subject, when
@@ -141,7 +141,7 @@ def _changes(review: Review) -> Iterator[Block]:
             binding = change.binding
             state = "is no longer bound to" if change.kind == "removed" else "is now bound to"
             condition = when(binding.condition, binding.active)
-            yield Prose(f"{binding.role.kind} {code(binding.role.name)} {state} {subject(binding)}{condition}.")
+            yield Prose(f"{named(binding.role)} {state} {subject(binding)}{condition}.")
     yield from _caveats(review)
 
 
@@ -157,7 +157,7 @@ def _rules(
     for its in grouped(permissions, lambda held: held.role).values():
         ref = its[0].role
         reach = [binding for role in access(install).roles(ref) for binding in access(install).reach(role)]
-        yield Heading(Prose(f"{label}{ref.kind} {code(ref.name)}"))
+        yield Heading(Prose(f"{label}{named(ref)}"))
         holders = "; ".join(dict.fromkeys(subject(binding) for binding in reach[:8]))
         if holders:
             yield Prose(f"Bound to {holders}{'; and more' if len(reach) > 8 else ''}.")

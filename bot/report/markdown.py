@@ -84,6 +84,12 @@ def _prose(prose: Prose, links: Links, in_table: bool = False) -> str:
     return "".join(pieces)
 
 
+def fenced(language: str, content: str) -> str:
+    """A code block that its content, which is whole lines, cannot close."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", content))])
+    return f"{fence}{language}\n{content}{fence}"
+
+
 def verdict(review: Review) -> str:
     return summaries.verdict(review).text
 

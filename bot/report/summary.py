@@ -8,6 +8,7 @@ from bot.prose import code, count, series
 from bot.rbac.comparison import Comparison
 from bot.rbac.model import Permission
 from bot.rbac.pairing import grouped
+from bot.rbac.wording import named
 from bot.report.page import Aside, Block, Bullets, Findings, Grid, Heading, Prose, Table, Verdict, at, site_of
 from bot.report.table import RoleTable, tables, when
 from bot.result import SEVERITIES, Review
@@ -75,9 +76,7 @@ def role_tables(review: Review) -> Iterator[Block]:
 
 def _title(table: RoleTable) -> str:
     ref, role = table.ref, table.roles[0] if len(table.roles) == 1 else None
-    title = f"{ref.kind} {code(ref.name)}" + (
-        f" in {code(ref.namespace)}" if ref.namespace not in (None, "default") else ""
-    )
+    title = named(ref) + (f" in {code(ref.namespace)}" if ref.namespace not in (None, "default") else "")
     state = " (removed)" if table.gone else " (new)" if table.new else ""
     return title + state + (f",{when(role.condition, role.active)}" if role and describe(role.condition) else "")
 

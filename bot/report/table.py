@@ -10,7 +10,7 @@ from bot.rbac.comparison import BindingChange, Change, Comparison
 from bot.rbac.coverage import Index
 from bot.rbac.model import Binding, Grant, Permission, Place, Ref, Role
 from bot.rbac.pairing import grouped
-from bot.rbac.wording import blocks, grants_of
+from bot.rbac.wording import blocks, grants_of, named
 from bot.report.page import Prose
 from bot.result import SEVERITIES, Finding, Review
 
@@ -57,7 +57,7 @@ def when(condition: Condition, active: bool) -> str:
 
 def subject(binding: Binding) -> str:
     scope = "cluster-wide" if binding.cluster_wide else f"in {code(binding.ref.namespace or 'its namespace')}"
-    return f"{binding.subject.kind} {code(binding.subject.name)}, {scope}"
+    return f"{named(binding.subject)}, {scope}"
 
 
 class _Tables:
@@ -110,9 +110,10 @@ class _Tables:
 
     def _permission_rows(self, roles: Sequence[Role], changes: Sequence[Change], shared: Condition) -> Iterator[Row]:
         switched = grouped((c for c in changes if c.kind == "condition"), lambda change: self._words(change, shared))
+        everything = {held for role in roles for held in role.permissions} if switched else set()
         for words, same in switched.items():
             rules = {change.permission.rule for change in same}
-            whole = {held for role in roles for held in role.permissions} == {change.permission for change in same}
+            whole = everything == {change.permission for change in same}
             if (
                 whole
                 and len(rules) > 1
@@ -194,7 +195,7 @@ class _Tables:
         for role in roles:
             old = comparison.paired.get(role)
             if old and old.ref != role.ref:
-                was = f"The role, formerly {old.ref.kind} {code(old.ref.name)}"
+                was = f"The role, formerly {named(old.ref)}"
                 was += f" in {code(old.ref.namespace)}" if old.ref.namespace else ""
                 yield Row(_NO_RISK, was, "Rename", Prose("The permissions that it keeps are no change."))
             labels = [label for label in comparison.new_labels(role) if "aggregate" in label.key]

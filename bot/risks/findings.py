@@ -5,11 +5,11 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from bot.evidence.facts import Site
 from bot.prose import code, series
 from bot.rbac.comparison import Comparison
-from bot.rbac.wording import summary
+from bot.rbac.wording import named, summary
 from bot.result import SEVERITIES, Finding, Severity
 from bot.risks.assess import Hit, assessed, worst
 from bot.risks.gains import Gain
-from bot.risks.reach import named, subjects, switched_off
+from bot.risks.reach import subjects, switched_off
 from bot.risks.table import abilities, is_wildcard, risks
 
 Case = tuple[Gain, list[Hit]]

@@ -8,7 +8,7 @@ from bot.prose import code, series
 from bot.rbac.kinds import Kind, builtin_kinds
 from bot.rbac.model import Grant
 from bot.risks.resources import exists, needs_cluster, vocabulary
-from bot.risks.spelling import nearest
+from bot.spelling import nearest
 
 
 class Mistake(NamedTuple):

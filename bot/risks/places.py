@@ -1,6 +1,7 @@
 """Where a finding about an added permission sits."""
 
 from bot.rbac.comparison import Comparison
+from bot.rbac.explained import items_of
 from bot.rbac.model import Grant, Permission, Place, Rule
 
 
@@ -16,7 +17,6 @@ class Places:
         if rule is None:
             return permission.rule
         if rule not in self._items:
-            held = (old for earlier in self._earlier[rule] for old in earlier.permissions)
-            self._items[rule] = {(item.field, item.value) for old in held for item in old.items}
+            self._items[rule] = items_of(self._earlier[rule])
         new = (item for item in permission.items if (item.field, item.value) not in self._items[rule])
         return next((item.place for item in new if item.value in grant), permission.rule)

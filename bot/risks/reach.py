@@ -6,6 +6,7 @@ from typing import NamedTuple
 from bot.conditions import Condition, describe
 from bot.prose import code, series
 from bot.rbac.model import Binding, Ref
+from bot.rbac.wording import named
 
 _MOST_NAMED = 3
 _LONGEST_CONDITION = 160
@@ -50,10 +51,6 @@ def reach_of(role: Ref, bindings: Iterable[Binding], aggregates: Iterable[str] =
         return Reach(role, True, (), bindings, aggregates)
     namespaces = dict.fromkeys(binding.ref.namespace for binding in bindings) or [role.namespace]
     return Reach(role, False, tuple(namespaces), bindings)
-
-
-def named(ref: Ref) -> str:
-    return f"{ref.kind} {code(ref.name)}"
 
 
 def subjects(bindings: Iterable[Binding]) -> str:

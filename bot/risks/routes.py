@@ -9,7 +9,8 @@ from bot.conditions import Condition, both, possible
 from bot.prose import code
 from bot.rbac.coverage import access, identity, same_namespace
 from bot.rbac.model import Binding, Grant, Install, Ref
-from bot.risks.reach import Reach, named
+from bot.rbac.wording import named
+from bot.risks.reach import Reach
 
 _RBAC = "rbac.authorization.k8s.io"
 _IMPERSONATED = {"users": "User", "groups": "Group"}

@@ -4,9 +4,9 @@ import subprocess
 
 import yaml
 
-from bot.installs import Values, read_installs
+from bot.installs import Values
 from tests import oracles
-from tests.charts import tree, write
+from tests.charts import read_installs, tree, write
 
 
 def helm_output(folder, files, sets=()):

@@ -2,10 +2,10 @@
 
 import json
 
-from bot.installs import read_installs
 from bot.review import Options, audit, review
 from bot.settings import Settings
 from tests import charts
+from tests.charts import read_installs
 
 RBAC = "rbac.authorization.k8s.io"
 OPTIONS = Options(Settings(), evidence=False)

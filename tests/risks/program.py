@@ -1,5 +1,6 @@
 """A small kube-rs operator that runs as the ServiceAccount `op` of a chart."""
 
+from tests.evidence.operators import workload
 from tests.risks.manifests import account
 
 CARGO = '[package]\nname = "widget-operator"\n[dependencies]\nk8s-openapi = "0.27"\nkube = "3.0"\n'
@@ -8,20 +9,7 @@ use k8s_openapi::api::{batch::v1::Job, core::v1::*, rbac::v1::*};
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::{Api, Client, api::Patch, runtime::{Controller, watcher}};
 """
-DEPLOYMENT = """\
----
-apiVersion: apps/v1
-kind: Deployment
-metadata:
-  name: op
-spec:
-  template:
-    spec:
-      serviceAccountName: op
-      containers:
-      - name: op
-        image: example.com/widget-operator:1
-"""
+DEPLOYMENT = "---\n" + workload("{name: op, image: 'example.com/widget-operator:1'}")
 
 
 def operator(body):
