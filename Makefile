@@ -13,6 +13,7 @@ lint: .venv/installed-dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 # The example has findings, so its review exits 1.
 demo: .venv/installed

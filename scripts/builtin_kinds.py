@@ -1,4 +1,4 @@
-"""Add what an API server serves to bot/rbac/kinds.json.
+"""Add what an API server serves to bot/model/kinds.json.
 
     kubectl proxy &
     python scripts/builtin_kinds.py http://127.0.0.1:8001
@@ -14,9 +14,9 @@ from pathlib import Path
 from typing import Any
 from urllib.request import urlopen
 
-from bot.rbac.kinds import Kind, builtin_kinds
+from bot.model.kinds import Kind, builtin_kinds
 
-TABLE = Path(__file__).parent.parent / "bot/rbac/kinds.json"
+TABLE = Path(__file__).parent.parent / "bot/model/kinds.json"
 
 
 def discover(get: Callable[[str], Any]) -> Iterator[Kind]:

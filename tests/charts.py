@@ -2,9 +2,9 @@
 
 from textwrap import dedent, indent
 
-from bot.installs import Layout, Values
-from bot.review import Options, audit, review
-from bot.settings import read_settings
+from bot.inputs.layout import Layout, Values
+from bot.review.flow import Options, audit, review
+from bot.settings.file import read_settings
 from bot.trees.tree import Entry, Tree, blob_hash
 
 TEMPLATE = "chart/templates/role.yaml"

@@ -5,9 +5,9 @@ import random
 
 import pytest
 
-from bot.rbac.coverage import access, covers, selects_cluster_admin
-from bot.rbac.kinds import builtin_kinds
-from bot.rbac.model import Grant, Place, Ref, Selector
+from bot.model.coverage import access, covers, selects_cluster_admin
+from bot.model.kinds import builtin_kinds
+from bot.model.rbac import Grant, Place, Ref, Selector
 from scripts.builtin_kinds import discover, table
 from tests import charts
 from tests.apiserver import binding as binding_body

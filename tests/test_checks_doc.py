@@ -7,7 +7,7 @@ import pytest
 
 from bot.checks.registry import CHECKS
 from bot.risks.table import risks
-from bot.settings import CHECKS as SETTABLE
+from bot.settings.file import CHECKS as SETTABLE
 from tests import charts
 from tests.risks.manifests import RBAC, binding, role, rule
 from tests.risks.program import binds, operator

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from bot import limits
+from bot.base import limits
 from tests.repositories import PROJECT
 
 PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]

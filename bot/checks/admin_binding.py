@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from bot.conditions import possible
-from bot.prose import code
-from bot.rbac.comparison import Comparison
-from bot.rbac.model import Binding, Place
-from bot.rbac.wording import named
-from bot.result import Finding, Severity
+from bot.base.conditions import possible
+from bot.base.prose import code
+from bot.model.comparison import Comparison
+from bot.model.findings import Finding, Severity
+from bot.model.rbac import Binding, Place
+from bot.model.wording import named
 from bot.risks.gains import new_bindings
 from bot.risks.reach import reach_of, switched_off
 from bot.risks.routes import path_through

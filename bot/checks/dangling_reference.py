@@ -3,14 +3,14 @@
 from collections.abc import Container, Iterator, Mapping
 from typing import NamedTuple
 
-from bot.conditions import Condition
-from bot.prose import code
-from bot.rbac.comparison import Comparison
-from bot.rbac.coverage import same_namespace
-from bot.rbac.model import Account, Binding, Install, Place, Ref, Role
-from bot.rbac.pairing import grouped
-from bot.rbac.wording import named
-from bot.result import Finding
+from bot.base.conditions import Condition
+from bot.base.grouping import grouped
+from bot.base.prose import code
+from bot.model.comparison import Comparison
+from bot.model.coverage import same_namespace
+from bot.model.findings import Finding
+from bot.model.rbac import Account, Binding, Install, Place, Ref, Role
+from bot.model.wording import named
 from bot.risks.reach import switched_off
 
 _BUILT_IN = ("view", "edit", "admin", "cluster-admin", "default", "extension-apiserver-authentication-reader")

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from bot.prose import code, series
-from bot.rbac.comparison import Comparison
-from bot.rbac.coverage import built_in_aggregates, selects_cluster_admin
-from bot.rbac.model import Label, Role, Selector
-from bot.rbac.wording import grants_of, named
-from bot.result import Finding
+from bot.base.prose import code, series
+from bot.model.comparison import Comparison
+from bot.model.coverage import built_in_aggregates, selects_cluster_admin
+from bot.model.findings import Finding
+from bot.model.rbac import Label, Role, Selector
+from bot.model.wording import grants_of, named
 from bot.risks.assess import Judge
 from bot.risks.findings import table_findings
 from bot.risks.gains import outside_aggregates

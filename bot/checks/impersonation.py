@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from bot.prose import code, series
-from bot.rbac.comparison import Comparison
-from bot.rbac.coverage import access
-from bot.rbac.model import Install, Ref
-from bot.rbac.wording import named, summary
-from bot.result import Finding
+from bot.base.prose import code, series
+from bot.model.comparison import Comparison
+from bot.model.coverage import access
+from bot.model.findings import Finding
+from bot.model.rbac import Install, Ref
+from bot.model.wording import named, summary
 from bot.risks.assess import Hit, assessed, worst
 from bot.risks.findings import Case, context, finding, headline, path_sentence, threads
 from bot.risks.gains import Gain

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 
-from bot.rbac.comparison import Comparison
-from bot.rbac.coverage import access
-from bot.rbac.kinds import Kind
-from bot.rbac.model import Permission, Place, Role, Rule
-from bot.rbac.wording import grants_of
-from bot.result import Finding
+from bot.model.comparison import Comparison
+from bot.model.coverage import access
+from bot.model.findings import Finding
+from bot.model.kinds import Kind
+from bot.model.rbac import Permission, Place, Role, Rule
+from bot.model.wording import grants_of
 from bot.risks.mistakes import Mistake, catalogue
 
 _MOST_HOLDERS = 20

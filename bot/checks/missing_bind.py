@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from bot.evidence.reasons import cite, lacks
-from bot.prose import code
-from bot.rbac.comparison import Comparison
-from bot.result import Finding
+from bot.base.prose import code
+from bot.model.comparison import Comparison
+from bot.model.findings import Finding
+from bot.usage.reasons import cite, lacks
 
 
 def missing_bind(review: Comparison) -> Iterator[Finding]:

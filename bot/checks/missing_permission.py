@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from bot.evidence.reasons import why_used
-from bot.evidence.usage import Gap
-from bot.prose import code
-from bot.rbac.comparison import Comparison
-from bot.rbac.model import Place, Ref
-from bot.rbac.wording import summary
-from bot.result import Finding
+from bot.base.prose import code
+from bot.model.comparison import Comparison
+from bot.model.findings import Finding
+from bot.model.rbac import Place, Ref
+from bot.model.usage import Gap
+from bot.model.wording import summary
+from bot.usage.reasons import why_used
 
 
 def missing_permission(review: Comparison) -> Iterator[Finding]:

@@ -1,9 +1,9 @@
 from collections.abc import Iterator
 
-from bot.prose import code, series
-from bot.rbac.comparison import Comparison
-from bot.rbac.pairing import grouped
-from bot.result import Finding
+from bot.base.grouping import grouped
+from bot.base.prose import code, series
+from bot.model.comparison import Comparison
+from bot.model.findings import Finding
 
 
 def mixed_roles(comparison: Comparison) -> Iterator[Finding]:

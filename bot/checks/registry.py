@@ -18,8 +18,8 @@ from bot.checks.undocumented_rule import undocumented_rule
 from bot.checks.unexplained_addition import unexplained_addition
 from bot.checks.unused_permission import unused_permission
 from bot.checks.wildcard import wildcard
-from bot.rbac.comparison import Comparison
-from bot.result import Finding
+from bot.model.comparison import Comparison
+from bot.model.findings import Finding
 
 CHECKS: tuple[Callable[[Comparison], Iterator[Finding]], ...] = (
     impersonation,

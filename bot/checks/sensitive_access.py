@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from bot.rbac.comparison import Comparison
-from bot.result import Finding
+from bot.model.comparison import Comparison
+from bot.model.findings import Finding
 from bot.risks.findings import table_findings
 
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 
-from bot.manifests.comments import denies, names
-from bot.prose import code, series
-from bot.rbac.comparison import Comparison
-from bot.rbac.model import Place, Rule
-from bot.result import Finding
+from bot.base.prose import code, series
+from bot.inputs.yaml.comments import denies, names
+from bot.model.comparison import Comparison
+from bot.model.findings import Finding
+from bot.model.rbac import Place, Rule
 
 
 def stale_comment(comparison: Comparison) -> Iterator[Finding]:

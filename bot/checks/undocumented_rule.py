@@ -1,12 +1,12 @@
 from collections.abc import Iterator
 
+from bot.base.prose import code, quoted
 from bot.checks.unexplained import called_in, unexplained
-from bot.manifests.comments import names
-from bot.prose import code, quoted
-from bot.rbac.comparison import Comparison
-from bot.rbac.model import Rule
-from bot.rbac.wording import grants_of, summary
-from bot.result import Finding
+from bot.inputs.yaml.comments import names
+from bot.model.comparison import Comparison
+from bot.model.findings import Finding
+from bot.model.rbac import Rule
+from bot.model.wording import grants_of, summary
 
 
 def undocumented_rule(comparison: Comparison) -> Iterator[Finding]:

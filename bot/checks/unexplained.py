@@ -4,13 +4,13 @@ import re
 from collections.abc import Sequence
 from functools import cache
 
+from bot.base.prose import code, series
 from bot.checks.ineffective_rule import ineffective
-from bot.evidence.facts import Site
-from bot.installs import RELEASED
-from bot.prose import code, series
-from bot.rbac.comparison import Change, Comparison
-from bot.rbac.coverage import Index, access
-from bot.rbac.model import Install, Permission, Ref
+from bot.inputs.layout import RELEASED
+from bot.model.comparison import Change, Comparison
+from bot.model.coverage import Index, access
+from bot.model.needs import Site
+from bot.model.rbac import Install, Permission, Ref
 
 _BUILT = re.compile(rf"\.tgz/|clusterserviceversion\.ya?ml$|{RELEASED.pattern}", re.IGNORECASE)
 

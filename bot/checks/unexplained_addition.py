@@ -1,12 +1,12 @@
 from collections.abc import Iterator
 
+from bot.base.prose import quoted
 from bot.checks.unexplained import called_in, unexplained
-from bot.manifests.comments import denies
-from bot.prose import quoted
-from bot.rbac.comparison import Comparison
-from bot.rbac.explained import Additions
-from bot.rbac.wording import grants_of, summary
-from bot.result import Finding
+from bot.compare.explained import Additions
+from bot.inputs.yaml.comments import denies
+from bot.model.comparison import Comparison
+from bot.model.findings import Finding
+from bot.model.wording import grants_of, summary
 
 
 def unexplained_addition(comparison: Comparison) -> Iterator[Finding]:

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterator
 
+from bot.base.prose import code, series
 from bot.checks.ineffective_rule import ineffective
-from bot.evidence.usage import Verdict
-from bot.prose import code, series
-from bot.rbac.comparison import Comparison
-from bot.rbac.kinds import builtin_kinds
-from bot.rbac.model import Permission, Place, Ref
-from bot.rbac.wording import grants_of, summary
-from bot.result import Finding
+from bot.model.comparison import Comparison
+from bot.model.findings import Finding
+from bot.model.kinds import builtin_kinds
+from bot.model.rbac import Permission, Place, Ref
+from bot.model.usage import Verdict
+from bot.model.wording import grants_of, summary
 
 _SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z`])(?=(?:[^`]*`[^`]*`)*+[^`]*$)")  # outside a code span
 _SENTENCES = 6

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from bot.prose import code, series
-from bot.rbac.comparison import Comparison
-from bot.rbac.model import Grant
-from bot.rbac.wording import summary
-from bot.result import Finding, Severity
+from bot.base.prose import code, series
+from bot.model.comparison import Comparison
+from bot.model.findings import Finding, Severity
+from bot.model.rbac import Grant
+from bot.model.wording import summary
 from bot.risks.assess import assessed, everything, worst
 from bot.risks.findings import Case, context, finding, headline, invitation, lowered, path_sentence, threads
 from bot.risks.table import abilities, is_wildcard

@@ -6,8 +6,8 @@ import os
 import sys
 from collections.abc import Sequence
 
+from bot.base.prose import printable
 from bot.cli.arguments import UsageError, parser
-from bot.prose import printable
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

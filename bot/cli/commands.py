@@ -5,20 +5,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bot.cli.arguments import UsageError
+from bot.cli.options import options_for
 from bot.cli.output import progress, show, show_data
 from bot.cli.workspace import Workspace
-from bot.helm.data import Map
-from bot.helm.values import assign, load_file
-from bot.installs import Values
-from bot.limits import Unreadable
-from bot.prose import printable
+from bot.model.result import Review
 from bot.report import data, sarif
 from bot.report.summary import summary
-from bot.result import Review
-from bot.review import Options, audit, review
-from bot.settings import read_settings
+from bot.review.flow import Options, audit, review
 from bot.trees.git import GitError
-from bot.trees.tree import Tree, decode
+from bot.trees.tree import Tree
 
 
 def run(arguments: Namespace) -> int:
@@ -30,26 +25,6 @@ def run(arguments: Namespace) -> int:
             )
     except GitError as error:
         raise UsageError(str(error)) from None
-
-
-def options_for(arguments: Namespace, settings: Tree, steps: list[str]) -> Options:
-    try:
-        files = tuple((str(path), decode(path.read_bytes())) for path in arguments.values)
-        for name, content in files:
-            load_file(name, content)
-        for expression in arguments.set:
-            assign(Map(), expression)
-    except OSError as error:
-        raise UsageError(f"{error.filename}: {error.strerror}") from None
-    except Unreadable as error:
-        raise UsageError(f"{error.path}:{error.line}: {error}") from None
-    except ValueError as error:
-        raise UsageError(str(error)) from None
-    versions = tuple(version for given in arguments.api_versions for version in given.split(","))
-    values = Values((), files, tuple(arguments.set), versions)
-    return Options(
-        read_settings(settings), not arguments.no_evidence, values, lambda step: steps.append(printable(step))
-    )
 
 
 def _review(arguments: Namespace, workspace: Workspace) -> int:
@@ -66,7 +41,7 @@ def _audited(arguments: Namespace, workspace: Workspace, paths: Sequence[str]) -
         options = options_for(arguments, tree, steps)
         result = audit(tree, options, workspace.paths(tree, paths))
         if commit and options.evidence:
-            from bot.trees.history import history
+            from bot.cli.history import history
 
             steps.append("Searching the history")
             result = replace(result, history=history(workspace.repository, commit, result))

@@ -3,15 +3,15 @@
 import sys
 from argparse import Namespace
 
+from bot.base.prose import printable, series
 from bot.cli.arguments import UsageError
-from bot.cli.commands import options_for
+from bot.cli.options import options_for
 from bot.cli.output import progress, show, show_data
 from bot.cli.workspace import Workspace
 from bot.fix.plan import STEPS, Fix, fix
 from bot.fix.report import as_data, describe
 from bot.fix.template import Unsafe
 from bot.fix.write import write_files
-from bot.prose import printable, series
 from bot.report.markdown import fenced
 
 

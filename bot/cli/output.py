@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from functools import cache
 from itertools import count
 
-from bot.limits import Unreadable
+from bot.base.limits import Unreadable
 from bot.report import markdown
 from bot.report.page import Block
 from bot.report.terminal import Terminal

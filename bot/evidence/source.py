@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from bot.evidence.facts import ParseCache, Program
-from bot.rbac.crds import custom_kinds
-from bot.rbac.kinds import Kind, builtin_kinds
+from bot.inputs.objects.crds import custom_kinds
+from bot.model.kinds import Kind, builtin_kinds
+from bot.model.needs import ParseCache, Program
 from bot.trees.inputs import VENDORED
 from bot.trees.tree import Tree
 

@@ -5,14 +5,14 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from bot.evidence.binds import bind_grant
 from bot.fix.edits import Addition, Edit, about
 from bot.fix.reading import Reading
 from bot.fix.remove import unused
 from bot.fix.template import Splice, Unsafe
 from bot.fix.wording import bind_comment, comment_lines
 from bot.fix.written import WrittenRule, written_rule
-from bot.rbac.model import Grant, Install, Permission, Ref, Role
+from bot.model.rbac import Grant, Install, Permission, Ref, Role
+from bot.usage.binds import bind_grant
 
 _ROLE_NAME = re.compile(r"[A-Za-z0-9][\w.:-]*", re.ASCII)
 

@@ -3,16 +3,16 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from bot.copies import Copies
-from bot.evidence.usage import Verdict
+from bot.base.grouping import grouped
 from bot.fix.edits import Edit, Left, about
 from bot.fix.reading import Reading
 from bot.fix.template import Splice, Template, Unsafe
 from bot.fix.wording import comment, comment_lines
 from bot.fix.written import first_line
-from bot.rbac.kinds import Kind
-from bot.rbac.model import Permission, Place
-from bot.rbac.pairing import grouped
+from bot.model.kinds import Kind
+from bot.model.rbac import Permission, Place
+from bot.model.usage import Verdict
+from bot.review.copies import Copies
 
 _DIRECTIVE = re.compile(r"#\s*[\w:@-]+[ :](?:ignore|skip|disable)|#\s*no(?:lint|qa|sec|semgrep)", re.IGNORECASE)
 _STARTS_A_RULE = re.compile(r"\s*(?:-\s|\{|//)")

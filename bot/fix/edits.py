@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from bot.conditions import Condition
+from bot.base.conditions import Condition
 from bot.fix.reading import Reading
 from bot.fix.template import Splice, Template
-from bot.rbac.model import Grant, Permission, Place, Ref, Role
-from bot.rbac.wording import grants_of
+from bot.model.rbac import Grant, Permission, Place, Ref, Role
+from bot.model.wording import grants_of
 
 _VALUES = re.compile(r"(?:^|/)values[^/]*$")
 _BARE_KEY = re.compile(r"( *[^\s#-][^#]*?:)\s*(?:#.*\s*)?")

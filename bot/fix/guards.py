@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
+from bot.base.grouping import grouped
 from bot.fix.template import Action, Block, Splice, Template, Unsafe
 from bot.fix.written import WrittenRule
-from bot.rbac.pairing import grouped
 
 _ALWAYS = ""
 _TEST = re.compile(r"(?:else\s*)?(?:(?:if|with)\b\s*)?(.*)", re.DOTALL)

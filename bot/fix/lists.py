@@ -7,7 +7,7 @@ from typing import NamedTuple
 import yaml
 
 from bot.fix.template import Splice, Template, Unsafe
-from bot.manifests.comments import names
+from bot.inputs.yaml.comments import names
 
 _COMMA = re.compile(r"(?:\s|#.*)*+,")
 

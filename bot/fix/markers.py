@@ -3,15 +3,15 @@
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from bot.evidence.markers import Marker, file_markers, markers_of, parse_marker, read_markers
+from bot.base.grouping import grouped
+from bot.base.prose import code
 from bot.fix.parts import parts_of
 from bot.fix.reading import Reading
 from bot.fix.template import Splice, Template, Unsafe
 from bot.fix.wording import bind_comment, comment_lines
-from bot.prose import code
-from bot.rbac.model import Grant, Permission, Role
-from bot.rbac.pairing import grouped
-from bot.rbac.wording import grants_of
+from bot.inputs.markers import Marker, file_markers, markers_of, parse_marker, read_markers
+from bot.model.rbac import Grant, Permission, Role
+from bot.model.wording import grants_of
 from bot.trees.tree import decode
 
 _FIELDS = ("groups", "resources", "verbs")

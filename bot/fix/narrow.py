@@ -10,8 +10,8 @@ from bot.fix.lists import Entry, without
 from bot.fix.parts import parts_of
 from bot.fix.template import Splice, Unsafe
 from bot.fix.written import WrittenRule
-from bot.manifests.comments import names
-from bot.rbac.model import Permission
+from bot.inputs.yaml.comments import names
+from bot.model.rbac import Permission
 
 _AXES = ("apiGroups", "resources", "verbs")
 _ANCHOR = re.compile(r"[:-]\s+&\w")

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Hashable
 from typing import TypeVar
 
-from bot.rbac.pairing import grouped
+from bot.base.grouping import grouped
 
 K = TypeVar("K", bound=Hashable)
 

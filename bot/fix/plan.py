@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from bot.base.prose import code
 from bot.checks.conditional_permission import conditional_permission
 from bot.checks.missing_bind import missing_bind
 from bot.checks.missing_permission import missing_permission
-from bot.evidence.facts import ParseCache
 from bot.fix.binds import binds
 from bot.fix.comment import comments
 from bot.fix.diff import unified
@@ -18,12 +18,13 @@ from bot.fix.remove import removals
 from bot.fix.split import splits
 from bot.fix.template import Unsafe
 from bot.fix.verify import confirmed
-from bot.prose import code
-from bot.rbac.model import Grant, Place, Ref, Unread
-from bot.rbac.wording import summary
-from bot.result import Finding, Review
-from bot.review import Options, review
-from bot.scope import Scope
+from bot.model.findings import Finding
+from bot.model.needs import ParseCache
+from bot.model.rbac import Grant, Place, Ref, Unread
+from bot.model.result import Review
+from bot.model.wording import summary
+from bot.review.flow import Options, review
+from bot.review.scope import Scope
 from bot.trees.tree import Tree
 
 __all__ = ["STEPS", "Fix", "Left", "Move", "fix"]

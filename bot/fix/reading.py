@@ -4,17 +4,17 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from bot.evidence.facts import ParseCache
+from bot.base.limits import Unreadable
+from bot.compare.changes import compare
 from bot.fix.template import Template, Unsafe
-from bot.installs import Root, is_fixture
-from bot.limits import Unreadable
-from bot.rbac.changes import compare
-from bot.rbac.comparison import Comparison
-from bot.rbac.model import Install, Permission, Place, Role
-from bot.rbac.wording import grants_of
-from bot.result import Finding
-from bot.revision import Options, Revision
-from bot.scope import Scope
+from bot.inputs.layout import Root, is_fixture
+from bot.model.comparison import Comparison
+from bot.model.findings import Finding
+from bot.model.needs import ParseCache
+from bot.model.rbac import Install, Permission, Place, Role
+from bot.model.wording import grants_of
+from bot.review.revision import Options, Revision
+from bot.review.scope import Scope
 from bot.trees.tree import Tree
 
 _ALIKE = 0.9

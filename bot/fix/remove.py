@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from bot.evidence.usage import Verdict
+from bot.base.grouping import grouped
+from bot.base.prose import code, series
 from bot.fix.edits import Edit, Left, about
 from bot.fix.markers import needed_elsewhere
 from bot.fix.narrow import narrow
@@ -10,9 +11,8 @@ from bot.fix.reading import Reading
 from bot.fix.shared import shared_verbs
 from bot.fix.template import Unsafe
 from bot.fix.written import written_rule
-from bot.prose import code, series
-from bot.rbac.model import Permission
-from bot.rbac.pairing import grouped
+from bot.model.rbac import Permission
+from bot.model.usage import Verdict
 
 
 def unused(reading: Reading) -> dict[Permission, Verdict]:

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
+from bot.base.grouping import grouped
+from bot.base.prose import code, count, series
 from bot.fix.plan import Fix, Left
-from bot.prose import code, count, series
-from bot.rbac.pairing import grouped
-from bot.rbac.wording import summary
+from bot.model.wording import summary
 from bot.report import data
 from bot.report.page import Aside, Block, Bullets, Findings, Heading, Prose, Verdict
 from bot.report.summary import role_tables

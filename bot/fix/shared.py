@@ -4,12 +4,12 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 
+from bot.base.grouping import grouped
 from bot.fix.edits import Edit, about
 from bot.fix.lists import Entry, Listing, without
 from bot.fix.reading import Reading
 from bot.fix.template import Template, Unsafe
-from bot.rbac.model import Permission, Place, Rule
-from bot.rbac.pairing import grouped
+from bot.model.rbac import Permission, Place, Rule
 
 _VERB = r"""(?P<entry>(?P<quote>["']?)(?P<verb>[a-z*]+)(?P=quote))"""
 _IN_BLOCK = re.compile(rf" *- +{_VERB}\s*(?:#.*\s*)?")

@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import count
 
+from bot.base.grouping import grouped
 from bot.fix.edits import Edit, Left, about
 from bot.fix.reading import Reading
 from bot.fix.template import LICENCE, Action, Line, Splice, Template, Unsafe
-from bot.manifests.documents import SEPARATOR
-from bot.rbac.model import Place, Role
-from bot.rbac.pairing import grouped
+from bot.inputs.yaml.documents import SEPARATOR
+from bot.model.rbac import Place, Role
 
 _VARIABLE = re.compile(r"\$\w+")
 _MUTATION = re.compile(r"\b(?:set|unset|merge|mergeOverwrite|mustMerge\w*)\s")

@@ -6,7 +6,6 @@ from dataclasses import replace
 from itertools import takewhile
 from typing import NamedTuple
 
-from bot.evidence.markers import parse_marker
 from bot.fix.comment import comment_on
 from bot.fix.diff import lines_of
 from bot.fix.edits import Edit, about, files_after
@@ -15,12 +14,14 @@ from bot.fix.reading import Reading
 from bot.fix.remove import removal
 from bot.fix.template import Unsafe
 from bot.fix.verify import confirmed
-from bot.rbac.comparison import Comparison
-from bot.rbac.model import Permission, Place
-from bot.result import Finding, Review
-from bot.revision import Options, Revision
-from bot.scope import Scope
-from bot.settings import read_settings
+from bot.inputs.markers import parse_marker
+from bot.model.comparison import Comparison
+from bot.model.findings import Finding
+from bot.model.rbac import Permission, Place
+from bot.model.result import Review
+from bot.review.revision import Options, Revision
+from bot.review.scope import Scope
+from bot.settings.file import read_settings
 from bot.trees.tree import Tree
 
 _CHECKS = ("unused-permission", "undocumented-rule", "unexplained-addition")

@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 
-from bot.conditions import Condition
+from bot.base.conditions import Condition
+from bot.base.prose import code
+from bot.compare.changes import same_switches
 from bot.fix.edits import Edit, Left, files_after
 from bot.fix.reading import Reading
-from bot.prose import code
-from bot.rbac.changes import same_switches
-from bot.rbac.model import Grant, Install, Ref
-from bot.rbac.wording import summary
+from bot.model.rbac import Grant, Install, Ref
+from bot.model.wording import summary
 
 _MOST_READINGS = 60
 

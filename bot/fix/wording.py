@@ -8,11 +8,11 @@ from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
 
-from bot.evidence.facts import Need
-from bot.prose import code, series
-from bot.rbac.kinds import Kind, builtin_kinds
-from bot.rbac.model import Permission
-from bot.rbac.pairing import grouped
+from bot.base.grouping import grouped
+from bot.base.prose import code, series
+from bot.model.kinds import Kind, builtin_kinds
+from bot.model.needs import Need
+from bot.model.rbac import Permission
 
 _WIDTH = 100
 _MOST_USES = 4

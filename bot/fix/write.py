@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
 
+from bot.base.prose import code
 from bot.fix.template import Unsafe
-from bot.prose import code
 from bot.trees.tree import Tree
 
 

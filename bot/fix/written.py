@@ -8,13 +8,13 @@ from itertools import islice
 
 import yaml
 
+from bot.base.grouping import grouped
+from bot.base.limits import Unreadable
 from bot.fix.lists import Entry, Listing, listing, without
 from bot.fix.template import Line, Splice, Template, Unsafe
-from bot.limits import Unreadable
-from bot.manifests.documents import SEPARATOR
-from bot.manifests.nodes import compose
-from bot.rbac.model import Item, Place
-from bot.rbac.pairing import grouped
+from bot.inputs.yaml.documents import SEPARATOR
+from bot.inputs.yaml.nodes import compose
+from bot.model.rbac import Item, Place
 
 _DASH = re.compile(r" *-\s")
 _INDENTED = re.compile(r"indent\s+(\d+)")

@@ -17,8 +17,8 @@ from bot.github.errors import CannotReview, TryLater, cause
 from bot.github.publish import Publisher
 from bot.github.repository import Json, Repository
 from bot.github.reviews import Compared, compare, failure_text
+from bot.model.result import Review
 from bot.report import markdown
-from bot.result import Review
 
 EVENTS = ("pull_request", "pull_request_target", "merge_group")
 ATTEMPTS = 4

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from bot.evidence.facts import ParseCache
 from bot.fix.plan import Fix, fix
-from bot.result import Review
-from bot.review import Options, audit, review
-from bot.settings import Settings, read_settings
+from bot.model.needs import ParseCache
+from bot.model.result import Review
+from bot.review.flow import Options, audit, review
+from bot.settings.file import Settings, read_settings
 from bot.trees.tree import Tree
 
 

@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 from cachetools import TTLCache
 from markdown_it import MarkdownIt
 
-from bot.prose import code
-from bot.spelling import nearest
+from bot.base.prose import code
+from bot.base.spelling import nearest
 
 NAMES = ("explain", "audit", "fix", "help")
 MOST_COMMANDS = 10

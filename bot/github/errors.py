@@ -2,7 +2,7 @@
 
 from gidgethub import BadRequest
 
-from bot.prose import code
+from bot.base.prose import code
 
 
 class TryLater(Exception):

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from gidgethub import BadRequest
 
-from bot.evidence import history
 from bot.github.repository import Repository
-from bot.rbac.model import Permission
-from bot.result import Origin, Review
+from bot.history import search as history
+from bot.model.rbac import Permission
+from bot.model.result import Origin, Review
 from bot.trees.tree import decode
 
 

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from bot.base.grouping import grouped
 from bot.fix.suggest import Suggestion
 from bot.github.analysis import Reviewed
 from bot.github.diff import Diff
 from bot.github.markers import clipped, fingerprints, marked
 from bot.github.repository import Json
-from bot.rbac.pairing import grouped
+from bot.model.findings import Finding
 from bot.report import markdown
-from bot.result import Finding
 
 MOST_COMMENTS = 30
 _SUGGESTION_BYTES = 2_000

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 
 from bot.github.repository import Json, Repository
-from bot.result import Finding
+from bot.model.findings import Finding
 
 BODY_BYTES = 60_000
 """For the visible part of a comment. GitHub's limit is 65,536, and the marker needs room."""

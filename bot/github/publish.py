@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from gidgethub import BadRequest
 
+from bot.base.prose import count
 from bot.fix.suggest import Suggestion, suggestions
 from bot.github import inline
 from bot.github.analysis import Reviewed
@@ -14,9 +15,9 @@ from bot.github.diff import read_diff
 from bot.github.errors import TryLater
 from bot.github.markers import BODY_BYTES, marked, marker
 from bot.github.repository import Json, Pull, Repository
-from bot.prose import count
+from bot.model.findings import Finding
+from bot.model.result import Review
 from bot.report import markdown
-from bot.result import Finding, Review
 from bot.trees.tree import Tree
 
 log = logging.getLogger(__name__)

@@ -4,6 +4,7 @@ import asyncio
 
 from gidgethub import BadRequest
 
+from bot.base.prose import code
 from bot.github import commands
 from bot.github.analysis import audit_tree, fix_tree
 from bot.github.errors import TryLater, cause
@@ -14,8 +15,7 @@ from bot.github.markers import BODY_BYTES, clipped, marked, marker
 from bot.github.repository import Json, Pull, Repository
 from bot.github.reviews import compare, settings_tree
 from bot.github.trees import Trees
-from bot.prose import code
-from bot.rbac.model import Place
+from bot.model.rbac import Place
 from bot.report import explain, markdown
 from bot.trees.inputs import chart_folders
 from bot.trees.tree import Tree

@@ -8,11 +8,11 @@ from typing import Any, TypeAlias, TypeVar
 
 from gidgethub import BadRequest
 
-from bot.evidence.facts import ParseCache
+from bot.base.prose import code
 from bot.github.cache import Cache, pack
 from bot.github.client import Client, web_url
 from bot.github.errors import CannotReview
-from bot.prose import code
+from bot.model.needs import ParseCache
 from bot.report.markdown import Links
 from bot.trees.tree import Tree
 

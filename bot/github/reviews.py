@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from gidgethub import BadRequest
 
+from bot.base.prose import count, series
 from bot.github.analysis import Reviewed, review_trees
 from bot.github.checks import TWIN_FAILS, Check
 from bot.github.errors import CannotReview, TryLater, cause
@@ -14,10 +15,10 @@ from bot.github.markers import BODY_BYTES
 from bot.github.publish import Publisher
 from bot.github.repository import Repository
 from bot.github.trees import Trees, matters
-from bot.prose import count, series
+from bot.model.findings import SEVERITIES
+from bot.model.result import Review
 from bot.report import markdown
-from bot.result import SEVERITIES, Review
-from bot.settings import SETTINGS_PATH
+from bot.settings.file import SETTINGS_PATH
 from bot.trees.tree import Tree
 
 log = logging.getLogger(__name__)

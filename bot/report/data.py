@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
-from bot.conditions import describe
-from bot.evidence.facts import Site
-from bot.rbac.comparison import BindingChange, Change, Comparison
-from bot.rbac.model import Grant, Permission
-from bot.result import Finding, Review
+from bot.base.conditions import describe
+from bot.model.comparison import BindingChange, Change, Comparison
+from bot.model.findings import Finding
+from bot.model.needs import Site
+from bot.model.rbac import Grant, Permission
+from bot.model.result import Review
 
 Json = dict[str, Any]
 

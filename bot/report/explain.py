@@ -4,17 +4,17 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from difflib import get_close_matches
 
-from bot.prose import code, count, quoted
-from bot.rbac.comparison import Comparison
-from bot.rbac.coverage import access, covers
-from bot.rbac.kinds import builtin_kinds
-from bot.rbac.model import Binding, Grant, Permission, Place, Role
-from bot.rbac.pairing import grouped
-from bot.rbac.wording import grants_of, named, summary
+from bot.base.grouping import grouped
+from bot.base.prose import code, count, quoted
+from bot.model.comparison import Comparison
+from bot.model.coverage import access, covers
+from bot.model.kinds import builtin_kinds
+from bot.model.rbac import Binding, Grant, Permission, Place, Role
+from bot.model.result import Review
+from bot.model.wording import grants_of, named, summary
 from bot.report import markdown
 from bot.report.page import Aside, Block, Bullets, Heading, Picture, Prose, at, site_of
 from bot.report.table import NO_REASON, subject, when
-from bot.result import Review
 from bot.risks.plain import allows
 
 _PICTURE_ARROWS = 12

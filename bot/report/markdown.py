@@ -6,7 +6,9 @@ from itertools import pairwise
 from typing import NamedTuple
 from urllib.parse import quote
 
-from bot.prose import code, count, printable
+from bot.base.prose import code, count, printable
+from bot.model.findings import Finding
+from bot.model.result import Review
 from bot.report import summary as summaries
 from bot.report.page import (
     LEGEND,
@@ -23,7 +25,6 @@ from bot.report.page import (
     Verdict,
     at,
 )
-from bot.result import Finding, Review
 
 ICONS = {"error": "🔴", "warning": "🟡", "note": "🔵", None: "✅"}
 _FOLD_ROWS, _OPEN_ROWS = 20, 15

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
-from bot.evidence.facts import Site
-from bot.prose import code
-from bot.rbac.model import Place
-from bot.result import Finding
+from bot.base.prose import code
+from bot.model.findings import Finding
+from bot.model.needs import Site
+from bot.model.rbac import Place
 
 
 class Prose(NamedTuple):

@@ -4,8 +4,9 @@ import hashlib
 from typing import Any
 from urllib.parse import quote
 
-from bot.rbac.model import Place
-from bot.result import Finding, Review
+from bot.model.findings import Finding
+from bot.model.rbac import Place
+from bot.model.result import Review
 
 
 def report(review: Review) -> dict[str, Any]:

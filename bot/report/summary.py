@@ -3,15 +3,16 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from bot.conditions import describe
-from bot.prose import code, count, series
-from bot.rbac.comparison import Comparison
-from bot.rbac.model import Permission
-from bot.rbac.pairing import grouped
-from bot.rbac.wording import named
+from bot.base.conditions import describe
+from bot.base.grouping import grouped
+from bot.base.prose import code, count, series
+from bot.model.comparison import Comparison
+from bot.model.findings import SEVERITIES
+from bot.model.rbac import Permission
+from bot.model.result import Review
+from bot.model.wording import named
 from bot.report.page import Aside, Block, Bullets, Findings, Grid, Heading, Prose, Table, Verdict, at, site_of
 from bot.report.table import RoleTable, tables, when
-from bot.result import SEVERITIES, Review
 
 _VERBS = ("get", "list", "watch", "create", "update", "patch", "delete", "deletecollection")
 _GRID_COLUMNS = 14

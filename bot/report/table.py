@@ -3,16 +3,17 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from bot.conditions import Condition, describe, without
-from bot.evidence.facts import Site
-from bot.prose import code, quoted, sentence, series
-from bot.rbac.comparison import BindingChange, Change, Comparison
-from bot.rbac.coverage import Index
-from bot.rbac.model import Binding, Grant, Permission, Place, Ref, Role
-from bot.rbac.pairing import grouped
-from bot.rbac.wording import blocks, grants_of, named
+from bot.base.conditions import Condition, describe, without
+from bot.base.grouping import grouped
+from bot.base.prose import code, quoted, sentence, series
+from bot.model.comparison import BindingChange, Change, Comparison
+from bot.model.coverage import Index
+from bot.model.findings import SEVERITIES, Finding
+from bot.model.needs import Site
+from bot.model.rbac import Binding, Grant, Permission, Place, Ref, Role
+from bot.model.result import Review
+from bot.model.wording import blocks, grants_of, named
 from bot.report.page import Prose
-from bot.result import SEVERITIES, Finding, Review
 
 NO_REASON = "No reason given"
 RISKS = frozenset({"impersonation", "admin-binding", "wildcard", "escalation", "sensitive-access"})

@@ -5,8 +5,9 @@ import textwrap
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
-from bot.prose import printable
-from bot.rbac.model import Place
+from bot.base.prose import printable
+from bot.model.findings import Finding
+from bot.model.rbac import Place
 from bot.report.page import (
     LEGEND,
     MARKS,
@@ -21,7 +22,6 @@ from bot.report.page import (
     Table,
     Verdict,
 )
-from bot.result import Finding
 
 _COLOURS = {"error": "1;31", "warning": "1;33", "note": "1;34", None: "1;32", "used": "32", "unused": "31"}
 _ROW_COLOURS = {"Add": "32", "Bind": "32", "On": "32", "Used": "32", "Remove": "31", "Unbind": "31", "Unused": "31"}

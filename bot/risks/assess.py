@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from bot.conditions import Condition, possible
-from bot.prose import code, series
-from bot.rbac.comparison import Comparison
-from bot.rbac.coverage import Index, access, identity
-from bot.rbac.model import Grant, Install, Permission, Ref
-from bot.result import SEVERITIES, Severity
+from bot.base.conditions import Condition, possible
+from bot.base.prose import code, series
+from bot.model.comparison import Comparison
+from bot.model.coverage import Index, access, identity
+from bot.model.findings import SEVERITIES, Severity
+from bot.model.rbac import Grant, Install, Permission, Ref
 from bot.risks.gains import Gain, gains
 from bot.risks.reach import Reach
 from bot.risks.resources import needs_cluster

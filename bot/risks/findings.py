@@ -2,11 +2,11 @@
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 
-from bot.evidence.facts import Site
-from bot.prose import code, series
-from bot.rbac.comparison import Comparison
-from bot.rbac.wording import named, summary
-from bot.result import SEVERITIES, Finding, Severity
+from bot.base.prose import code, series
+from bot.model.comparison import Comparison
+from bot.model.findings import SEVERITIES, Finding, Severity
+from bot.model.needs import Site
+from bot.model.wording import named, summary
 from bot.risks.assess import Hit, assessed, worst
 from bot.risks.gains import Gain
 from bot.risks.reach import subjects, switched_off

@@ -4,11 +4,11 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from bot.conditions import Condition, possible
-from bot.rbac.comparison import Comparison
-from bot.rbac.coverage import Index, access, built_in_aggregates, same_namespace
-from bot.rbac.model import Binding, Grant, Label, Permission, Place, Ref, Role
-from bot.rbac.pairing import grouped
+from bot.base.conditions import Condition, possible
+from bot.base.grouping import grouped
+from bot.model.comparison import Comparison
+from bot.model.coverage import Index, access, built_in_aggregates, same_namespace
+from bot.model.rbac import Binding, Grant, Label, Permission, Place, Ref, Role
 from bot.risks.places import Places
 from bot.risks.reach import Reach, reach_of
 from bot.risks.table import is_wildcard, matches

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-from bot.prose import code, series
-from bot.rbac.kinds import Kind, builtin_kinds
-from bot.rbac.model import Grant
+from bot.base.prose import code, series
+from bot.base.spelling import nearest
+from bot.model.kinds import Kind, builtin_kinds
+from bot.model.rbac import Grant
 from bot.risks.resources import exists, needs_cluster, vocabulary
-from bot.spelling import nearest
 
 
 class Mistake(NamedTuple):

@@ -1,8 +1,8 @@
 """Where a finding about an added permission sits."""
 
-from bot.rbac.comparison import Comparison
-from bot.rbac.explained import items_of
-from bot.rbac.model import Grant, Permission, Place, Rule
+from bot.compare.explained import items_of
+from bot.model.comparison import Comparison
+from bot.model.rbac import Grant, Permission, Place, Rule
 
 
 class Places:

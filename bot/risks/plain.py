@@ -1,9 +1,9 @@
 """What a grant allows, in plain words."""
 
-from bot.prose import code
-from bot.rbac.kinds import builtin_kinds
-from bot.rbac.model import Grant
-from bot.result import SEVERITIES
+from bot.base.prose import code
+from bot.model.findings import SEVERITIES
+from bot.model.kinds import builtin_kinds
+from bot.model.rbac import Grant
 from bot.risks.assess import everything
 from bot.risks.mistakes import catalogue
 from bot.risks.table import abilities, is_wildcard, matches

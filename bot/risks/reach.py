@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from bot.conditions import Condition, describe
-from bot.prose import code, series
-from bot.rbac.model import Binding, Ref
-from bot.rbac.wording import named
+from bot.base.conditions import Condition, describe
+from bot.base.prose import code, series
+from bot.model.rbac import Binding, Ref
+from bot.model.wording import named
 
 _MOST_NAMED = 3
 _LONGEST_CONDITION = 160

@@ -4,8 +4,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bot.rbac.kinds import builtin_kinds
-from bot.rbac.model import Grant
+from bot.model.kinds import builtin_kinds
+from bot.model.rbac import Grant
 
 
 class Vocabulary(NamedTuple):

@@ -5,11 +5,11 @@ from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
-from bot.conditions import Condition, both, possible
-from bot.prose import code
-from bot.rbac.coverage import access, identity, same_namespace
-from bot.rbac.model import Binding, Grant, Install, Ref
-from bot.rbac.wording import named
+from bot.base.conditions import Condition, both, possible
+from bot.base.prose import code
+from bot.model.coverage import access, identity, same_namespace
+from bot.model.rbac import Binding, Grant, Install, Ref
+from bot.model.wording import named
 from bot.risks.reach import Reach
 
 _RBAC = "rbac.authorization.k8s.io"

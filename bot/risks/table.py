@@ -6,10 +6,10 @@ from functools import cache, lru_cache
 from itertools import product
 from typing import Literal
 
-from bot.prose import series
-from bot.rbac.coverage import spellings
-from bot.rbac.model import Grant
-from bot.result import SEVERITIES, Severity
+from bot.base.prose import series
+from bot.model.coverage import spellings
+from bot.model.findings import SEVERITIES, Severity
+from bot.model.rbac import Grant
 from bot.risks.resources import data_file, exists, vocabulary
 
 

@@ -10,8 +10,8 @@ from contextvars import ContextVar
 
 import psycopg
 
+from bot.base.prose import count
 from bot.github.errors import TryLater
-from bot.prose import count
 from bot.server.jobs import Jobs
 
 BEAT_SECONDS = 2

@@ -10,10 +10,10 @@ from aiohttp import web
 from gidgethub import BadRequest
 from yarl import URL
 
+from bot.base.prose import series
 from bot.github.client import Client, fixed_token, web_url
 from bot.github.errors import TryLater
 from bot.github.events import EVENTS
-from bot.prose import series
 from bot.server.config import (
     APP_SETTINGS,
     SAVED_APP,

@@ -14,7 +14,7 @@ import psycopg
 from aiohttp import web
 from yarl import URL
 
-from bot.prose import series
+from bot.base.prose import series
 from bot.server import home, metrics, routes
 from bot.server.config import Config, ConfigError, read_config
 from bot.server.logs import start_logging

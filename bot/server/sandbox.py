@@ -20,7 +20,7 @@ PROCESSES = 4
 
 # Forking the server itself would copy its threads' locks, and spawning would repeat every import.
 _context = multiprocessing.get_context("forkserver")
-_LAZILY_IMPORTED = ["bot.evidence.judge", "bot.evidence.rust.programs", "bot.evidence.go.programs"]
+_LAZILY_IMPORTED = ["bot.usage.judge", "bot.evidence.rust.programs", "bot.evidence.go.programs"]
 _context.set_forkserver_preload(["bot.cli", "bot.github.work", __name__, *_LAZILY_IMPORTED])
 
 

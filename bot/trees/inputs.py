@@ -3,7 +3,7 @@
 import posixpath
 import re
 
-from bot import limits
+from bot.base import limits
 from bot.trees.tree import Tree
 
 MANIFEST = re.compile(r"\.(?:ya?ml|json)$", re.IGNORECASE)

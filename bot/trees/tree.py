@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from bot import limits
-from bot.limits import Unreadable
+from bot.base import limits
+from bot.base.limits import Unreadable
 
 _LINK_HOPS = 40
 

@@ -3,9 +3,9 @@ from dataclasses import replace
 import pytest
 
 from bot.checks.impersonation import impersonation
-from bot.evidence.facts import Impersonation, Site
-from bot.evidence.usage import Usage
-from bot.rbac.model import Ref
+from bot.model.needs import Impersonation, Site
+from bot.model.rbac import Ref
+from bot.model.usage import Usage
 from tests.risks.manifests import audited, binding, findings, role, rule, severities, when
 
 CHECK = "impersonation"

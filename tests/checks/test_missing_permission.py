@@ -1,6 +1,6 @@
 import pytest
 
-from bot.rbac.model import Place
+from bot.model.rbac import Place
 from tests.charts import FIRST_RULE_LINE, TEMPLATE, chart, reviewed, role, rule
 from tests.evidence.operators import applies, binding, call, operator, raised, workload
 from tests.evidence.repository import crate

@@ -3,8 +3,8 @@ from dataclasses import replace
 import pytest
 
 from bot.checks.wildcard import wildcard
-from bot.evidence.facts import Need, Site
-from bot.evidence.usage import Usage, Verdict
+from bot.model.needs import Need, Site
+from bot.model.usage import Usage, Verdict
 from tests.risks.manifests import RBAC, RISK_CHECKS, audited, binding, findings, role, rule
 
 WHY = "Backs up whatever the cluster holds."

@@ -3,8 +3,8 @@
 from textwrap import dedent
 
 from bot.fix.plan import STEPS, fix
-from bot.review import Options
-from bot.settings import read_settings
+from bot.review.flow import Options
+from bot.settings.file import read_settings
 from tests.charts import TEMPLATE, chart, role, tree
 from tests.evidence.repository import crate
 

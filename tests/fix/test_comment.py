@@ -1,11 +1,11 @@
 import pytest
 
-from bot.evidence.facts import Need, Site
 from bot.fix.wording import comment, comment_lines
-from bot.rbac.model import Permission, Place, Ref
+from bot.model.needs import Need, Site
+from bot.model.rbac import Permission, Place, Ref
 from tests.charts import role, rule
 from tests.fix.program import fixed, operator, rules_after, text
-from tests.helm.real import helm_grants
+from tests.inputs.helm.real import helm_grants
 
 COMMENT = ("comment",)
 SETTINGS = rule("configmaps", "get")

@@ -9,7 +9,7 @@ import yaml
 from tests.charts import TEMPLATE, role, rule, write
 from tests.fix import generate
 from tests.fix.program import NEEDS, fixed, operator, text
-from tests.helm.real import helm_output
+from tests.inputs.helm.real import helm_output
 
 
 def drawn(seed, count):

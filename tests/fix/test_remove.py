@@ -5,7 +5,7 @@ import pytest
 
 from tests.charts import TEMPLATE, Link, role, rule
 from tests.fix.program import DEPLOYMENT, fixed, lines, operator, rules_after, source, text
-from tests.helm.real import helm_grants
+from tests.inputs.helm.real import helm_grants
 
 REMOVE = ("remove",)
 KEPT = rule("configmaps", "get")

@@ -3,7 +3,7 @@ import yaml
 
 from tests.charts import TEMPLATE, role, rule
 from tests.fix.program import DEPLOYMENT, fixed, operator, source, text
-from tests.helm.real import helm_output
+from tests.inputs.helm.real import helm_output
 
 SPLIT = ("split",)
 NEW = "chart/templates/role-workload.yaml"

@@ -7,8 +7,8 @@ import pytest
 from bot.fix import plan
 from bot.fix.edits import Edit
 from bot.fix.template import Splice
-from bot.review import Options
-from bot.settings import read_settings
+from bot.review.flow import Options
+from bot.settings.file import read_settings
 from tests.charts import TEMPLATE, role, rule, tree
 from tests.fix.program import operator
 

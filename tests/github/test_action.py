@@ -8,8 +8,9 @@ import pytest
 import yaml
 
 from bot.github.action import annotations
-from bot.rbac.model import Place
-from bot.result import Finding, Review
+from bot.model.findings import Finding
+from bot.model.rbac import Place
+from bot.model.result import Review
 from tests import oracles
 from tests.github.chart import DOCUMENTED, ROLE, UNDOCUMENTED
 from tests.server.process import ROOT

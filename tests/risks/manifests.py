@@ -2,8 +2,8 @@
 
 import json
 
-from bot.review import Options, audit, review
-from bot.settings import Settings
+from bot.review.flow import Options, audit, review
+from bot.settings.file import Settings
 from tests import charts
 from tests.charts import read_installs
 

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from bot.settings import SETTINGS_PATH
+from bot.settings.file import SETTINGS_PATH
 from tests import charts
 from tests.risks.command import reported, review, run, write
 from tests.risks.manifests import RBAC, RISK_CHECKS, account, binding, role, rule, when

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.rbac.model import Grant
+from bot.model.rbac import Grant
 from bot.risks.plain import allows
 
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from bot.rbac.model import Grant
+from bot.model.rbac import Grant
 from bot.risks.resources import exists, vocabulary
 from bot.risks.table import matches, risks
 from tests.charts import TEMPLATE

@@ -4,6 +4,7 @@ import posixpath
 import re
 from functools import cached_property
 
+from bot.base.prose import code
 from bot.evidence.go import nodes as go
 from bot.evidence.go.constants import Constants
 from bot.evidence.go.generated import Handle
@@ -12,7 +13,6 @@ from bot.evidence.go.libraries import general
 from bot.evidence.go.packages import Func
 from bot.evidence.go.resources import Resource
 from bot.evidence.go.statics import argument
-from bot.prose import code
 
 _TOKEN = re.compile(r"kubernetes\.io/serviceaccount(?:/token|/?$)")
 _API_SERVER = re.compile(

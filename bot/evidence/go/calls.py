@@ -2,6 +2,7 @@
 
 import re
 
+from bot.base.prose import code
 from bot.evidence.go import nodes as go
 from bot.evidence.go.bypasses import Bypasses, starts_program
 from bot.evidence.go.flow import Goal, Origin
@@ -14,7 +15,6 @@ from bot.evidence.go.reach import Summary
 from bot.evidence.go.requests import Requests
 from bot.evidence.go.resources import Resource
 from bot.evidence.go.statics import Abstract, Foreign, Outside, Shape, Type, argument, innermost, owner_key
-from bot.prose import code
 
 _CONTEXT = re.compile(r"(?i)ctx|context")
 _CONNECTS = re.compile(r"Client|Manager|Main|Kube(?:r?netes)?Config|RESTConfig|^(?:Run|Start|Execute)|Command$")

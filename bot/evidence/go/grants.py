@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import product
 
-from bot.evidence.facts import Impersonation, Need, RoleUse, Site
 from bot.evidence.go import nodes as go
 from bot.evidence.go.constants import Constants
 from bot.evidence.go.ledger import Ledger, Spot
 from bot.evidence.go.packages import Func, Named
 from bot.evidence.go.reach import Summary
 from bot.evidence.go.resources import Resource
+from bot.model.needs import Impersonation, Need, RoleUse, Site
 
 _RBAC = "rbac.authorization.k8s.io"
 _ROLES, _BINDINGS = ("roles", "clusterroles"), ("rolebindings", "clusterrolebindings")

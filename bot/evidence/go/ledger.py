@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from bot.evidence.facts import Doubt, Need, Site
 from bot.evidence.go import nodes as go
 from bot.evidence.go.flow import Origin
 from bot.evidence.go.gates import Gates
 from bot.evidence.go.packages import Func
 from bot.evidence.go.resources import Resource
+from bot.model.needs import Doubt, Need, Site
 
 
 class Spot(NamedTuple):

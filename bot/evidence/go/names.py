@@ -3,8 +3,8 @@
 import posixpath
 import re
 
+from bot.base.limits import Unreadable
 from bot.evidence.go.modules import Module
-from bot.limits import Unreadable
 from bot.trees.inputs import VENDORED
 from bot.trees.tree import Tree
 

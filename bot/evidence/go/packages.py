@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
-from bot.evidence.facts import ParseCache, Site
+from bot.base.limits import Unreadable
 from bot.evidence.go import nodes as go
 from bot.evidence.go.modules import Module, read_module
 from bot.evidence.go.syntax import package_name, parse
-from bot.limits import Unreadable
+from bot.model.needs import ParseCache, Site
 from bot.trees.inputs import VENDORED
 from bot.trees.tree import Tree, decode
 

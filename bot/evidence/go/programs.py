@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from bot.evidence.facts import Doubt, ParseCache, Program, Site
+from bot.base.limits import PastLimit
+from bot.base.prose import code
 from bot.evidence.go.calls import Calls
 from bot.evidence.go.constants import Constants
 from bot.evidence.go.flow import Flow
@@ -19,10 +20,9 @@ from bot.evidence.go.reach import Reach, Summary
 from bot.evidence.go.requests import Requests
 from bot.evidence.go.resources import Resources
 from bot.evidence.go.statics import Statics
-from bot.evidence.markers import read_markers
-from bot.limits import PastLimit
-from bot.prose import code
-from bot.rbac.kinds import Kind, builtin_kinds
+from bot.inputs.markers import read_markers
+from bot.model.kinds import Kind, builtin_kinds
+from bot.model.needs import Doubt, ParseCache, Program, Site
 from bot.trees.tree import Tree
 
 SOURCE_BYTES = 16 * 2**20

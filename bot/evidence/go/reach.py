@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import NamedTuple
 
+from bot.base.limits import PastLimit
 from bot.evidence.go import nodes as go
 from bot.evidence.go.generated import Handle
 from bot.evidence.go.libraries import general
 from bot.evidence.go.packages import Func, Global, Named, Package, Source
 from bot.evidence.go.statics import Abstract, Field, Foreign, Outside, Shape, Statics, Type, innermost
-from bot.limits import PastLimit
 
 
 class Value(NamedTuple):

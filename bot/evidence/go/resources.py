@@ -10,7 +10,7 @@ from bot.evidence.go.generated import VERSION, plural
 from bot.evidence.go.libraries import general
 from bot.evidence.go.packages import Global, Named, Package, Source
 from bot.evidence.go.statics import Shape, Statics, Type
-from bot.rbac.kinds import Kind, builtin_kinds
+from bot.model.kinds import Kind, builtin_kinds
 
 _BUILTIN = re.compile(rf"k8s\.io/(?:api|client-go/applyconfigurations|kubernetes/pkg/apis)/(\w+)(?:/{VERSION})?")
 _VERSIONED = re.compile(rf"(?:.*/)?([\w.-]+)/{VERSION}")

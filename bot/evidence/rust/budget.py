@@ -1,6 +1,6 @@
 """Limits on the Rust that is read. They count bytes and steps, so a result never depends on the machine."""
 
-from bot.limits import PastLimit
+from bot.base.limits import PastLimit
 
 CODE_BYTES = 2**20  # in one file, less its comment lines: generated types are mostly those
 PROGRAM_BYTES = 12 * 2**20

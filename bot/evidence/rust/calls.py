@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 
+from bot.base.prose import code
 from bot.evidence.rust import ir, language
 from bot.evidence.rust.library import Signature
 from bot.evidence.rust.modules import Declared, External, Routine
 from bot.evidence.rust.trace import Call, Closed, Edge, Escape, Trace
 from bot.evidence.rust.types import CALLABLE, TUPLE, Generic, Named, Ty, Unknown, head_of, part_of, unify
 from bot.evidence.rust.world import World
-from bot.prose import code
 
 
 class Calls:

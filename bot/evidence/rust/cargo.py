@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
-from bot.limits import Unreadable
+from bot.base.limits import Unreadable
 from bot.trees.inputs import VENDORED
 from bot.trees.tree import Tree
 

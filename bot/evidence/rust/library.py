@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from bot.evidence.rust import ir
 from bot.evidence.rust.cargo import Version, version_of
 from bot.evidence.rust.types import TUPLE, Named, Ty, Unknown
-from bot.rbac.kinds import Kind
+from bot.model.kinds import Kind
 
 KIND = "kind "  # starts the head of a type that is a known kind, as in "kind apps:deployments"
 

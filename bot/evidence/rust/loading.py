@@ -4,12 +4,12 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 
-from bot.evidence.facts import Doubt, ParseCache, Site
+from bot.base.limits import PastLimit, Unreadable
 from bot.evidence.rust import budget, ir
 from bot.evidence.rust.cargo import Package, crate_name
 from bot.evidence.rust.items import read_items
 from bot.evidence.rust.modules import Crate, Declared, Module, Routine, site_of
-from bot.limits import PastLimit, Unreadable
+from bot.model.needs import Doubt, ParseCache, Site
 from bot.trees.tree import Tree
 
 _BINARY_STEPS = 2_000

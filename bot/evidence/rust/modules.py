@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, TypeAlias, TypeGuard
 
-from bot.evidence.facts import Doubt, Site
 from bot.evidence.rust import ir
 from bot.evidence.rust.budget import Budget
 from bot.evidence.rust.cargo import Package
+from bot.model.needs import Doubt, Site
 
 _HOPS = 16
 STANDARD = ("std", "core", "alloc")

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import product
 
-from bot.evidence.facts import Doubt, Need, RoleUse, Site
+from bot.base.prose import code
 from bot.evidence.rust import targets
 from bot.evidence.rust.constants import Record, Value, field_name, values_of, whole_text
 from bot.evidence.rust.library import Row, Wanted
@@ -14,7 +14,7 @@ from bot.evidence.rust.modules import Routine, site_of
 from bot.evidence.rust.reach import Reach
 from bot.evidence.rust.targets import Target
 from bot.evidence.rust.trace import Call, Trace
-from bot.prose import code
+from bot.model.needs import Doubt, Need, RoleUse, Site
 
 _ARGUMENT = re.compile(r"\{(\d)(?:\.(\w+))?\}")
 _OPEN_URLS = ("/version", "/healthz", "/livez", "/readyz", "/openapi", "/.well-known", "/openid")

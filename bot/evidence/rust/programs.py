@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from bot.evidence.facts import Doubt, Impersonation, Need, ParseCache, Program, RoleUse, Site
+from bot.base.limits import PastLimit
+from bot.base.prose import code
 from bot.evidence.rust.cargo import Package, packages
 from bot.evidence.rust.library import Libraries
 from bot.evidence.rust.loading import Loader
@@ -13,9 +14,8 @@ from bot.evidence.rust.needs import Needs, uncalled
 from bot.evidence.rust.reach import Reach
 from bot.evidence.rust.records import Fact, PodAccount, from_records, from_texts, written_rbac
 from bot.evidence.rust.world import World
-from bot.limits import PastLimit
-from bot.prose import code
-from bot.rbac.kinds import Kind
+from bot.model.kinds import Kind
+from bot.model.needs import Doubt, Impersonation, Need, ParseCache, Program, RoleUse, Site
 from bot.trees.tree import Tree
 
 T = TypeVar("T", Need, Doubt, RoleUse, Impersonation)

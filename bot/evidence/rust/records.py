@@ -5,15 +5,15 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import NamedTuple, TypeAlias
 
-from bot.evidence import cluster
-from bot.evidence.facts import Doubt, Impersonation, Need, RoleUse, Site
+from bot.base.limits import Unreadable
 from bot.evidence.rust import language
 from bot.evidence.rust.constants import Record, Value, field_name, values_of, whole_text
 from bot.evidence.rust.ir import Expr
 from bot.evidence.rust.modules import Routine, site_of
 from bot.evidence.rust.reach import Reach
 from bot.evidence.rust.trace import Trace
-from bot.limits import Unreadable
+from bot.model import cluster
+from bot.model.needs import Doubt, Impersonation, Need, RoleUse, Site
 from bot.trees.inputs import MANIFEST
 from bot.trees.tree import Tree
 

@@ -11,7 +11,7 @@ from bot.evidence.rust.library import KIND
 from bot.evidence.rust.modules import Declared
 from bot.evidence.rust.types import Named, head_of, settled
 from bot.evidence.rust.world import World
-from bot.rbac.kinds import builtin_kinds
+from bot.model.kinds import builtin_kinds
 
 DYNAMIC = ("kube::DynamicObject", "kube::Object")
 

@@ -8,7 +8,7 @@ from bot.evidence.rust.cargo import crate_name
 from bot.evidence.rust.library import Libraries
 from bot.evidence.rust.modules import STANDARD, Crate, Declared, External, Module, Names, Routine
 from bot.evidence.rust.types import TUPLE, Generic, Named, Ty, Unknown, head_of, parts, settled
-from bot.rbac.kinds import Kind
+from bot.model.kinds import Kind
 
 _ALIAS_STEPS = 200
 

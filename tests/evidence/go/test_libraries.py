@@ -2,8 +2,8 @@
 
 import pytest
 
-from bot.evidence import cluster
 from bot.evidence.go.libraries import Libraries
+from bot.model import cluster
 from tests.evidence.go.module import operator, summary
 from tests.evidence.repository import program_of
 

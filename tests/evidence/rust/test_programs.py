@@ -4,9 +4,9 @@ import pickle
 
 import pytest
 
-from bot.evidence.facts import Site
 from bot.evidence.rust import budget
 from bot.evidence.source import read_source
+from bot.model.needs import Site
 from tests.evidence.repository import PRELUDE, cargo, crate, doubts_of, needs_of, program_of, tree_of
 
 

@@ -1,0 +1,1 @@
+"""What every layer uses: conditions, limits and prose."""

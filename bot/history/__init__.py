@@ -1,0 +1,1 @@
+"""The commit that first added a permission."""

@@ -1,0 +1,189 @@
+"""A chart with its subcharts and their values, put together as Helm does it."""
+
+import posixpath
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from typing import Any
+
+from bot.base import limits
+from bot.base.conditions import ALWAYS, Condition, Switch, both
+from bot.base.limits import PastLimit, Unreadable
+from bot.base.prose import code
+from bot.inputs.helm.archive import unpack
+from bot.inputs.helm.data import Map
+from bot.inputs.helm.values import load_file, overlay
+from bot.inputs.yaml.documents import without_schemas
+from bot.trees.inputs import CHART_FILE
+from bot.trees.tree import Tree, decode
+
+
+@dataclass
+class Chart:
+    name: str
+    files: dict[str, str]  # name in the chart, to path in the repository
+    metadata: Map
+    defaults: Map
+    settings: list[str]  # the paths of Chart.yaml and values.yaml
+    subcharts: list[tuple["Chart", Map]] = field(default_factory=list)  # each with its entry in `dependencies`
+
+
+@dataclass
+class Part:
+    """A chart as one release uses it. Under two aliases, one subchart is two parts."""
+
+    chart: Chart
+    name: str
+    prefix: str  # as in `parent/charts/name`
+    values: Map
+    condition: Condition
+    active: bool
+    settings: list[str]
+
+
+class Loader:
+    """Loads one top-level chart. What it cannot load goes to `problems`, and the rest is kept."""
+
+    def __init__(self, tree: Tree) -> None:
+        self.tree = tree
+        self.unpacked: dict[str, bytes] = {}
+        self.problems: list[Unreadable] = []
+        self.absent: list[Unreadable] = []
+        self._charts = 0
+
+    def text(self, path: str) -> str:
+        try:
+            text = decode(self.unpacked[path]) if path in self.unpacked else self.tree.text(path)
+        except Unreadable as error:
+            raise Unreadable(str(error), 1, path) from None
+        return without_schemas(text)
+
+    def load(self, folder: str, files: dict[str, str] | None = None) -> Chart:
+        self._charts += 1
+        if self._charts > limits.SUBCHARTS:
+            raise PastLimit(f"it has more than the limit of {limits.SUBCHARTS} subcharts")
+        files = self._not_ignored(self.tree.walk(folder) if files is None else files)
+        described = min((name for name in files if CHART_FILE.fullmatch(name)), key=len, default="")
+        metadata = self._yaml(files, described, required=described == "Chart.yaml")
+        own = {name: path for name, path in files.items() if not name.startswith("charts/")}
+        settings = [files[name] for name in (described, "values.yaml", "requirements.yaml") if name in files]
+        name = metadata.get("name") or posixpath.basename(folder) or "chart"
+        chart = Chart(str(name), own, metadata, self._yaml(files, "values.yaml"), settings)
+        present = list(self._vendored(folder, files))
+        declared = metadata.get("dependencies") or self._yaml(files, "requirements.yaml").get("dependencies")
+        for entry in declared if isinstance(declared, list) else ():
+            if isinstance(entry, Map) and entry:
+                found = next((sub for sub in present if sub.name == entry.get("name")), None) or self._local(
+                    folder, entry
+                )
+                chart.subcharts += [(found, entry)] if found else []
+        chart.subcharts += [(sub, Map()) for sub in present if all(sub is not used for used, _ in chart.subcharts)]
+        return chart
+
+    def _yaml(self, files: dict[str, str], name: str, required: bool = True) -> Map:
+        try:
+            return load_file(files[name], self.text(files[name])) if name in files else Map()
+        except Unreadable as error:
+            self.problems += [error] if required else []
+            return Map()
+
+    def _not_ignored(self, files: dict[str, str]) -> dict[str, str]:
+        lines = self.text(files[".helmignore"]).split("\n") if ".helmignore" in files else []
+        patterns = [line.strip() for line in lines if line.strip() and not line.strip().startswith(("#", "!"))]
+
+        def ignored(name: str) -> bool:
+            parts = name.split("/")
+            return any(
+                fnmatchcase("/".join(parts[:depth]), pattern.strip("/")) and pattern.strip("/").count("/") == depth - 1
+                if "/" in pattern.rstrip("/")
+                else fnmatchcase(parts[depth - 1], pattern.rstrip("/"))
+                for pattern in patterns
+                for depth in range(1, len(parts) + (not pattern.endswith("/")))
+            )
+
+        return {name: path for name, path in files.items() if not ignored(name)} if patterns else files
+
+    def _vendored(self, folder: str, files: dict[str, str]) -> Iterator[Chart]:
+        groups: dict[str, dict[str, str]] = {}
+        for name, path in files.items():
+            top, _, rest = name.removeprefix("charts/").partition("/")
+            if name.startswith("charts/") and not top.startswith(("_", ".")):
+                groups.setdefault(top, {})[rest] = path
+        for top, inner in groups.items():
+            try:
+                if "" in inner and top.endswith(".tgz"):
+                    yield self.load(inner[""], self._unpack(inner[""]))
+                elif "" in inner and inner[""] in self.tree.entries and self.tree.entries[inner[""]].link:
+                    self.text(inner[""])
+                elif "Chart.yaml" in inner or "values.yaml" in inner:
+                    yield self.load(posixpath.join(folder, "charts", top), inner)
+            except Unreadable as error:
+                self.problems.append(Unreadable(str(error), error.line, error.path or min(inner.values())))
+
+    def _unpack(self, path: str) -> dict[str, str]:
+        room = limits.ARCHIVE_BYTES - sum(map(len, self.unpacked.values()))
+        members = unpack(self.unpacked.get(path) or self.tree.read(path), room)
+        self.unpacked.update({f"{path}/{name}": content for name, content in members.items()})
+        return {name.partition("/")[2]: f"{path}/{name}" for name in members}
+
+    def _local(self, folder: str, entry: Map) -> Chart | None:
+        repository = str(entry.get("repository") or "")
+        if repository.startswith("file://"):
+            target = self.tree.resolve(posixpath.join(folder, repository.removeprefix("file://")))
+            if target is not None and not repository.startswith("file:///") and self.tree.below(target):
+                return self.load(target)
+        spot = next(iter(entry)).spans[0][1]  # type: ignore[attr-defined]
+        what = code(f"{entry.get('name')} {entry.get('version') or ''}")
+        reason = f"the dependency {what} is not in the repository, so any roles in it were not read"
+        self.absent.append(Unreadable(reason, spot.line, spot.path))
+        return None
+
+
+def parts(chart: Chart, given: Map) -> list[Part]:
+    """The chart and every subchart, enabled or not, each with the values in force."""
+    top = Part(chart, chart.name, chart.name, overlay(chart.defaults, given, ".Values"), ALWAYS, True, chart.settings)
+    return list(_with_subcharts(top, top.values))
+
+
+def _with_subcharts(parent: Part, top: Map) -> Iterator[Part]:
+    yield parent
+    for chart, entry in parent.chart.subcharts:
+        name = str(entry.get("alias") or chart.name)
+        given = parent.values.get(name)
+        values = overlay(chart.defaults, given if isinstance(given, dict) else {}, f"{parent.values.path}.{name}")
+        values["global"] = overlay(values.get("global"), parent.values.get("global") or {}, ".Values.global")
+        parent.values[name] = values
+        switch, on = _enabled(entry, parent.values, top)
+        condition, settings = both(parent.condition, switch), parent.settings + chart.settings
+        part = Part(chart, name, f"{parent.prefix}/charts/{name}", values, condition, parent.active and on, settings)
+        yield from _with_subcharts(part, top)
+        for wanted in entry.get("import-values") or () if on else ():
+            _import(wanted, values, parent.values)
+
+
+def _at(values: Any, path: str) -> Any:
+    for key in filter(None, path.split(".")):
+        values = values.get(key) if isinstance(values, dict) else None
+    return values
+
+
+def _enabled(entry: Map, values: Map, top: Map) -> tuple[Condition, bool]:
+    """The first `condition` that names a boolean decides. Failing that, any tag that is on."""
+    for path in map(str.strip, str(entry.get("condition") or "").split(",")):
+        if isinstance(on := _at(values, path), bool):
+            return (Switch(f"{values.path}.{path}"),), on
+    tags = {tag: on for tag in map(str, entry.get("tags") or ()) if isinstance(on := _at(top, f"tags.{tag}"), bool)}
+    chosen = max(tags, key=tags.__getitem__, default=None)
+    return ((Switch(f".Values.tags.{chosen}"),), tags[chosen]) if chosen else (ALWAYS, True)
+
+
+def _import(wanted: Any, child: Map, parent: Map) -> None:
+    source, target = (
+        (wanted.get("child"), wanted.get("parent")) if isinstance(wanted, dict) else (f"exports.{wanted}", "")
+    )
+    imported = _at(child, str(source))
+    if isinstance(imported, dict):
+        for key in reversed([key for key in str(target).split(".") if key]):
+            imported = {key: imported}
+        for key, value in imported.items():
+            parent[key] = overlay(value, parent.get(key, value), f"{parent.path}.{key}")

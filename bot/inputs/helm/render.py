@@ -1,0 +1,407 @@
+"""One rendering of one template, under one position of the switches."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from bot.base import limits
+from bot.base.conditions import ALWAYS, NEVER, Condition, both, opposite, size, without
+from bot.base.limits import Budget, PastLimit, Unreadable
+from bot.inputs.helm import functions
+from bot.inputs.helm.data import (
+    Items,
+    Logic,
+    Map,
+    Unknown,
+    Value,
+    child,
+    part_of,
+    symbol_of_call,
+    under,
+    unknown,
+    weigh,
+)
+from bot.inputs.helm.dicts import Journal
+from bot.inputs.helm.helpers import Helpers
+from bot.inputs.helm.library import nodes, unwrap_function_result
+from bot.inputs.helm.printing import to_string
+from bot.inputs.helm.switches import Passed, Switches
+from bot.inputs.helm.syntax import WORD, Arm, Source, written
+from bot.inputs.helm.variables import Variable
+from bot.inputs.yaml.traced import Span, Spot, Stamp, Text, realign
+
+_EITHER_ARM = Arm(empty=False)
+
+
+class _Frame:
+    """One call of a template: its variables and its output."""
+
+    def __init__(self, source: Source, dot: Value, guard: Condition) -> None:
+        self.source = source
+        self.variables = {"$": Variable(*dot, guard)}
+        self.shadowed: list[tuple[str, Variable | None]] = []
+        self.parts: list[str] = []
+        self.spans: list[Span] = []
+        self.size = 0
+
+    def declare(self, name: str, variable: Variable) -> None:
+        self.shadowed.append((name, self.variables.get(name)))
+        self.variables[name] = variable
+
+    def leave(self, mark: int) -> None:
+        while len(self.shadowed) > mark:
+            name, outer = self.shadowed.pop()
+            if outer is None:
+                del self.variables[name]
+            else:
+                self.variables[name] = outer
+
+
+class Renderer:
+    def __init__(self, helpers: Helpers, switches: Switches, budget: Budget, guard: Condition = ALWAYS) -> None:
+        self.helpers = helpers
+        self.switches = switches
+        self.budget = budget
+        self.journal = Journal()
+        self.guard = guard  # the condition of the code being run
+        self.trail = 0
+        self.spot = Spot("", 1)
+        self.calls: list[str] = []
+        self.frame: _Frame
+        self.writing: str | None = None  # the variable that the action being run changes
+        self.premises: list[Condition] = []  # when the variables just read have the values that they have
+        self.decisions: list[Condition] = []
+        self.reads = 0
+        self.admin_calls = 0  # of helpers that name cluster-admin, or a group that holds everyone
+
+    @property
+    def origin(self) -> tuple[Spot, Stamp]:
+        return self.spot, Stamp(self.guard, self.trail)
+
+    def render(self, source: Source, dot: Value, body: nodes.ListNode | None = None) -> Text:
+        outer = getattr(self, "frame", None), self.guard, self.spot, self.writing, self.premises
+        frame = self.frame = _Frame(source, dot, self.guard)
+        self.writing = None
+        self._run(body or source.root, dot)
+        self.frame, self.guard, self.spot, self.writing, self.premises = outer[0] or frame, *outer[1:]
+        return Text("".join(frame.parts), frame.spans or [(0, *self.origin)])
+
+    def include(self, name: str, dot: Value) -> Value:
+        if isinstance(name, Unknown):
+            return name, name.label
+        try:
+            source, body = self.helpers.find(name)
+        except PastLimit:
+            raise
+        except Unreadable as error:
+            spot = Spot(error.path, error.line) if error.path else self.spot
+            missing = unknown(name, spot, str(error), blank=False, late=not (error.path or self.helpers.complete))
+            return missing, symbol_of_call("include", [(name, None), dot])
+        return self._call(name, source, body, dot, "include", (name, None))
+
+    def tpl(self, argument: Value, dot: Value) -> Value:
+        text = argument[0]
+        if "{{" not in text:
+            return argument
+        self.budget.spend(len(text) // 2)
+        try:
+            source = Source(text if isinstance(text, Text) else Text(text, [(0, *self.origin)]))
+        except PastLimit:
+            raise
+        except Unreadable as error:
+            return unknown("tpl", Spot(error.path or self.spot.path, error.line), str(error)), argument[1]
+        self.helpers.adopt(source)
+        return self._call(f"tpl {text[:200]}", source, source.root, dot, "tpl", argument)
+
+    def _call(self, name: str, source: Source, body: nodes.ListNode, dot: Value, how: str, what: Value) -> Value:
+        if len(self.calls) >= limits.INCLUDE_DEPTH:
+            raise PastLimit(f"its includes nest deeper than the limit of {limits.INCLUDE_DEPTH}")
+        switches, trail, reads, left = self.switches, self.trail, self.reads, self.budget.left
+        passed, bent, decisions = len(switches.passed), len(switches.bent), len(self.decisions)
+        recursive, admin_calls = name in self.calls, self.admin_calls
+        self.admin_calls += source.names_admin(body)
+        self.trail = hash((trail, self.spot))
+        self.calls.append(name)
+        try:
+            text = self.render(source, dot, body)
+        except PastLimit as error:
+            if left - self.budget.left > limits.TEMPLATE_STEPS * 0.9:
+                self.helpers.refuse(name, error)
+            raise
+        self.calls.pop()
+        self.trail = trail
+        if recursive:  # A helper that walks unknown data would ask for new arms without end.
+            switches.passed[passed:] = [arm for arm in switches.passed[passed:] if arm.taken]
+        if text.strip() and len(text) < 300 and WORD.fullmatch(text.strip()) and admin_calls == self.admin_calls:
+            # A helper that yields one word is nearly always a name, and a role under another name is no new role.
+            # Its arms are explored only where the word turns out to be a kind, a verb or a resource.
+            switches.passed[passed:] = [arm for arm in switches.passed[passed:] if arm.structural]
+            gap = next((stamp.gap for _, _, stamp in text.spans if stamp.gap), None)
+            naming = without(both(*self.decisions[decisions:]), self.guard)
+            stamp = Stamp(self.guard, trail, naming, tuple(dict.fromkeys(switches.bent[bent:])), gap, self.spot)
+            spot = text.span_at(len(text.rstrip()) - 1)[1]
+            text = Text(text, [(at, spot, stamp) for at in dict.fromkeys((0, len(text) - len(text.lstrip())))])
+        symbol = symbol_of_call(how, [what, dot]) if self.reads > reads or what[1] else None
+        return text, symbol
+
+    def _run(self, body: nodes.ListNode, dot: Value) -> type | None:
+        """Returns the type of the `break` or `continue` that ended it."""
+        frame = self.frame
+        self.budget.spend(len(body.nodes) + 1)
+        for node in body.nodes:
+            piece = frame.source.piece(node)
+            if isinstance(node, nodes.TextNode):
+                self._emit(piece, self.trail)
+                continue
+            self.spot = piece.spans[0][1]
+            self.premises = []
+            if isinstance(node, nodes.ActionNode):
+                self._action(node.pipeline, dot)
+            elif isinstance(node, nodes.IfNode | nodes.WithNode | nodes.RangeNode):
+                mark = len(frame.shadowed)
+                jump = self._range(node, dot) if isinstance(node, nodes.RangeNode) else self._branch(node, dot)
+                frame.leave(mark)
+                if jump:
+                    return jump
+            elif isinstance(node, nodes.TemplateCallNode | nodes.BlockNode):
+                argument = self._pipe(node.pipeline, dot) if node.pipeline else (None, None)
+                self._print(self.include(node.name, argument)[0])
+            else:
+                return type(node)
+        return None
+
+    def _emit(self, text: Text, trail: int) -> None:
+        frame, guard, last, stamped = self.frame, self.guard, None, Stamp()
+        for at, spot, stamp in text.spans:
+            if stamp is not last:
+                last = stamp
+                stamped = Stamp(both(guard, stamp.condition), hash((stamp.trail, trail)), *stamp[2:])
+            frame.spans.append((frame.size + at, spot, stamped))
+        frame.parts.append(text)
+        frame.size += len(text)
+        self.budget.spend(len(text.spans) + (len(text) >> 8))
+        if frame.size > limits.OUTPUT_BYTES:
+            self.budget.allow_text(frame.size)
+
+    def _print(self, value: Any) -> None:
+        if not isinstance(value, Text):
+            texts = weigh(value, self.budget)
+            value = realign(to_string(value), texts, self.origin)
+        if value:
+            self._emit(value, hash((self.trail, self.spot)))
+
+    def _action(self, pipe: nodes.PipeNode, dot: Value) -> None:
+        write = written(pipe) if pipe.declarations else None
+        target = self.frame.variables[write.variable] if write else None
+        self.writing = write.variable if write and target and target.guard != self.guard else None
+        passed = len(self.switches.passed)
+        value, symbol = self._pipe(pipe, dot)
+        self.writing = None
+        if not pipe.declarations:
+            self._print(value)
+            return
+        if write and target:
+            target.note(self.guard, write.slot, done=True)
+        variable = self._bind(pipe, pipe.declarations[0].name, value, symbol)
+        for arm in self.switches.passed[passed:] if pipe.declarations[0].name != "$_" else ():
+            variable.note(arm.condition, None, arm.taken)
+
+    def _bind(self, pipe: nodes.PipeNode, name: str, value: Any, symbol: Any) -> Variable:
+        if pipe.is_assignment:
+            variable = self.frame.variables[name]
+            variable.value, variable.symbol = value, symbol
+        else:
+            variable = Variable(value, symbol, self.guard)
+            self.frame.declare(name, variable)
+        return variable
+
+    def choose(self, test: Logic, arms: tuple[Arm, Arm] = (_EITHER_ARM, _EITHER_ARM)) -> tuple[bool, Condition]:
+        """Record a decision, and the arm that it leaves unseen. Returns the way taken, and its condition."""
+        if test.condition in (ALWAYS, NEVER):
+            return test.holds, ALWAYS
+        conditions = test.condition, opposite(test.condition)
+        self.budget.spend(size(self.guard) + size(test.condition) - 1)
+        for arm, other, condition, taken in zip(
+            arms, arms[::-1], conditions, (test.holds, not test.holds), strict=True
+        ):
+            if not arm.empty or other.jumps or other.mutates:
+                full = both(self.guard, condition)
+                self.switches.passed.append(Passed((self.spot, self.trail, full), full, taken, arm.structural))
+        self.decisions.append(conditions[not test.holds])
+        return test.holds, conditions[not test.holds]
+
+    def _enter(self, node: Any, test: Logic, passed: int) -> tuple[bool, Condition]:
+        """Decide a branch, and put the guard inside the arm taken. Returns the guard to restore."""
+        source, outer = self.frame.source, self.guard
+        arms = source.arm(node.body), source.arm(node.else_body)
+        self.guard = inside = both(outer, *self.premises)
+        for arm in self.switches.passed[passed:]:  # What the condition computed must also be seen inside.
+            self.switches.passed.append(Passed(None, both(arm.condition, test.condition), structural=arm.structural))
+        holds, condition = self.choose(test, arms)
+        self.guard = both(inside, condition)
+        if self.guard != outer:
+            skipped = both(outer, opposite(without(self.guard, outer)))
+            for name, slot in arms[holds].writes:
+                if name in self.frame.variables:
+                    self.frame.variables[name].note(skipped, slot, done=False)
+            if arms[holds].affix and arms[not holds].empty:
+                self._emit(Text("", [(0, self.spot, Stamp())]), self.trail)
+        return holds, outer
+
+    def _branch(self, node: nodes.IfNode | nodes.WithNode, dot: Value) -> type | None:
+        passed = len(self.switches.passed)
+        value, symbol = self._pipe(node.pipeline, dot)
+        test = self.switches.test(value, symbol)
+        holds, outer = self._enter(node, test, passed)
+        value, symbol = self.switches.read(value, symbol, self.guard, self.spot)
+        for variable in node.pipeline.declarations:
+            self._bind(node.pipeline, variable.name, value, symbol)
+        body = node.body if holds else node.else_body
+        inner = (value, symbol) if holds and isinstance(node, nodes.WithNode) else dot
+        jump = self._run(body, inner) if body else None
+        # After a `continue` or `break` that was not taken, the rest of the round still depends on this branch.
+        if not (self.frame.source.arm(node.body).jumps or self.frame.source.arm(node.else_body).jumps):
+            self.guard = outer
+        return jump
+
+    def _range(self, node: nodes.RangeNode, dot: Value) -> type | None:
+        passed, spot, trail, frame = len(self.switches.passed), self.spot, self.trail, self.frame
+        value, symbol = self._pipe(node.pipeline, dot)
+        given = bool(value) and not isinstance(value, Unknown)
+        test = self.switches.test(value, None if given and node.else_body is None else symbol)
+        self.premises = []
+        holds, outer = self._enter(node, test, passed)
+        if not holds:
+            jump = self._run(node.else_body, dot) if node.else_body else None
+            self.guard = outer
+            return jump
+        if not given:
+            label = symbol if isinstance(symbol, str) else "item"
+            value = value if isinstance(value, Unknown) else unknown(label, spot)
+        inside, rounds = self.guard, dict[Any, int]()
+        for key, item in self._rounds(value):
+            mark = _fingerprint(item[0]) if isinstance(value, list) else key[0]
+            rounds[mark] = rounds.get(mark, 0) + 1
+            self.trail, depth = hash((trail, spot, mark, rounds[mark])), len(frame.shadowed)
+            for variable, bound in zip(reversed(node.pipeline.declarations), (item, key), strict=False):
+                self._bind(node.pipeline, variable.name, *bound)
+            self.budget.spend(2)
+            jump = self._run(node.body, item)
+            frame.leave(depth)
+            if jump is nodes.BreakNode:
+                break
+            if nodes.BreakNode not in frame.source.arm(node.body).jumps:
+                self.guard = inside
+        self.trail, self.guard = trail, outer
+        return None
+
+    def _rounds(self, value: Any) -> Iterator[tuple[Value, Value]]:
+        if isinstance(value, Unknown):
+            item = part_of(value, "item")
+            item.blank = False
+            yield (part_of(value, "key"), f"{value.label}.key"), (item, item.label)
+        elif isinstance(value, dict | list):
+            for key in sorted(value) if isinstance(value, dict) else range(len(value)):
+                yield (key, None), child(value, key)
+        elif isinstance(value, int):
+            yield from (((number, None), (number, None)) for number in range(value))
+        else:
+            raise Unreadable("`range` needs a list or a mapping here", self.spot.line, self.spot.path)
+
+    def _pipe(self, pipe: nodes.PipeNode, dot: Value) -> Value:
+        piped: list[Value] = []
+        for command in pipe.commands:
+            self.budget.spend(1 + len(command.arguments))
+            first, *rest = command.arguments
+            arguments = [self._term(term, dot) for term in rest] + piped
+            if isinstance(first, nodes.IdentifierNode):
+                value, symbol = functions.call(self, first.name, arguments)
+                piped = [self.switches.read(value, symbol, self.guard, self.spot)]
+            else:
+                piped = [self._term(first, dot, arguments)]
+        return piped[0]
+
+    def _term(self, term: Any, dot: Value, arguments: list[Value] | None = None) -> Value:
+        if isinstance(term, nodes.StringNode):
+            source = self.frame.source.piece(term)
+            spot, stamp = source.spans[0][1], Stamp(self.guard, self.trail)
+            lines = [0, *(at + 1 for at, char in enumerate(term.value) if char == "\n")] if "\n" in term.quoted else [0]
+            return Text(
+                term.value, [(at, spot._replace(line=spot.line + n), stamp) for n, at in enumerate(lines)]
+            ), None
+        if isinstance(term, nodes.VariableNode):
+            found = self._variable(term.name)
+        elif isinstance(term, nodes.FieldNode | nodes.DotNode):
+            found = dot
+        elif isinstance(term, nodes.ParenthesizedNode):
+            found = self._pipe(term.pipeline, dot)
+            for variable in term.pipeline.declarations:
+                self._bind(term.pipeline, variable.name, *found)
+        elif isinstance(term, nodes.IdentifierNode):
+            return functions.call(self, term.name, [])
+        else:
+            return _constant(term), None
+        fields = getattr(term, "fields", ())
+        for index, name in enumerate(fields, 1):
+            found = self.field(found, name, arguments if index == len(fields) else None)
+        if not fields:
+            found = self.switches.read(*found, self.guard, self.spot)
+        self.reads += bool(found[1])
+        if (
+            self.writing
+            and getattr(term, "name", None) != self.writing
+            and not isinstance(term, nodes.ParenthesizedNode)
+        ):
+            return under(found[0], self.guard, self.budget), found[1]
+        return found
+
+    def _variable(self, name: str) -> Value:
+        variable = self.frame.variables[name]
+        if not variable.history or name == self.writing or name == "$":
+            return variable.value, variable.symbol
+        for condition in variable.alternatives(self.guard):
+            self.budget.spend(size(condition))
+            self.switches.passed.append(Passed(None, condition, structural=False))
+        self.budget.spend(len(variable.history) >> 4)
+        self.premises.append(variable.condition())
+        self.budget.spend(size(self.premises[-1]))
+        return under(variable.value, self.premises[-1], self.budget), variable.symbol
+
+    def field(self, whole: Value, key: Any, arguments: list[Value] | None = None) -> Value:
+        """A key of a dict, an element of a list, or a field or method of `.Files` and the like."""
+        container, symbol = whole
+        member = getattr(container, key, None) if isinstance(key, str) and key[:1].isupper() else None
+        if member is None:
+            value, inner = child(container, key)
+            if inner is None and isinstance(symbol, str) and not isinstance(container, Map | Items):
+                inner = f"{symbol}.{key}" if container is None or isinstance(container, dict) else None
+            return self.switches.read(value, inner, self.guard, self.spot)
+        name = f"{symbol}.{key}" if isinstance(symbol, str) else None
+        if not callable(member):
+            return member, name
+        given = arguments or []
+        if missing := next((value for value, _ in given if isinstance(value, Unknown)), None):
+            return missing, missing.label
+        try:
+            value = unwrap_function_result(member(*(value for value, _ in given)))
+        except (TypeError, AttributeError, Unreadable) as error:
+            return unknown(key, self.spot, f"`{key}` fails here: {error}"), name
+        self.budget.spend(len(value.spans) if isinstance(value, Text) else 1)
+        return self.switches.read(value, name and symbol_of_call(name, given), self.guard, self.spot)
+
+
+def _constant(term: Any) -> Any:
+    if isinstance(term, nodes.NumberNode):
+        try:
+            return int(term.text, 8 if term.text.isdigit() and term.text[0] == "0" else 0)
+        except ValueError:
+            return float(term.text) if term.text.strip("0123456789.eE+-") == "" else 0
+    return ord(term.value) if isinstance(term, nodes.CharacterNode) else getattr(term, "value", None)
+
+
+def _fingerprint(item: Any, depth: int = 2) -> Any:
+    """Names a loop's round by its element, since a switch can change the element's index."""
+    if not isinstance(item, dict | list):
+        return item if isinstance(item, str | int | float) else None
+    if getattr(item, "path", None) is not None or not depth:
+        return getattr(item, "path", None)
+    return tuple(_fingerprint(part, depth - 1) for part in list(item.values() if isinstance(item, dict) else item)[:20])

@@ -1,0 +1,149 @@
+"""Parsed templates, and what can be said about their branches without running them."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+from bot.base import limits
+from bot.base.limits import PastLimit, Unreadable
+from bot.inputs.helm.library import TemplateSyntaxError, nodes, parse_template
+from bot.inputs.yaml.traced import Text, of_file
+
+WORD = re.compile(r"[\w.:/@+<>$*-]*")
+MUTATORS = frozenset({"set", "unset", "merge", "mergeOverwrite", "mustMerge", "mustMergeOverwrite"})
+_BRANCHES = (nodes.IfNode, nodes.WithNode, nodes.RangeNode)
+_BLOCK = re.compile(r"\{\{-?\s*(?:/\*.*?(?:\*/|\Z)|(if|with|range|define|block|end)\b)", re.DOTALL)
+_NAME = re.compile(r"(?<![\w.$])[A-Za-z]\w*")
+_ADMIN = re.compile(r"cluster-admin|system:(?:(?:un)?authenticated|anonymous|masters|serviceaccounts)")
+_KEYWORDS = frozenset({"break", "continue"})
+
+
+class Write(NamedTuple):
+    """`slot` is what it overwrites: "" for the whole variable, a key, or None when it only adds."""
+
+    variable: str
+    slot: str | None
+
+
+class Arm(NamedTuple):
+    writes: tuple[Write, ...] = ()
+    jumps: frozenset[type] = frozenset()  # break and continue
+    structural: bool = False  # it prints more than a word
+    affix: bool = False  # it is one literal part of a word, as in `{{ if .x }}Cluster{{ end }}Role`
+    mutates: bool = False
+    empty: bool = True
+
+
+class Source:
+    """One parsed template. gotpl's offsets count bytes."""
+
+    def __init__(self, text: Text) -> None:
+        self.text = text
+        self._offsets = None if text.isascii() else [0, *accumulate(len(char.encode()) for char in text)]
+        self._pieces: dict[int, Text] = {}
+        self._arms: dict[int, Arm] = {}
+        if text.count("{{") > limits.TEMPLATE_ACTIONS or len(text) > limits.TEMPLATE_BYTES:
+            size = f"{limits.TEMPLATE_ACTIONS:,} actions or {limits.TEMPLATE_BYTES >> 20} MiB"
+            raise PastLimit(f"it is past a template's limit of {size}", 1, text.spans[0][1].path)
+        try:
+            parsed = _parse(str.__str__(text))
+        except TemplateSyntaxError as error:
+            raise self._refusal(error) from None
+        self.root = parsed.root
+        self.defines = {define.name: define.body for define in parsed.definitions}
+
+    def _index(self, offset: int) -> int:
+        return bisect_left(self._offsets, offset) if self._offsets else offset
+
+    def _refusal(self, error: TemplateSyntaxError) -> Unreadable:
+        index, cause = self._index(error.position), f"the template is not valid: {str(error).split(': ', 1)[1]}"
+        opened: list[re.Match[str]] = []
+        for block in _BLOCK.finditer(self.text) if cause.endswith("unexpected EOF") else ():
+            if block[1]:
+                opened[len(opened) - (block[1] == "end") :] = [] if block[1] == "end" else [block]
+        if opened:
+            index, cause = opened[-1].start(), f"this `{opened[-1][1]}` is never closed with `end`"
+        spot = self.text.span_at(index)[1]
+        return Unreadable(cause, spot.line, spot.path)
+
+    def piece(self, node: Any) -> Text:
+        """The source of a node."""
+        if (piece := self._pieces.get(id(node))) is None:
+            end = node.end if isinstance(node, nodes.TextNode) else node.start + 1
+            piece = self._pieces[id(node)] = self.text.cut(self._index(node.start), self._index(end))
+        return piece
+
+    def names_admin(self, body: nodes.ListNode) -> bool:
+        start, end = (body.nodes[0].start, body.nodes[-1].end) if body.nodes else (0, 0)
+        return bool(_ADMIN.search(self.text, self._index(start), self._index(end)))
+
+    def arm(self, body: nodes.ListNode | None) -> Arm:
+        if body is None:
+            return Arm()
+        if id(body) not in self._arms:
+            self._arms[id(body)] = self._study(body)
+        return self._arms[id(body)]
+
+    def _study(self, body: nodes.ListNode) -> Arm:
+        inner = [self.arm(arm) for n in body.nodes if isinstance(n, _BRANCHES) for arm in (n.body, n.else_body)]
+        pipes = [node.pipeline for node in body.nodes if isinstance(node, nodes.ActionNode)]
+        texts = [node.text for node in body.nodes if isinstance(node, nodes.TextNode)]
+        own = {pipe.declarations[0].name for pipe in pipes if pipe.declarations and not pipe.is_assignment}
+        writes = [*filter(None, map(written, pipes)), *(write for arm in inner for write in arm.writes)]
+        jumps = {type(node) for node in body.nodes if isinstance(node, nodes.BreakNode | nodes.ContinueNode)}
+        for node in body.nodes:
+            if isinstance(node, nodes.IfNode | nodes.WithNode):
+                jumps |= self.arm(node.body).jumps | self.arm(node.else_body).jumps
+        called = {term.name for pipe in pipes for term in _terms(pipe) if isinstance(term, nodes.IdentifierNode)}
+        return Arm(
+            writes=tuple(write for write in dict.fromkeys(writes) if write.variable not in own),
+            jumps=frozenset(jumps),
+            structural=any(arm.structural for arm in inner)
+            or not all(WORD.fullmatch(text.strip()) and text.strip() != "-" for text in texts)
+            or "nindent" in called,
+            affix=len(body.nodes) == len(texts) == 1 and bool(WORD.fullmatch(texts[0])),
+            mutates=any(arm.mutates for arm in inner) or not called.isdisjoint(MUTATORS),
+            empty=len(body.nodes) == len(texts) + len(inner) // 2 + sum(map(_only_fails, pipes))
+            and all(arm.empty for arm in inner)
+            and not "".join(texts).strip(),
+        )
+
+
+def written(pipe: nodes.PipeNode) -> Write | None:
+    """The variable that this action changes."""
+    if pipe.is_assignment:
+        name = pipe.declarations[0].name
+        adds = any(isinstance(term, nodes.VariableNode) and term.name == name for term in _terms(pipe))
+        return Write(name, None if adds else "")
+    match pipe.commands[-1].arguments:
+        case (nodes.IdentifierNode(name=function), nodes.VariableNode(name=name), *rest) if function in MUTATORS:
+            key = rest[0].value if rest and isinstance(rest[0], nodes.StringNode) else None
+            adds = any(isinstance(term, nodes.VariableNode) and term.name == name for term in list(_terms(pipe))[2:])
+            return Write(name, None if adds else key)
+    return None
+
+
+def _terms(pipe: nodes.PipeNode) -> Iterator[object]:
+    for command in pipe.commands:
+        for term in command.arguments:
+            yield from _terms(term.pipeline) if isinstance(term, nodes.ParenthesizedNode) else (term,)
+
+
+def _only_fails(pipe: nodes.PipeNode) -> bool:
+    first = pipe.commands[-1].arguments[0]
+    return not pipe.declarations and isinstance(first, nodes.IdentifierNode) and first.name == "fail"
+
+
+@lru_cache(maxsize=64)
+def _parse(text: str) -> Any:
+    """Any name may be a function here. One that does not exist is trouble only where it is called."""
+    return parse_template(text, functions=set(_NAME.findall(text)) - _KEYWORDS)
+
+
+@lru_cache(maxsize=256)
+def parse_file(path: str, content: str) -> Source:
+    """The two sides of a review share most templates."""
+    return Source(of_file(path, content))

@@ -1,0 +1,1 @@
+"""Kubernetes objects, read from YAML into the model."""

@@ -1,0 +1,54 @@
+"""What runs under each account, from merged documents."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+
+from bot.base.conditions import both
+from bot.inputs.objects.refs import Variant, choices, fixed, variants
+from bot.inputs.yaml.merged import Slot
+from bot.model.rbac import Container, Ref, Workload
+
+_CLIENT = re.compile(r"\b(?:kubectl|oc|helm)\b")
+
+
+def other_users(path: str, documents: Slot, namespace: str | None) -> Iterator[Workload]:
+    """Objects of other kinds that name an account. What they run is not known."""
+    for kind, users in documents.fields.items():
+        for name in users.scalars.values():
+            account = Ref("ServiceAccount", name.value, namespace)
+            yield Workload(Ref(kind, posixpath.basename(path)), name.spot.place, account, (Container("any", kind),))
+
+
+def workloads(document: Slot, workload: Variant) -> Iterator[Workload]:
+    pod = document.at("spec")
+    while inner := next((key for key in ("jobTemplate", "template") if key in pod.fields), None):
+        pod = pod.at(inner, "spec")
+    containers = []
+    for slot in pod.at("containers"), pod.at("initContainers"):
+        supplied = [*slot.gaps, *(scalar.gap for scalar in slot.scalars.values() if scalar.gap)]
+        containers += [Container(gap.text, f"<{gap.text}>", active=False) for gap in supplied if gap.kind == "value"]
+        containers += [_container(entry) for entry in slot.entries if entry.fields]
+        containers += [hook for entry in slot.entries for hook in _hooks(entry)]
+    account = pod.at("serviceAccountName" if "serviceAccountName" in pod.fields else "serviceAccount")
+    gaps = [*pod.gaps, *pod.at("containers").gaps, *pod.at("initContainers").gaps, *account.all_gaps()]
+    if any(gap.kind == "trouble" for gap in gaps) or (not containers and any(document.all_gaps())):
+        yield Workload(workload.ref, document.spot.place, None, (), workload.condition, workload.active)
+    elif containers:
+        kind, namespace = fixed("ServiceAccount", pod), fixed(workload.ref.namespace, pod)
+        for ref, _, condition, active in variants(pod, kind, choices(account, pod, "default"), namespace):
+            when = both(workload.condition, condition), workload.active and active
+            yield Workload(workload.ref, document.spot.place, ref, tuple(containers), *when)
+
+
+def _hooks(container: Slot) -> Iterator[Container]:
+    """A lifecycle hook that runs a Kubernetes client is a program of its own."""
+    for name, hook in container.at("lifecycle").fields.items():
+        if client := _CLIENT.search(" ".join(word.text for word in hook.at("exec", "command").entries)):
+            yield Container(f"{container.at('name').text} {name}", client[0], (client[0],))
+
+
+def _container(slot: Slot) -> Container:
+    command = tuple(word.text for key in ("command", "args") for word in slot.at(key).entries)
+    env = {entry.at("name").text: entry.at("value").text for entry in slot.at("env").entries if entry.active}
+    return Container(slot.at("name").text, slot.at("image").text, command, env, slot.condition, slot.active)

@@ -1,0 +1,1 @@
+"""The data that the layers pass on: RBAC objects, needs, usage, comparisons and findings."""

@@ -1,0 +1,66 @@
+"""How one install differs between two revisions. This is all that a check sees."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from bot.model.kinds import Kind
+from bot.model.rbac import Binding, Grant, Install, Label, Permission, Ref, Role, Rule
+from bot.model.usage import Usage
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Change:
+    """A removed permission is the base's; any other is the head's. `grants` are its names that changed."""
+
+    kind: Literal["added", "removed", "condition"]
+    permission: Permission
+    grants: tuple[Grant, ...]
+    before: Permission | None = None  # the same grant in the base, for a changed condition
+    reason: str | None = None  # the author's comment, if it covers this change
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class BindingChange:
+    """A renamed binding, role or account is no change. A new subject or a wider scope is an addition."""
+
+    kind: Literal["added", "removed", "condition"]
+    binding: Binding
+    before: Binding | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """In an audit the base is empty, so every rule is new and every permission and binding is added."""
+
+    base: Install
+    head: Install
+    auditing: bool = False
+    changes: tuple[Change, ...] = ()
+    bindings: tuple[BindingChange, ...] = ()
+    paired: Mapping[Role, Role] = field(default_factory=dict)  # head role to base role, renames included
+    earlier: Mapping[Rule, tuple[Rule, ...]] = field(default_factory=dict)  # head rule to those it shares grants with
+    renamed_accounts: Mapping[Ref, Ref] = field(default_factory=dict)  # base to head
+    usage: Usage = field(default_factory=Usage)
+    base_usage: Usage = field(default_factory=Usage)
+    kinds: tuple[Kind, ...] = ()  # the head's CRDs, where it adds permissions
+
+    @property
+    def added(self) -> list[Change]:
+        return [change for change in self.changes if change.kind == "added"]
+
+    def new_labels(self, role: Role) -> list[Label]:
+        """Those that the role gains, or that the values now turn on."""
+        old = self.paired.get(role)
+        before = old.labels if old and old.ref.kind == role.ref.kind else ()
+        known = {(label.key, label.value, on) for label in before for on in (False, label.active)}
+        return [label for label in role.labels if (label.key, label.value, label.active) not in known]
+
+    @property
+    def aggregations(self) -> list[tuple[Role, Label]]:
+        """The labels by which existing roles newly hand their rules to others."""
+        return [(role, label) for role in self.paired for label in self.new_labels(role) if "aggregate" in label.key]
+
+    @property
+    def new_rules(self) -> list[Rule]:
+        return [rule for rule in self.head.rules if rule not in self.earlier]

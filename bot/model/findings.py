@@ -1,0 +1,30 @@
+"""What a check reports."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from bot.model.needs import Site
+from bot.model.rbac import Grant, Place, Ref
+
+Severity: TypeAlias = Literal["error", "warning", "note"]
+SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    check: str
+    severity: Severity
+    place: Place
+    title: str  # what is wrong, on one line with no full stop
+    detail: str  # why it matters, and what to write instead
+    role: Ref | None = None
+    grants: tuple[Grant, ...] = ()
+    subject: Ref | None = None  # for a finding about a binding or an account
+    rule: Place | None = None  # findings on one rule share one inline comment
+    sites: tuple[Site, ...] = ()  # the source lines that `detail` cites
+    install: str = ""  # filled in by the review
+    accepted: str | None = None  # the reason of the exception that covers it
+
+    @property
+    def message(self) -> str:
+        return f"{self.title}. {self.detail}"

@@ -1,0 +1,102 @@
+"""What a language reader learns from the source, whatever the language."""
+
+from collections.abc import MutableMapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias
+
+from bot.model.kinds import Kind
+
+ParseCache: TypeAlias = MutableMapping[str, Any]
+"""What was parsed from each blob, by blob hash, as plain picklable data. The caller owns it."""
+
+DIRECT = {
+    "get": "a read by name",
+    "list": "a listing",
+    "watch": "a watch",
+    "create": "creating an object",
+    "update": "replacing an object",
+    "patch": "patching an object",
+    "delete": "deleting an object",
+    "deletecollection": "deleting a collection",
+}
+"""The `why` of a call that sends just this verb."""
+
+
+class Site(NamedTuple):
+    """A line of source. `text` is the call, on one line."""
+
+    path: str
+    line: int
+    text: str
+
+    @property
+    def short(self) -> str:
+        """As in `controller.rs:412` or `crd/mod.rs:7`. Reports turn a code span with this text into a link."""
+        parts = self.path.split("/")
+        return f"{'/'.join(parts[-2:]) if parts[-1] == 'mod.rs' else parts[-1]}:{self.line}"
+
+
+@dataclass(frozen=True, slots=True)
+class Need:
+    """A request that the program can send. An `optional` one keeps a grant alive, but is never missing."""
+
+    group: str | None
+    resource: str | None
+    verb: str
+    site: Site
+    why: str  # how the call comes to need it, as in "server-side apply" or "the controller's watch"
+    function: str = ""  # the function that holds the call
+    optional: bool = False
+    url: str | None = None
+    given: str | None = None  # sent only where this other verb on the resource is granted
+    gates: frozenset[str] = frozenset()  # the subcommands or switches, by place, behind which the call lies
+
+    @property
+    def direct(self) -> bool:
+        """The call is the verb itself, so `why` adds nothing to it."""
+        return self.why == DIRECT.get(self.verb)
+
+
+@dataclass(frozen=True, slots=True)
+class Doubt:
+    """A call that was not resolved. It keeps what it might need from being called unused. None means any."""
+
+    site: Site
+    why: str
+    verbs: frozenset[str] | None = None
+    group: str | None = None
+    resource: str | None = None  # `*/status` is that subresource of any kind
+    custom: bool = False  # the kind is not one that Kubernetes itself serves
+
+
+@dataclass(frozen=True, slots=True)
+class RoleUse:
+    """The program binds a role. `name` is None when it is not a constant."""
+
+    kind: str | None
+    name: str | None
+    site: Site
+
+
+@dataclass(frozen=True, slots=True)
+class Impersonation:
+    site: Site
+    identity: str
+
+
+@dataclass(frozen=True)
+class Program:
+    """One binary of the repository, with all the code that it can reach."""
+
+    names: tuple[str, ...]  # what an image or a command might call it
+    language: str
+    entry: Site  # its main function
+    needs: tuple[Need, ...] = ()
+    doubts: tuple[Doubt, ...] = ()
+    binds: tuple[RoleUse, ...] = ()
+    passes_on: tuple[Need, ...] = ()  # rules that it writes into roles, and so must hold
+    impersonations: tuple[Impersonation, ...] = ()
+    newer_libraries: tuple[str, ...] = ()  # as in "kube 9.0.0": newer than the tables
+    pod_accounts: tuple[tuple[str, Site], ...] = ()  # the constant account names that it gives to pods
+    kinds: tuple[Kind, ...] = ()  # the custom kinds that it has types for; their scope is not read
+    notice: str | None = None  # a line for the report, such as that it was too large to read

@@ -1,0 +1,211 @@
+"""What an install grants, on every branch, and where each part is written."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from bot.base.conditions import ALWAYS, Condition
+
+
+class Place(NamedTuple):
+    path: str
+    line: int
+
+
+class Ref(NamedTuple):
+    """Names a role, a binding, a subject or a workload. A part that users supply reads `<.Values.x>`."""
+
+    kind: str
+    name: str
+    namespace: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.name}"
+
+
+class Grant(NamedTuple):
+    """One verb on one thing, as written: a `*` is not expanded. For a URL, group and resource are None."""
+
+    group: str | None
+    resource: str | None
+    verb: str
+    name: str | None = None
+    url: str | None = None
+
+    @property
+    def target(self) -> str:
+        """As in `pods`, `apps/deployments` or `/metrics`."""
+        return self.url or (f"{self.group}/{self.resource}" if self.group else str(self.resource))
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """One entry of a rule's list. `comment` is an explanation on or directly above its own line."""
+
+    field: str  # apiGroups, resources, nonResourceURLs, verbs or resourceNames
+    value: str
+    place: Place
+    comment: str | None = None
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Permission:
+    """One rule's group, resource and verb. `condition` includes those of the rule and the role."""
+
+    role: Ref
+    group: str | None
+    resource: str | None
+    verb: str
+    place: Place  # of the verb
+    rule: Place  # the rule's first line
+    names: tuple[str, ...] = ()
+    url: str | None = None
+    items: tuple[Item, ...] = ()
+    condition: Condition = ALWAYS
+    active: bool = True
+    comment: str | None = None
+    marker: Place | None = None  # the +kubebuilder:rbac marker that generates it
+
+    @property
+    def grants(self) -> tuple[Grant, ...]:
+        return tuple(Grant(self.group, self.resource, self.verb, name, self.url) for name in self.names or (None,))
+
+    @property
+    def target(self) -> str:
+        return Grant(self.group, self.resource, self.verb, None, self.url).target
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Rule:
+    """`comment` is its explanation: the `heading`, or else the comments of its items."""
+
+    role: Ref
+    place: Place
+    last_line: int
+    permissions: tuple[Permission, ...]
+    comment: str | None = None
+    heading: str | None = None  # above it, or inside it and on no item
+
+
+@dataclass(frozen=True, slots=True)
+class Label:
+    key: str
+    value: str
+    place: Place
+    condition: Condition = ALWAYS
+    active: bool = True
+    comment: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Selector:
+    """One of an aggregated role's `clusterRoleSelectors`. `matchLabels` are held as `In` requirements."""
+
+    requirements: tuple[tuple[str, str, tuple[str, ...]], ...]  # key, operator, values
+    place: Place
+
+
+@dataclass(frozen=True, slots=True)
+class Hook:
+    """A place in a role where users can add rules through a value that is empty by default."""
+
+    value: str
+    place: Place
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Role:
+    """A role whose kind or name depends on a switch appears once for each, under its own condition."""
+
+    ref: Ref
+    place: Place  # of `kind`
+    rules: tuple[Rule, ...] = ()
+    labels: tuple[Label, ...] = ()
+    selectors: tuple[Selector, ...] = ()
+    hooks: tuple[Hook, ...] = ()
+    condition: Condition = ALWAYS
+    active: bool = True
+
+    @property
+    def permissions(self) -> Iterator[Permission]:
+        return (permission for rule in self.rules for permission in rule.permissions)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Binding:
+    """One subject of a RoleBinding or ClusterRoleBinding. A Role's ref has the binding's namespace."""
+
+    ref: Ref
+    role: Ref
+    subject: Ref
+    place: Place  # of the subject's name
+    role_place: Place  # of the role's name
+    condition: Condition = ALWAYS
+    active: bool = True
+    comment: str | None = None
+
+    @property
+    def cluster_wide(self) -> bool:
+        return self.ref.kind == "ClusterRoleBinding"
+
+
+@dataclass(frozen=True, slots=True)
+class Account:
+    ref: Ref
+    place: Place
+    condition: Condition = ALWAYS
+    active: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Container:
+    """A container on any branch, init containers included. Where users can add more, `image` is `<.Values.x>`."""
+
+    name: str
+    image: str
+    command: tuple[str, ...] = ()  # command, then args
+    env: Mapping[str, str] = field(default_factory=dict, hash=False)
+    condition: Condition = ALWAYS
+    active: bool = True
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Workload:
+    """Anything that runs pods. `account` is None when the account or the containers cannot be read."""
+
+    ref: Ref
+    place: Place
+    account: Ref | None
+    containers: tuple[Container, ...] = ()
+    condition: Condition = ALWAYS
+    active: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Unread:
+    """`inputs` are the files whose change makes this worth reporting in a review."""
+
+    place: Place
+    reason: str
+    inputs: frozenset[str] = field(default=frozenset(), compare=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Install:
+    """A top-level chart, or a tree of plain manifests such as `config/`. Each is judged by itself."""
+
+    root: str
+    chart: bool
+    roles: tuple[Role, ...] = ()
+    bindings: tuple[Binding, ...] = ()
+    accounts: tuple[Account, ...] = ()
+    workloads: tuple[Workload, ...] = ()
+    unread: tuple[Unread, ...] = ()
+
+    @property
+    def rules(self) -> Iterator[Rule]:
+        return (rule for role in self.roles for rule in role.rules)
+
+    @property
+    def permissions(self) -> Iterator[Permission]:
+        return (permission for role in self.roles for permission in role.permissions)

@@ -1,0 +1,47 @@
+"""What a review or an audit yields. Every report is made from this alone."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from bot.base.prose import code, quoted
+from bot.model.comparison import Comparison
+from bot.model.findings import SEVERITIES, Finding
+from bot.model.rbac import Permission, Unread
+
+
+class Origin(NamedTuple):
+    """The commit that first added a permission."""
+
+    commit: str
+    date: str
+    subject: str
+
+    @property
+    def sentence(self) -> str:
+        return f"Added on {self.date} in {code(self.commit[:8])}, {quoted(self.subject)}."
+
+
+@dataclass(frozen=True)
+class Review:
+    auditing: bool = False
+    installs: tuple[Comparison, ...] = ()
+    copies: tuple[Comparison, ...] = ()  # installs that only repeat a change shown in `installs`
+    fixtures: tuple[Comparison, ...] = ()  # test fixtures: counted, not checked
+    findings: tuple[Finding, ...] = ()  # worst first
+    accepted: tuple[Finding, ...] = ()
+    unread: tuple[Unread, ...] = ()
+    notices: tuple[str, ...] = ()  # about the review itself; no reason to comment by themselves
+    settings_notices: tuple[str, ...] = ()  # about the settings file; these are always worth saying
+    history: Mapping[Permission, Origin] = field(default_factory=dict)  # filled in by the caller
+
+    @property
+    def quiet(self) -> bool:
+        """No change to access and nothing to report, so the pull request gets no comment."""
+        changed = any(install.changes or install.bindings or install.aggregations for install in self.installs)
+        return not (changed or self.findings or self.unread or self.settings_notices)
+
+    def fails(self, level: str) -> bool:
+        """`level` is a severity or "never". Anything unread fails at every level."""
+        failing = SEVERITIES[: SEVERITIES.index(level) + 1] if level in SEVERITIES else ()
+        return bool(self.unread) or any(finding.severity in failing for finding in self.findings)

@@ -1,0 +1,70 @@
+"""What the source says about one install."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from bot.model.needs import Impersonation, Need, RoleUse, Site
+from bot.model.rbac import Grant, Permission, Place, Ref
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    usage: Literal["used", "unused", "unknown"] = "unknown"
+    reason: str | None = None  # one or two sentences; None when the source has nothing to say
+    sites: tuple[Site, ...] = ()
+    needs: tuple[Need, ...] = ()  # the requests that it allows
+    shared_reason: str | None = None  # `reason` with one call cited for all kinds, so that rows of a table merge
+    certain: bool = True  # False for an `unused` that rests on a newer library, or on users adding no sidecar
+    bind_instead: tuple[str, ...] = ()  # roles that need `bind` once this unused permission goes
+    by_name: Mapping[str, "Verdict"] = field(default_factory=dict, hash=False)  # for `bind` on several roles
+
+
+@dataclass(frozen=True, slots=True)
+class Gap:
+    """A request that a program sends, and that its account is not always allowed."""
+
+    account: Ref
+    role: Ref | None  # the role that fits it best; None when the account has none
+    place: Place  # that role's rule for the resource, or else the role, or else the workload
+    grant: Grant
+    needs: tuple[Need, ...]
+    switched: tuple[Permission, ...] = ()  # what grants it on some branches only
+    switch: str = ""  # those branches, in words
+
+
+@dataclass(frozen=True, slots=True)
+class RefusedBinding:
+    """A program binds a role, but its account neither holds all of that role nor may `bind` it."""
+
+    account: Ref
+    role: Ref | None
+    place: Place
+    grant: Grant  # the `bind` that would allow it
+    use: RoleUse
+    bound: Ref
+    lacking: tuple[Grant, ...]
+
+
+@dataclass(frozen=True)
+class Usage:
+    """`verdicts` also covers the permissions that a pull request removes, judged against the head's source."""
+
+    verdicts: Mapping[Permission, Verdict] = field(default_factory=dict)
+    operator_roles: frozenset[Ref] = frozenset()  # roles of the accounts that run this repository's programs
+    impersonations: Mapping[Ref, tuple[Impersonation, ...]] = field(default_factory=dict)  # by role
+    notices: tuple[str, ...] = ()
+    workload_roles: frozenset[Ref] = frozenset()  # roles that those programs bind while they run
+    missing: tuple[Gap, ...] = ()
+    unmet: tuple[Gap, ...] = ()  # as `missing`, for requests that are sent only in some circumstances
+    conditional: tuple[Gap, ...] = ()
+    refused: tuple[RefusedBinding, ...] = ()
+    allowed: frozenset[tuple[Ref, Grant]] = frozenset()  # by account, the requests that may be sent and are granted
+
+    def of(self, permission: Permission, name: str | None = None) -> Verdict:
+        """With a name, the verdict on that one of its `resourceNames`, where the source tells them apart."""
+        verdict = self.verdicts.get(permission, _NO_EVIDENCE)
+        return verdict.by_name.get(name, verdict) if name else verdict
+
+
+_NO_EVIDENCE = Verdict()

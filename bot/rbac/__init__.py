@@ -1,1 +1,0 @@
-"""Roles, bindings and permissions: reading, covering and comparing them."""

@@ -1,0 +1,1 @@
+"""The flow from trees to a review."""

@@ -1,0 +1,92 @@
+"""One side of a review: its installs, and what its source says of them. Each is read only when needed."""
+
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from bot.base.prose import code
+from bot.inputs.layout import Layout, Root, Values, is_fixture, runs_this_source
+from bot.inputs.markers import with_markers
+from bot.inputs.objects.crds import custom_kinds
+from bot.model.comparison import Comparison
+from bot.model.kinds import Kind
+from bot.model.needs import ParseCache
+from bot.model.rbac import Install
+from bot.settings.file import SETTINGS_PATH, Settings, read_settings
+from bot.trees.tree import Tree
+
+if TYPE_CHECKING:
+    from bot.evidence.source import Source
+
+
+@dataclass(frozen=True)
+class Options:
+    settings: Settings = field(default_factory=Settings)
+    evidence: bool = True
+    values: Values = field(default_factory=Values)
+    progress: Callable[[str], object] = str  # told each step as it begins
+
+
+class Revision:
+    def __init__(self, tree: Tree, options: Options, cache: ParseCache) -> None:
+        settings = options.settings
+        self.tree, self.evidence, self.progress, self.cache = tree, options.evidence, options.progress, cache
+        self.values = replace(options.values, repository_files=settings.values)
+        self.layout = Layout(tree, settings.ignores)
+        self.roots = [
+            (folder, chart)
+            for folder, chart in self.layout.roots
+            if not (chart and folder and settings.ignores(folder))
+        ]
+
+    def files(self, root: Root) -> set[str]:
+        return self.layout.files(root, self.values)
+
+    def installs(self, roots: Iterable[Root], changed: Collection[str] = ()) -> list[Install]:
+        """Workloads only tie programs to roles, so they are read only where there can be a program."""
+        programs = self.evidence and any(path.endswith(("Cargo.toml", "go.mod")) for path in self.tree.paths)
+        found = []
+        for root in roots:
+            self.progress(f"Reading {root[0] or '.'}")
+            install = self.layout.read(root, self.values, programs and runs_this_source(root), changed)
+            if install.roles or install.bindings or install.unread:
+                found.append(with_markers(install, self.tree))
+        return found
+
+    @cached_property
+    def source(self) -> "Source":
+        from bot.evidence.source import read_source
+
+        self.progress("Reading the source")
+        return read_source(self.tree, self.cache)
+
+    @cached_property
+    def kinds(self) -> tuple[Kind, ...]:
+        return tuple(custom_kinds(self.tree))
+
+    def weigh(self, comparison: Comparison, base: "Revision | None" = None, source_changed: bool = False) -> Comparison:
+        """The comparison with this revision's CRDs and the evidence of both sides, if anything could have changed."""
+        head = comparison.head
+        same_loads = [load.account for load in head.workloads] == [load.account for load in comparison.base.workloads]
+        if is_fixture((head.root, head.chart)):
+            return comparison
+        if comparison.added:
+            comparison = replace(comparison, kinds=self.kinds)
+        if not runs_this_source((head.root, head.chart)):
+            return comparison
+        if not self.evidence or (same_loads and not (comparison.changes or comparison.bindings or source_changed)):
+            return comparison
+        from bot.usage.judge import judge
+
+        removed = [change.permission for change in comparison.changes if change.kind == "removed"]
+        renamed = {old.ref: new.ref for new, old in comparison.paired.items()}
+        comparison = replace(comparison, usage=judge(head, self.source, removed, renamed))
+        if base is None or (not comparison.usage.verdicts and not comparison.usage.missing):
+            return comparison
+        return replace(comparison, base_usage=judge(comparison.base, base.source if source_changed else self.source))
+
+    def settings_change(self) -> tuple[str, ...]:
+        """What to tell a pull request that changes the settings to this revision's."""
+        notice = f"{code(SETTINGS_PATH)} is read from the base branch, so this change to it applies after the merge."
+        return notice, *read_settings(self.tree).problems[:-1]

@@ -1,0 +1,1 @@
+"""What a team has decided in `.github/rbac-bot.yml`."""

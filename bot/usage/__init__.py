@@ -1,0 +1,1 @@
+"""What programs need, set against what their accounts are granted."""

@@ -1,0 +1,96 @@
+"""All that some programs can ask of the API server, arranged for looking up by permission."""
+
+from collections.abc import Collection, Iterable, Iterator
+from functools import cache
+
+from bot.model import cluster
+from bot.model.coverage import covers
+from bot.model.kinds import builtin_kinds
+from bot.model.needs import Doubt, Need, Program, RoleUse, Site
+from bot.model.rbac import Grant, Permission
+
+
+class Requests:
+    def __init__(self, programs: Iterable[Program], writable: Collection[str] = ()) -> None:
+        """`writable` are the RBAC resources that a write of an unknown kind could be to."""
+        self.programs = list({id(program): program for program in programs}.values())
+        self.needs = [need for program in self.programs for need in program.needs]
+        self.binds = [use for program in self.programs for use in _role_uses(program, writable)]
+        self.role_writes = [need for program in self.programs for need in _writes(program, cluster.ROLES)]
+        doubts = (doubt for program in self.programs for doubt in (*program.doubts, *_unread_rules(program, writable)))
+        # Of the doubts that block the same permissions, one is enough. The narrowest says most.
+        alike = {(d.verbs, d.group, d.resource, d.custom): d for d in reversed(list(doubts))}
+        self.doubts = sorted(alike.values(), key=lambda d: (d.resource is None, d.verbs is None, d.site))
+        self.on_resource: dict[tuple[str | None, str | None], list[Need]] = {}
+        for need in self.needs:
+            self.on_resource.setdefault((need.group, need.resource), []).append(need)
+        self._by_grant: dict[Grant, list[Need]] = {}
+        for need in (*self.needs, *(need for program in self.programs for need in program.passes_on)):
+            self._by_grant.setdefault(grant_of(need), []).append(need)
+
+    def allowed_by(self, permission: Permission) -> list[Need]:
+        """Object names are not traced, so a permission for some names counts for any request of its kind."""
+        name = permission.names[0] if permission.names else None
+        plain = Grant(permission.group, permission.resource, permission.verb, None, permission.url)
+        grants = self._by_grant if any("*" in (part or "") for part in plain) else (plain,)
+        found = (self._by_grant.get(grant, ()) for grant in grants if covers(permission, grant._replace(name=name)))
+        return sorted((need for needs in found for need in needs), key=lambda need: (need.optional, need.site))
+
+    def doubt_about(self, permission: Permission) -> Doubt | None:
+        return next((doubt for doubt in self.doubts if _may_need(doubt, permission)), None)
+
+
+def grant_of(need: Need) -> Grant:
+    return Grant(need.group, need.resource, need.verb, None, need.url)
+
+
+def _may_need(doubt: Doubt, permission: Permission) -> bool:
+    if doubt.verbs is not None and permission.verb != "*" and not doubt.verbs & {permission.verb, "*"}:
+        return False
+    if doubt.group not in (None, "*") and permission.group not in ("*", doubt.group):
+        return False
+    if doubt.custom and permission.group in _builtin_groups():
+        return False
+    if doubt.resource in (None, "*") or permission.resource == "*":
+        return True
+    kind, _, below = str(doubt.resource).partition("/")
+    granted, _, granted_below = str(permission.resource).partition("/")
+    same_kind = "*" in (kind, granted) or kind == granted
+    return same_kind and (below == granted_below or (not below and doubt.verbs is None))
+
+
+@cache
+def _builtin_groups() -> frozenset[str]:
+    return frozenset(kind.group for kind in builtin_kinds())
+
+
+def _writes(program: Program, resources: Collection[str]) -> list[Need]:
+    return [
+        need
+        for need in program.needs
+        if need.group == cluster.RBAC and need.resource in resources and need.verb in cluster.WRITES
+    ]
+
+
+def _doubtful_writes(program: Program, resources: Collection[str]) -> list[Site]:
+    return [
+        doubt.site
+        for doubt in program.doubts
+        if resources and doubt.resource is None and not doubt.custom and doubt.group in (None, cluster.RBAC)
+        if doubt.verbs and not doubt.verbs.isdisjoint(cluster.WRITES)
+    ]
+
+
+def _role_uses(program: Program, writable: Collection[str]) -> list[RoleUse]:
+    """A binding that is written, though no role reference was found in the code, may be to any role."""
+    sites = [need.site for need in _writes(program, cluster.BINDINGS)]
+    sites += _doubtful_writes(program, set(writable) & set(cluster.BINDINGS))
+    return list(program.binds) or [RoleUse(None, None, site) for site in sites[:1]]
+
+
+def _unread_rules(program: Program, writable: Collection[str]) -> Iterator[Doubt]:
+    if not program.passes_on:
+        for need in _writes(program, cluster.ROLES)[:1]:
+            yield Doubt(need.site, "a role is written whose rules were not found, and its writer must hold them all")
+        for site in _doubtful_writes(program, set(writable) & set(cluster.ROLES))[:1]:
+            yield Doubt(site, "an object of unknown kind is written, and the writer of a role must hold all its rules")
