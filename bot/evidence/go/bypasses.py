@@ -56,5 +56,5 @@ class Bypasses:
 
     @cached_property
     def _knows_the_api_server(self) -> bool:
-        funcs = self.constants.flow.reach.sure
+        funcs = self.constants.flow.graph.sure
         return any(_API_SERVER.match(text) for func in funcs for text, _ in func.function.body.texts)

@@ -10,11 +10,20 @@ from bot.evidence.go.generated import VERSION, Handle, handle_of, step
 from bot.evidence.go.ledger import Spot
 from bot.evidence.go.libraries import RECEIVER, general
 from bot.evidence.go.objects import UNKNOWN
-from bot.evidence.go.packages import Func, Named, Source
-from bot.evidence.go.reach import Summary
+from bot.evidence.go.packages import Func, Named, SourceFile
+from bot.evidence.go.reach import FunctionSummary
 from bot.evidence.go.requests import Requests
 from bot.evidence.go.resources import Resource
-from bot.evidence.go.statics import Abstract, Foreign, Outside, Shape, Type, argument, innermost, owner_key
+from bot.evidence.go.statics import (
+    AbstractMethod,
+    LibraryMember,
+    LibraryValue,
+    Type,
+    TypeLiteral,
+    argument,
+    innermost,
+    owner_key,
+)
 
 _CONTEXT = re.compile(r"(?i)ctx|context")
 _CONNECTS = re.compile(r"Client|Manager|Main|Kube(?:r?netes)?Config|RESTConfig|^(?:Run|Start|Execute)|Command$")
@@ -35,9 +44,9 @@ class Calls:
     def read_all(self) -> None:
         """A wrapper of a generated client is mostly called as the library's interface, and counts at that call."""
         wrappers = []
-        for func, summary, sure in self.flow.reach.bodies():
-            self._called.update(called for _, called in summary.direct)
-            self._called.update(value for _, value in summary.values)
+        for func, summary, sure in self.flow.graph.bodies():
+            self._called.update(called for _, called in summary.static_calls)
+            self._called.update(value for _, value in summary.function_values)
             if self._is_wrapper(func):
                 wrappers.append((func, summary, sure))
             else:
@@ -47,18 +56,18 @@ class Calls:
                 self._read(func, summary, sure)
         self.requests.finish()
 
-    def _read(self, func: Func, summary: Summary, sure: bool) -> None:
+    def _read(self, func: Func, summary: FunctionSummary, sure: bool) -> None:
         # Code that asks whether it was forbidden is prepared to be.
-        sure &= not any(target.name == "IsForbidden" for _, target in summary.outside)
-        for call, target in summary.outside:
+        sure &= not any(target.name == "IsForbidden" for _, target in summary.library_calls)
+        for call, target in summary.library_calls:
             self._outside(Spot(func, call.span, sure), call, target)
-        for made, method in summary.abstract:
+        for made, method in summary.abstract_calls:
             if made:
                 self._abstract(Spot(func, made.span, False), made, method)
-        for call in summary.dynamic:
+        for call in summary.dynamic_calls:
             if any(self._handle(given, func.source) for given in call.arguments):
                 self._dynamic(Spot(func, call.span, False), call)
-        for owner, name, value, span in summary.settings:
+        for owner, name, value, span in summary.library_writes:
             spot, rows = Spot(func, span, sure), self.libraries.fields.get((owner_key(owner), name), ())
             for row in rows:
                 self.requests.setting(spot, row, value)
@@ -74,10 +83,10 @@ class Calls:
         if not methods.keys() >= _CLIENT_METHODS:
             return False
         sent = (self.statics.target(call, func.source) for call in func.function.body.calls)
-        own = [it for it in sent if isinstance(it, Outside) and isinstance(it.owner, Handle)]
+        own = [it for it in sent if isinstance(it, LibraryMember) and isinstance(it.owner, Handle)]
         return bool(own) and all(it.name == func.function.name and owner_key(it.owner) == "typed" for it in own)
 
-    def _outside(self, spot: Spot, call: go.Call, target: Outside) -> None:
+    def _outside(self, spot: Spot, call: go.Call, target: LibraryMember) -> None:
         owner = target.owner
         if target.rows:
             self.requests.call(spot, call, target)
@@ -96,11 +105,13 @@ class Calls:
                 self._api_like(spot._replace(sure=False), call, target.name, unknown=False)
             made = None if target.is_method else handle_of(Named(owner.package, target.name))
             if made and made.name == "informer":
-                self.requests.call(spot, call, Outside(made, "Informer", self.libraries.rows("informer", "Informer")))
+                self.requests.call(
+                    spot, call, LibraryMember(made, "Informer", self.libraries.rows("informer", "Informer"))
+                )
             elif not made and not general().harmless.match(owner.package):
                 self._foreign(spot, call, target, owner)
 
-    def _foreign(self, spot: Spot, call: go.Call, target: Outside, owner: Named | Foreign) -> None:
+    def _foreign(self, spot: Spot, call: go.Call, target: LibraryMember, owner: Named | LibraryValue) -> None:
         name = f"{_short(owner)}.{target.name}".lstrip(".")
         if sum(self._hand_over(spot, given, name) for given in call.arguments):
             return
@@ -128,13 +139,13 @@ class Calls:
         self.ledger.doubt(spot, f"{what} is handed to {code(taker)}, outside the repository", verbs, about)
         return True
 
-    def _handle(self, value: go.Expr, source: Source) -> Handle | None:
+    def _handle(self, value: go.Expr, source: SourceFile) -> Handle | None:
         """The handle that a value is, holds as an element, embeds, returns, or hides behind an interface."""
         whole = self.statics.type_of(value, source)
         shape = self.statics.underlying(whole)
-        if isinstance(shape, Shape) and isinstance(shape.node, go.FunctionType):
+        if isinstance(shape, TypeLiteral) and isinstance(shape.node, go.FunctionType):
             whole = self.statics.type_of(shape.node.results[0], shape.source) if shape.node.results else None
-        elif isinstance(shape, Shape) and isinstance(shape.node, go.InterfaceType):
+        elif isinstance(shape, TypeLiteral) and isinstance(shape.node, go.InterfaceType):
             for name in sorted(shape.node.methods.keys() & self.libraries.sending)[:1]:
                 for end in self.flow.origins(Origin(value, source), self._supplying(name)):
                     if isinstance(behind := self.statics.type_of(end.expr, end.source), Handle):
@@ -150,20 +161,20 @@ class Calls:
             symbol = self.statics.workspace.symbol(end.expr, end.source)
             if isinstance(symbol, Named) and symbol.package:
                 rows = self.libraries.rows(*symbol)
-                self._outside(spot, call, Outside(Foreign(symbol.package), symbol.name, rows, False))
+                self._outside(spot, call, LibraryMember(LibraryValue(symbol.package), symbol.name, rows, False))
             made = self.statics.target(end.expr, end.source) if isinstance(end.expr, go.Call) else None
-            if isinstance(made, Outside) and not made.rows and not isinstance(made.owner, Handle):
+            if isinstance(made, LibraryMember) and not made.rows and not isinstance(made.owner, Handle):
                 self._foreign(spot, call, made, made.owner)
 
-    def _abstract(self, spot: Spot, call: go.Call, method: Abstract) -> None:
+    def _abstract(self, spot: Spot, call: go.Call, method: AbstractMethod) -> None:
         """The repository's own interface may be no more than a narrow view of a client."""
         source = spot.func.source
-        is_supplied = bool(self.flow.reach.implementers.get(method))
+        is_supplied = bool(self.flow.graph.implementers.get(method))
         if method.name in self.libraries.sending:
             resolved = True
             for end in self.flow.origins(spot.value(argument(call, RECEIVER)), self._supplying(method.name)):
                 member = self.statics.member(innermost(self.statics.type_of(end.expr, end.source)), method.name)
-                if isinstance(member, Outside) and isinstance(member.owner, Handle):
+                if isinstance(member, LibraryMember) and isinstance(member.owner, Handle):
                     self.requests.call(spot, call, member._replace(through=()))
                 elif isinstance(member, list):
                     self._called.update(member)
@@ -172,12 +183,12 @@ class Calls:
             if not resolved:
                 self._api_like(spot, call, method.name, unknown=not is_supplied)
         elif not is_supplied and any(self._handle(given, source) for given in call.arguments):
-            self._foreign(spot, call, Outside(Foreign(""), method.name, ()), Foreign(""))
+            self._foreign(spot, call, LibraryMember(LibraryValue(""), method.name, ()), LibraryValue(""))
 
     def _supplying(self, name: str) -> Goal:
         def supplies(whole: Type) -> bool:
             member = self.statics.member(whole, name)
-            return isinstance(member, list) or (isinstance(member, Outside) and isinstance(member.owner, Handle))
+            return isinstance(member, list) or (isinstance(member, LibraryMember) and isinstance(member.owner, Handle))
 
         return self._goals.setdefault(name, Goal(supplies))
 
@@ -204,18 +215,18 @@ class Calls:
                     if resource.name:
                         self.ledger.doubt(spot, why, verbs, resource._replace(name=f"{resource.name}/status"))
 
-    def _is_any_object(self, expr: go.Expr, source: Source) -> bool:
+    def _is_any_object(self, expr: go.Expr, source: SourceFile) -> bool:
         whole = self.statics.type_of(expr, source)
         return isinstance(whole, Named) and "k8s.io/" in whole.package and whole.name.startswith(("Object", "Unstr"))
 
-    def _takes_context(self, call: go.Call, source: Source) -> bool:
+    def _takes_context(self, call: go.Call, source: SourceFile) -> bool:
         first = argument(call, 0)
         whole = self.statics.type_of(first, source)
         if isinstance(first, go.Local) and _CONTEXT.search(source.file.variables[first.index].name):
             return True
-        return isinstance(whole, Named | Foreign) and whole.package == "context"
+        return isinstance(whole, Named | LibraryValue) and whole.package == "context"
 
 
-def _short(owner: Named | Foreign) -> str:
+def _short(owner: Named | LibraryValue) -> str:
     package = re.sub(r"/v\d+$", "", owner.package).rpartition("/")[2]
     return f"{package}.{owner.name}" if isinstance(owner, Named) else package

@@ -7,7 +7,7 @@ from bot.evidence.go.flow import ANYTHING, Flow, Goal, Origin
 from bot.evidence.go.libraries import RECEIVER, general
 from bot.evidence.go.packages import Named
 from bot.evidence.go.resources import Resources
-from bot.evidence.go.statics import Outside, argument
+from bot.evidence.go.statics import LibraryMember, argument
 
 MOST = 64
 _LONGEST = 512
@@ -53,7 +53,7 @@ class Constants:
             return [symbol.name if not symbol.package else general().constants.get(str(symbol))]
         if isinstance(expr, go.Select) and symbol is None:
             is_outside = isinstance(
-                self.statics.member(self.statics.type_of(expr.operand, end.source), expr.name), Outside
+                self.statics.member(self.statics.type_of(expr.operand, end.source), expr.name), LibraryMember
             )
             return self.texts(end.at(expr.operand), expr.name) if is_outside else [None]
         if isinstance(expr, go.Call) and isinstance(expr.callee, go.Select) and expr.callee.name == "String":
@@ -68,13 +68,13 @@ class Constants:
             value, order = expr.field(field), _ORDER.get(whole.name, ()) if isinstance(whole, Named) else ()
             if field in order[: len(expr.items)] and expr.items[0][0] is None:
                 value = expr.items[order.index(field)][1]
-            later = [None] if (whole, field) in self.flow.reach.writes else []
+            later = [None] if (whole, field) in self.flow.graph.writes else []
             # A field that is left out of any other struct may be filled by a decoder.
             return [*(self.texts(end.at(value)) if value else ["" if order and expr.items else None]), *later]
         symbol = self.statics.workspace.symbol(expr, end.source)
         if isinstance(symbol, Named) and symbol.name.endswith("GroupVersion") and field == "Group":
             return [self.resources.group_of(symbol.package)]
-        if isinstance(expr, go.Call) and isinstance(target := self.statics.target(expr, end.source), Outside):
+        if isinstance(expr, go.Call) and isinstance(target := self.statics.target(expr, end.source), LibraryMember):
             if target.name == f"With{field}":
                 return self.texts(end.at(argument(expr, 0)))
             if target.is_method and target.name in ("WithKind", "WithResource", "WithVersion", "GroupVersion"):

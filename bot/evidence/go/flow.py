@@ -11,17 +11,17 @@ from typing import NamedTuple, TypeAlias
 
 from bot.evidence.go import nodes as go
 from bot.evidence.go.libraries import RECEIVER, general
-from bot.evidence.go.packages import Func, Global, Named, Source
-from bot.evidence.go.reach import Caller, Reach, Value, takes
+from bot.evidence.go.packages import Func, Global, Named, SourceFile
+from bot.evidence.go.reach import Caller, CallGraph, Value, takes
 from bot.evidence.go.statics import (
     COPIES,
-    Abstract,
+    AbstractMethod,
+    Collection,
     Field,
-    Generic,
-    Many,
-    Outside,
-    Shape,
+    LibraryMember,
     Type,
+    TypeLiteral,
+    TypeParameter,
     argument,
     innermost,
     type_arguments,
@@ -51,7 +51,7 @@ class Origin(NamedTuple):
     """Where the search ended. Whoever does not understand `expr` must take the value as not known."""
 
     expr: go.Expr
-    source: Source
+    source: SourceFile
     exact: bool = True
     stack: Stack = ()
 
@@ -62,8 +62,8 @@ class Origin(NamedTuple):
 class Flow:
     """Once its `steps` are spent, no value is known."""
 
-    def __init__(self, reach: Reach, steps: int) -> None:
-        self.reach, self.statics, self.steps = reach, reach.statics, steps
+    def __init__(self, graph: CallGraph, steps: int) -> None:
+        self.graph, self.statics, self.steps = graph, graph.statics, steps
         self._found: dict[Hashable, list[Origin]] = {}
         self._dynamic: dict[go.Function, list[Caller]] = {}
         self._given_away: set[go.Function] = set()
@@ -74,17 +74,17 @@ class Flow:
         self._given_away, self._found = set(self._given_to_libraries()), {}
 
     def _given_to_libraries(self) -> Iterator[go.Function]:
-        for func, summary, _ in self.reach.bodies():
-            given = (value for call, _ in summary.outside for value in call.arguments)
-            for value in chain(given, (value for _, _, value, _ in summary.settings)):
+        for func, summary, _ in self.graph.bodies():
+            given = (value for call, _ in summary.library_calls for value in call.arguments)
+            for value in chain(given, (value for _, _, value, _ in summary.library_writes)):
                 whole = self.statics.underlying(self.statics.type_of(value, func.source))
-                if isinstance(whole, Shape) and isinstance(whole.node, go.FunctionType) and whole.node.arity:
+                if isinstance(whole, TypeLiteral) and isinstance(whole.node, go.FunctionType) and whole.node.arity:
                     yield from (found.function for found in self.functions(Origin(value, func.source)) if found)
 
     def _dynamic_callers(self) -> dict[go.Function, list[Caller]]:
         callers = defaultdict(list)
-        for func, summary, sure in self.reach.bodies():
-            for call in (call for call in summary.dynamic if call.arguments):
+        for func, summary, sure in self.graph.bodies():
+            for call in (call for call in summary.dynamic_calls if call.arguments):
                 called = [found for found in self.functions(Origin(call.callee, func.source)) if found]
                 for function, _ in called:
                     callers[function].append(Caller(call, func.source, sure and len(called) == 1))
@@ -99,8 +99,8 @@ class Flow:
                 member = [Func(source.file.functions[expr.index], source)]
             elif member is None and isinstance(expr, go.Select):
                 member = self.statics.member(self.statics.type_of(expr.operand, source), expr.name)
-            if isinstance(member, Abstract):
-                member = list(self.reach.implementers.get(member, ()))
+            if isinstance(member, AbstractMethod):
+                member = list(self.graph.implementers.get(member, ()))
             found += member if member and isinstance(member, list) else [None]
         return list(dict.fromkeys(found))
 
@@ -153,19 +153,19 @@ class Flow:
             yield from self._keys(here, expr)
         elif isinstance(expr, go.Literal) and self._is_container(here):
             yield from (here.at(value) for _, value in expr.items)
-        elif isinstance(expr, go.Literal) and isinstance(self.statics.type_of(expr, here.source), Generic):
+        elif isinstance(expr, go.Literal) and isinstance(self.statics.type_of(expr, here.source), TypeParameter):
             yield here.at(expr.type)
         else:
             yield here
 
     def _is_container(self, here: Origin) -> bool:
-        return isinstance(self.statics.underlying(self.statics.type_of(here.expr, here.source)), Many)
+        return isinstance(self.statics.underlying(self.statics.type_of(here.expr, here.source)), Collection)
 
     @cached_property
     def _filled(self) -> dict[Type | None, list[Origin]]:
         """By its type, what is stored in a container that came from elsewhere, and so may be any of that type."""
         found: dict[Type | None, list[Origin]] = defaultdict(list)
-        for source in (source for package in self.reach.packages for source in package.sources):
+        for source in (source for package in self.graph.packages for source in package.sources):
             for index, variable in enumerate(source.file.variables):
                 is_alias = variable.function is not None or isinstance(variable.initial, go.Select | go.Name | go.Local)
                 if variable.is_filled and is_alias:
@@ -188,7 +188,7 @@ class Flow:
         setters = [call for call in variable.methods if goal.sets and self._sets(call, here.source, goal)]
         yield from map(here.at, setters)
         values = [value for value in variable.values if not (setters and _is_blank(value))]
-        if isinstance(self.statics.type_of(variable.type, here.source), Generic) and variable.function is None:
+        if isinstance(self.statics.type_of(variable.type, here.source), TypeParameter) and variable.function is None:
             values = [variable.type or _UNKNOWN]
         yield from map(here.at, values)
         if variable.function is not None:
@@ -196,9 +196,9 @@ class Flow:
         elif not variable.initial and not setters and not values and not self._is_container(here):
             yield here
 
-    def _sets(self, call: go.Call, source: Source, goal: Goal) -> bool:
+    def _sets(self, call: go.Call, source: SourceFile, goal: Goal) -> bool:
         target = self.statics.target(call, source)
-        return isinstance(target, Outside) and any(name in row.sets for row in target.rows for name in goal.sets)
+        return isinstance(target, LibraryMember) and any(name in row.sets for row in target.rows for name in goal.sets)
 
     def _callers(self, here: Origin, func: Func) -> Iterator[tuple[go.Call, Origin] | None]:
         """Each call, with the place to go on from. None stands for the callers that cannot be seen."""
@@ -208,11 +208,11 @@ class Flow:
             yield call, Origin(call, source, here.exact, here.stack[:-1])
             return
         dynamic = self._dynamic.get(function, [])
-        callers = self.reach.callers.get(function, []), dynamic, self.reach.library_callers(func)
+        callers = self.graph.callers.get(function, []), dynamic, self.graph.library_callers(func)
         for call, source, exact in chain(*callers):
             yield call, Origin(call, source, here.exact and exact)
         is_callback = function.receiver and function.name in general().callbacks
-        is_handed_on = function in self._given_away or (function in self.reach.handed_on and not dynamic)
+        is_handed_on = function in self._given_away or (function in self.graph.handed_on and not dynamic)
         if not any(callers) or is_callback or is_handed_on:
             yield None
 
@@ -242,9 +242,9 @@ class Flow:
             yield from map(caller[1].at, type_arguments(caller[0], func, variable) or [_UNKNOWN]) if caller else [here]
 
     @cached_property
-    def _instances(self) -> dict[Named, list[tuple[go.Index, Source]]]:
+    def _instances(self) -> dict[Named, list[tuple[go.Index, SourceFile]]]:
         found = defaultdict(list)
-        for source in (source for package in self.reach.packages for source in package.sources):
+        for source in (source for package in self.graph.packages for source in package.sources):
             for instance in source.file.instances:
                 if isinstance(generic := self.statics.workspace.symbol(instance.operand, source), Named):
                     found[generic].append((instance, source))
@@ -254,20 +254,20 @@ class Flow:
         symbol = self.statics.workspace.symbol(expr, here.source)
         if isinstance(symbol, Global):
             yield from (Origin(value, symbol.source, here.exact) for value in symbol.variable.values)
-            yield from self._written(here, self.reach.writes.get(symbol.variable, []))
+            yield from self._written(here, self.graph.writes.get(symbol.variable, []))
             return
         if symbol or not isinstance(expr, go.Select):
             yield here
             return
         member = self.statics.member(self.statics.type_of(expr.operand, here.source), expr.name)
         if isinstance(member, Field):
-            writes = self.reach.writes.get((member.struct.identity, expr.name), [])
+            writes = self.graph.writes.get((member.struct.identity, expr.name), [])
             yield from self._written(here, writes)
-            guessed = self.reach.writes.get(expr.name, [])
+            guessed = self.graph.writes.get(expr.name, [])
             yield from self._written(here._replace(exact=False), guessed)
             if expr.name in member.struct.tagged or not writes:
                 yield here
-        elif isinstance(member, Outside) and expr.name == "Items":
+        elif isinstance(member, LibraryMember) and expr.name == "Items":
             yield here.at(expr.operand)
         else:
             yield here
@@ -286,7 +286,7 @@ class Flow:
                 yield here
         elif isinstance(call.callee, go.Select) and call.callee.name in COPIES and not call.arguments:
             yield here.at(argument(call, RECEIVER))
-        elif isinstance(target, Outside):
+        elif isinstance(target, LibraryMember):
             same = next((row.same for row in target.rows if row.same is not None), None)
             ends = same is None or position or self._sets(call, here.source, goal)
             yield here if ends or same is None else here.at(argument(call, same, target))
@@ -295,7 +295,7 @@ class Flow:
             if target is None:
                 called = self.functions(here.at(call.callee))
             else:
-                called = list(target if isinstance(target, list) else self.reach.implementers.get(target, ()))
+                called = list(target if isinstance(target, list) else self.graph.implementers.get(target, ()))
             for func in called or [None]:
                 if func is None or not func.function.returns:
                     yield here

@@ -7,8 +7,8 @@ from typing import TypeAlias
 
 from bot.evidence.go import nodes as go
 from bot.evidence.go.libraries import general
-from bot.evidence.go.packages import Func, Named, Source
-from bot.evidence.go.reach import Reach, Summary
+from bot.evidence.go.packages import Func, Named, SourceFile
+from bot.evidence.go.reach import CallGraph, FunctionSummary
 
 Node: TypeAlias = Func | Named
 _MOST = 4
@@ -18,14 +18,14 @@ _OPEN = frozenset[str]()
 class Gates:
     """A gate is named by its place. Code that has none always runs."""
 
-    def __init__(self, reach: Reach) -> None:
-        self._reach = reach
-        self._summaries = {func: summary for func, summary, sure in reach.bodies() if sure}
+    def __init__(self, graph: CallGraph) -> None:
+        self._reach = graph
+        self._summaries = {func: summary for func, summary, sure in graph.bodies() if sure}
         self._running = self._reached_from_callbacks()
         self._open = self._always_run()
         self._gates: dict[Node, set[str]] = defaultdict(set)
         self._spread()
-        self._by_source: dict[Source, list[Func]] = defaultdict(list)
+        self._by_source: dict[SourceFile, list[Func]] = defaultdict(list)
         for func in sorted(self._summaries, key=lambda func: func.function.span.start):
             self._by_source[func.source].append(func)
 
@@ -33,7 +33,7 @@ class Gates:
         gate = self._gate(func, span.branch)
         return frozenset([gate] if gate else self._gates.get(func, ()))
 
-    def of(self, expr: go.Expr, source: Source) -> frozenset[str]:
+    def of(self, expr: go.Expr, source: SourceFile) -> frozenset[str]:
         """Where a value is made."""
         if isinstance(expr, go.Local):
             expr = source.file.variables[expr.index].type or expr
@@ -58,7 +58,7 @@ class Gates:
         found = [it for it in self._summaries if it.function.receiver and it.function.name in general().callbacks]
         seen = set(found)
         for func in found:
-            fresh = {called for _, called in self._summaries[func].direct if called in self._summaries} - seen
+            fresh = {called for _, called in self._summaries[func].static_calls if called in self._summaries} - seen
             seen |= fresh
             found += fresh
         return seen
@@ -68,16 +68,16 @@ class Gates:
         if isinstance(node, Named):
             yield from ((part, None, None) for part in self._reach.parts.get(node, ()))
             return
-        summary = self._summaries.get(node) or Summary()
-        for call, called in summary.direct:
+        summary = self._summaries.get(node) or FunctionSummary()
+        for call, called in summary.static_calls:
             yield called, self._gate(node, call.span.branch), None
         for branch, name in summary.types:
             yield name, self._gate(node, branch), None
-        for branch, value in summary.values:
+        for branch, value in summary.function_values:
             # What a package registers on import is there to be picked from.
             registered = f"{value.source.path}:{value.function.span.line}" if node.function.name == "init" else None
             yield value, registered or self._gate(node, branch), None
-        for made, method in summary.abstract:
+        for made, method in summary.abstract_calls:
             gate = self._gate(node, made.span.branch) if made else None
             for called in self._reach.implementers.get(method, ()):
                 yield called, gate, Named(called.source.package.path, called.function.receiver or "")

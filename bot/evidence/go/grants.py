@@ -8,7 +8,7 @@ from bot.evidence.go import nodes as go
 from bot.evidence.go.constants import Constants
 from bot.evidence.go.ledger import Ledger, Spot
 from bot.evidence.go.packages import Func, Named
-from bot.evidence.go.reach import Summary
+from bot.evidence.go.reach import FunctionSummary
 from bot.evidence.go.resources import Resource
 from bot.model.needs import Impersonation, Need, RoleUse, Site
 
@@ -28,7 +28,7 @@ class Grants:
     impersonations: list[Impersonation] = field(default_factory=list)
     pod_accounts: list[tuple[str, Site]] = field(default_factory=list)
 
-    def read(self, func: Func, summary: Summary) -> None:
+    def read(self, func: Func, summary: FunctionSummary) -> None:
         """Call it once the ledger is complete: a rule matters only to a program that can write a role."""
         for literal in func.function.body.literals:
             whole, spot = self.constants.statics.type_of(literal, func.source), Spot(func, literal.span, False)
@@ -39,7 +39,7 @@ class Grants:
             elif self._is_rbac(whole, "RoleRef") and self._writes(_BINDINGS):
                 kinds, names = (self._texts(spot, literal.field(name)) for name in ("Kind", "Name"))
                 self.binds += [RoleUse(kind or None, name or None, spot.site) for kind in kinds for name in names]
-        for owner, name, value, span in summary.settings:
+        for owner, name, value, span in summary.library_writes:
             self._setting(Spot(func, span, False), owner, name, value)
 
     def _setting(self, spot: Spot, owner: object, name: str, value: go.Expr) -> None:

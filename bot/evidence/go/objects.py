@@ -8,7 +8,7 @@ from bot.evidence.go.flow import Goal, Origin
 from bot.evidence.go.gates import Gates
 from bot.evidence.go.packages import Named
 from bot.evidence.go.resources import Resource
-from bot.evidence.go.statics import Outside, Type, argument, innermost
+from bot.evidence.go.statics import LibraryMember, Type, argument, innermost
 
 UNKNOWN = Resource()
 
@@ -45,7 +45,11 @@ class Objects:
     def _at(self, end: Origin, start: Origin) -> Iterator[Resource]:
         expr, whole = end.expr, self._type(end)
         target = self.statics.target(expr, end.source) if isinstance(expr, go.Call) else None
-        sets = {name: at for row in target.rows for name, at in row.sets.items()} if isinstance(target, Outside) else {}
+        sets = (
+            {name: at for row in target.rows for name, at in row.sets.items()}
+            if isinstance(target, LibraryMember)
+            else {}
+        )
         if whole and (typed := self.resources.of_type(whole)):
             yield typed._replace(exact=typed.exact and end.exact)
         elif isinstance(expr, go.Call) and "gvk" in sets:
@@ -91,7 +95,9 @@ class Objects:
         for end in self.flow.origins(start, Goal(sets=(name,))):
             call = end.expr.call if isinstance(end.expr, go.Result) else end.expr
             target = self.statics.target(call, end.source) if isinstance(call, go.Call) else None
-            values = [row.sets[name] for row in target.rows if name in row.sets] if isinstance(target, Outside) else []
+            values = (
+                [row.sets[name] for row in target.rows if name in row.sets] if isinstance(target, LibraryMember) else []
+            )
             if values and isinstance(call, go.Call):
                 found.append(values[0] if isinstance(values[0], str) else end.at(argument(call, values[0])))
             else:

@@ -21,7 +21,7 @@ _SITE_WIDTH = 160
 
 
 @dataclass(eq=False)
-class Source:
+class SourceFile:
     """A parsed file, at its place in the repository."""
 
     path: str
@@ -49,12 +49,12 @@ class Source:
 
 class Func(NamedTuple):
     function: go.Function
-    source: Source
+    source: SourceFile
 
 
 class Global(NamedTuple):
     variable: go.Variable
-    source: Source
+    source: SourceFile
 
 
 class Named(NamedTuple):
@@ -75,9 +75,9 @@ class Package:
     path: str
     folder: str
     name: str = ""
-    sources: list[Source] = field(default_factory=list)
+    sources: list[SourceFile] = field(default_factory=list)
     symbols: dict[str, Symbol] = field(default_factory=dict)
-    types: dict[str, tuple[go.TypeDeclaration, Source]] = field(default_factory=dict)
+    types: dict[str, tuple[go.TypeDeclaration, SourceFile]] = field(default_factory=dict)
     methods: dict[str, dict[str, list[Func]]] = field(default_factory=dict)
     starters: list[Func] = field(default_factory=list)  # run on import
 
@@ -86,7 +86,7 @@ class Package:
         main = self.symbols.get("main")
         return main if isinstance(main, list) else []
 
-    def add(self, source: Source) -> None:
+    def add(self, source: SourceFile) -> None:
         self.sources.append(source)
         self.name = self.name or source.file.package
         for name, declaration in source.file.types.items():
@@ -168,7 +168,7 @@ class Workspace:
             if file.generated_client:
                 return None
             if file.package or file.fault:
-                package.add(Source(name, file, package, self))
+                package.add(SourceFile(name, file, package, self))
         return package
 
     def imported_by(self, main: Package) -> list[Package]:
@@ -181,7 +181,7 @@ class Workspace:
                 seen.add(path)
         return found
 
-    def symbol(self, expr: go.Expr, source: Source) -> Symbol | None:
+    def symbol(self, expr: go.Expr, source: SourceFile) -> Symbol | None:
         """What `name` or `package.Name` refers to. None for any other expression."""
         if isinstance(expr, go.Name):
             return source.package.symbols.get(expr.name) or self._dot_imported(expr.name, source)
@@ -192,7 +192,7 @@ class Workspace:
                 return (package and package.symbols.get(expr.name)) or Named(path, expr.name)
         return None
 
-    def _dot_imported(self, name: str, source: Source) -> Symbol:
+    def _dot_imported(self, name: str, source: SourceFile) -> Symbol:
         outside = ""
         if "." in source.imports and name[:1].isupper():
             for path in (path for alias, path in source.file.imports if alias == "."):

@@ -16,7 +16,7 @@ from bot.evidence.go.modules import Module
 from bot.evidence.go.names import Names
 from bot.evidence.go.objects import Objects
 from bot.evidence.go.packages import Func, Package, Workspace
-from bot.evidence.go.reach import Reach, Summary
+from bot.evidence.go.reach import CallGraph, FunctionSummary
 from bot.evidence.go.requests import Requests
 from bot.evidence.go.resources import Resources
 from bot.evidence.go.statics import Statics
@@ -37,7 +37,7 @@ class _Shared:
 
     statics: Statics
     resources: Resources
-    summaries: dict[Func, Summary] = field(default_factory=dict)
+    summaries: dict[Func, FunctionSummary] = field(default_factory=dict)
 
 
 def programs(tree: Tree, kinds: Sequence[Kind], cache: ParseCache) -> list[Program]:
@@ -99,19 +99,19 @@ class _Reader:
             return _unread(entry, f"the code of {code(entry.path)} nests too deeply to be followed")
 
     def _read(self, main: Package, entry: Site, shared: _Shared) -> Program:
-        reach = Reach(main, shared.statics, shared.summaries, PROGRAM_STEPS)
-        shared.resources.learn(reach.packages)
-        flow, gates = Flow(reach, reach.steps), Gates(reach)
+        graph = CallGraph(main, shared.statics, shared.summaries, PROGRAM_STEPS)
+        shared.resources.learn(graph.packages)
+        flow, gates = Flow(graph, graph.steps), Gates(graph)
         constants, ledger = Constants(flow, shared.resources), Ledger(gates, self._claimed)
         Calls(Requests(Objects(constants, gates), ledger)).read_all()
         grants = Grants(constants, ledger)
-        for func, summary, _ in reach.bodies():
+        for func, summary, _ in graph.bodies():
             grants.read(func, summary)
-        self._steps -= PROGRAM_STEPS - flow.steps + _FUNCTION_STEPS * len(reach.sure)
-        if reach.makes_manager:
+        self._steps -= PROGRAM_STEPS - flow.steps + _FUNCTION_STEPS * len(graph.sure)
+        if graph.makes_manager:
             self.managers.add(main)
 
-        sources = [source for package in reach.packages for source in package.sources]
+        sources = [source for package in graph.packages for source in package.sources]
         imported = {f"{path}/" for source in sources for _, path in source.file.imports}
         doubts = [*ledger.doubts]
         for source in sources:

@@ -10,50 +10,61 @@ from bot.base.limits import PastLimit
 from bot.evidence.go import nodes as go
 from bot.evidence.go.generated import Handle
 from bot.evidence.go.libraries import general
-from bot.evidence.go.packages import Func, Global, Named, Package, Source
-from bot.evidence.go.statics import Abstract, Field, Foreign, Outside, Shape, Statics, Type, innermost
+from bot.evidence.go.packages import Func, Global, Named, Package, SourceFile
+from bot.evidence.go.statics import (
+    AbstractMethod,
+    Field,
+    LibraryMember,
+    LibraryValue,
+    Statics,
+    Type,
+    TypeLiteral,
+    innermost,
+)
 
 
 class Value(NamedTuple):
     """An expression in its file. It is not `exact` where it was reached by a guess."""
 
     expr: go.Expr
-    source: Source
+    source: SourceFile
     exact: bool = True
 
 
 class Caller(NamedTuple):
     call: go.Call
-    source: Source
+    source: SourceFile
     exact: bool
 
 
 @dataclass
-class Summary:
+class FunctionSummary:
     """What one function's body refers to. It is the same in every program."""
 
-    direct: list[tuple[go.Call, Func]] = field(default_factory=list)
-    abstract: list[tuple[go.Call | None, Abstract]] = field(default_factory=list)
-    outside: list[tuple[go.Call, Outside]] = field(default_factory=list)
-    dynamic: list[go.Call] = field(default_factory=list)
-    values: list[tuple[go.Branch, Func]] = field(default_factory=list)  # functions that are handed on, not called
+    static_calls: list[tuple[go.Call, Func]] = field(default_factory=list)
+    abstract_calls: list[tuple[go.Call | None, AbstractMethod]] = field(default_factory=list)
+    library_calls: list[tuple[go.Call, LibraryMember]] = field(default_factory=list)
+    dynamic_calls: list[go.Call] = field(default_factory=list)
+    function_values: list[tuple[go.Branch, Func]] = field(
+        default_factory=list
+    )  # functions that are handed on, not called
     types: dict[tuple[go.Branch, Named], None] = field(default_factory=dict)
     writes: list[tuple[Hashable, go.Expr]] = field(default_factory=list)
-    settings: list[tuple[Handle | Named | Foreign, str, go.Expr, go.Span]] = field(default_factory=list)
+    library_writes: list[tuple[Handle | Named | LibraryValue, str, go.Expr, go.Span]] = field(default_factory=list)
 
 
-def summarise(func: Func, statics: Statics) -> Summary:
-    summary, body, source = Summary(), func.function.body, func.source
+def summarise(func: Func, statics: Statics) -> FunctionSummary:
+    summary, body, source = FunctionSummary(), func.function.body, func.source
     for call in body.calls:
         target = statics.target(call, source)
         if isinstance(target, list):
-            summary.direct += [(call, called) for called in target]
-        elif isinstance(target, Abstract):
-            summary.abstract.append((call, target))
-        elif isinstance(target, Outside):
-            summary.outside.append((call, target))
+            summary.static_calls += [(call, called) for called in target]
+        elif isinstance(target, AbstractMethod):
+            summary.abstract_calls.append((call, target))
+        elif isinstance(target, LibraryMember):
+            summary.library_calls.append((call, target))
         elif target is None:
-            summary.dynamic.append(call)
+            summary.dynamic_calls.append(call)
         else:
             summary.types[call.span.branch, target] = None
     # In `f[T](x)`, the function is called and not handed on.
@@ -73,7 +84,7 @@ def summarise(func: Func, statics: Statics) -> Summary:
     for literal in body.literals:
         whole = statics.type_of(literal, source)
         below = statics.underlying(whole)
-        is_struct = isinstance(below, Shape) and isinstance(below.node, go.StructType)
+        is_struct = isinstance(below, TypeLiteral) and isinstance(below.node, go.StructType)
         names = list(below.node.fields) if is_struct else []  # type: ignore[union-attr]
         for position, (key, value) in enumerate(literal.items):
             name = key.name if isinstance(key, go.Name) else names[position] if position < len(names) else ""
@@ -83,45 +94,49 @@ def summarise(func: Func, statics: Statics) -> Summary:
 
 
 def _add_mention(
-    summary: Summary, mention: go.Name | go.Select, branch: go.Branch, source: Source, statics: Statics
+    summary: FunctionSummary, mention: go.Name | go.Select, branch: go.Branch, source: SourceFile, statics: Statics
 ) -> None:
     symbol = statics.workspace.symbol(mention, source)
     if isinstance(symbol, list):
-        summary.values += [(branch, func) for func in symbol]
+        summary.function_values += [(branch, func) for func in symbol]
     elif isinstance(symbol, Named):
         summary.types[branch, symbol] = None
         rows = statics.libraries.calls.get((symbol.package, symbol.name), [])
         if isinstance(mention, go.Select) and any(row.sends for row in rows):
             unseen = go.Call(mention, (), (), mention.span)
-            summary.outside.append((unseen, Outside(Foreign(symbol.package), symbol.name, rows, False)))
+            summary.library_calls.append(
+                (unseen, LibraryMember(LibraryValue(symbol.package), symbol.name, rows, False))
+            )
     elif symbol is None and isinstance(mention, go.Select):
         member = statics.member(statics.type_of(mention.operand, source), mention.name)
         if isinstance(member, list):
-            summary.values += [(branch, func) for func in member]
-        elif isinstance(member, Abstract):
-            summary.abstract.append((None, member))
-        elif isinstance(member, Outside) and isinstance(member.owner, Handle):
-            summary.outside.append((go.Call(mention, (), (), mention.span), member))
+            summary.function_values += [(branch, func) for func in member]
+        elif isinstance(member, AbstractMethod):
+            summary.abstract_calls.append((None, member))
+        elif isinstance(member, LibraryMember) and isinstance(member.owner, Handle):
+            summary.library_calls.append((go.Call(mention, (), (), mention.span), member))
 
 
-def _add_write(summary: Summary, whole: Type | None, name: str, value: go.Expr, at: go.Span, statics: Statics) -> None:
+def _add_write(
+    summary: FunctionSummary, whole: Type | None, name: str, value: go.Expr, at: go.Span, statics: Statics
+) -> None:
     member = statics.member(whole, name)
     if isinstance(member, Field):
         summary.writes.append(((member.struct.identity, name), value))
-    elif not isinstance(member, Outside):
+    elif not isinstance(member, LibraryMember):
         summary.writes.append((name, value))
-    if isinstance(member, Outside):
-        summary.settings.append((member.owner, name, value, at))
+    if isinstance(member, LibraryMember):
+        summary.library_writes.append((member.owner, name, value, at))
 
 
-class Reach:
+class CallGraph:
     """A function is `sure` when calls lead to it. An exported method that none leads to may yet be called by a library.
 
     `writes` is keyed by a package's variable, by a struct and a field's name, or by the name alone where the struct is
     not known. Assignments, unlike literals, are also kept under the type's name and the field's.
     """
 
-    def __init__(self, main: Package, statics: Statics, summaries: dict[Func, Summary], steps: int) -> None:
+    def __init__(self, main: Package, statics: Statics, summaries: dict[Func, FunctionSummary], steps: int) -> None:
         self.statics, self._summaries, self.steps = statics, summaries, steps
         self._method_names = cache(self._names_of_methods)
         self.packages = statics.workspace.imported_by(main)
@@ -133,8 +148,8 @@ class Reach:
         self.parts: dict[Named, list[Named | Func]] = {}  # of a type: its fields' types, and its callbacks
         self._library_callers: dict[Func, list[Caller]] = {}
         self._suppliers: dict[str, list[tuple[frozenset[str] | None, Func]]] = defaultdict(list)
-        self._wanted: dict[str, set[Abstract]] = defaultdict(set)
-        self.implementers: dict[Abstract, dict[Func, None]] = defaultdict(dict)
+        self._wanted: dict[str, set[AbstractMethod]] = defaultdict(set)
+        self.implementers: dict[AbstractMethod, dict[Func, None]] = defaultdict(dict)
         self.roots = [func for package in self.packages for func in package.starters] + main.entry
         self._todo = [*self.roots]
         self._maybe: list[Func] = []
@@ -144,12 +159,14 @@ class Reach:
                 self._visit(todo.pop(), sure)
         self._link()
 
-    def bodies(self) -> Iterator[tuple[Func, Summary, bool]]:
+    def bodies(self) -> Iterator[tuple[Func, FunctionSummary, bool]]:
         return ((func, self._summaries[func], sure) for func, sure in self.sure.items())
 
     @cached_property
     def makes_manager(self) -> bool:
-        made = (target for _, summary, _ in self.bodies() for _, target in summary.outside if not target.is_method)
+        made = (
+            target for _, summary, _ in self.bodies() for _, target in summary.library_calls if not target.is_method
+        )
         return any(row.returns == "manager" for target in made for row in target.rows)
 
     def _visit(self, func: Func, sure: bool) -> None:
@@ -159,10 +176,10 @@ class Reach:
         if func not in self._summaries:
             self._summaries[func] = summarise(func, self.statics)
         summary = self._summaries[func]
-        self._todo += [called for _, called in summary.direct] + [value for _, value in summary.values]
+        self._todo += [called for _, called in summary.static_calls] + [value for _, value in summary.function_values]
         for _, name in summary.types:
             self._add_type(name)
-        for _, method in summary.abstract:
+        for _, method in summary.abstract_calls:
             if method not in self._wanted[method.name]:
                 self._wanted[method.name].add(method)
                 for names, supplier in self._suppliers[method.name]:
@@ -182,7 +199,7 @@ class Reach:
         whole = innermost(whole)
         if isinstance(whole, Named):
             yield whole
-        elif isinstance(whole, Shape) and isinstance(whole.node, go.StructType):
+        elif isinstance(whole, TypeLiteral) and isinstance(whole.node, go.StructType):
             for inner in whole.node.fields.values():
                 yield from self._names_in(self.statics.type_of(inner, whole.source))
 
@@ -191,7 +208,7 @@ class Reach:
         names = self._method_names(whole)
         for part, _ in self.statics.embedded(whole):
             methods = self.statics.methods(part) | methods
-            if not isinstance(self.statics.underlying(part), Shape) and part != whole:
+            if not isinstance(self.statics.underlying(part), TypeLiteral) and part != whole:
                 names = None  # what it embeds may supply any method
         for name, func in ((name, func) for name, funcs in methods.items() for func in funcs):
             self._suppliers[name].append((names, func))
@@ -207,11 +224,13 @@ class Reach:
         names: set[str] = set()
         for part, _ in self.statics.embedded(whole):
             names.update(self.statics.methods(part))
-            if isinstance(below := self.statics.underlying(part), Shape) and isinstance(below.node, go.InterfaceType):
+            if isinstance(below := self.statics.underlying(part), TypeLiteral) and isinstance(
+                below.node, go.InterfaceType
+            ):
                 names.update(below.node.methods)
         return frozenset(names)
 
-    def _dispatch(self, method: Abstract, supplied: frozenset[str] | None, func: Func) -> None:
+    def _dispatch(self, method: AbstractMethod, supplied: frozenset[str] | None, func: Func) -> None:
         self._spend(1)
         signature = method.signature and method.signature.node
         if isinstance(signature, go.FunctionType) and signature.arity != len(func.function.parameters):
@@ -228,10 +247,10 @@ class Reach:
     def _link(self) -> None:
         for func, summary, sure in self.bodies():
             source = func.source
-            self.handed_on.update(value.function for _, value in summary.values)
-            for call, called in summary.direct:
+            self.handed_on.update(value.function for _, value in summary.function_values)
+            for call, called in summary.static_calls:
                 self.callers[called.function].append(Caller(call, source, sure))
-            for made, method in summary.abstract:
+            for made, method in summary.abstract_calls:
                 implementers = self.implementers.get(method, {})
                 self._spend(len(implementers))
                 for called in implementers:
@@ -240,7 +259,7 @@ class Reach:
                     elif takes(called.function, made):
                         exact = sure and method.interface is not None and len(implementers) == 1
                         self.callers[called.function].append(Caller(made, source, exact))
-            for call, target in summary.outside:
+            for call, target in summary.library_calls:
                 if target.is_method and target.name in self._suppliers:
                     self._outside_calls[target.name].append(Caller(call, source, False))
             for key, value in summary.writes:

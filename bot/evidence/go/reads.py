@@ -6,12 +6,12 @@ from bot.evidence.go import nodes as go
 from bot.evidence.go.flow import Origin
 from bot.evidence.go.objects import UNKNOWN, Objects
 from bot.evidence.go.resources import Resource
-from bot.evidence.go.statics import Many, owner_key
+from bot.evidence.go.statics import Collection, owner_key
 
 
 class Reads:
     def __init__(self, objects: Objects) -> None:
-        self.objects, self.statics, self.reach = objects, objects.statics, objects.flow.reach
+        self.objects, self.statics, self.graph = objects, objects.statics, objects.flow.graph
 
     def mode(self, client: Origin, given: Origin, resource: Resource) -> str | None:
         """`cache` or `direct`. None if the read of the object that is `given` may go either way."""
@@ -24,7 +24,7 @@ class Reads:
             return None if "reader" in options else reader
         if reader != "manager":
             return reader
-        if "client" in options or not self.reach.makes_manager:
+        if "client" in options or not self.graph.makes_manager:
             return None
         if self.objects.is_unstructured(given):
             return None if "unstructured" in options else "direct"
@@ -37,11 +37,11 @@ class Reads:
     def _options(self) -> dict[str, list[Origin]]:
         """The values of the fields that change how a client reads."""
         found: dict[str, list[Origin]] = {}
-        for func, summary, _ in self.reach.bodies():
-            for owner, name, value, _span in summary.settings:
+        for func, summary, _ in self.graph.bodies():
+            for owner, name, value, _span in summary.library_writes:
                 for row in self.statics.libraries.fields.get((owner_key(owner), name), ()):
                     is_empty = isinstance(value, go.Literal) and not value.items
-                    if not (is_empty and isinstance(self.statics.type_of(value, func.source), Many)):
+                    if not (is_empty and isinstance(self.statics.type_of(value, func.source), Collection)):
                         for option in row.sets:
                             found.setdefault(option, []).append(Origin(value, func.source))
         return found

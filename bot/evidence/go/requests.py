@@ -13,7 +13,7 @@ from bot.evidence.go.objects import UNKNOWN, Objects, merged
 from bot.evidence.go.packages import Func, Named
 from bot.evidence.go.reads import Reads
 from bot.evidence.go.resources import Resource
-from bot.evidence.go.statics import Outside, argument
+from bot.evidence.go.statics import LibraryMember, argument
 
 _RESOURCE_PATH = re.compile(r"/?(?:api|apis/[^/]+)/[^/]+/.")  # anything shorter is discovery
 _WATCH = ("list", "watch")
@@ -27,7 +27,7 @@ class Requests:
         self._waiting: list[tuple[Spot, Resource, Row]] = []
         self._reconciled: set[tuple[str | None, str | None]] = set()
 
-    def call(self, spot: Spot, call: go.Call, target: Outside) -> None:
+    def call(self, spot: Spot, call: go.Call, target: LibraryMember) -> None:
         for row in target.rows:
             if row.doubt:
                 self.ledger.doubt(spot, row.doubt, row.may or None)
@@ -73,7 +73,7 @@ class Requests:
                 elif other.name in (None, resource.name) and other.group in (None, resource.group):
                     self.ledger.need(spot, resource, row.why, row.needs, row.may)
 
-    def _send(self, spot: Spot, call: go.Call, target: Outside, row: Row) -> None:
+    def _send(self, spot: Spot, call: go.Call, target: LibraryMember, row: Row) -> None:
         receiver = spot.value(argument(call, RECEIVER, target))
         if isinstance(target.owner, Handle) and target.owner.name == "rest":
             self._send_by_hand(spot, receiver, target.owner, row)
@@ -109,9 +109,9 @@ class Requests:
         called = (
             self.statics.target(it, func.source) for it in body.calls if within.start < it.span.start < within.end
         )
-        return not all(isinstance(it, Named) or (isinstance(it, Outside) and not it.is_method) for it in called)
+        return not all(isinstance(it, Named) or (isinstance(it, LibraryMember) and not it.is_method) for it in called)
 
-    def _resources(self, spot: Spot, call: go.Call, target: Outside, row: Row) -> list[Resource]:
+    def _resources(self, spot: Spot, call: go.Call, target: LibraryMember, row: Row) -> list[Resource]:
         owner = target.owner
         if row.resources:
             return [Resource(row.group, name) for name in row.resources]
@@ -140,7 +140,7 @@ class Requests:
         return [row.subresource or ""]
 
     def _verbs(
-        self, spot: Spot, call: go.Call, target: Outside, row: Row, resource: Resource
+        self, spot: Spot, call: go.Call, target: LibraryMember, row: Row, resource: Resource
     ) -> tuple[tuple[str, ...], tuple[str, ...], str]:
         if row.applies is not None:
             patches = self.objects.flow.origins(spot.value(argument(call, row.applies)))

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from bot.evidence.go import nodes as go
 from bot.evidence.go.generated import VERSION, plural
 from bot.evidence.go.libraries import general
-from bot.evidence.go.packages import Global, Named, Package, Source
-from bot.evidence.go.statics import Shape, Statics, Type
+from bot.evidence.go.packages import Global, Named, Package, SourceFile
+from bot.evidence.go.statics import Statics, Type, TypeLiteral
 from bot.model.kinds import Kind, builtin_kinds
 
 _BUILTIN = re.compile(rf"k8s\.io/(?:api|client-go/applyconfigurations|kubernetes/pkg/apis)/(\w+)(?:/{VERSION})?")
@@ -66,7 +66,7 @@ class Resources:
     def _builtin_group(self, word: str) -> str | None:
         return next((group for group in self._builtin if _is_word_for(word, group)), None)
 
-    def _declared_groups(self, source: Source) -> Iterator[str]:
+    def _declared_groups(self, source: SourceFile) -> Iterator[str]:
         for literal in source.file.functions[0].body.literals if source.file.functions else ():
             whole = self.statics.type_of(literal, source)
             is_version = isinstance(whole, Named) and whole.name == "GroupVersion"
@@ -75,7 +75,7 @@ class Resources:
         if source.file.group is not None:
             yield source.file.group
 
-    def _constant(self, expr: go.Expr | None, source: Source) -> str | None:
+    def _constant(self, expr: go.Expr | None, source: SourceFile) -> str | None:
         for _ in range(8):
             symbol = self.statics.workspace.symbol(expr, source) if expr else None
             if isinstance(symbol, Global):
@@ -108,7 +108,7 @@ class Resources:
 
     def _has_items(self, whole: Named) -> bool:
         shape = self.statics.underlying(whole)
-        return isinstance(shape, Shape) and isinstance(shape.node, go.StructType) and "Items" in shape.node.fields
+        return isinstance(shape, TypeLiteral) and isinstance(shape.node, go.StructType) and "Items" in shape.node.fields
 
     def of_kind(self, group: str | None, kind: str, marked: str | None = None, custom: bool = False) -> Resource:
         if group is not None and (known := self._by_kind.get((group, kind))):
