@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from bot.base.memo import Memo
 from bot.model.kinds import Kind
 from bot.model.rbac import Binding, Grant, Install, Label, Permission, Ref, Role, Rule
 from bot.model.usage import Usage
@@ -44,6 +45,7 @@ class Comparison:
     usage: Usage = field(default_factory=Usage)
     base_usage: Usage = field(default_factory=Usage)
     kinds: tuple[Kind, ...] = ()  # the head's CRDs, where it adds permissions
+    memo: Memo = field(default_factory=Memo, init=False, repr=False)  # work that checks share: see `memoized`
 
     @property
     def added(self) -> list[Change]:

@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import product
 from typing import Generic, NamedTuple, TypeVar
 
 from bot.base.conditions import ALWAYS, Condition, both, possible
+from bot.base.memo import memoized
 from bot.model.rbac import Binding, Grant, Install, Label, Permission, Ref, Role, Selector
 
 K = TypeVar("K")
@@ -188,7 +189,7 @@ class Access:
         return Index((p, (role, p)) for roles in self._roles.values() for role in roles for p in role.permissions)
 
 
-@lru_cache(maxsize=4)
+@memoized
 def access(install: Install) -> Access:
     return Access(install)
 

@@ -16,8 +16,10 @@ class Kind(NamedTuple):
     @property
     def plural(self) -> str | None:
         """As in "Jobs" and "NetworkPolicies". None where the resource is not named after the kind."""
-        stem = self.kind[:-1]
-        return stem + self.resource[len(stem) :] if self.kind and self.resource.startswith(stem.lower()) else None
+        for stem in self.kind, self.kind[:-1]:  # the `y` of NetworkPolicy is not in `networkpolicies`
+            if self.kind and self.resource.startswith(stem.lower()):
+                return stem + self.resource[len(stem) :]
+        return None
 
 
 @cache

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from bot.base.conditions import ALWAYS, Condition
+from bot.base.memo import Memo
 
 
 class Place(NamedTuple):
@@ -201,6 +202,7 @@ class Install:
     accounts: tuple[Account, ...] = ()
     workloads: tuple[Workload, ...] = ()
     unread: tuple[Unread, ...] = ()
+    memo: Memo = field(default_factory=Memo, init=False, repr=False)  # indexes of it: see `memoized`
 
     @property
     def rules(self) -> Iterator[Rule]:
