@@ -12,6 +12,7 @@ from bot.base.grouping import grouped
 from bot.base.prose import code, series
 from bot.model.kinds import Kind, builtin_kinds
 from bot.model.needs import Need
+from bot.model.purpose import Purpose
 from bot.model.rbac import Permission
 
 _WIDTH = 100
@@ -28,8 +29,16 @@ class _Subject(NamedTuple):
 
 
 @cache
-def _phrases() -> dict[str, dict[str, str]]:
-    return tomllib.loads(files("bot.fix").joinpath("phrases.toml").read_text(encoding="utf-8"))
+def _phrases(section: str) -> dict[Purpose, str]:
+    """Return the words for each purpose in a section of phrases.toml: `calls` or `goals`."""
+    table = tomllib.loads(files("bot.fix").joinpath("phrases.toml").read_text(encoding="utf-8"))
+    return {Purpose.named(identifier): words for identifier, words in table[section].items()}
+
+
+def _phrase(need: Need) -> str:
+    """Return what is done to the objects, as in "applied server-side"."""
+    words = _phrases("calls").get(need.purpose) or _phrases("goals").get(need.purpose)
+    return words or f"needed for {need.purpose_words}"
 
 
 def comment_lines(text: str, prefix: str) -> list[str]:
@@ -61,7 +70,10 @@ def comment(needs: Mapping[Permission, Sequence[Need]], kinds: Sequence[Kind], w
     own = {subject: _predicate({u: uses[u] for u in uses if u not in shared}) for subject, uses in subjects.items()}
     for phrase, alike in grouped(filter(own.get, own), own.get).items():
         sentences.append(_sentence(alike, f"{'also ' * bool(shared)}{phrase}"))
-    bound = [name for held in binds for name in held.names if any(code(name) in need.why for need in needs[held])]
+    bound = []
+    for held in binds:
+        roles = {need.subject for need in needs[held] if need.purpose is Purpose.BIND_ROLE}
+        bound += [name for name in held.names if name in roles]
     return " ".join([*sentences, *([bind_comment(bound)] if bound else [])])
 
 
@@ -82,13 +94,13 @@ def _subject(held: Permission, kinds: Sequence[Kind]) -> _Subject:
 
 def _uses(needs: Sequence[Need]) -> dict[str, list[Need]]:
     """The needs by what is done, writes first. A slight use that explains no verb of its own is left out."""
-    calls, purposes = _phrases()["calls"], _phrases()["purposes"]
+    calls = _phrases("calls")
     ordered = sorted(needs, key=lambda need: (*_VERBS, need.verb).index(need.verb))
-    uses = grouped(ordered, lambda need: calls.get(need.why) or purposes.get(need.why) or f"needed for {need.why}")
+    uses = grouped(ordered, _phrase)
     for use in sorted(uses, key=lambda use: not all(need.optional for need in uses[use])):
         others = {need.verb for other, found in uses.items() if other != use for need in found}
         crowded = len(uses) > _MOST_USES
-        slight = (n.optional or (n.why in calls and (crowded or _is_vague(n.function))) for n in uses[use])
+        slight = (n.optional or (n.purpose in calls and (crowded or _is_vague(n.function))) for n in uses[use])
         if all(slight) and all(need.verb in others for need in uses[use]):
             del uses[use]
     return uses
@@ -106,8 +118,8 @@ def _predicate(uses: Mapping[str, Sequence[Need]]) -> str:
 
 def _places(needs: Sequence[Need]) -> str:
     first = min(needs, key=lambda need: (_is_vague(need.function), need.optional, need.site))
-    is_call = first.why in _phrases()["calls"]
-    if first.why in _phrases()["purposes"] or (not is_call and _is_vague(first.function)):
+    is_call = first.purpose in _phrases("calls")
+    if first.purpose in _phrases("goals") or (not is_call and _is_vague(first.function)):
         return ""
     places = list(dict.fromkeys(map(_where, (first, *needs))))
     few = len(places) == 1 or (len(places) == 2 and not any(_is_vague(need.function) for need in needs))

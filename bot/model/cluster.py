@@ -3,6 +3,7 @@
 import tomllib
 from pathlib import Path
 
+from bot.model.purpose import Purpose
 from bot.model.rbac import Grant
 
 _FACTS = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
@@ -23,6 +24,7 @@ EVERYONE = frozenset(Grant(*row) for row in _FACTS["everyone"])
 BUILTIN_ROLES: dict[str, list[Grant]] = {
     name: [Grant(*row) for row in rows] for name, rows in _FACTS["builtin_roles"].items()
 }
-SIDECARS: dict[str, tuple[str, list[Grant]]] = {
-    image: (sidecar["why"], [Grant(*row) for row in sidecar["needs"]]) for image, sidecar in _FACTS["sidecars"].items()
+SIDECARS: dict[str, tuple[Purpose, list[Grant]]] = {
+    image: (Purpose.named(sidecar["purpose"]), [Grant(*row) for row in sidecar["needs"]])
+    for image, sidecar in _FACTS["sidecars"].items()
 }

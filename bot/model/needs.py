@@ -4,22 +4,12 @@ from collections.abc import MutableMapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
+from bot.base.prose import code
 from bot.model.kinds import Kind
+from bot.model.purpose import PLAIN_CALLS, Purpose
 
 ParseCache: TypeAlias = MutableMapping[str, Any]
 """What was parsed from each blob, by blob hash, as plain picklable data. The caller owns it."""
-
-DIRECT = {
-    "get": "a read by name",
-    "list": "a listing",
-    "watch": "a watch",
-    "create": "creating an object",
-    "update": "replacing an object",
-    "patch": "patching an object",
-    "delete": "deleting an object",
-    "deletecollection": "deleting a collection",
-}
-"""The `why` of a call that sends just this verb."""
 
 
 class Site(NamedTuple):
@@ -44,17 +34,23 @@ class Need:
     resource: str | None
     verb: str
     site: Site
-    why: str  # how the call comes to need it, as in "server-side apply" or "the controller's watch"
+    purpose: Purpose
     function: str = ""  # the function that holds the call
     optional: bool = False
     url: str | None = None
     given: str | None = None  # sent only where this other verb on the resource is granted
     gates: frozenset[str] = frozenset()  # the subcommands or switches, by place, behind which the call lies
+    subject: str = ""  # the role that is bound, or the identity that is impersonated
 
     @property
     def direct(self) -> bool:
-        """The call is the verb itself, so `why` adds nothing to it."""
-        return self.why == DIRECT.get(self.verb)
+        """The call is the verb itself, so its purpose adds nothing to it."""
+        return self.purpose is PLAIN_CALLS.get(self.verb)
+
+    @property
+    def purpose_words(self) -> str:
+        """The words that complete "Needed for …"."""
+        return self.purpose.words.format(subject=code(self.subject))
 
 
 @dataclass(frozen=True, slots=True)

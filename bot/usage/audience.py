@@ -8,6 +8,7 @@ from bot.model import cluster
 from bot.model.coverage import covers
 from bot.model.kinds import Kind
 from bot.model.needs import Need
+from bot.model.purpose import Purpose
 from bot.model.rbac import Grant, Permission
 from bot.model.usage import Verdict
 from bot.usage import reasons
@@ -40,7 +41,8 @@ class Audience:
         for bound in binds:
             name = code(bound.use.name)
             sentences.append(reasons.why_bind(bound, "this role" if len(permission.names) == 1 else name))
-            needs.append(Need(cluster.RBAC, permission.resource, "bind", bound.use.site, f"binding the role {name}"))
+            site, role = bound.use.site, str(bound.use.name)
+            needs.append(Need(cluster.RBAC, permission.resource, "bind", site, Purpose.BIND_ROLE, subject=role))
         sites = tuple(dict.fromkeys(need.site for need in needs))
         return Verdict("used", " ".join(sentences[:3]), sites, tuple(needs)) if needs else None
 
@@ -49,12 +51,19 @@ class Audience:
         name = permission.names[0] if permission.names else None
         for write in self.requests.role_writes:
             if covers(permission, Grant(write.group, write.resource, "escalate", name)):
-                yield replace(write, verb="escalate", why="writing a role", optional=True)
+                yield replace(write, verb="escalate", purpose=Purpose.WRITE_ROLE, optional=True)
         if permission.verb == "impersonate":
             for program in self.requests.programs:
                 for found in program.impersonations:
-                    why = f"impersonating {code(found.identity)}"
-                    yield Need(permission.group, permission.resource, "impersonate", found.site, why, optional=True)
+                    yield Need(
+                        permission.group,
+                        permission.resource,
+                        "impersonate",
+                        found.site,
+                        Purpose.IMPERSONATE,
+                        optional=True,
+                        subject=found.identity,
+                    )
 
     def _doubted(self, permission: Permission) -> Verdict | None:
         if blind := _blind_spot(permission, self.kinds):

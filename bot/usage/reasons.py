@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, TypeAlias
 from bot.base.prose import code, count, series
 from bot.model.kinds import Kind
 from bot.model.needs import Doubt, Need, Site
+from bot.model.purpose import OWNER_ADMISSION, Purpose
 from bot.model.rbac import Grant, Permission
 
 if TYPE_CHECKING:  # The checks import this module, and a review without evidence need not load the rest.
     from bot.usage.binds import Bound
     from bot.usage.requests import Requests
 
-_APPLY = "server-side apply"
-_WRITES_APPLY = f"Writes go through {_APPLY}"
+_WRITES_APPLY = "Writes go through server-side apply"
 _NO_PUT = "Nothing sends a PUT."
 _FEW_VERBS = 3
 # What a function does to objects, what it does to one, and what is done to them.
@@ -39,16 +39,16 @@ def cite(site: Site) -> str:
 
 def why_used(needs: Sequence[Need]) -> str:
     """As in "`restart` lists them (`restart.rs:8`)." and "Needed for server-side apply in `apply` (`apply.rs:41`)."."""
-    firsts: dict[str, Need] = {}
+    firsts: dict[tuple[Purpose, str], Need] = {}
     for need in needs:
-        firsts.setdefault(need.why, need)
+        firsts.setdefault((need.purpose, need.subject), need)
     shown = sorted(list(firsts.values())[:2], key=lambda need: not need.direct)
     sentences = [
         f"{code(need.function) if need.function else 'The code'} {_WORDS[need.verb][0]} {cite(need.site)}."
         for need in shown
         if need.direct
     ]
-    if purposes := [f"{need.why}{_inside(need)} {cite(need.site)}" for need in shown if not need.direct]:
+    if purposes := [f"{need.purpose_words}{_inside(need)} {cite(need.site)}" for need in shown if not need.direct]:
         sentences.append(f"{'Also needed' if sentences else 'Needed'} for {' and for '.join(purposes)}.")
     if others := len({need.site for need in needs} - {need.site for need in shown}):
         sentences[-1] = f"{sentences[-1][:-2]}, and {count(others, 'more call')})."
@@ -78,7 +78,7 @@ def shared(reason: str, sites: tuple[Site, ...], requests: Requests) -> _Cited:
     """The reason with the program's typical server-side apply cited, in place of this kind's own."""
     if not reason.startswith(_WRITES_APPLY):
         return reason, sites
-    site = _typical(need for need in requests.needs if _APPLY in need.why)
+    site = _typical(need for need in requests.needs if need.purpose is Purpose.SERVER_SIDE_APPLY)
     return reason.replace(cite(sites[0]), cite(site), 1), tuple(dict.fromkeys((*sites, site)))
 
 
@@ -93,12 +93,12 @@ def _untouched(permission: Permission, requests: Requests, kinds: Sequence[Kind]
 
 def _other_verbs(permission: Permission, own: Sequence[Need], requests: Requests, kinds: Sequence[Kind]) -> _Cited:
     verb, things, site = permission.verb, _plural(permission, kinds), own[0].site
-    controlled = [need for need in requests.needs if "controller's watch" in need.why]
+    controlled = [need for need in requests.needs if need.purpose is Purpose.CONTROLLER_WATCH]
     whole = "/" not in str(permission.resource)
-    if verb == "update" and any(_APPLY in need.why for need in own):
-        site = next(need.site for need in own if _APPLY in need.why)
+    if verb == "update" and any(need.purpose is Purpose.SERVER_SIDE_APPLY for need in own):
+        site = next(need.site for need in own if need.purpose is Purpose.SERVER_SIDE_APPLY)
         return f"{_WRITES_APPLY} {cite(site)}, which takes `create` and `patch`. {_NO_PUT}", (site,)
-    sent = [need for need in own if "owner" not in need.why] or own  # Admission asks for the rest; nothing sends it.
+    sent = [need for need in own if need.purpose not in OWNER_ADMISSION] or own
     done = [words[2] for used, words in _WORDS.items() if any(need.verb == used for need in sent)]
     if verb == "watch" and whole and controlled and "listed" in done:
         site = _typical(controlled)

@@ -4,6 +4,7 @@ import pytest
 
 from bot.checks.wildcard import wildcard
 from bot.model.needs import Need, Site
+from bot.model.purpose import Purpose
 from bot.model.usage import Usage, Verdict
 from tests.risks.manifests import RBAC, RISK_CHECKS, audited, binding, findings, role, rule
 
@@ -46,7 +47,7 @@ def test_the_verbs_that_the_source_needs_are_listed():
     comparison = audited(role(rule("*", "configmaps")))
     (permission,) = comparison.head.permissions
     site = Site("src/controller.rs", 41, "api.patch(name)")
-    needs = tuple(Need("", "configmaps", verb, site, "server-side apply") for verb in ("patch", "create"))
+    needs = tuple(Need("", "configmaps", verb, site, Purpose.SERVER_SIDE_APPLY) for verb in ("patch", "create"))
     (with_source,) = wildcard(replace(comparison, usage=Usage({permission: Verdict("used", needs=needs)})))
     (without,) = wildcard(comparison)
     assert "The source needs `create` and `patch` on `configmaps` (`controller.rs:41`)." in with_source.detail

@@ -2,6 +2,7 @@ import pytest
 
 from bot.fix.wording import comment, comment_lines
 from bot.model.needs import Need, Site
+from bot.model.purpose import Purpose
 from bot.model.rbac import Permission, Place, Ref
 from tests.charts import role, rule
 from tests.fix.program import fixed, operator, rules_after, text
@@ -66,9 +67,9 @@ def test_a_comment_on_part_of_a_rule_names_its_verbs():
 
 def worded(*calls):
     needs = {}
-    for resource, verb, why, function in calls:
+    for resource, verb, purpose, function in calls:
         held = Permission(Ref("Role", "op"), "", resource, verb, Place("r", 1), Place("r", 1))
-        needs[held] = [Need("", resource, verb, Site("src/peers/mod.rs", 41, ""), why, function)]
+        needs[held] = [Need("", resource, verb, Site("src/peers/mod.rs", 41, ""), purpose, function)]
     return comment(needs, (), whole=True)
 
 
@@ -76,24 +77,24 @@ def worded(*calls):
     ("calls", "said"),
     [
         (
-            [("secrets", "get", "a read by name", "keys"), ("secrets", "create", "creating an object", "keys")],
+            [("secrets", "get", Purpose.GET, "keys"), ("secrets", "create", Purpose.CREATE, "keys")],
             "Secrets are created and read in `keys`.",
         ),
         (
             [
-                ("services", "patch", "server-side apply", "expose"),
-                ("configmaps", "patch", "server-side apply", "expose"),
-                ("configmaps", "watch", "the controller's watch", "main"),
+                ("services", "patch", Purpose.SERVER_SIDE_APPLY, "expose"),
+                ("configmaps", "patch", Purpose.SERVER_SIDE_APPLY, "expose"),
+                ("configmaps", "watch", Purpose.CONTROLLER_WATCH, "main"),
             ],
             "Services and ConfigMaps are applied server-side in `expose`. "
             "ConfigMaps are also watched by the controller.",
         ),
-        ([("pods/status", "patch", "writing the status", "new")], "The status of Pods is written in `peers/mod.rs`."),
+        ([("pods/status", "patch", Purpose.WRITE_STATUS, "new")], "The status of Pods is written in `peers/mod.rs`."),
         (
-            [("pods/eviction", "create", "an eviction", "drain")],
+            [("pods/eviction", "create", Purpose.EVICTION, "drain")],
             "`pods/eviction` is needed for an eviction (in `drain`).",
         ),
-        ([("widgets", "get", "a new purpose", "main")], "`widgets` are needed for a new purpose."),
+        ([("widgets", "get", Purpose.RAW_REQUEST, "main")], "`widgets` are needed for a raw request."),
     ],
 )
 def test_wording(calls, said):
@@ -105,7 +106,7 @@ def test_wording(calls, said):
     ['{{ fail "x" }}', "a\n- verbs: ['*']", "a\r---", "a\u2028kind: x", "a\x85b", "{\u200b{ .x }}", "a\udcff\x1b"],
 )
 def test_text_from_the_source_stays_a_comment(name, tmp_path):
-    written = comment_lines(worded(("pods", "get", name, name)), "# ")
+    written = comment_lines(worded(("pods", "get", Purpose.GET, name)), "# ")
     assert all(line.startswith("# ") and line.isprintable() and "{" not in line for line in written)
     files = operator(role("\n".join([*written, SETTINGS])))
     assert helm_grants(tmp_path, files) == {("ClusterRole", "op", "", "configmaps", "get", None)}

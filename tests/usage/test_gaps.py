@@ -4,6 +4,7 @@ import pytest
 
 from bot.evidence.source import Source
 from bot.model.needs import Need, Program, Site
+from bot.model.purpose import Purpose
 from bot.usage.judge import judge
 from tests.charts import audited, rule
 from tests.evidence.operators import operator
@@ -12,7 +13,7 @@ SITE = Site("main.go", 1, "")
 
 
 def need(verb, resource, *gates, optional=False):
-    return Need("", resource, verb, SITE, "a call", optional=optional, gates=frozenset(gates))
+    return Need("", resource, verb, SITE, Purpose.RAW_REQUEST, optional=optional, gates=frozenset(gates))
 
 
 WEBHOOK = (need("get", "secrets", "webhook"), need("update", "secrets", "webhook"))

@@ -11,11 +11,11 @@ from bot.evidence.go.packages import Func, Named
 from bot.evidence.go.reach import FunctionSummary
 from bot.evidence.go.resources import Resource
 from bot.model.needs import Impersonation, Need, RoleUse, Site
+from bot.model.purpose import Purpose
 
 _RBAC = "rbac.authorization.k8s.io"
 _ROLES, _BINDINGS = ("roles", "clusterroles"), ("rolebindings", "clusterrolebindings")
 _IDENTITY = ("UserName", "Groups", "UID", "Impersonate", "ImpersonateGroups")
-_PASSED_ON = "a role that the operator writes"
 _MOST_GRANTS = 5_000
 
 
@@ -71,9 +71,9 @@ class Grants:
                 why = "a rule that the code writes into a role is wide or not constant, and its writer must hold it"
                 self.ledger.doubt(spot, why, None if verb is None else [verb], Resource(group, resource))
             if verb is not None and group is not None and resource is not None:
-                self.passes_on.append(Need(group, resource, verb, site, _PASSED_ON, function, True))
+                self.passes_on.append(Need(group, resource, verb, site, Purpose.WRITTEN_ROLE, function, True))
         for verb, url in product(filter(None, verbs), filter(None, urls)):
-            self.passes_on.append(Need(None, None, verb, site, _PASSED_ON, function, True, url))
+            self.passes_on.append(Need(None, None, verb, site, Purpose.WRITTEN_ROLE, function, True, url))
 
     def _texts(self, spot: Spot, value: go.Expr | None) -> list[str | None]:
         return self.constants.texts(spot.value(value))

@@ -9,6 +9,7 @@ from bot.evidence.go.gates import Gates
 from bot.evidence.go.packages import Func
 from bot.evidence.go.resources import Resource
 from bot.model.needs import Doubt, Need, Site
+from bot.model.purpose import Purpose
 
 
 class Spot(NamedTuple):
@@ -34,19 +35,22 @@ class Ledger:
         self.needs: dict[Need, None] = {}
         self.doubts: dict[Doubt, None] = {}
 
-    def need(self, spot: Spot, resource: Resource, why: str, needs: Iterable[str], may: Iterable[str] = ()) -> None:
+    def need(
+        self, spot: Spot, resource: Resource, purpose: Purpose, needs: Iterable[str], may: Iterable[str] = ()
+    ) -> None:
         """A resource that is not fully known gives a doubt about these verbs."""
         verbs = dict.fromkeys(may, False) | dict.fromkeys(needs, spot.sure and resource.exact)
         if resource.group is None or resource.name is None or resource.name.startswith("*"):
             what = "API group" if resource.name and not resource.name.startswith("*") else "kind"
-            self.doubt(spot, f"the {what} is not known for {why}", verbs, resource)
+            self.doubt(spot, f"the {what} is not known for {purpose.words}", verbs, resource)
             for group in self._claimed.get(str(resource.name), ()):
-                self.need(spot, resource._replace(group=group), why, (), verbs)
+                self.need(spot, resource._replace(group=group), purpose, (), verbs)
             return
         site, function = spot.site, spot.func.function.name
         gates = resource.gates or self._gates.at(spot.func, spot.span)
         for verb, sure in verbs.items():
-            self.needs[Need(resource.group, resource.name, verb, site, why, function, not sure, gates=gates)] = None
+            need = Need(resource.group, resource.name, verb, site, purpose, function, not sure, gates=gates)
+            self.needs[need] = None
 
     def doubt(self, spot: Spot, why: str, verbs: Iterable[str] | None = None, about: Resource | None = None) -> None:
         about = about or Resource()

@@ -10,6 +10,7 @@ from typing import Any
 import yaml
 
 from bot.evidence.go.modules import minor_version
+from bot.model.purpose import Purpose
 
 _DATA = Path(__file__).with_name("data")
 RECEIVER = -1
@@ -19,7 +20,7 @@ RECEIVER = -1
 class Row:
     """One effect of a call, or of setting a field. A number stands for that argument."""
 
-    why: str = ""
+    purpose: Purpose = Purpose.NONE
     needs: tuple[str, ...] = ()
     may: tuple[str, ...] = ()
     object: int | None = None
@@ -125,6 +126,7 @@ class Libraries:
                 columns["returns"] = next(owners(columns["returns"]))
             columns = {name: RECEIVER if value == "receiver" else value for name, value in columns.items()}
             frozen: dict[str, Any] = {name: tuple(it) if isinstance(it, list) else it for name, it in columns.items()}
+            frozen["purpose"] = Purpose.named(columns.get("purpose", "none"))
             row = Row(**frozen)
             for key in keys:
                 index.setdefault(key, []).append(row)

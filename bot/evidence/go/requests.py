@@ -14,8 +14,14 @@ from bot.evidence.go.packages import Func, Named
 from bot.evidence.go.reads import Reads
 from bot.evidence.go.resources import Resource
 from bot.evidence.go.statics import LibraryMember, argument
+from bot.model.purpose import Purpose
 
 _RESOURCE_PATH = re.compile(r"/?(?:api|apis/[^/]+)/[^/]+/.")  # anything shorter is discovery
+_STREAMS: dict[str | None, Purpose] = {
+    "exec": Purpose.EXEC,
+    "attach": Purpose.ATTACH,
+    "portforward": Purpose.PORTFORWARD,
+}
 _WATCH = ("list", "watch")
 _REQUEST_VERBS = ("get", "list", "watch", "create", "update", "patch", "delete", "deletecollection")
 
@@ -42,10 +48,10 @@ class Requests:
         if row.doubt:
             self.ledger.doubt(spot, row.doubt, row.may or None)
         for resource in self.objects.of(spot.value(value)) if row.object is not None else ():
-            self.ledger.need(spot, resource, row.why, row.needs, row.may)
+            self.ledger.need(spot, resource, row.purpose, row.needs, row.may)
         for name in row.resources:
             resource = Resource(None if name.startswith("*") else row.group, name, texts == [row.sure_if])
-            self.ledger.need(spot, resource, row.why, row.needs, row.may)
+            self.ledger.need(spot, resource, row.purpose, row.needs, row.may)
 
     def adoptions(self, func: Func) -> None:
         """The objects that a function gives owners by hand."""
@@ -66,12 +72,12 @@ class Requests:
             if row.upsert:
                 # The object that is being reconciled exists already.
                 sure = spot.sure and resource[:2] not in self._reconciled
-                self.ledger.need(spot._replace(sure=sure), resource, row.why, row.needs)
+                self.ledger.need(spot._replace(sure=sure), resource, row.purpose, row.needs)
             for other in (other for verb in row.only_with for other in sent[verb] if "/" not in (other.name or "")):
                 if resource.name is None:
-                    self.ledger.doubt(spot, f"the kind is not known for {row.why}", row.may, other)
+                    self.ledger.doubt(spot, f"the kind is not known for {row.purpose.words}", row.may, other)
                 elif other.name in (None, resource.name) and other.group in (None, resource.group):
-                    self.ledger.need(spot, resource, row.why, row.needs, row.may)
+                    self.ledger.need(spot, resource, row.purpose, row.needs, row.may)
 
     def _send(self, spot: Spot, call: go.Call, target: LibraryMember, row: Row) -> None:
         receiver = spot.value(argument(call, RECEIVER, target))
@@ -90,13 +96,13 @@ class Requests:
         if target.name == "For":
             self._reconciled.update(resource[:2] for resource in resources)
         for whole in resources:
-            needs, may, why = self._verbs(spot, call, target, row, whole)
+            needs, may, purpose = self._verbs(spot, call, target, row, whole)
             for below in subresources:
                 resource = _below(whole, below)._replace(exact=whole.exact and sure)
                 if row.only_with or row.upsert:
                     self._waiting.append((spot, resource, row))
                 else:
-                    self.ledger.need(spot, resource, why, needs, may)
+                    self.ledger.need(spot, resource, purpose, needs, may)
 
     def _changes_more_than_owners(self, func: Func, mutate: go.Expr | None) -> bool:
         """Once an object has its owner, a function that only sets it leaves nothing to write."""
@@ -141,21 +147,21 @@ class Requests:
 
     def _verbs(
         self, spot: Spot, call: go.Call, target: LibraryMember, row: Row, resource: Resource
-    ) -> tuple[tuple[str, ...], tuple[str, ...], str]:
+    ) -> tuple[tuple[str, ...], tuple[str, ...], Purpose]:
         if row.applies is not None:
             patches = self.objects.flow.origins(spot.value(argument(call, row.applies)))
             kinds = {kind for patch in patches for kind in self._patch_kinds(patch)}
             if kinds != {"merge"}:
-                return row.needs, ("create",), "server-side apply" if kinds == {"apply"} else row.why
+                return row.needs, ("create",), Purpose.SERVER_SIDE_APPLY if kinds == {"apply"} else row.purpose
         if row.reads is None:
-            return row.needs, row.may, row.why
+            return row.needs, row.may, row.purpose
         client, given = (spot.value(argument(call, position, target)) for position in (row.reads, row.object or 0))
         mode = self._reads.mode(client, given, resource)
         if mode == "direct":
-            return row.needs, (), row.why
+            return row.needs, (), row.purpose
         if mode == "cache":
-            return _WATCH, row.needs, f"{row.why} through the cache"
-        return tuple(verb for verb in row.needs if verb == "list"), (*row.needs, *_WATCH), row.why
+            return _WATCH, row.needs, row.purpose.through_cache
+        return tuple(verb for verb in row.needs if verb == "list"), (*row.needs, *_WATCH), row.purpose
 
     def _patch_kinds(self, patch: Origin) -> Iterator[str | None]:
         symbol = self.statics.workspace.symbol(patch.expr, patch.source)
@@ -185,12 +191,10 @@ class Requests:
         for name in words["resource"]:
             whole = self.objects.resources.of_word(handle.group, str(name))
             for subresource in below:
-                streams = subresource in ("exec", "attach", "portforward")
+                streams = subresource in _STREAMS
                 sure = verbs if verbs == ["create"] and len(below) == len(words["resource"]) == 1 else ()
                 may = (*verbs, "get", "create") if streams else verbs
-                self.ledger.need(
-                    spot, _below(whole, subresource), f"`{subresource}`" if streams else row.why, sure, may
-                )
+                self.ledger.need(spot, _below(whole, subresource), _STREAMS.get(subresource, row.purpose), sure, may)
 
 
 def _below(resource: Resource, subresource: str | None) -> Resource:

@@ -12,6 +12,7 @@ from bot.evidence.rust import ir
 from bot.evidence.rust.cargo import Version, version_of
 from bot.evidence.rust.types import TUPLE, Named, Ty, Unknown
 from bot.model.kinds import Kind
+from bot.model.purpose import Purpose
 
 KIND = "kind "  # starts the head of a type that is a known kind, as in "kind apps:deployments"
 
@@ -29,7 +30,7 @@ class Wanted(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Row:
     wanted: tuple[Wanted, ...]
-    why: str
+    purpose: Purpose
     test: tuple[int, str, bool] | None  # an argument, a value, and whether the row applies when they are equal
     kinds_of: str | None
     firm_with: str | None  # its needs are optional unless the program also makes this call
@@ -183,7 +184,7 @@ def _row(row: dict[str, Any], value: str) -> Row:
     test = row.get("when") or row.get("unless")
     return Row(
         tuple(wanted),
-        row.get("why", "").replace("$", value),
+        Purpose.named(row.get("purpose", "none").replace("$", value)),
         (test["argument"], test["is"], "when" in row) if test else None,
         row.get("kinds_of"),
         row.get("firm_with"),

@@ -69,7 +69,7 @@ class Needs:
         for wanted in row.wanted:
             if wanted.target.startswith("/"):
                 yield Need(
-                    None, None, wanted.verb, _site(call), row.why, _function(call), wanted.optional, wanted.target
+                    None, None, wanted.verb, _site(call), row.purpose, _function(call), wanted.optional, wanted.target
                 )
                 continue
             firm = {found for one in sources if self._is_sure(one) for found in self._wanted(wanted, one, surely=True)}
@@ -78,7 +78,7 @@ class Needs:
                     spared = wanted.verb in self._spared and any(other.verb == "watch" for other in row.wanted)
                     optional = wanted.optional or spared or target not in firm
                     site, function = _site(call), _function(call)
-                    yield Need(*target[:2], wanted.verb, site, row.why, function, optional, given=wanted.given)
+                    yield Need(*target[:2], wanted.verb, site, row.purpose, function, optional, given=wanted.given)
                 else:
                     yield Doubt(_site(call), _unresolved(call, applies), frozenset({wanted.verb}), *target)
 
@@ -120,9 +120,9 @@ class Needs:
         verb, target = targets.of_request(self._argument(call, 1))
         if isinstance(target, str):
             if not target.startswith(_OPEN_URLS):
-                yield Need(None, None, verb or "get", _site(call), row.why, _function(call), True, target)
+                yield Need(None, None, verb or "get", _site(call), row.purpose, _function(call), True, target)
         elif verb and target.known:
-            yield Need(target.group, target.resource, verb, _site(call), row.why, _function(call))
+            yield Need(target.group, target.resource, verb, _site(call), row.purpose, _function(call))
             if verb == "patch":
                 yield Doubt(_site(call), "a raw patch may be a server-side apply", frozenset({"create"}), *target)
         elif call.sure or call.signature.name.startswith("request"):

@@ -14,6 +14,7 @@ from bot.evidence.rust.reach import Reach
 from bot.evidence.rust.trace import Trace
 from bot.model import cluster
 from bot.model.needs import Doubt, Impersonation, Need, RoleUse, Site
+from bot.model.purpose import Purpose
 from bot.trees.inputs import MANIFEST
 from bot.trees.tree import Tree
 
@@ -25,7 +26,6 @@ class PodAccount(NamedTuple):
 
 Fact: TypeAlias = Need | Doubt | RoleUse | Impersonation | PodAccount
 
-_PASSED_ON = "a rule of a role that the operator writes"
 _FIELDS = ("roleref", "rules", "blockownerdeletion", "impersonate", "impersonategroups", "serviceaccountname")
 
 
@@ -96,9 +96,12 @@ def _rule(rule: Value, site: Site, routine: Routine, written: set[str | None]) -
     function = routine.function.name
     if groups and resources and verbs:
         for group, resource, verb in product(groups, resources, verbs):
-            yield Need(group, resource, verb, site, _PASSED_ON, function, optional=True)
+            yield Need(group, resource, verb, site, Purpose.WRITTEN_RULE, function, optional=True)
     elif verbs and (urls := _texts(fields.get("nonresourceurls"))):
-        yield from (Need(None, None, verb, site, _PASSED_ON, function, True, url) for url, verb in product(urls, verbs))
+        yield from (
+            Need(None, None, verb, site, Purpose.WRITTEN_RULE, function, True, url)
+            for url, verb in product(urls, verbs)
+        )
     elif written & {"roles", "clusterroles"}:
         why = "a rule is written that is not a constant, and its writer must hold it"
         for pair in product(groups or ["*"], resources or ["*"]):

@@ -4,6 +4,7 @@ import pytest
 
 from bot.evidence.go.libraries import Libraries
 from bot.model import cluster
+from bot.model.purpose import Purpose
 from tests.evidence.go.module import operator, summary
 from tests.evidence.repository import program_of
 
@@ -189,4 +190,4 @@ def test_every_row_that_sends_has_real_verbs_and_a_reason():
         row for index in (libraries.calls, libraries.fields) for rows in index.values() for row in rows if row.sends
     ]
     assert {verb for row in rows for verb in row.needs + row.may} == cluster.REQUEST_VERBS
-    assert all(row.why or row.doubt for row in rows)
+    assert all(row.purpose is not Purpose.NONE or row.doubt for row in rows)

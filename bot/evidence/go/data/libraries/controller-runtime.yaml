@@ -47,80 +47,80 @@
     - {of: ~/pkg/client.NewDelegatingClientInput, field: [Client, CacheReader]}
 
     # Requests
-    - {of: client, call: Get, object: 2, reads: receiver, needs: [get], why: a read by name}
-    - {of: client, call: List, object: 1, reads: receiver, needs: [list], why: a listing}
-    - {of: client, call: Watch, object: 1, needs: [watch], why: a watch}
-    - {of: client, call: Create, object: 1, needs: [create], why: creating an object}
-    - {of: client, call: Update, object: 1, needs: [update], why: replacing an object}
-    - {of: client, call: Patch, object: 1, applies: 2, needs: [patch], why: patching an object}
-    - {of: client, call: Apply, object: 1, needs: [patch], may: [create], why: server-side apply}
-    - {of: client, call: Delete, object: 1, needs: [delete], why: deleting an object}
-    - {of: client, call: DeleteAllOf, object: 1, needs: [deletecollection], why: deleting a collection}
-    - {of: client, call: [IndexField, GetInformer], object: 1, needs: [list, watch], why: the cache's informer}
+    - {of: client, call: Get, object: 2, reads: receiver, needs: [get], purpose: get}
+    - {of: client, call: List, object: 1, reads: receiver, needs: [list], purpose: list}
+    - {of: client, call: Watch, object: 1, needs: [watch], purpose: watch}
+    - {of: client, call: Create, object: 1, needs: [create], purpose: create}
+    - {of: client, call: Update, object: 1, needs: [update], purpose: update}
+    - {of: client, call: Patch, object: 1, applies: 2, needs: [patch], purpose: patch}
+    - {of: client, call: Apply, object: 1, needs: [patch], may: [create], purpose: server_side_apply}
+    - {of: client, call: Delete, object: 1, needs: [delete], purpose: delete}
+    - {of: client, call: DeleteAllOf, object: 1, needs: [deletecollection], purpose: delete_collection}
+    - {of: client, call: [IndexField, GetInformer], object: 1, needs: [list, watch], purpose: cache_informer}
     - {of: client, call: GetInformerForKind, may: [list, watch], doubt: an informer is started for a kind that is not known}
     - {of: client, call: [Scheme, RESTMapper, GroupVersionKindFor, IsObjectNamespaced, Start, WaitForCacheSync, RemoveInformer]}
     - {of: client, call: Status, returns: subresource, sets: {subresource: status}}
     - {of: client, call: SubResource, returns: subresource, sets: {subresource: 0}}
-    - {of: subresource, call: Get, object: 1, subresource: receiver, needs: [get], why: a read by name}
-    - {of: subresource, call: Create, object: 1, subresource: receiver, needs: [create], why: creating an object}
-    - {of: subresource, call: Update, object: 1, subresource: receiver, needs: [update], why: replacing an object}
-    - {of: subresource, call: [Patch, Apply], object: 1, subresource: receiver, needs: [patch], why: patching an object}
+    - {of: subresource, call: Get, object: 1, subresource: receiver, needs: [get], purpose: get}
+    - {of: subresource, call: Create, object: 1, subresource: receiver, needs: [create], purpose: create}
+    - {of: subresource, call: Update, object: 1, subresource: receiver, needs: [update], purpose: update}
+    - {of: subresource, call: [Patch, Apply], object: 1, subresource: receiver, needs: [patch], purpose: patch}
     - {of: ~/pkg/client, call: [MergeFrom, MergeFromWithOptions, StrategicMergeFrom], sets: {patch: merge}}
     - {of: ~/pkg/client, call: [RawPatch, ConstantPatch], sets: {patch: 0}}
 
     # Helpers
-    - {of: &helpers ["~", ~/pkg/controller/controllerutil], call: CreateOrUpdate, object: 2, reads: 1, needs: [get], why: "the read in `CreateOrUpdate`"}
-    - {of: *helpers, call: CreateOrUpdate, object: 2, upsert: true, needs: [create], why: "`CreateOrUpdate`"}
-    - {of: *helpers, call: CreateOrUpdate, object: 2, mutates: 3, needs: [update], why: "`CreateOrUpdate`"}
-    - {of: *helpers, call: CreateOrPatch, object: 2, reads: 1, needs: [get], why: "the read in `CreateOrPatch`"}
-    - {of: *helpers, call: CreateOrPatch, object: 2, upsert: true, needs: [create], why: "`CreateOrPatch`"}
-    - {of: *helpers, call: CreateOrPatch, object: 2, mutates: 3, needs: [patch], why: "`CreateOrPatch`"}
-    - {of: *helpers, call: CreateOrPatch, object: 2, subresource: status, may: [patch], why: "`CreateOrPatch`"}
-    - {of: *helpers, call: SetControllerReference, object: 0, subresource: finalizers, may: [update], why: an owner reference that blocks deletion}
-    - {of: *helpers, call: WithBlockOwnerDeletion, subresource: finalizers, may: [update], why: an owner reference that blocks deletion}
+    - {of: &helpers ["~", ~/pkg/controller/controllerutil], call: CreateOrUpdate, object: 2, reads: 1, needs: [get], purpose: create_or_update_read}
+    - {of: *helpers, call: CreateOrUpdate, object: 2, upsert: true, needs: [create], purpose: create_or_update}
+    - {of: *helpers, call: CreateOrUpdate, object: 2, mutates: 3, needs: [update], purpose: create_or_update}
+    - {of: *helpers, call: CreateOrPatch, object: 2, reads: 1, needs: [get], purpose: create_or_patch_read}
+    - {of: *helpers, call: CreateOrPatch, object: 2, upsert: true, needs: [create], purpose: create_or_patch}
+    - {of: *helpers, call: CreateOrPatch, object: 2, mutates: 3, needs: [patch], purpose: create_or_patch}
+    - {of: *helpers, call: CreateOrPatch, object: 2, subresource: status, may: [patch], purpose: create_or_patch}
+    - {of: *helpers, call: SetControllerReference, object: 0, subresource: finalizers, may: [update], purpose: blocking_owner_reference}
+    - {of: *helpers, call: WithBlockOwnerDeletion, subresource: finalizers, may: [update], purpose: blocking_owner_reference}
     - of: *helpers
       call: [SetControllerReference, SetOwnerReference, RemoveControllerReference, RemoveOwnerReference]
       object: 1
       may: [delete]
       only_with: [update, patch]
-      why: changing the owner of an existing object
+      purpose: change_owner
 
     # Controllers
     - {of: "~", call: NewControllerManagedBy, returns: builder}
     - {of: ~/pkg/builder, call: [ControllerManagedBy, TypedControllerManagedBy], returns: builder}
-    - {of: builder, call: [For, Owns, WatchesMetadata], object: 0, needs: [list, watch], why: the controller's watch, returns: builder}
-    - {of: builder, call: Watches, since: v0.15, object: 0, needs: [list, watch], why: the controller's watch, returns: builder}
+    - {of: builder, call: [For, Owns, WatchesMetadata], object: 0, needs: [list, watch], purpose: controller_watch, returns: builder}
+    - {of: builder, call: Watches, since: v0.15, object: 0, needs: [list, watch], purpose: controller_watch, returns: builder}
     - {of: builder, call: Watches, before: v0.15, returns: builder}
     - {of: builder, call: [Named, WithOptions, WithEventFilter, WithLogConstructor, WatchesRawSource], returns: builder}
     - {of: builder, call: [Complete, Build]}
     - {of: ~/pkg/controller, call: [New, NewTyped, NewUnmanaged, NewTypedUnmanaged]}
     - {of: [~/pkg/controller.Options, ~/pkg/controller.TypedOptions], field: Reconciler}
-    - {of: ~/pkg/source, call: [Kind, TypedKind], since: v0.15, object: 1, needs: [list, watch], why: the controller's watch, returns: request-source}
-    - {of: ~/pkg/source, call: NewKindWithCache, object: 0, needs: [list, watch], why: the controller's watch, returns: request-source}
+    - {of: ~/pkg/source, call: [Kind, TypedKind], since: v0.15, object: 1, needs: [list, watch], purpose: controller_watch, returns: request-source}
+    - {of: ~/pkg/source, call: NewKindWithCache, object: 0, needs: [list, watch], purpose: controller_watch, returns: request-source}
     - {of: ~/pkg/source, call: [Channel, TypedChannel, Func, TypedFunc], returns: request-source}
-    - {of: ~/pkg/source.Kind, field: Type, object: 0, needs: [list, watch], why: the controller's watch}
+    - {of: ~/pkg/source.Kind, field: Type, object: 0, needs: [list, watch], purpose: controller_watch}
     - {of: request-source, call: "*"}
     - {of: "~", call: NewWebhookManagedBy, returns: webhook-builder}
     - {of: ~/pkg/builder, call: WebhookManagedBy, returns: webhook-builder}
     - {of: webhook-builder, call: "*", returns: webhook-builder}
 
     # Events
-    - {of: manager, call: GetEventRecorderFor, returns: recorder, sets: {sink: "yes"}, resources: [events], may: [create, patch], why: the event recorder}
-    - {of: manager, call: GetEventRecorder, returns: events-recorder, sets: {sink: "yes"}, group: events.k8s.io, resources: [events], may: [create, patch], why: the event recorder}
+    - {of: manager, call: GetEventRecorderFor, returns: recorder, sets: {sink: "yes"}, resources: [events], may: [create, patch], purpose: event_recorder}
+    - {of: manager, call: GetEventRecorder, returns: events-recorder, sets: {sink: "yes"}, group: events.k8s.io, resources: [events], may: [create, patch], purpose: event_recorder}
 
     # Leader election
-    - {of: &options [~.Options, ~/pkg/manager.Options], field: LeaderElection, since: v0.7, before: v0.16, sure_if: "true", group: coordination.k8s.io, resources: [leases], may: [get, create, update], why: leader election}
-    - {of: *options, field: LeaderElection, since: v0.16, sure_if: "true", group: coordination.k8s.io, resources: [leases], needs: [get, create, update], why: leader election}
-    - {of: *options, field: LeaderElection, before: v0.12, sure_if: "true", resources: [configmaps], may: [get, create, update], why: leader election}
-    - {of: *options, field: LeaderElection, sure_if: "true", resources: [events], may: [create, patch], why: the events of leader election}
-    - {of: *options, field: LeaderElectionResourceLock, before: v0.16, resources: [configmaps, endpoints], may: [get, create, update], why: leader election}
-    - {of: *options, field: LeaderElectionResourceLock, group: coordination.k8s.io, resources: [leases], may: [get, create, update], why: leader election}
+    - {of: &options [~.Options, ~/pkg/manager.Options], field: LeaderElection, since: v0.7, before: v0.16, sure_if: "true", group: coordination.k8s.io, resources: [leases], may: [get, create, update], purpose: leader_election}
+    - {of: *options, field: LeaderElection, since: v0.16, sure_if: "true", group: coordination.k8s.io, resources: [leases], needs: [get, create, update], purpose: leader_election}
+    - {of: *options, field: LeaderElection, before: v0.12, sure_if: "true", resources: [configmaps], may: [get, create, update], purpose: leader_election}
+    - {of: *options, field: LeaderElection, sure_if: "true", resources: [events], may: [create, patch], purpose: leader_election_events}
+    - {of: *options, field: LeaderElectionResourceLock, before: v0.16, resources: [configmaps, endpoints], may: [get, create, update], purpose: leader_election}
+    - {of: *options, field: LeaderElectionResourceLock, group: coordination.k8s.io, resources: [leases], may: [get, create, update], purpose: leader_election}
     - {of: *options, field: LeaderElectionResourceLockInterface}
-    - {of: *options, call: [AndFrom, AndFromOrDie], same: receiver, group: coordination.k8s.io, resources: [leases], may: [get, create, update], why: "leader election, which a file can turn on"}
-    - {of: *options, call: [AndFrom, AndFromOrDie], before: v0.16, resources: [configmaps], may: [get, create, update], why: "leader election, which a file can turn on"}
-    - {of: *options, call: [AndFrom, AndFromOrDie], resources: [events], may: [create, patch], why: the events of leader election}
-    - {of: ~/pkg/leaderelection, call: NewResourceLock, returns: lock, group: coordination.k8s.io, resources: [leases], may: [get, create, update], why: leader election}
+    - {of: *options, call: [AndFrom, AndFromOrDie], same: receiver, group: coordination.k8s.io, resources: [leases], may: [get, create, update], purpose: leader_election_by_file}
+    - {of: *options, call: [AndFrom, AndFromOrDie], before: v0.16, resources: [configmaps], may: [get, create, update], purpose: leader_election_by_file}
+    - {of: *options, call: [AndFrom, AndFromOrDie], resources: [events], may: [create, patch], purpose: leader_election_events}
+    - {of: ~/pkg/leaderelection, call: NewResourceLock, returns: lock, group: coordination.k8s.io, resources: [leases], may: [get, create, update], purpose: leader_election}
 
     # Metrics
-    - {of: ~/pkg/metrics/filters, call: WithAuthenticationAndAuthorization, group: authentication.k8s.io, resources: [tokenreviews], may: [create], why: the guard of the metrics endpoint}
-    - {of: ~/pkg/metrics/filters, call: WithAuthenticationAndAuthorization, group: authorization.k8s.io, resources: [subjectaccessreviews], may: [create], why: the guard of the metrics endpoint}
+    - {of: ~/pkg/metrics/filters, call: WithAuthenticationAndAuthorization, group: authentication.k8s.io, resources: [tokenreviews], may: [create], purpose: metrics_guard}
+    - {of: ~/pkg/metrics/filters, call: WithAuthenticationAndAuthorization, group: authorization.k8s.io, resources: [subjectaccessreviews], may: [create], purpose: metrics_guard}

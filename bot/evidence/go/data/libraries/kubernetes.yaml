@@ -32,46 +32,46 @@
     - {of: clientset, call: Discovery, returns: discovery}
     - {of: clientset, call: [ServerVersion, ServerGroups, ServerGroupsAndResources, ServerPreferredResources, ServerResourcesForGroupVersion]}
     - {of: [clientset, group, discovery], call: RESTClient, returns: rest}
-    - {of: typed, call: Get, needs: [get], why: a read by name}
-    - {of: typed, call: List, needs: [list], why: a listing}
-    - {of: typed, call: [Search, SearchWithContext], needs: [list], why: a listing}
-    - {of: typed, call: Watch, needs: [watch], why: a watch}
-    - {of: typed, call: [Create, CreateWithEventNamespace, CreateWithEventNamespaceWithContext], needs: [create], why: creating an object}
-    - {of: typed, call: [Update, UpdateWithEventNamespace], needs: [update], why: replacing an object}
-    - {of: typed, call: Patch, since: v0.18, applies: 2, subresource: 5, needs: [patch], why: patching an object}
-    - {of: typed, call: Patch, before: v0.18, applies: 1, subresource: 3, needs: [patch], why: patching an object}
-    - {of: typed, call: PatchWithEventNamespace, needs: [patch], why: patching an object}
-    - {of: typed, call: Apply, needs: [patch], may: [create], why: server-side apply}
-    - {of: typed, call: Delete, needs: [delete], why: deleting an object}
-    - {of: typed, call: DeleteCollection, needs: [deletecollection], why: deleting a collection}
-    - {of: [typed, dynamic-resource], call: UpdateStatus, subresource: status, needs: [update], why: replacing an object}
-    - {of: [typed, dynamic-resource], call: ApplyStatus, subresource: status, needs: [patch], why: patching an object}
-    - {of: typed, call: PatchStatus, subresource: status, needs: [patch], why: patching an object}
-    - {of: typed, call: GetScale, subresource: scale, needs: [get], why: reading the scale}
-    - {of: typed, call: UpdateScale, subresource: scale, needs: [update], why: scaling}
-    - {of: typed, call: ApplyScale, subresource: scale, needs: [patch], why: scaling}
-    - {of: typed, call: GetLogs, subresource: log, needs: [get], why: reading logs}
-    - {of: typed, call: ProxyGet, subresource: proxy, needs: [get], why: a proxied request}
-    - {of: typed, call: Bind, subresource: binding, needs: [create], why: binding a pod to a node}
-    - {of: typed, call: [Evict, EvictV1, EvictV1beta1], resources: [pods], subresource: eviction, needs: [create], why: an eviction}
-    - {of: typed, call: CreateToken, subresource: token, needs: [create], why: requesting a token}
-    - {of: typed, call: UpdateApproval, subresource: approval, needs: [update], why: an approval}
-    - {of: typed, call: UpdateEphemeralContainers, subresource: ephemeralcontainers, needs: [update], why: replacing an object}
-    - {of: typed, call: UpdateResize, subresource: resize, needs: [update], why: replacing an object}
-    - {of: typed, call: Finalize, subresource: finalize, needs: [update], why: replacing an object}
+    - {of: typed, call: Get, needs: [get], purpose: get}
+    - {of: typed, call: List, needs: [list], purpose: list}
+    - {of: typed, call: [Search, SearchWithContext], needs: [list], purpose: list}
+    - {of: typed, call: Watch, needs: [watch], purpose: watch}
+    - {of: typed, call: [Create, CreateWithEventNamespace, CreateWithEventNamespaceWithContext], needs: [create], purpose: create}
+    - {of: typed, call: [Update, UpdateWithEventNamespace], needs: [update], purpose: update}
+    - {of: typed, call: Patch, since: v0.18, applies: 2, subresource: 5, needs: [patch], purpose: patch}
+    - {of: typed, call: Patch, before: v0.18, applies: 1, subresource: 3, needs: [patch], purpose: patch}
+    - {of: typed, call: PatchWithEventNamespace, needs: [patch], purpose: patch}
+    - {of: typed, call: Apply, needs: [patch], may: [create], purpose: server_side_apply}
+    - {of: typed, call: Delete, needs: [delete], purpose: delete}
+    - {of: typed, call: DeleteCollection, needs: [deletecollection], purpose: delete_collection}
+    - {of: [typed, dynamic-resource], call: UpdateStatus, subresource: status, needs: [update], purpose: update}
+    - {of: [typed, dynamic-resource], call: ApplyStatus, subresource: status, needs: [patch], purpose: patch}
+    - {of: typed, call: PatchStatus, subresource: status, needs: [patch], purpose: patch}
+    - {of: typed, call: GetScale, subresource: scale, needs: [get], purpose: read_scale}
+    - {of: typed, call: UpdateScale, subresource: scale, needs: [update], purpose: scaling}
+    - {of: typed, call: ApplyScale, subresource: scale, needs: [patch], purpose: scaling}
+    - {of: typed, call: GetLogs, subresource: log, needs: [get], purpose: read_logs}
+    - {of: typed, call: ProxyGet, subresource: proxy, needs: [get], purpose: proxy}
+    - {of: typed, call: Bind, subresource: binding, needs: [create], purpose: bind_pod}
+    - {of: typed, call: [Evict, EvictV1, EvictV1beta1], resources: [pods], subresource: eviction, needs: [create], purpose: eviction}
+    - {of: typed, call: CreateToken, subresource: token, needs: [create], purpose: request_token}
+    - {of: typed, call: UpdateApproval, subresource: approval, needs: [update], purpose: approval}
+    - {of: typed, call: UpdateEphemeralContainers, subresource: ephemeralcontainers, needs: [update], purpose: update}
+    - {of: typed, call: UpdateResize, subresource: resize, needs: [update], purpose: update}
+    - {of: typed, call: Finalize, subresource: finalize, needs: [update], purpose: update}
     - {of: typed, call: GetFieldSelector}
 
     # Informers
-    - {of: informer, call: [Informer, Lister], needs: [list, watch], why: an informer}
+    - {of: informer, call: [Informer, Lister], needs: [list, watch], purpose: informer}
     - {of: [factory, dynamic-factory], call: [Start, StartWithContext, WaitForCacheSync, WaitForCacheSyncWithContext, Shutdown]}
-    - {of: [factory, dynamic-factory], call: ForResource, gvr: 0, needs: [list, watch], why: an informer}
-    - {of: factory, call: InformerFor, object: 0, needs: [list, watch], why: an informer}
+    - {of: [factory, dynamic-factory], call: ForResource, gvr: 0, needs: [list, watch], purpose: informer}
+    - {of: factory, call: InformerFor, object: 0, needs: [list, watch], purpose: informer}
     - of: [~/dynamic/dynamicinformer, ~/metadata/metadatainformer]
       call: [NewDynamicSharedInformerFactory, NewFilteredDynamicSharedInformerFactory, NewSharedInformerFactory,
              NewFilteredSharedInformerFactory, NewSharedInformerFactoryWithOptions]
       returns: dynamic-factory
-    - {of: [~/dynamic/dynamicinformer, ~/metadata/metadatainformer], call: [NewFilteredDynamicInformer, NewFilteredMetadataInformer], gvr: 1, needs: [list, watch], why: an informer}
-    - {of: ~/tools/cache, call: [NewListWatchFromClient, NewFilteredListWatchFromClient], named: 1, needs: [list, watch], why: an informer}
+    - {of: [~/dynamic/dynamicinformer, ~/metadata/metadatainformer], call: [NewFilteredDynamicInformer, NewFilteredMetadataInformer], gvr: 1, needs: [list, watch], purpose: informer}
+    - {of: ~/tools/cache, call: [NewListWatchFromClient, NewFilteredListWatchFromClient], named: 1, needs: [list, watch], purpose: informer}
     - {of: ~/tools/cache, call: [ToListWatcherWithWatchListSemantics]}
 
     # The dynamic and metadata clients
@@ -79,15 +79,15 @@
     - {of: [~/dynamic, ~/metadata], call: ConfigFor, returns: config}
     - {of: dynamic, call: Resource, returns: dynamic-resource, sets: {gvr: 0}}
     - {of: dynamic-resource, call: Namespace, same: receiver}
-    - {of: dynamic-resource, call: Get, subresource: 3, needs: [get], why: a read by name}
-    - {of: dynamic-resource, call: List, needs: [list], why: a listing}
-    - {of: dynamic-resource, call: Watch, needs: [watch], why: a watch}
-    - {of: dynamic-resource, call: Create, subresource: 3, needs: [create], why: creating an object}
-    - {of: dynamic-resource, call: Update, subresource: 3, needs: [update], why: replacing an object}
-    - {of: dynamic-resource, call: Patch, applies: 2, subresource: 5, needs: [patch], why: patching an object}
-    - {of: dynamic-resource, call: Apply, subresource: 4, needs: [patch], may: [create], why: server-side apply}
-    - {of: dynamic-resource, call: Delete, subresource: 3, needs: [delete], why: deleting an object}
-    - {of: dynamic-resource, call: DeleteCollection, needs: [deletecollection], why: deleting a collection}
+    - {of: dynamic-resource, call: Get, subresource: 3, needs: [get], purpose: get}
+    - {of: dynamic-resource, call: List, needs: [list], purpose: list}
+    - {of: dynamic-resource, call: Watch, needs: [watch], purpose: watch}
+    - {of: dynamic-resource, call: Create, subresource: 3, needs: [create], purpose: create}
+    - {of: dynamic-resource, call: Update, subresource: 3, needs: [update], purpose: update}
+    - {of: dynamic-resource, call: Patch, applies: 2, subresource: 5, needs: [patch], purpose: patch}
+    - {of: dynamic-resource, call: Apply, subresource: 4, needs: [patch], may: [create], purpose: server_side_apply}
+    - {of: dynamic-resource, call: Delete, subresource: 3, needs: [delete], purpose: delete}
+    - {of: dynamic-resource, call: DeleteCollection, needs: [deletecollection], purpose: delete_collection}
     - {of: ~/scale, call: [New, NewForConfig], may: [get, update, patch], doubt: a scale client can reach any kind}
 
     # Requests built by hand. `method` lists the verbs that an HTTP method can mean.
@@ -100,11 +100,11 @@
     - {of: rest, call: Resource, same: receiver, sets: {resource: 0}}
     - {of: rest, call: SubResource, same: receiver, sets: {subresource: 0}}
     - {of: rest, call: [AbsPath, RequestURI], same: receiver, sets: {path: 0}}
-    - {of: rest, call: [Do, DoRaw, Stream, Watch, URL], may: [get], why: a request built by hand}
+    - {of: rest, call: [Do, DoRaw, Stream, Watch, URL], may: [get], purpose: request_by_hand}
     - {of: rest, call: "*", same: receiver}
-    - {of: ~/tools/remotecommand, call: [NewSPDYExecutor, NewWebSocketExecutor, NewSPDYExecutorForTransports], resources: [pods], subresource: exec, may: [create, get], why: "`exec`"}
+    - {of: ~/tools/remotecommand, call: [NewSPDYExecutor, NewWebSocketExecutor, NewSPDYExecutorForTransports], resources: [pods], subresource: exec, may: [create, get], purpose: exec}
     - {of: ~/transport/spdy, call: RoundTripperFor}
-    - {of: ~/tools/portforward, call: [New, NewOnAddresses, NewSPDYOverWebsocketDialer], resources: [pods], subresource: portforward, may: [create, get], why: "`portforward`"}
+    - {of: ~/tools/portforward, call: [New, NewOnAddresses, NewSPDYOverWebsocketDialer], resources: [pods], subresource: portforward, may: [create, get], purpose: portforward}
 
     # Discovery needs no permission.
     - {of: ~/discovery, call: [NewDiscoveryClient, NewDiscoveryClientForConfig, NewDiscoveryClientForConfigOrDie, NewDiscoveryClientForConfigAndClient], returns: discovery}
@@ -114,33 +114,33 @@
     # Events
     - {of: ~/tools/record, call: [NewBroadcaster, NewBroadcasterWithCorrelatorOptions], returns: broadcaster}
     - {of: broadcaster, call: NewRecorder, returns: recorder}
-    - {of: broadcaster, call: StartRecordingToSink, resources: [events], may: [create, patch, update], why: the event recorder}
-    - {of: ~/tools/events, call: NewBroadcaster, returns: events-broadcaster, group: events.k8s.io, resources: [events], may: [create, patch, update], why: the event recorder}
-    - {of: ~/tools/events, call: [NewEventBroadcasterAdapter, NewEventBroadcasterAdapterWithContext], group: events.k8s.io, resources: [events], may: [create, patch, update], why: the event recorder}
-    - {of: ~/tools/events, call: [NewEventBroadcasterAdapter, NewEventBroadcasterAdapterWithContext], resources: [events], may: [create, patch, update], why: the event recorder}
+    - {of: broadcaster, call: StartRecordingToSink, resources: [events], may: [create, patch, update], purpose: event_recorder}
+    - {of: ~/tools/events, call: NewBroadcaster, returns: events-broadcaster, group: events.k8s.io, resources: [events], may: [create, patch, update], purpose: event_recorder}
+    - {of: ~/tools/events, call: [NewEventBroadcasterAdapter, NewEventBroadcasterAdapterWithContext], group: events.k8s.io, resources: [events], may: [create, patch, update], purpose: event_recorder}
+    - {of: ~/tools/events, call: [NewEventBroadcasterAdapter, NewEventBroadcasterAdapterWithContext], resources: [events], may: [create, patch, update], purpose: event_recorder}
     - {of: events-broadcaster, call: NewRecorder, returns: events-recorder}
     - {of: [broadcaster, events-broadcaster, recorder, events-recorder, lock], call: "*"}
     - {of: [~/kubernetes/typed/core/v1.EventSinkImpl, ~/tools/events.EventSinkImpl], field: Interface}
-    - {of: recorder, call: [Event, Eventf, AnnotatedEventf], sure_if: sink, resources: [events], needs: [create, patch], why: recording an event}
-    - {of: events-recorder, call: [Eventf, AnnotatedEventf], sure_if: sink, group: events.k8s.io, resources: [events], needs: [create, patch], why: recording an event}
+    - {of: recorder, call: [Event, Eventf, AnnotatedEventf], sure_if: sink, resources: [events], needs: [create, patch], purpose: record_event}
+    - {of: events-recorder, call: [Eventf, AnnotatedEventf], sure_if: sink, group: events.k8s.io, resources: [events], needs: [create, patch], purpose: record_event}
 
     # Leader election
-    - {of: &locks ~/tools/leaderelection/resourcelock, call: [New, NewFromKubeconfig, NewWithLabels], returns: lock, group: coordination.k8s.io, resources: [leases], may: [get, create, update], why: leader election}
-    - {of: *locks, call: [New, NewFromKubeconfig], before: v0.28, resources: [configmaps, endpoints], may: [get, create, update], why: leader election}
-    - {of: ~/tools/leaderelection/resourcelock.LeaseLock, field: Client, group: coordination.k8s.io, resources: [leases], may: [get, create, update], why: leader election}
-    - {of: ~/tools/leaderelection/resourcelock.ConfigMapLock, field: Client, resources: [configmaps], may: [get, create, update], why: leader election}
-    - {of: ~/tools/leaderelection/resourcelock.EndpointsLock, field: Client, resources: [endpoints], may: [get, create, update], why: leader election}
+    - {of: &locks ~/tools/leaderelection/resourcelock, call: [New, NewFromKubeconfig, NewWithLabels], returns: lock, group: coordination.k8s.io, resources: [leases], may: [get, create, update], purpose: leader_election}
+    - {of: *locks, call: [New, NewFromKubeconfig], before: v0.28, resources: [configmaps, endpoints], may: [get, create, update], purpose: leader_election}
+    - {of: ~/tools/leaderelection/resourcelock.LeaseLock, field: Client, group: coordination.k8s.io, resources: [leases], may: [get, create, update], purpose: leader_election}
+    - {of: ~/tools/leaderelection/resourcelock.ConfigMapLock, field: Client, resources: [configmaps], may: [get, create, update], purpose: leader_election}
+    - {of: ~/tools/leaderelection/resourcelock.EndpointsLock, field: Client, resources: [endpoints], may: [get, create, update], purpose: leader_election}
 
 - module: k8s.io/apimachinery
   rows:
-    - {of: ~/pkg/apis/meta/v1, call: NewControllerRef, object: 0, subresource: finalizers, may: [update], why: an owner reference that blocks deletion}
-    - {of: ~/pkg/apis/meta/v1.OwnerReference, field: BlockOwnerDeletion, resources: ["*/finalizers"], may: [update], why: an owner reference that blocks deletion}
+    - {of: ~/pkg/apis/meta/v1, call: NewControllerRef, object: 0, subresource: finalizers, may: [update], purpose: blocking_owner_reference}
+    - {of: ~/pkg/apis/meta/v1.OwnerReference, field: BlockOwnerDeletion, resources: ["*/finalizers"], may: [update], purpose: blocking_owner_reference}
     - {of: &unstructured [~/pkg/apis/meta/v1/unstructured.Unstructured, ~/pkg/apis/meta/v1/unstructured.UnstructuredList,
                           ~/pkg/apis/meta/v1.PartialObjectMetadata, ~/pkg/apis/meta/v1.PartialObjectMetadataList],
        call: SetGroupVersionKind, sets: {gvk: 0}}
     - {of: *unstructured, call: SetKind, sets: {kind: 0}}
     - {of: *unstructured, call: SetAPIVersion, sets: {apiVersion: 0}}
-    - {of: object, call: SetOwnerReferences, may: [delete], only_with: [update, patch], why: changing the owner of an existing object}
+    - {of: object, call: SetOwnerReferences, may: [delete], only_with: [update, patch], purpose: change_owner}
     - {of: ~/pkg/runtime.DefaultUnstructuredConverter, call: ToUnstructured, same: 0}
     - {of: ~/pkg/api/meta, call: [ExtractList, Accessor], same: 0}
     - {of: ~/pkg/runtime, call: Object, same: 0}
