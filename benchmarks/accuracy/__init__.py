@@ -1,0 +1,1 @@
+"""Accuracy on public repositories at pinned commits. docs/figures.md describes the cases."""
