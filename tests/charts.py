@@ -2,7 +2,8 @@
 
 from textwrap import dedent, indent
 
-from bot.inputs.layout import Layout, Values
+from bot.inputs.context import Values
+from bot.inputs.formats import Catalog
 from bot.review.flow import Options, audit, review
 from bot.settings.file import read_settings
 from bot.trees.tree import Entry, Tree, blob_hash
@@ -58,8 +59,8 @@ def chart(template, values="", **others):
 
 def read_installs(whole, values=None):
     """Every install that holds a role or a binding, or that could not be read."""
-    layout = Layout(whole)
-    installs = (layout.read(root, values or Values()) for root in layout.roots)
+    catalog = Catalog(whole)
+    installs = (catalog.read(install_id, values or Values()) for install_id in catalog.ids)
     return [install for install in installs if install.roles or install.bindings or install.unread]
 
 

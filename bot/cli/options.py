@@ -5,9 +5,9 @@ from argparse import Namespace
 from bot.base.limits import Unreadable
 from bot.base.prose import printable
 from bot.cli.arguments import UsageError
+from bot.inputs.context import Values
 from bot.inputs.helm.data import Map
 from bot.inputs.helm.values import assign, load_file
-from bot.inputs.layout import Values
 from bot.review.flow import Options
 from bot.settings.file import read_settings
 from bot.trees.tree import Tree, decode

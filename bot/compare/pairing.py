@@ -58,7 +58,7 @@ def pair_roles(base: Install, head: Install) -> list[tuple[Group, Group]]:
     """Among plain manifests, two files can each hold a whole role of one name, as bundles do."""
 
     def groups(install: Install) -> list[Group]:
-        found = grouped(install.roles, lambda role: (role.ref, install.chart or role.place.path))
+        found = grouped(install.roles, lambda role: (role.ref, install.format.assembled or role.place.path))
         return [tuple(roles) for roles in found.values()]
 
     def parts(group: Group) -> frozenset[Hashable]:
@@ -78,13 +78,13 @@ def pair_installs(base: Sequence[Install], head: Sequence[Install]) -> list[tupl
     """A chart that moved to another folder is the same chart."""
 
     def parts(install: Install) -> frozenset[Hashable]:
-        return frozenset((install.chart, grant) for grant in grants_of(install.permissions))
+        return frozenset((install.format, grant) for grant in grants_of(install.permissions))
 
     pairs = []
-    for old, new in pair(base, head, [lambda install: (install.root, install.chart)], parts):
+    for old, new in pair(base, head, [lambda install: install.id], parts):
         known = old or new
         assert known
-        pairs.append((old or Install(known.root, known.chart), new or Install(known.root, known.chart)))
+        pairs.append((old or Install(*known.id), new or Install(*known.id)))
     for part in ("roles", "bindings", "accounts"):
         _follow_moves(pairs, part)
     return pairs
@@ -92,7 +92,7 @@ def pair_installs(base: Sequence[Install], head: Sequence[Install]) -> list[tupl
 
 def _follow_moves(pairs: list[tuple[Install, Install]], part: str) -> None:
     """What left one folder of plain manifests for another is compared where it arrived."""
-    plain = [n for n, (_, new) in enumerate(pairs) if not new.chart]
+    plain = [n for n, (_, new) in enumerate(pairs) if not new.format.assembled]
     had, has = ({n: {thing.ref for thing in getattr(pairs[n][side], part)} for n in plain} for side in (0, 1))
     arrived = {ref: n for n in plain for ref in has[n] - had[n]}
     things = [(n, thing) for n in plain for thing in getattr(pairs[n][0], part)]

@@ -21,7 +21,12 @@ _STARTS_A_RULE = re.compile(r"\s*(?:-\s|\{|//)")
 def comments(reading: Reading) -> Iterator[Edit | Left]:
     copies = Copies(reading.comparisons)
     # A rendered copy would lose its comments when it is next rendered.
-    copied = {c.permission for one in reading.comparisons if not one.head.chart for c in copies.split(one)[1].changes}
+    copied = {
+        c.permission
+        for one in reading.comparisons
+        if not one.head.format.templated
+        for c in copies.split(one)[1].changes
+    }
     verdicts: dict[Permission, Verdict] = {}
     wanted: set[Place] = set()
     for comparison, role in reading.roles:

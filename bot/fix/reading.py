@@ -7,11 +7,11 @@ from functools import cached_property
 from bot.base.limits import Unreadable
 from bot.compare.changes import compare
 from bot.fix.template import Template, Unsafe
-from bot.inputs.layout import Root, is_fixture
+from bot.inputs.layout import is_fixture
 from bot.model.comparison import Comparison
 from bot.model.findings import Finding
 from bot.model.needs import ParseCache
-from bot.model.rbac import Install, Permission, Place, Role
+from bot.model.rbac import Install, InstallId, Permission, Place, Role
 from bot.model.wording import grants_of
 from bot.review.revision import Options, Revision
 from bot.review.scope import Scope
@@ -25,13 +25,13 @@ class Reading:
     tree: Tree
     options: Options
     scope: Scope
-    installs: Mapping[Root, Install]
+    installs: Mapping[InstallId, Install]
     first: Revision  # a fix changes no code, so what this knows of the source holds throughout
     generated: frozenset[str]  # the files that controller-gen writes, and their copies
     _files: dict[str, Template] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, revision: Revision, options: Options, scope: Scope, installs: Mapping[Root, Install]) -> "Reading":
+    def of(cls, revision: Revision, options: Options, scope: Scope, installs: Mapping[InstallId, Install]) -> "Reading":
         return cls(revision.tree, options, scope, installs, revision, frozenset(_generated(installs.values())))
 
     def edited(self, files: Mapping[str, bytes]) -> "Reading":
@@ -44,7 +44,9 @@ class Reading:
 
     @cached_property
     def comparisons(self) -> list[Comparison]:
-        return [self.first.weigh(compare(Install(*root), i, auditing=True)) for root, i in self.installs.items()]
+        return [
+            self.first.with_evidence(compare(Install(*root), i, auditing=True)) for root, i in self.installs.items()
+        ]
 
     @property
     def roles(self) -> Iterator[tuple[Comparison, Role]]:
@@ -71,7 +73,7 @@ class Reading:
 def read(tree: Tree, options: Options, scope: Scope, cache: ParseCache) -> Reading:
     """The installs in scope, and those that share a file with them, since an edit must be right for all."""
     revision = Revision(tree, options, cache)
-    files = {root: revision.files(root) for root in revision.roots if not is_fixture(root)}
+    files = {root: revision.files(root) for root in revision.install_ids if not is_fixture(root.root)}
     # A marker lies outside every install.
     everywhere = any(path.endswith(".go") and scope.holds(path) for path in tree.paths)
     wanted = {path for paths in files.values() if everywhere or any(map(scope.holds, paths)) for path in paths}
@@ -85,10 +87,12 @@ def _generated(installs: Collection[Install]) -> Iterator[str]:
     marked = [set(grants_of(role.permissions)) for _, role in roles if any(held.marker for held in role.permissions)]
     for install, role in roles if marked else ():
         own = set(grants_of(role.permissions))
-        repeats = not install.chart and any(len(own & other) >= _ALIKE * len(own | other) for other in marked)
+        repeats = not install.format.templated and any(
+            len(own & other) >= _ALIKE * len(own | other) for other in marked
+        )
         if repeats or any(held.marker for held in role.permissions):
             yield role.place.path
 
 
-def _by_root(revision: Revision, roots: list[Root]) -> dict[Root, Install]:
-    return {(install.root, install.chart): install for install in revision.installs(roots)}
+def _by_root(revision: Revision, roots: list[InstallId]) -> dict[InstallId, Install]:
+    return {install.id: install for install in revision.installs(roots)}

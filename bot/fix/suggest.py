@@ -59,7 +59,7 @@ def suggestions(tree: Tree, review: Review) -> Mapping[Finding, Suggestion]:
 
 def _reading(tree: Tree, comparisons: list[Comparison]) -> Reading:
     options = Options(read_settings(tree))
-    installs = {(comparison.head.root, comparison.head.chart): comparison.head for comparison in comparisons}
+    installs = {comparison.head.id: comparison.head for comparison in comparisons}
     return Reading.of(Revision(tree, options, {}), options, Scope(), installs)
 
 

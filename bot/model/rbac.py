@@ -191,18 +191,39 @@ class Unread:
     inputs: frozenset[str] = field(default=frozenset(), compare=False)
 
 
+@dataclass(frozen=True, slots=True)
+class FormatTraits:
+    """All that the layers above `inputs` know of a format. They ask for a trait, never for the name."""
+
+    name: str
+    packaged: bool  # It ships as a chart: reports name its folder, and other charts may be installed beside it.
+    assembled: bool  # A tool builds it as a whole: a name means one object, and no patch is left to apply.
+    templated: bool  # Its files are templates, so they are not the rendered copy of another install.
+
+
+class InstallId(NamedTuple):
+    """Names an install. Two formats can each have one at the same root."""
+
+    root: str
+    format: FormatTraits
+
+
 @dataclass(frozen=True, eq=False)
 class Install:
     """A top-level chart, or a tree of plain manifests such as `config/`. Each is judged by itself."""
 
     root: str
-    chart: bool
+    format: FormatTraits
     roles: tuple[Role, ...] = ()
     bindings: tuple[Binding, ...] = ()
     accounts: tuple[Account, ...] = ()
     workloads: tuple[Workload, ...] = ()
     unread: tuple[Unread, ...] = ()
     memo: Memo = field(default_factory=Memo, init=False, repr=False)  # indexes of it: see `memoized`
+
+    @property
+    def id(self) -> InstallId:
+        return InstallId(self.root, self.format)
 
     @property
     def rules(self) -> Iterator[Rule]:

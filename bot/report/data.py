@@ -47,7 +47,7 @@ def report(review: Review, wanted: Callable[[Permission], bool] = lambda _: True
 
 def _chart(comparison: Comparison, removed: bool = False) -> str | None:
     install = comparison.base if removed else comparison.head
-    return (install.root or ".") if install.chart else None
+    return (install.root or ".") if install.format.packaged else None
 
 
 def _change(review: Review, comparison: Comparison, change: Change) -> Json:

@@ -37,8 +37,11 @@ class Copies:
             made = made or set(map(_essence, changes))
             if any(
                 made <= theirs
-                and (other_rank == 0 or not comparison.head.chart)
-                and (other is not comparison or (not other.head.chart and original.place.path != role.place.path))
+                and (other_rank == 0 or not comparison.head.format.templated)
+                and (
+                    other is not comparison
+                    or (not other.head.format.templated and original.place.path != role.place.path)
+                )
                 and _alike(role, original, is_source=other_rank < 2 and other is not comparison)
                 for other_rank, other, original, theirs in originals.get(min(made, key=str), [])[:50]
             ):
@@ -56,7 +59,7 @@ class Copies:
             binding = change.binding
             subject = binding.subject.kind if binding.subject.kind == "ServiceAccount" else binding.subject
             earlier = originals.setdefault((change.kind, binding.ref.kind, subject), [])
-            if not comparison.head.chart and any(
+            if not comparison.head.format.templated and any(
                 _repeats(binding, one, binding.role in copied) for one in earlier[:200]
             ):
                 self._changes.add(change)
@@ -92,7 +95,12 @@ def _danger(finding: Finding) -> Hashable:
 def _rank(comparison: Comparison, path: str, role: Role | None = None) -> tuple[int, bool, int, str]:
     """Lowest for the file that a person edits."""
     generated = role is not None and any(permission.marker for permission in role.permissions)
-    return 0 if generated else 1 if comparison.head.chart else 2, bool(_DERIVED.search(path)), len(path), path
+    return (
+        0 if generated else 1 if comparison.head.format.templated else 2,
+        bool(_DERIVED.search(path)),
+        len(path),
+        path,
+    )
 
 
 def _essence(change: Change) -> Hashable:

@@ -11,7 +11,7 @@ from bot.inputs.layout import is_fixture, runs_this_source
 from bot.model.comparison import Comparison
 from bot.model.findings import SEVERITIES
 from bot.model.needs import ParseCache
-from bot.model.rbac import Install, Unread
+from bot.model.rbac import Install, InstallId, Unread
 from bot.model.result import Review
 from bot.review.copies import Copies
 from bot.review.revision import Options, Revision
@@ -27,20 +27,22 @@ def review(base: Tree, head: Tree, options: Options, cache: ParseCache | None = 
     """What a pull request from `base`, its merge base, to `head` would get."""
     cache, changed = {} if cache is None else cache, base.differences(head)
     before, after = (Revision(tree, options, cache) for tree in (base, head))
-    touched = {root for side in (before, after) for root in side.roots if not changed.isdisjoint(side.files(root))}
+    touched = {
+        root for side in (before, after) for root in side.install_ids if not changed.isdisjoint(side.files(root))
+    }
     source_changed = options.evidence and any(map(SOURCE.search, changed))
-    roots = sorted(touched | {root for root in after.roots if source_changed and runs_this_source(root)})
+    roots = sorted(
+        touched | {root for root in after.install_ids if source_changed and runs_this_source(root)}, key=_order
+    )
     heads = after.installs(roots, changed)
-    bases = before.installs(sorted(touched), changed) + [i for i in heads if (i.root, i.chart) not in touched]
+    bases = before.installs(sorted(touched, key=_order), changed) + [i for i in heads if i.id not in touched]
     # What moves out of a test folder was never reviewed, so the two kinds are paired apart.
     pairs = (
         pair
         for fixture in (False, True)
-        for pair in pair_installs(
-            *([i for i in side if is_fixture((i.root, i.chart)) == fixture] for side in (bases, heads))
-        )
+        for pair in pair_installs(*([i for i in side if is_fixture(i.root) == fixture] for side in (bases, heads)))
     )
-    comparisons = [after.weigh(compare(*pair), before, source_changed) for pair in pairs]
+    comparisons = [after.with_evidence(compare(*pair), before, source_changed) for pair in pairs]
     unread = [
         entry
         for comparison in comparisons
@@ -57,15 +59,19 @@ def audit(tree: Tree, options: Options, paths: Sequence[str] = (), cache: ParseC
     """Every permission in the tree. `paths` narrow what is reported, not what is read of an install."""
     scope = Scope(tuple(paths))
     revision = Revision(tree, options, {} if cache is None else cache)
-    roots = [root for root in revision.roots if not paths or any(map(scope.holds, revision.files(root)))]
+    roots = [root for root in revision.install_ids if not paths or any(map(scope.holds, revision.files(root)))]
     installs = revision.installs(roots)
-    comparisons = [revision.weigh(compare(Install(i.root, i.chart), i, auditing=True)) for i in installs]
+    comparisons = [revision.with_evidence(compare(Install(*i.id), i, auditing=True)) for i in installs]
     unread = [entry for install in installs for entry in install.unread]
     return replace(_judged(comparisons, unread, options.settings, scope), auditing=True)
 
 
+def _order(install: InstallId) -> tuple[str, bool, str]:
+    return install.root, install.format.packaged, install.format.name
+
+
 def _judged(comparisons: list[Comparison], unread: list[Unread], settings: Settings, scope: Scope) -> Review:
-    fixtures = [c for c in comparisons if is_fixture((c.head.root, c.head.chart)) and not scope.names_fixture]
+    fixtures = [c for c in comparisons if is_fixture(c.head.root) and not scope.names_fixture]
     real = [comparison for comparison in comparisons if comparison not in fixtures]
     findings = [finding for c in real for finding in scope.findings(c, run_checks(c))]
     narrowed = [scope.narrow(comparison, settings) for comparison in real]

@@ -6,13 +6,15 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from bot.base.prose import code
-from bot.inputs.layout import Layout, Root, Values, is_fixture, runs_this_source
+from bot.inputs.context import Values
+from bot.inputs.formats import Catalog
+from bot.inputs.layout import is_fixture, runs_this_source
 from bot.inputs.markers import with_markers
 from bot.inputs.objects.crds import custom_kinds
 from bot.model.comparison import Comparison
 from bot.model.kinds import Kind
 from bot.model.needs import ParseCache
-from bot.model.rbac import Install
+from bot.model.rbac import Install, InstallId
 from bot.settings.file import SETTINGS_PATH, Settings, read_settings
 from bot.trees.tree import Tree
 
@@ -33,23 +35,20 @@ class Revision:
         settings = options.settings
         self.tree, self.evidence, self.progress, self.cache = tree, options.evidence, options.progress, cache
         self.values = replace(options.values, repository_files=settings.values)
-        self.layout = Layout(tree, settings.ignores)
-        self.roots = [
-            (folder, chart)
-            for folder, chart in self.layout.roots
-            if not (chart and folder and settings.ignores(folder))
-        ]
+        self._catalog = Catalog(tree, settings.ignores)
+        self.install_ids = self._catalog.ids
 
-    def files(self, root: Root) -> set[str]:
-        return self.layout.files(root, self.values)
+    def files(self, install_id: InstallId) -> set[str]:
+        """Return every path whose change can change the install."""
+        return self._catalog.files(install_id, self.values)
 
-    def installs(self, roots: Iterable[Root], changed: Collection[str] = ()) -> list[Install]:
+    def installs(self, ids: Iterable[InstallId], changed: Collection[str] = ()) -> list[Install]:
         """Workloads only tie programs to roles, so they are read only where there can be a program."""
         programs = self.evidence and any(path.endswith(("Cargo.toml", "go.mod")) for path in self.tree.paths)
         found = []
-        for root in roots:
-            self.progress(f"Reading {root[0] or '.'}")
-            install = self.layout.read(root, self.values, programs and runs_this_source(root), changed)
+        for install_id in ids:
+            self.progress(f"Reading {install_id.root or '.'}")
+            install = self._catalog.read(install_id, self.values, programs and runs_this_source(install_id), changed)
             if install.roles or install.bindings or install.unread:
                 found.append(with_markers(install, self.tree))
         return found
@@ -65,15 +64,17 @@ class Revision:
     def kinds(self) -> tuple[Kind, ...]:
         return tuple(custom_kinds(self.tree))
 
-    def weigh(self, comparison: Comparison, base: "Revision | None" = None, source_changed: bool = False) -> Comparison:
+    def with_evidence(
+        self, comparison: Comparison, base: "Revision | None" = None, source_changed: bool = False
+    ) -> Comparison:
         """The comparison with this revision's CRDs and the evidence of both sides, if anything could have changed."""
         head = comparison.head
         same_loads = [load.account for load in head.workloads] == [load.account for load in comparison.base.workloads]
-        if is_fixture((head.root, head.chart)):
+        if is_fixture(head.root):
             return comparison
         if comparison.added:
             comparison = replace(comparison, kinds=self.kinds)
-        if not runs_this_source((head.root, head.chart)):
+        if not runs_this_source(head.id):
             return comparison
         if not self.evidence or (same_loads and not (comparison.changes or comparison.bindings or source_changed)):
             return comparison

@@ -21,7 +21,7 @@ class Scope:
     @property
     def names_fixture(self) -> bool:
         """Whoever asks for a test folder wants it checked."""
-        return any(is_fixture((path, False)) for path in self.paths)
+        return any(is_fixture(path) for path in self.paths)
 
     def reports(self, unread: Unread) -> bool:
         return self.holds(unread.place.path, *unread.inputs)

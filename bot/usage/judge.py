@@ -86,7 +86,7 @@ def judge(
 
 def _missing(holders: Sequence[gaps.Holder], install: Install, source: Source) -> tuple[Gap, ...]:
     found = list(gaps.missing(holders, gaps.Holder.wanted))
-    companions = Companions(source.tree, install.root) if found and install.chart else None
+    companions = Companions(source.tree, install.root) if found and install.format.packaged else None
     return tuple(gap for gap in found if not (companions and companions.grant(gap.grant)))
 
 

@@ -66,7 +66,7 @@ def tenants(install: Install, programs: Sequence[Program]) -> dict[str, Tenants]
 
 def _patched(install: Install) -> Iterator[Workload]:
     """Among plain manifests, a second workload of one name is a Kustomize patch: its containers join the first's."""
-    if install.chart:
+    if install.format.assembled:
         yield from install.workloads
         return
     namesakes: dict[tuple[str, str], list[Workload]] = {}

@@ -29,7 +29,7 @@ from bot.inputs.objects.read import Reader
 from bot.inputs.yaml.documents import read_documents
 from bot.inputs.yaml.merged import Merger, Slot
 from bot.inputs.yaml.traced import Spot
-from bot.model.rbac import Install, Place, Unread
+from bot.model.rbac import Install, InstallId, Place, Unread
 from bot.trees.tree import Tree
 
 _PYTHON_FRAMES = 6_000
@@ -39,10 +39,16 @@ _CHANGES_VALUES = re.compile(
 
 
 def read_chart(
-    tree: Tree, folder: str, given: Map, api_versions: Sequence[str], workloads: bool, changed: Collection[str] = ()
+    tree: Tree,
+    chart: InstallId,
+    given: Map,
+    api_versions: Sequence[str],
+    workloads: bool,
+    changed: Collection[str] = (),
 ) -> Install:
     """`given` are the user's values. A `changed` template is rendered even if it does not look like RBAC."""
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _PYTHON_FRAMES))
+    folder = chart.root
     loader = Loader(tree)
     reader = Reader(loader.text, objects.NAMESPACE)
     described = posixpath.join(folder, "Chart.yaml")
@@ -55,7 +61,7 @@ def read_chart(
     for problem in loader.absent:  # With no inputs, a review reports it only when the dependency itself changes.
         place = Place(problem.path or described, problem.line)
         reader.unread[place, str(problem)] = Unread(place, str(problem))
-    return reader.install(folder, chart=True)
+    return reader.install(chart)
 
 
 class _Release:

@@ -13,7 +13,20 @@ from bot.inputs.objects.workloads import other_users, workloads
 from bot.inputs.yaml.comments import Commentary, explanation
 from bot.inputs.yaml.documents import BINDINGS, ROLES, WORKLOADS
 from bot.inputs.yaml.merged import Slot
-from bot.model.rbac import Account, Binding, Hook, Install, Label, Place, Ref, Role, Selector, Unread, Workload
+from bot.model.rbac import (
+    Account,
+    Binding,
+    Hook,
+    Install,
+    InstallId,
+    Label,
+    Place,
+    Ref,
+    Role,
+    Selector,
+    Unread,
+    Workload,
+)
 
 _RBAC_GROUPS = ("", "rbac.authorization.k8s.io", "authorization.openshift.io")
 
@@ -32,9 +45,9 @@ class Reader:
         self.permissions = 0
         self._problems: list[Unreadable] = []
 
-    def install(self, root: str, chart: bool) -> Install:
+    def install(self, install_id: InstallId) -> Install:
         found = self.roles, self.bindings, self.accounts, self.workloads, self.unread.values()
-        return Install(root, chart, *map(tuple, found))  # type: ignore[arg-type]
+        return Install(*install_id, *map(tuple, found))  # type: ignore[arg-type]
 
     def refuse(self, path: str, problem: Unreadable, inputs: Iterable[str] = ()) -> None:
         place, reason = Place(problem.path or path, problem.line), str(problem)

@@ -4,7 +4,7 @@ import subprocess
 
 import yaml
 
-from bot.inputs.layout import Values
+from bot.inputs.context import Values
 from tests import oracles
 from tests.charts import read_installs, tree, write
 

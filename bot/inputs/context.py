@@ -1,0 +1,21 @@
+"""What a format is told besides the tree: the user's values, and the files that other formats have taken."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Values:
+    """What Helm is given besides the chart."""
+
+    repository_files: tuple[str, ...] = ()  # paths in the tree, from the settings
+    files: tuple[tuple[str, str], ...] = ()  # name and content
+    sets: tuple[str, ...] = ()
+    api_versions: tuple[str, ...] = ()
+
+
+@dataclass
+class Claims:
+    """Files that are not plain manifests, because another format reads them. Any number of installs may claim one."""
+
+    files: set[str] = field(default_factory=set)
+    if_templated: set[str] = field(default_factory=set)  # without a template action, these are also plain manifests
