@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bot.cli.arguments import UsageError
+from bot.evidence.languages import SOURCE
 from bot.trees.folder import read_folder
 from bot.trees.git import GitError, Repository
 from bot.trees.tree import Tree
@@ -49,11 +50,11 @@ class Workspace:
             commit = self.repository.commit(revision or "HEAD")
             return self.repository.tree(commit), commit
         if not self._checkout:
-            return read_folder(self.folder), None
+            return read_folder(self.folder, SOURCE), None
         try:
-            return self.repository.work_tree(self.root), self.repository.commit("HEAD")
+            return self.repository.work_tree(self.root, SOURCE), self.repository.commit("HEAD")
         except GitError:  # There is no commit yet.
-            return self.repository.work_tree(self.root), None
+            return self.repository.work_tree(self.root, SOURCE), None
 
     def sides(self, base: str, head: str | None) -> Sides:
         """A name that is both a revision and a folder, such as `main` or `docs`, is the revision."""
@@ -62,7 +63,7 @@ class Workspace:
         except GitError:
             folders = [self._folder(name) for name in (base, head) if name is not None]
             if all(folders):
-                old, *new = (read_folder(folder) for folder in folders if folder)
+                old, *new = (read_folder(folder, SOURCE) for folder in folders if folder)
                 return Sides(old, new[0] if new else self.tree(None)[0], old)
             if any(folders):
                 raise UsageError(
@@ -72,7 +73,7 @@ class Workspace:
         start = self.repository.merge_base(tip, head_commit)
         old = self.repository.tree(start)
         top = self.repository.work_folder() if head is None else None
-        new_tree = self.repository.work_tree(top) if top else self.repository.tree(head_commit)
+        new_tree = self.repository.work_tree(top, SOURCE) if top else self.repository.tree(head_commit)
         return Sides(old, new_tree, old if start == tip else self.repository.tree(tip))
 
     def _folder(self, name: str) -> Path | None:

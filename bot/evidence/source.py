@@ -2,39 +2,32 @@
 
 from dataclasses import dataclass, field
 
+from bot.evidence.languages import languages_of
 from bot.inputs.objects.crds import custom_kinds
 from bot.model.kinds import Kind, builtin_kinds
 from bot.model.needs import ParseCache, Program
-from bot.trees.inputs import VENDORED
 from bot.trees.tree import Tree
 
 
 @dataclass(frozen=True)
-class Source:
+class Codebase:
     programs: tuple[Program, ...] = ()
     kinds: tuple[Kind, ...] = ()  # the built-in kinds, then the repository's own
     tree: Tree = field(default_factory=Tree, compare=False)
 
 
-def read_source(tree: Tree, cache: ParseCache) -> Source:
-    """A reader, with its grammar, is imported only for a repository that has its language."""
-    manifests = {
-        path.rpartition("/")[2]
-        for path in tree.paths
-        if path.endswith(("Cargo.toml", "go.mod")) and not VENDORED.search(path)
-    }
-    if not manifests & {"Cargo.toml", "go.mod"}:
-        return Source()
+def read_source(tree: Tree, cache: ParseCache) -> Codebase:
+    """Return the tree's programs, and the kinds that Kubernetes, the tree's CRDs and those programs define."""
+    languages = languages_of(tree)
+    if not languages:
+        return Codebase()
     kinds = [*builtin_kinds(), *custom_kinds(tree)]
     programs: list[Program] = []
-    if "Cargo.toml" in manifests:
-        from bot.evidence.rust.programs import programs as rust_programs
+    for language in languages:
+        programs += language.programs(tree, kinds, cache)
 
-        programs += rust_programs(tree, kinds, cache)
-    if "go.mod" in manifests:
-        from bot.evidence.go.programs import programs as go_programs
-
-        programs += go_programs(tree, kinds, cache)
     known = {(kind.group, kind.resource) for kind in kinds}
-    kinds += dict.fromkeys(k for program in programs for k in program.kinds if (k.group, k.resource) not in known)
-    return Source(tuple(programs), tuple(kinds), tree)
+    only_in_code: list[Kind] = []
+    for program in programs:
+        only_in_code += [kind for kind in program.kinds if (kind.group, kind.resource) not in known]
+    return Codebase(tuple(programs), (*kinds, *dict.fromkeys(only_in_code)), tree)

@@ -10,6 +10,7 @@ from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from typing import IO, NamedTuple
 
+from bot.evidence.languages import SOURCE
 from bot.github.cache import Blobs, pack
 from bot.github.errors import CannotReview
 from bot.github.repository import Json, Repository
@@ -56,7 +57,7 @@ class Trees:
     async def whole(self, commit: str) -> Tree:
         """The tree with all that a review may read."""
         tree = await self.outline(commit)
-        await self.load(commit, tree, await asyncio.to_thread(inputs, tree))
+        await self.load(commit, tree, await asyncio.to_thread(inputs, tree, SOURCE))
         return tree
 
     async def load(self, commit: str, tree: Tree, paths: Iterable[str]) -> None:
@@ -105,7 +106,7 @@ class Trees:
 def matters(changed: Collection[str], tree: Tree) -> bool:
     """Whether a review of this outline could read a changed file. One that is too large counts: it is reported."""
     weightless = Tree({path: entry._replace(size=0) for path, entry in tree.entries.items()}, tree.blobs)
-    return not inputs(weightless).isdisjoint(changed)
+    return not inputs(weightless, SOURCE).isdisjoint(changed)
 
 
 def _unpack(file: IO[bytes], wanted: Mapping[str, int]) -> dict[str, bytes]:

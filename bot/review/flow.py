@@ -7,6 +7,7 @@ from bot.base.prose import code
 from bot.checks.registry import run_checks
 from bot.compare.changes import compare
 from bot.compare.pairing import pair_installs
+from bot.evidence.languages import SOURCE
 from bot.inputs.layout import is_fixture, runs_this_source
 from bot.model.comparison import Comparison
 from bot.model.findings import SEVERITIES
@@ -17,7 +18,6 @@ from bot.review.copies import Copies
 from bot.review.revision import Options, Revision
 from bot.review.scope import Scope
 from bot.settings.file import SETTINGS_PATH, Settings
-from bot.trees.inputs import SOURCE
 from bot.trees.tree import Tree
 
 __all__ = ["Options", "audit", "review"]

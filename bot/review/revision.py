@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from bot.base.prose import code
+from bot.evidence.languages import BUILD_FILES
 from bot.inputs.context import Values
 from bot.inputs.formats import Catalog
 from bot.inputs.layout import is_fixture, runs_this_source
@@ -19,7 +20,7 @@ from bot.settings.file import SETTINGS_PATH, Settings, read_settings
 from bot.trees.tree import Tree
 
 if TYPE_CHECKING:
-    from bot.evidence.source import Source
+    from bot.evidence.source import Codebase
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Revision:
 
     def installs(self, ids: Iterable[InstallId], changed: Collection[str] = ()) -> list[Install]:
         """Workloads only tie programs to roles, so they are read only where there can be a program."""
-        programs = self.evidence and any(path.endswith(("Cargo.toml", "go.mod")) for path in self.tree.paths)
+        programs = self.evidence and any(path.endswith(BUILD_FILES) for path in self.tree.paths)
         found = []
         for install_id in ids:
             self.progress(f"Reading {install_id.root or '.'}")
@@ -54,7 +55,7 @@ class Revision:
         return found
 
     @cached_property
-    def source(self) -> "Source":
+    def source(self) -> "Codebase":
         from bot.evidence.source import read_source
 
         self.progress("Reading the source")

@@ -12,6 +12,7 @@ from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from typing import Any
 
+from bot.evidence.languages import LANGUAGES
 from bot.github.errors import CannotReview, TryLater
 
 SECONDS = 120
@@ -20,7 +21,7 @@ PROCESSES = 4
 
 # Forking the server itself would copy its threads' locks, and spawning would repeat every import.
 _context = multiprocessing.get_context("forkserver")
-_LAZILY_IMPORTED = ["bot.usage.judge", "bot.evidence.rust.programs", "bot.evidence.go.programs"]
+_LAZILY_IMPORTED = ["bot.usage.judge", *(language.load for language in LANGUAGES)]
 _context.set_forkserver_preload(["bot.cli", "bot.github.work", __name__, *_LAZILY_IMPORTED])
 
 

@@ -1,6 +1,7 @@
 """A tree read from the disk."""
 
 import os
+import re
 import stat
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -9,8 +10,11 @@ from bot.trees.inputs import inputs
 from bot.trees.tree import Entry, Tree, blob_hash
 
 
-def read_folder(root: Path, paths: Iterable[str] | None = None) -> Tree:
-    """The folder's files, or these among them. A link is recorded as a link and never followed."""
+def read_folder(root: Path, source: re.Pattern[str], paths: Iterable[str] | None = None) -> Tree:
+    """The folder's files, or these among them. A link is recorded as a link and never followed.
+
+    Only manifests, charts and the paths that `source` finds have their content read.
+    """
     entries: dict[str, Entry] = {}
     blobs: dict[str, bytes] = {}
 
@@ -27,7 +31,7 @@ def read_folder(root: Path, paths: Iterable[str] | None = None) -> Tree:
             store(path, os.fsencode(os.readlink(root / path)), True)
         elif stat.S_ISREG(status.st_mode):
             entries[path] = Entry(f"{status.st_size} bytes, not read", status.st_size)
-    for path in inputs(Tree(entries, blobs)):
+    for path in inputs(Tree(entries, blobs), source):
         if not entries[path].link and os.access(root / path, os.R_OK):
             store(path, (root / path).read_bytes(), False)
     return Tree(entries, blobs)

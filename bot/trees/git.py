@@ -1,6 +1,7 @@
 """Trees read from a local git repository."""
 
 import os
+import re
 import subprocess
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -61,10 +62,10 @@ class Repository(Mapping[str, bytes]):
         bare, *top = os.fsdecode(self.git("rev-parse", "--is-inside-work-tree", "--show-cdup")).split("\n")
         return Path(os.path.normpath(self.folder.resolve() / top[0])) if bare == "true" else None
 
-    def work_tree(self, top: Path) -> Tree:
+    def work_tree(self, top: Path, source: re.Pattern[str]) -> Tree:
         """What is on the disk, less what git ignores."""
         listed = Repository(top).git("ls-files", "-z", "--cached", "--others", "--exclude-standard")
-        return read_folder(top, os.fsdecode(listed).split("\0")[:-1])
+        return read_folder(top, source, os.fsdecode(listed).split("\0")[:-1])
 
     def __getitem__(self, blob: str) -> bytes:
         if blob not in self._blobs:

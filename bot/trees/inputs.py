@@ -7,7 +7,6 @@ from bot.base import limits
 from bot.trees.tree import Tree
 
 MANIFEST = re.compile(r"\.(?:ya?ml|json)$", re.IGNORECASE)
-SOURCE = re.compile(r"\.(?:rs|go)$|(?:^|/)(?:Cargo\.(?:toml|lock)|go\.mod|(?:Docker|Container)file[^/]*)$")
 VENDORED = re.compile(r"(?:^|/)(?:vendor|node_modules|\.git)/")
 CHART_FILE = re.compile(r"Chart(?:[.-][\w.-]+)?\.ya?ml(?:\.\w+)?")
 
@@ -26,10 +25,13 @@ def chart_folders(tree: Tree) -> set[str]:
     return {folder for folder in folders if not VENDORED.search(folder + "/")}
 
 
-def inputs(tree: Tree) -> set[str]:
-    """The paths whose content a review may ask for. The tree must already hold the content of its links."""
+def inputs(tree: Tree, source: re.Pattern[str]) -> set[str]:
+    """The paths whose content a review may ask for. `source` finds those of programs.
+
+    The tree must already hold the content of its links.
+    """
     paths = {
-        path for path in tree.paths if (MANIFEST.search(path) or SOURCE.search(path)) and not VENDORED.search(path)
+        path for path in tree.paths if (MANIFEST.search(path) or source.search(path)) and not VENDORED.search(path)
     }
     for path, entry in tree.entries.items():
         if entry.link:

@@ -5,7 +5,8 @@ from dataclasses import replace
 from types import MappingProxyType
 
 from bot.base.prose import code, series
-from bot.evidence.source import Source
+from bot.evidence.languages import ANY_LANGUAGE
+from bot.evidence.source import Codebase
 from bot.model import cluster
 from bot.model.coverage import access, identity
 from bot.model.rbac import Grant, Install, Permission, Ref, Role
@@ -19,12 +20,12 @@ from bot.usage.reasons import cite
 from bot.usage.requests import Requests
 from bot.usage.ties import Tenants, tenants
 
-NO_SOURCE = "The repository has no Rust or Go program, so the use of every permission is unknown."
+NO_SOURCE = f"The repository has no {ANY_LANGUAGE} program, so the use of every permission is unknown."
 
 
 def judge(
     install: Install,
-    source: Source,
+    source: Codebase,
     removed: Sequence[Permission] = (),
     renamed: Mapping[Ref, Ref] = MappingProxyType({}),
 ) -> Usage:
@@ -42,7 +43,7 @@ def judge(
     accounts = tenants(install, source.programs)
     own = [here for here in accounts.values() if any(run.own for run in here.runs)]
     if not own:
-        notice = f"No workload in {where} runs a Rust or Go program of this repository, so usage there is unknown."
+        notice = f"No workload in {where} runs a {ANY_LANGUAGE} program of this repository, so usage there is unknown."
         return Usage(notices=(notices or (notice,)) if install.roles else ())
 
     bound = {
@@ -84,7 +85,7 @@ def judge(
     )
 
 
-def _missing(holders: Sequence[gaps.Holder], install: Install, source: Source) -> tuple[Gap, ...]:
+def _missing(holders: Sequence[gaps.Holder], install: Install, source: Codebase) -> tuple[Gap, ...]:
     found = list(gaps.missing(holders, gaps.Holder.wanted))
     companions = Companions(source.tree, install.root) if found and install.format.packaged else None
     return tuple(gap for gap in found if not (companions and companions.grant(gap.grant)))
@@ -101,7 +102,7 @@ def _requests(served: Sequence[Tenants], install: Install) -> Requests:
 
 
 def _audience(
-    role: Role, install: Install, accounts: Mapping[str, Tenants], bound: Mapping[str, list[Bound]], source: Source
+    role: Role, install: Install, accounts: Mapping[str, Tenants], bound: Mapping[str, list[Bound]], source: Codebase
 ) -> Audience:
     subjects = list(dict.fromkeys(identity(binding.subject) for binding in access(install).reach(role)))
     served = [accounts[ref.name] for ref in subjects if ref.kind == "ServiceAccount" and ref.name in accounts]

@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 from bot.cli import main
+from bot.evidence.languages import SOURCE
 from bot.fix.template import Unsafe
 from bot.fix.write import write_files
 from bot.trees.folder import read_folder
@@ -111,12 +112,12 @@ def test_nothing_is_written_through_a_link_or_outside_the_tree(tmp_path, path):
     write(tmp_path, {"outside/a.yaml": "old", "repo/a.yaml": "old", "repo/link": Link("../outside")})
     before = contents(tmp_path)
     with pytest.raises(Unsafe, match="link"):
-        write_files(tmp_path / "repo", read_folder(tmp_path / "repo"), {"a.yaml": b"new", path: b"new"})
+        write_files(tmp_path / "repo", read_folder(tmp_path / "repo", SOURCE), {"a.yaml": b"new", path: b"new"})
     assert contents(tmp_path) == before
 
 
 def test_a_file_that_was_saved_meanwhile_is_not_overwritten(tmp_path):
-    planned_on = read_folder(write(tmp_path, {"a.yaml": "old"}))
+    planned_on = read_folder(write(tmp_path, {"a.yaml": "old"}), SOURCE)
     write(tmp_path, {"a.yaml": "newer"})
     with pytest.raises(Unsafe, match="has changed since it was read"):
         write_files(tmp_path, planned_on, {"a.yaml": b"new"})
@@ -132,5 +133,7 @@ def test_a_failure_halfway_undoes_what_was_written(tmp_path, monkeypatch):
 
     monkeypatch.setattr(os, "replace", full_disk)
     with pytest.raises(OSError, match="No space"):
-        write_files(tmp_path, read_folder(tmp_path), {"a.yaml": b"1", "b.yaml": b"2", "c.yaml": None, "d.yaml": b"4"})
+        write_files(
+            tmp_path, read_folder(tmp_path, SOURCE), {"a.yaml": b"1", "b.yaml": b"2", "c.yaml": None, "d.yaml": b"4"}
+        )
     assert contents(tmp_path) == before

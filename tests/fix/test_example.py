@@ -7,6 +7,7 @@ from shutil import copytree
 import yaml
 
 from bot.cli import main
+from bot.evidence.languages import SOURCE
 from bot.evidence.source import read_source
 from bot.trees.folder import read_folder
 from tests import oracles
@@ -64,7 +65,7 @@ def test_every_call_of_the_example_is_allowed_after_the_fix_and_what_went_is_ref
     assert status("GET", f"{core}/pods?fieldSelector=status.phase%3DRunning") == 200
     assert status("PATCH", f"{own}/caches/demo/status", {"status": {"ready": 0}}, MERGE) == 200
 
-    (program,) = read_source(read_folder(repository), {}).programs
+    (program,) = read_source(read_folder(repository, SOURCE), {}).programs
     assert program.needs
     for need in program.needs:
         resource, _, subresource = need.resource.partition("/")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.evidence.source import Source
+from bot.evidence.source import Codebase
 from bot.model.needs import Need, Program, Site
 from bot.model.purpose import Purpose
 from bot.usage.judge import judge
@@ -32,4 +32,4 @@ WEBHOOK = (need("get", "secrets", "webhook"), need("update", "secrets", "webhook
 def test_a_gated_request_counts_where_the_account_looks_made_for_it(rules, needs, missing):
     install = audited(operator(rule("pods", "get") + rules, ""), evidence=True).installs[0].head
     program = Program(("widget-operator",), "Go", SITE, (need("get", "pods"), *needs))
-    assert [f"{gap.grant.verb} {gap.grant.resource}" for gap in judge(install, Source((program,))).missing] == missing
+    assert [f"{gap.grant.verb} {gap.grant.resource}" for gap in judge(install, Codebase((program,))).missing] == missing
