@@ -39,8 +39,8 @@ class Report:
 
 
 def grant(permission: Row) -> str:
-    target = permission["url"] or permission["resource"]
-    if permission["group"]:
+    target = permission.get("url") or permission["resource"]
+    if permission.get("group"):
         target = f"{permission['group']}:{target}"
     return f"{target} {permission['verb']}"
 
