@@ -1,13 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint demo
+# Tests of one file share its servers, so they stay on one core.
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+.PHONY: run test test-pure lint demo
 
 run: .venv/installed
 	$(BIN)/rbac-bot serve
 
 test: .venv/installed-dev
-	$(BIN)/pytest
+	$(PYTEST)
+
+test-pure: .venv/installed-dev
+	ORACLES=off $(PYTEST) -rfE --ignore tests/github --ignore tests/server --ignore tests/test_package.py
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

@@ -21,8 +21,10 @@ TABLE = Path(__file__).parent.parent / "bot/model/kinds.json"
 
 def discover(get: Callable[[str], Any]) -> Iterator[Kind]:
     """`get` returns the JSON at a path of the server."""
-    versions = [(group["name"], version) for group in get("/apis")["groups"] for version in group["versions"]]
-    for group, path in [("", "/api/v1"), *((group, f"/apis/{version['groupVersion']}") for group, version in versions)]:
+    paths = [("", "/api/v1")]
+    for described in get("/apis")["groups"]:
+        paths += [(described["name"], f"/apis/{version['groupVersion']}") for version in described["versions"]]
+    for group, path in paths:
         served = get(path)["resources"]
         for entry in served:
             name = entry["name"]

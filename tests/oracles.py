@@ -15,9 +15,16 @@ def absent(what):
     return pytest.fail(message) if os.environ.get("CI") else pytest.skip(message)
 
 
+def skip_if_turned_off():
+    if os.environ.get("ORACLES") == "off":
+        pytest.skip("only the pure tests were asked for")
+
+
 def program(name):
+    skip_if_turned_off()
     return shutil.which(name, path=f"{HOME / 'tools/bin'}{os.pathsep}{os.environ['PATH']}") or absent(name)
 
 
 def file(name):
+    skip_if_turned_off()
     return HOME / name if (HOME / name).exists() else absent(name)

@@ -27,7 +27,30 @@ def test_the_readme_shows_what_the_example_gets():
     assert [line for line in shown if line not in posted] == []
 
 
+LIMIT_ROWS = {
+    "FILE_BYTES": ("A file", "{} MiB"),
+    "ARCHIVE_BYTES": ("A chart's archives", "{} MiB"),
+    "ARCHIVE_FILES": ("A chart's archives", "{} files"),
+    "SUBCHARTS": ("Subcharts", "{}"),
+    "INCLUDE_DEPTH": ("Include depth", "{}"),
+    "TEMPLATE_BYTES": ("A template", "{} MiB"),
+    "TEMPLATE_ACTIONS": ("A template", "{} actions"),
+    "TEMPLATE_STEPS": ("Steps for one template", "{} at first"),
+    "OVERRUNS": ("Steps for one template", "once {} templates"),
+    "OUTPUT_BYTES": ("Output of one template", "{} MiB"),
+    "RENDERINGS": ("Renderings of one template", "{}"),
+    "YAML_DEPTH": ("YAML depth", "{}"),
+    "YAML_NODES": ("Values in one YAML document", "{}"),
+    "PERMISSIONS": ("Permissions in one install", "{}"),
+}
+"""For each limit: how its row in the manual begins, and how that row words the value."""
+
+
 @pytest.mark.parametrize("name", [name for name in vars(limits) if name.isupper()])
-def test_each_limit_is_stated(name):
-    value, table = getattr(limits, name), (PROJECT / "docs/charts.md").read_text().partition("## Limits")[2]
-    assert (f" {value >> 20} MiB" if name.endswith("BYTES") else f" {value:,} ") in table
+def test_each_limit_is_stated_in_its_own_row(name):
+    label, wording = LIMIT_ROWS[name]
+    value = getattr(limits, name)
+    stated = wording.format(value >> 20 if name.endswith("BYTES") else f"{value:,}")
+    tables = "\n".join(page.read_text().partition("## Limits")[2] for page in PAGES)
+    (cell,) = re.findall(rf"^\| {re.escape(label)}(?:,[^|]*)? \|( .* )\|$", tables, re.MULTILINE)
+    assert re.search(rf" {re.escape(stated)}[,;]? ", cell)
