@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 _TEST = re.compile(r"#!?\[\s*(?:(?:\w+::)*(?:test|rstest|bench)\b|cfg\(\s*(?:all\((?:[^()]*,)?\s*)?test\s*[,)])")
-_GATE = re.compile(r"#!?\[\s*cfg\((?!\s*(?:not\(test\)|unix)\s*\))" + r'(?:\s*feature\s*=\s*"([\w-]+)"\s*\))?')
+_CFG = re.compile(r"#!?\[\s*cfg\((?!\s*(?:not\(test\)|unix)\s*\))" + r'(?:\s*feature\s*=\s*"([\w-]+)"\s*\))?')
 _COMMAND = re.compile(r"\b(?:Subcommand|Parser|StructOpt|FromArgs)\s*[,)]")
 _CUSTOM_RESOURCE = re.compile(r"\b(?:kube|crd)\s*\(")
 _STRING_OR_SETTING = re.compile(r'r(#+)".*?(?:"\1|\Z)|"(?:[^"\\]|\\.)*+"|\b(\w+)\s*=\s*"((?:[^"\\]|\\.)*+)"', re.DOTALL)
@@ -16,21 +16,31 @@ def is_test(attributes: Iterable[str]) -> bool:
 
 
 def features(attributes: Iterable[str]) -> tuple[str, ...]:
-    """The features that the item is built with. A `cfg` of any other form stands for itself, and is never on."""
-    return tuple(found[1] or attribute for attribute in attributes if (found := _GATE.match(attribute)))
+    """Return the features that the item is built with. Any other `cfg` stands for itself, and is never on."""
+    required = []
+    for attribute in attributes:
+        if cfg := _CFG.match(attribute):
+            required.append(cfg[1] or attribute)
+    return tuple(required)
 
 
 def is_command(attributes: Iterable[str]) -> bool:
+    """Return whether the item derives a parser of the command line."""
     return any(_COMMAND.search(attribute) for attribute in attributes)
 
 
 def settings(attributes: Iterable[str]) -> dict[str, str]:
-    """Each `key = "value"`."""
-    return {key: value for attribute in attributes for _, key, value in _STRING_OR_SETTING.findall(attribute) if key}
+    """Return each `key = "value"` that is not itself inside a string."""
+    found = {}
+    for attribute in attributes:
+        for _, key, value in _STRING_OR_SETTING.findall(attribute):
+            if key:
+                found[key] = value
+    return found
 
 
 def custom_resource(spec: str, attributes: Iterable[str]) -> tuple[str, str, str] | None:
-    """The type's name, the group and the plural, from `#[kube(..)]` or `#[versioned(crd(..))]` on a spec struct."""
+    """Return the type's name, group and plural, from `#[kube(..)]` or `#[versioned(crd(..))]` on a spec struct."""
     found = settings(attribute for attribute in attributes if _CUSTOM_RESOURCE.search(attribute))
     if "group" not in found:
         return None
@@ -40,7 +50,11 @@ def custom_resource(spec: str, attributes: Iterable[str]) -> tuple[str, str, str
 
 
 def inherited(attributes: Iterable[str]) -> tuple[str, ...]:
-    return next((tuple(match[1].split("::")) for match in map(_INHERIT.search, attributes) if match), ())
+    """Return the path in `#[resource(inherit = ..)]`, or an empty one."""
+    for attribute in attributes:
+        if match := _INHERIT.search(attribute):
+            return tuple(match[1].split("::"))
+    return ()
 
 
 def default_plural(kind: str) -> str:

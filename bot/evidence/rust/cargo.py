@@ -37,20 +37,15 @@ class Package:
 
 
 def packages(tree: Tree) -> Iterator[Package]:
+    """Yield each package of the repository that is not vendored."""
     locks: dict[str | None, Lock] = {}
-    manifests = {
-        posixpath.dirname(path): _toml(tree, path)
-        for path in tree.paths
-        if posixpath.basename(path) == "Cargo.toml" and not VENDORED.search(path)
-    }
+    manifests = _manifests(tree)
     for folder, manifest in manifests.items():
         name = _table(manifest, "package").get("name")
         if not isinstance(name, str):
             continue
-        above = list(_ancestors(folder))
-        shared = next((_table(manifests[up], "workspace") for up in above if "workspace" in manifests.get(up, ())), {})
-        declared = dict(_dependencies(manifest, _table(shared, "dependencies")))
-        lock_path = next((path for up in above if (path := posixpath.join(up, "Cargo.lock")) in tree.entries), None)
+        declared = dict(_dependencies(manifest, _workspace_dependencies(folder, manifests)))
+        lock_path = _nearest_lock_file(tree, folder)
         if lock_path not in locks:
             locks[lock_path] = _lock(tree, lock_path)
         lock = locks[lock_path]
@@ -58,13 +53,13 @@ def packages(tree: Tree) -> Iterator[Package]:
         library = _table(manifest, "lib")
         root = _inside(folder, library.get("path", "src/lib.rs"))
         yield Package(
-            name,
-            folder,
-            (crate_name(str(library.get("name", name))), root) if root in tree.entries else None,
-            {} if _NOT_SHIPPED.search(f"{folder}/") else _binaries(tree, folder, name, manifest),
-            {alias: package for alias, (package, _) in declared.items()},
-            replace(lock, versions=required | lock.versions),
-            _default_features(dict(_table(manifest, "features"))),
+            name=name,
+            folder=folder,
+            library=(crate_name(str(library.get("name", name))), root) if root in tree.entries else None,
+            binaries={} if _NOT_SHIPPED.search(f"{folder}/") else _binaries(tree, folder, name, manifest),
+            dependencies={alias: package for alias, (package, _) in declared.items()},
+            lock=replace(lock, versions=required | lock.versions),
+            features=_default_features(dict(_table(manifest, "features"))),
         )
 
 
@@ -73,11 +68,38 @@ def crate_name(name: str) -> str:
 
 
 def version_of(text: str) -> Version:
+    """Return the first dotted number in the text, or an empty version."""
     found = re.search(r"\d{1,9}(?:\.\d{1,9})*", text)
     return tuple(map(int, found[0].split("."))) if found else ()
 
 
+def _manifests(tree: Tree) -> dict[str, dict[str, Any]]:
+    """Return each parsed Cargo.toml, by its folder."""
+    return {
+        posixpath.dirname(path): _toml(tree, path)
+        for path in tree.paths
+        if posixpath.basename(path) == "Cargo.toml" and not VENDORED.search(path)
+    }
+
+
+def _workspace_dependencies(folder: str, manifests: dict[str, dict[str, Any]]) -> dict[str, Any]:
+    """Return `[workspace.dependencies]` of the nearest workspace at or above the folder."""
+    for ancestor in _ancestors(folder):
+        if "workspace" in manifests.get(ancestor, ()):
+            return _table(_table(manifests[ancestor], "workspace"), "dependencies")
+    return {}
+
+
+def _nearest_lock_file(tree: Tree, folder: str) -> str | None:
+    for ancestor in _ancestors(folder):
+        path = posixpath.join(ancestor, "Cargo.lock")
+        if path in tree.entries:
+            return path
+    return None
+
+
 def _binaries(tree: Tree, folder: str, package: str, manifest: dict[str, Any]) -> dict[str, str]:
+    """Return each binary's root file by name: those that Cargo finds by itself, overridden by `[[bin]]`."""
     found = {package: _inside(folder, "src/main.rs")}
     below = _inside(folder, "src/bin")
     for path in tree.below(below):
@@ -92,14 +114,17 @@ def _binaries(tree: Tree, folder: str, package: str, manifest: dict[str, Any]) -
 
 
 def _default_features(declared: dict[str, Any]) -> frozenset[str]:
+    """Return the features that `default` turns on, directly or not. This consumes `declared`."""
     found = ["default"]
     for feature in found:
         brought = declared.pop(feature, None)
-        found += map(str, brought) if isinstance(brought, list) else ()
+        if isinstance(brought, list):
+            found += map(str, brought)
     return frozenset(found)
 
 
 def _dependencies(manifest: dict[str, Any], shared: dict[str, Any]) -> Iterator[tuple[str, tuple[str, Version]]]:
+    """Yield each dependency's name in code, with its package's name and the version asked for."""
     for section in (manifest, *_table(manifest, "target").values()):
         for name, spec in _table(section, "dependencies").items():
             if isinstance(spec, dict) and spec.get("workspace"):

@@ -39,31 +39,46 @@ Value: TypeAlias = str | list["Value"] | Record | None
 
 
 def values_of(closed: Closed, reach: Reach, enough: Callable[[Value], object]) -> list[Value]:
-    """Where a parameter keeps the value from being `enough`, its value for each way that the function is called."""
+    """Return the expression's value. If a parameter keeps that from being `enough`, return one for each caller."""
     found: list[Value] = []
-    todo: list[dict[Routine, Closed]] = [{}]
-    for chosen in todo:
-        evaluation = _Evaluation(reach.world, chosen)
-        value, routine = evaluation.value(closed, 0), evaluation.lacks_caller
-        edges = reach.callers.get(routine, []) if routine and not enough(value) else []
-        calls = [at for *_, at in edges if at and at.expr.op != "path" and at.routine not in (routine, *chosen)]
-        if routine and calls and len(calls) == len(edges) and len(todo) + len(calls) <= _CALLERS:
-            todo += [chosen | {routine: call} for call in calls]
-        else:
-            found.append(value)
+    todo: list[dict[Routine, Closed]] = [{}]  # each is a calling context: the call that is assumed for each routine
+    for context in todo:
+        evaluation = _Evaluation(reach.world, context)
+        value = evaluation.value(closed, 0)
+        routine = evaluation.lacks_caller
+        if routine and not enough(value):
+            calls = _call_sites(routine, reach, context)
+            if calls and len(todo) + len(calls) <= _CALLERS:
+                todo += [context | {routine: call} for call in calls]
+                continue
+        found.append(value)
     return found
 
 
+def _call_sites(routine: Routine, reach: Reach, context: Mapping[Routine, Closed]) -> list[Closed]:
+    """Return every call of a routine, or none if any use of it is recursive or does not show its arguments."""
+    calls = []
+    for edge in reach.callers.get(routine, ()):
+        at = edge.at
+        if at is None or at.expr.op == "path" or at.routine is routine or at.routine in context:
+            return []
+        calls.append(at)
+    return calls
+
+
 def whole_text(value: Value) -> str | None:
+    """Return the value if it is text with no unknown part."""
     return value if isinstance(value, str) and HOLE not in value else None
 
 
 def field_name(name: str) -> str:
-    """One spelling for a struct's `role_ref` and JSON's `roleRef`."""
+    """Return one spelling for a struct's `role_ref` and JSON's `roleRef`."""
     return name.replace("_", "").lower()
 
 
 class _Evaluation:
+    """Evaluates under one calling context. `lacks_caller` is a routine whose parameter that context did not give."""
+
     def __init__(self, world: World, callers: Mapping[Routine, Closed]) -> None:
         self.lacks_caller: Routine | None = None
         self._world = world
@@ -71,6 +86,7 @@ class _Evaluation:
         self._steps = 0
 
     def value(self, closed: Closed, depth: int) -> Value:
+        """Return the expression's value, or None if it is not a constant or takes too long to find."""
         expr, routine, scope = closed
         self._steps += 1
         self._world.budget.spend(1)
@@ -86,10 +102,9 @@ class _Evaluation:
             case "parameter":
                 return self._parameter(routine, int(expr.name), depth)
             case "list":
-                return [part(item) for item in expr.parts]
+                return list(map(part, expr.parts))
             case "struct":
-                fields = {field_name(init.name): part(init.parts[0]) for init in expr.parts}
-                return Record("".join(expr.type.path[-1:]), fields)
+                return self._struct(closed, depth)
             case "field":
                 owner = part(expr.parts[0])
                 return owner.fields.get(field_name(expr.name)) if isinstance(owner, Record) else None
@@ -98,17 +113,29 @@ class _Evaluation:
             case "block":
                 return self._block(closed, depth)
             case "macro":
-                return self._macro(closed, [part(argument) for argument in expr.parts], depth)
+                return self._macro(closed, list(map(part, expr.parts)), depth)
             case "path":
-                local = self._lookup(scope, expr.type.path[0]) if len(expr.type.path) == 1 else None
-                if local:
-                    return self.value(local.value, depth + 1) if local.value else None
-                return self._call(closed, expr, (), depth)
+                return self._path(closed, depth)
             case "call" if expr.parts[0].op == "path":
                 return self._call(closed, expr.parts[0], expr.parts[1:], depth)
             case "method":
                 return self._method(closed, depth)
         return None
+
+    def _struct(self, closed: Closed, depth: int) -> Record:
+        expr, routine, scope = closed
+        fields = {}
+        for init in expr.parts:
+            fields[field_name(init.name)] = self.value(Closed(init.parts[0], routine, scope), depth + 1)
+        return Record("".join(expr.type.path[-1:]), fields)
+
+    def _path(self, closed: Closed, depth: int) -> Value:
+        """Return the value of a variable, or else of a constant."""
+        path = closed.expr.type.path
+        local = self._lookup(closed.scope, path[0]) if len(path) == 1 else None
+        if local is None:
+            return self._call(closed, closed.expr, (), depth)
+        return self.value(local.value, depth + 1) if local.value else None
 
     def _lookup(self, scope: Local | None, name: str) -> Local | None:
         passed = 0
@@ -122,7 +149,7 @@ class _Evaluation:
         if call is None:
             self.lacks_caller = routine
             return None
-        arguments = call.expr.parts[call.expr.op == "call" :]
+        arguments = call.expr.parts[1:] if call.expr.op == "call" else call.expr.parts  # a receiver is `self`
         if len(arguments) != len(routine.function.parameters):
             return None
         return self.value(call._replace(expr=arguments[position]), depth + 1)
@@ -183,6 +210,7 @@ class _Evaluation:
         return Record(f".{expr.name}", {"0": receiver, **values})
 
     def _run(self, routines: list[Routine], arguments: list[Closed], depth: int) -> Value:
+        """Return the result of a function of the repository, if `routines` is just one."""
         function = routines[0].function if len(routines) == 1 else None
         if function is None or function.body is None or len(function.parameters) != len(arguments):
             return None
@@ -193,6 +221,7 @@ class _Evaluation:
         return self.value(Closed(function.body, routines[0], scope), depth + 1)
 
     def _macro(self, closed: Closed, values: list[Value], depth: int) -> Value:
+        """Return the text of `concat!` or `format!`, with `HOLE` for each part that is not a constant."""
         expr, routine, scope = closed
         texts = [value if isinstance(value, str) else HOLE for value in values]
         if expr.name in ("concat", "concatcp"):
@@ -219,12 +248,15 @@ def _bounded(text: str) -> str | None:
 
 
 def _names(pattern: Expr) -> list[str]:
-    own = [pattern.name] if pattern.op in ("bind", "mut") else []
-    return own + [name for part in pattern.parts for name in _names(part)]
+    """Return the variables that a pattern binds."""
+    names = [pattern.name] if pattern.op in ("bind", "mut") else []
+    for part in pattern.parts:
+        names += _names(part)
+    return names
 
 
 def _only_converts(function: Expr) -> bool:
-    """As `String::from`, or `|verb| verb.to_string()`."""
+    """Return whether a function keeps its argument's value, as `String::from` and `|verb| verb.to_string()` do."""
     if function.op == "path":
         return function.type.path[-1] in (*_CONVERSIONS, *_UNCHANGING)
     if function.op != "closure" or len(function.parts) != 2:

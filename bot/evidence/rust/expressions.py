@@ -38,6 +38,7 @@ class Lowering:
         self._depth = depth
 
     def expr(self, node: Node | None) -> Expr:
+        """Return the node as an `Expr`. What is nested too deep, or did not parse, is opaque."""
         if node is None:
             return NOTHING
         kind = node.type
@@ -55,6 +56,7 @@ class Lowering:
         return found
 
     def pattern(self, node: Node | None, depth: int = 0, op: str = "bind") -> Expr:
+        """Return the node as a pattern. `op` is what its variables become: "bind", or "mut" below a `mut`."""
         if node is None or depth > 20:
             return NOTHING
         kind, field = node.type, node.child_by_field_name
@@ -62,13 +64,17 @@ class Lowering:
             return NOTHING if text(node)[:1].isupper() else Expr(op, name=text(node))
         if kind in ("scoped_identifier", "macro_invocation"):
             return Expr("variant", type=type_of(node))
-        if any(child.type == "mutable_specifier" for child in node.named_children):
+        if _is_mutable(node):
             op = "mut"
         if kind == "parameter":
             return Expr("same", (self.pattern(field("pattern"), depth + 1, op),), type=type_of(field("type")))
         if kind == "field_pattern":
             return Expr("init", (self.pattern(field("pattern") or field("name"), depth + 1, op),), text(field("name")))
-        named = field("type")
+        return self._compound_pattern(node, depth, op)
+
+    def _compound_pattern(self, node: Node, depth: int, op: str) -> Expr:
+        """Return a pattern that holds others: a struct, a tuple, a variant, or several for one value."""
+        kind, named = node.type, node.child_by_field_name("type")
         inner = [child for child in node.children if (child.is_named and child != named) or child.type == "_"]
         inner = [child for child in inner if child.type not in (*COMMENTS, "mutable_specifier")]
         parts = tuple(self.pattern(child, depth + 1, op) for child in inner)
@@ -87,10 +93,12 @@ class Lowering:
         return node.start_point[0] + self._first_line
 
     def _quote(self, node: Node, focus: Node) -> bytes:
+        """Return the node's source, to show to people. That of a long node starts at `focus`."""
         start = node.start_byte if node.end_byte - node.start_byte <= _QUOTED_BYTES else focus.start_byte
         return self.source[start : min(node.end_byte, start + _QUOTED_BYTES)]
 
     def _block(self, node: Node) -> Expr:
+        """Return a block whose last part is its value: `NOTHING` after a final semicolon."""
         parts: list[Expr] = []
         attributes: list[Node] = []
         ended = True
@@ -110,8 +118,7 @@ class Lowering:
 
     def _let(self, node: Node) -> Expr:
         field = node.child_by_field_name
-        mutable = any(child.type == "mutable_specifier" for child in node.named_children)
-        pattern = self.pattern(field("pattern"), op="mut" if mutable else "bind")
+        pattern = self.pattern(field("pattern"), op="mut" if _is_mutable(node) else "bind")
         value = self.expr(field("value"))
         if otherwise := field("alternative"):
             value = Expr("block", (self.expr(otherwise), value))
@@ -194,7 +201,7 @@ class Lowering:
             content = _ESCAPE.sub(lambda escape: "\n" if escape[1] == "n" else escape[1] or "", content)
         return Expr("text", (), content, Type(), self._line(node), self._quote(node, node))
 
-    def _inner(self, node: Node) -> Expr:
+    def _operand(self, node: Node) -> Expr:
         return self.expr(node.child_by_field_name("value"))
 
     def _macro(self, node: Node) -> Expr:
@@ -211,6 +218,7 @@ class Lowering:
         return Expr("macro", parts, name, Type(), self._line(node), self._quote(node, node))
 
     def _fragment(self, tokens: list[Node], macro: str = "") -> Expr:
+        """Return one argument of a macro, parsed again as the body of a function. It is opaque if that fails."""
         if not tokens:
             return NOTHING
         if len(tokens) == 1 and tokens[0].type != "token_tree":
@@ -218,9 +226,13 @@ class Lowering:
         written, line = self.source[tokens[0].start_byte : tokens[-1].end_byte], self._line(tokens[0])
         binds = macro in macros.SELECTS and any(token.type == "=" for token in tokens)
         declares = tokens[0].text == b"let"
-        source = b"fn f(){" + (b"let %b;}" if binds else b"%b;}" if declares else b"%b\n}") % written
-        root = parse(source, self.budget) if len(source) < FRAGMENT_BYTES else None
-        body = None if root is None or root.has_error else root.named_children[0].child_by_field_name("body")
+        if binds:  # `pattern = future`
+            source = b"fn f(){let %b;}" % written
+        elif declares:
+            source = b"fn f(){%b;}" % written
+        else:
+            source = b"fn f(){%b\n}" % written
+        body = _function_body(source, self.budget)
         if body is None:
             return macros.opaque(written, line)
         # Each macro inside another is parsed once more, so such nesting is kept shallow.
@@ -230,6 +242,7 @@ class Lowering:
         return block.parts[0] if block.parts and (binds or declares or len(block.parts) == 1) else block
 
     def _json(self, tokens: list[Node], depth: int = 0) -> Expr:
+        """Return the body of `json!`, with objects as structs that have no type, and arrays as lists."""
         opening = tokens[0].child(0) if len(tokens) == 1 and tokens[0].type == "token_tree" else None
         if opening is None or opening.type == "(" or depth > 20:
             return self._fragment(tokens)
@@ -244,6 +257,18 @@ class Lowering:
             parts = (value,) if key.op == "text" else (Expr("block", (key, value)),)
             inits.append(Expr("init", parts, key.name, Type(), self._line(piece[0]), quoted))
         return Expr("struct", tuple(inits), "", Type(), self._line(tokens[0]), self._quote(tokens[0], tokens[0]))
+
+
+def _is_mutable(node: Node) -> bool:
+    return any(child.type == "mutable_specifier" for child in node.named_children)
+
+
+def _function_body(source: bytes, budget: Budget) -> Node | None:
+    """Return the body of the one function in `source`, or None if it is too long or does not parse."""
+    if len(source) >= FRAGMENT_BYTES:
+        return None
+    root = parse(source, budget)
+    return None if root.has_error else root.named_children[0].child_by_field_name("body")
 
 
 def _tokens(tree: Node) -> list[Node]:
@@ -272,7 +297,7 @@ _HANDLERS: dict[str, Callable[[Lowering, Node], Expr]] = {
     "string_literal": Lowering._text,
     "raw_string_literal": Lowering._text,
     "boolean_literal": Lowering._text,
-    "reference_expression": Lowering._inner,
-    "type_cast_expression": Lowering._inner,
+    "reference_expression": Lowering._operand,
+    "type_cast_expression": Lowering._operand,
     "macro_invocation": Lowering._macro,
 }

@@ -16,6 +16,7 @@ _CARRIERS = frozenset({"Future", "TryFuture", "Stream", "Iterator", "IntoIterato
 
 def parse(source: bytes, budget: Budget) -> Node:
     # The lexer reads to the end of the file for each raw string or comment that is left open.
+    """Return the root of the syntax tree, and charge the budget for it."""
     openings = source.count(b'#"') + source.count(b"/*")
     budget.spend(10 + len(source) // 16 + openings * len(source) // 2048)
     root = Parser(_language()).parse(source).root_node
@@ -33,6 +34,7 @@ def text(node: Node | None) -> str:
 
 
 def children(node: Node | None) -> list[Node]:
+    """Return the named children, less comments."""
     return [child for child in node.named_children if child.type not in COMMENTS] if node else []
 
 
@@ -41,6 +43,7 @@ def path_of(node: Node | None) -> Path:
 
 
 def type_of(node: Node | None, depth: int = 0) -> Type:
+    """Return the type that a node spells, or `Type()` for one that is not known."""
     if node is None or depth > _TYPE_DEPTH:
         return Type()
     kind, field = node.type, node.child_by_field_name
@@ -48,9 +51,7 @@ def type_of(node: Node | None, depth: int = 0) -> Type:
         name = text(node)
         return Type() if name == "_" else Type((name,))
     if kind in ("scoped_identifier", "scoped_type_identifier"):
-        prefix = field("path")
-        outer = type_of(prefix, depth + 1).path
-        return Type() if prefix and not outer else Type((*outer, text(field("name"))))
+        return _scoped_type(node, depth)
     if kind in ("generic_type", "generic_type_with_turbofish"):
         return Type(type_of(field("type"), depth + 1).path, type_arguments(field("type_arguments"), depth))
     if kind in ("reference_type", "pointer_type", "type_binding", "qualified_type"):
@@ -64,9 +65,23 @@ def type_of(node: Node | None, depth: int = 0) -> Type:
     if kind in ("bounded_type", "bracketed_type"):
         return type_of(children(node)[0], depth + 1)
     if kind in ("abstract_type", "dynamic_type"):
-        # `impl Future<Output = T>` stands for T. Any other trait says nothing of the type behind it.
-        trait = type_of(field("trait"), depth + 1)
-        return trait.arguments[0] if trait.arguments and trait.path[-1:] and trait.path[-1] in _CARRIERS else Type()
+        return _carried_type(type_of(field("trait"), depth + 1))
+    return Type()
+
+
+def _scoped_type(node: Node, depth: int) -> Type:
+    """Return the type of `a::b::C`. It is not known when what comes before the last `::` is not."""
+    prefix = node.child_by_field_name("path")
+    outer = type_of(prefix, depth + 1).path
+    if prefix and not outer:
+        return Type()
+    return Type((*outer, text(node.child_by_field_name("name"))))
+
+
+def _carried_type(trait: Type) -> Type:
+    """Return T for `impl Future<Output = T>` and its like. Any other trait says nothing of the type behind it."""
+    if trait.arguments and trait.path and trait.path[-1] in _CARRIERS:
+        return trait.arguments[0]
     return Type()
 
 

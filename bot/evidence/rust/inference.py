@@ -1,4 +1,20 @@
-"""Walks a routine's body and gives each expression a type. `calls.py` decides what each call is."""
+"""Type inference for one routine: which Kubernetes kind is each call about?
+
+With kube-rs the kind is a type argument, the K of `Api<K>`, and it is often not written at the call. So the body is
+walked once, in source order, and each expression gets a type. What is not known yet gets a type variable, `Unknown`.
+Wherever Rust demands that two types agree (an argument and its parameter, a `let` and its annotation, the arms of a
+`match`), `unify` binds the variables on either side. A call is noted in the `Trace` with its variable, which is read
+only after the walk, so a later line can settle an earlier call:
+
+    let api = Api::all(client);                   // api: Api<?1>
+    api.delete("old", &dp).await?;                // noted: `delete` on ?1
+    api.create(&pp, &Secret::default()).await?;   // `create` takes a K, so ?1 = Secret
+
+Both calls are thus about secrets. This is much less than the compiler does. Trait bounds are not solved, a wrapper
+such as `Option<T>` is just T (see `types.py`), and types that disagree are no error. Of a callee in the repository only
+the signature is used. The routine's own type parameters stay `Generic`, and the call graph later fills them in from the
+callers. A kind that is still unknown at the end becomes a doubt. `calls.py` decides what each call is.
+"""
 
 from collections.abc import Callable
 
@@ -6,22 +22,25 @@ from bot.evidence.rust import ir, language
 from bot.evidence.rust.calls import Calls
 from bot.evidence.rust.ir import Expr
 from bot.evidence.rust.modules import Declared, Routine
-from bot.evidence.rust.trace import Closed, Local, Trace
+from bot.evidence.rust.trace import Call, Closed, Edge, Local, Trace
 from bot.evidence.rust.types import CALLABLE, TUPLE, Named, Ty, Unknown, head_of, part_of, unify
 from bot.evidence.rust.world import World
 
 
 def trace_of(routine: Routine, world: World) -> Trace:
+    """Return the calls, struct literals and texts of a routine, with their types."""
     return _Walk(routine, world).run()
 
 
 class _Walk:
+    """One pass over a body. Each handler returns its expression's type; `awaited` says that `.await` applies to it."""
+
     def __init__(self, routine: Routine, world: World) -> None:
         self._routine = routine
         self._world = world
         self._calls = Calls(routine, world)
         self._scope: Local | None = None
-        self._latest: dict[str, list[Local]] = {}  # the same variables by name, so that a long body stays linear
+        self._locals_by_name: dict[str, list[Local]] = {}  # an index of `_scope`, so that a long body stays linear
         self._result: Ty = Unknown()
 
     def run(self) -> Trace:
@@ -40,19 +59,21 @@ class _Walk:
         return Closed(expr, self._routine, self._scope)
 
     def _local(self, name: str) -> Local | None:
-        found = self._latest.get(name)
+        found = self._locals_by_name.get(name)
         return found[-1] if found else None
 
     def _leave(self, outer: Local | None) -> None:
+        """Drop the variables that were declared since `outer`."""
         while self._scope is not outer and self._scope:
-            self._latest[self._scope.name].pop()
+            self._locals_by_name[self._scope.name].pop()
             self._scope = self._scope.outer
 
     def _bind(self, pattern: Expr, ty: Ty, value: Closed | None = None) -> None:
+        """Bring a pattern's variables into scope, each with its part of `ty`."""
         op, path = pattern.op, pattern.type.path
         if op in ("bind", "mut"):
             self._scope = Local(pattern.name, ty, value if op == "bind" else None, self._scope)
-            self._latest.setdefault(pattern.name, []).append(self._scope)
+            self._locals_by_name.setdefault(pattern.name, []).append(self._scope)
         elif op == "same" or (op == "variant" and path[-1:] in (("Some",), ("Ok",))):
             ty = self._annotated(pattern.type, ty) if op == "same" else ty
             for part in pattern.parts:
@@ -61,18 +82,23 @@ class _Walk:
             for index, part in enumerate(pattern.parts):
                 self._bind(part, part_of(ty, TUPLE, index))
         else:
-            owner, form = self._constructed(pattern.type)
-            unify(owner, ty, only=list(owner.arguments) if isinstance(owner, Named) else [])
-            wrapped = len(path) == 1 and path[0] in language.WRAPPERS  # as in `State(client)`
-            for index, part in enumerate(pattern.parts):
-                name, inner = (part.name, part.parts[0]) if part.op == "init" else (str(index), part)
-                self._bind(inner, ty if wrapped and not form else self._member(owner, name, form))
+            self._destructure(pattern, ty)
 
-    def _member(self, owner: Ty, name: str, form: Declared | None) -> Ty:
-        return self._world.field(owner, name, form) if form else self._world.field(Unknown(), name)
+    def _destructure(self, pattern: Expr, ty: Ty) -> None:
+        """Bind the fields of a struct's or a variant's pattern."""
+        owner, declaration = self._constructed(pattern.type)
+        unify(owner, ty, only=list(owner.arguments) if isinstance(owner, Named) else [])
+        path = pattern.type.path
+        is_wrapper = not declaration and len(path) == 1 and path[0] in language.WRAPPERS  # as in `State(client)`
+        for index, part in enumerate(pattern.parts):
+            name, inner = (part.name, part.parts[0]) if part.op == "init" else (str(index), part)
+            self._bind(inner, ty if is_wrapper else self._member(owner, name, declaration))
+
+    def _member(self, owner: Ty, name: str, declaration: Declared | None) -> Ty:
+        return self._world.field(owner, name, declaration) if declaration else self._world.field(Unknown(), name)
 
     def _constructed(self, written: ir.Type) -> tuple[Ty, Declared | None]:
-        """The type that a struct or a variant belongs to, and its own declaration."""
+        """Return the type that a struct or a variant belongs to, and its own declaration."""
         if len(written.path) > 1:
             enum = self._calls.type(ir.Type(written.path[:-1]))
             head = head_of(enum)
@@ -87,6 +113,7 @@ class _Walk:
         return ty, head if isinstance(head, Declared) else None
 
     def _annotated(self, written: ir.Type, ty: Ty) -> Ty:
+        """Return the annotation's type, unified with `ty`, or `ty` where there is none."""
         if not written.path:
             return ty
         declared = self._calls.type(written)
@@ -100,15 +127,15 @@ class _Walk:
 
     def _call(self, expr: Expr, awaited: bool) -> Ty:
         callee, path = expr.parts[0], expr.parts[0].type.path
-        passed_on = bool(path) and path[-1] in language.AWAITING
-        arguments = [self._type(argument, passed_on) for argument in expr.parts[1:]]
+        awaits_arguments = bool(path) and path[-1] in language.AWAITING
+        arguments = [self._type(argument, awaits_arguments) for argument in expr.parts[1:]]
         if callee.op != "path" or (len(path) == 1 and self._local(path[0])):
             return part_of(self._type(callee), CALLABLE, 0)
         if path[-1][:1].isupper():
-            owner, form = self._constructed(callee.type)
-            if form:
+            owner, declaration = self._constructed(callee.type)
+            if declaration:
                 for index, argument in enumerate(arguments):
-                    unify(self._member(owner, str(index), form), argument)
+                    unify(self._member(owner, str(index), declaration), argument)
                 return owner
         return self._calls.function(self._closed(expr), callee, arguments, awaited)
 
@@ -116,9 +143,10 @@ class _Walk:
         name = expr.name
         receiver = self._type(expr.parts[0], awaited and name in language.AWAITING)
         if name in language.MUTATING:
-            self._changed(expr.parts[0], ir.NOTHING, expr)
-        feeds = name in language.MAPPING or name in language.FILTERING
-        given = receiver if feeds and not self._world.methods(receiver, name) else None
+            self._note_assignment(expr.parts[0], ir.NOTHING, expr)
+        # In `pods.map(|pod| ..)`, the closure's parameter has the receiver's type.
+        is_adapter = name in language.MAPPING or name in language.FILTERING
+        given = receiver if is_adapter and not self._world.methods(receiver, name) else None
         arguments = [
             self._closure(part, False, given) if part.op == "closure" else self._type(part) for part in expr.parts[1:]
         ]
@@ -148,13 +176,13 @@ class _Walk:
         return Unknown()
 
     def _closure(self, expr: Expr, awaited: bool, given: Ty | None = None) -> Ty:
-        outer, around = self._scope, self._result
+        outer, outer_result = self._scope, self._result
         for pattern in expr.parts[:-1]:
             self._bind(pattern, given if given and len(expr.parts) == 2 else Unknown())
         result = self._result = self._calls.type(expr.type)
         unify(result, self._type(expr.parts[-1]))
         self._leave(outer)
-        self._result = around
+        self._result = outer_result
         return Named(CALLABLE, (result,)) if expr.op == "closure" else result
 
     def _block(self, expr: Expr, awaited: bool) -> Ty:
@@ -170,8 +198,8 @@ class _Walk:
         self._bind(pattern, self._annotated(expr.type, self._type(value, awaited)), self._closed(value))
         return Unknown()
 
-    def _alike(self, expr: Expr, awaited: bool) -> Ty:
-        """Branches and the items of a list have one type."""
+    def _common_type(self, expr: Expr, awaited: bool) -> Ty:
+        """Return the one type that all branches, or all items of a list, have."""
         joined = Unknown()
         for part in expr.parts:
             unify(joined, self._type(part, awaited))
@@ -179,17 +207,22 @@ class _Walk:
 
     def _match(self, expr: Expr, awaited: bool) -> Ty:
         subject, joined, outer = self._type(expr.parts[0]), Unknown(), self._scope
-        trace, dispatches = self._calls.trace, any(self._names_subcommand(arm.parts[0]) for arm in expr.parts[1:])
+        trace = self._calls.trace
+        dispatches = any(self._names_subcommand(arm.parts[0]) for arm in expr.parts[1:])
         for arm in expr.parts[1:]:
-            calls, edges = len(trace.calls), len(trace.edges)
+            calls_before, edges_before = len(trace.calls), len(trace.edges)
             self._bind(arm.parts[0], subject)
             unify(joined, self._type(arm.parts[1], awaited))
             self._leave(outer)
             if dispatches:
-                inside = [*(call.at for call in trace.calls[calls:]), *(edge.at for edge in trace.edges[edges:])]
-                for at in filter(None, inside):
-                    trace.gates.setdefault(id(at.expr), f"{self._routine.module.file}:{arm.line}")
+                self._mark_subcommand(arm, [*trace.calls[calls_before:], *trace.edges[edges_before:]])
         return joined
+
+    def _mark_subcommand(self, arm: Expr, inside: list[Call | Edge]) -> None:
+        """Note that these calls run only under the subcommand of this arm. The innermost arm wins."""
+        for call in inside:
+            if call.at:
+                self._calls.trace.gates.setdefault(id(call.at.expr), f"{self._routine.module.file}:{arm.line}")
 
     def _names_subcommand(self, pattern: Expr) -> bool:
         meaning = self._world.names.resolve(self._routine.module, pattern.type.path)
@@ -197,14 +230,14 @@ class _Walk:
         return (isinstance(enum, ir.Struct) and enum.command) or any(map(self._names_subcommand, pattern.parts))
 
     def _struct(self, expr: Expr, awaited: bool) -> Ty:
-        owner, form = self._constructed(expr.type)
+        owner, declaration = self._constructed(expr.type)
         values = [self._type(init.parts[0]) for init in expr.parts]
         for init, value in zip(expr.parts, values, strict=True):
             if init.name == "..":
                 unify(owner, value)
-            elif form:
-                unify(self._member(owner, init.name, form), value)
-        if not form:
+            elif declaration:
+                unify(self._member(owner, init.name, declaration), value)
+        if not declaration:
             self._calls.hand_over(expr, "::".join(expr.type.path), values)
         self._calls.trace.records.append(self._closed(expr))
         return owner
@@ -212,11 +245,11 @@ class _Walk:
     def _assign(self, expr: Expr, awaited: bool) -> Ty:
         left, right = expr.parts
         unify(self._type(left), self._type(right))
-        self._changed(left, right, expr)
+        self._note_assignment(left, right, expr)
         return Unknown()
 
-    def _changed(self, target: Expr, value: Expr, at: Expr) -> None:
-        """A field is given a value. The fields that hold it are then no longer constants."""
+    def _note_assignment(self, target: Expr, value: Expr, at: Expr) -> None:
+        """Note that a field is given a value. The fields that hold it are then no longer constants."""
         while target.op == "field":
             init = at._replace(op="init", parts=(value,), name=target.name)
             self._calls.trace.records.append(self._closed(Expr("struct", (init,), line=at.line, source=at.source)))
@@ -230,7 +263,8 @@ class _Walk:
         # A loop over a map gives its pairs, but a key gives a value. A type of the repository may give anything.
         if keys and head_of(held) == TUPLE:
             return Unknown()
-        return Unknown() if self._world.methods(held, "index" if keys else "into_iter") and head_of(held) else held
+        overloaded = self._world.methods(held, "index" if keys else "into_iter")
+        return Unknown() if overloaded and head_of(held) else held
 
     def _return(self, expr: Expr, awaited: bool) -> Ty:
         for part in expr.parts:
@@ -242,7 +276,7 @@ class _Walk:
         return Unknown()
 
     def _await(self, expr: Expr, awaited: bool) -> Ty:
-        return self._alike(expr, True)
+        return self._common_type(expr, True)
 
     def _tuple(self, expr: Expr, awaited: bool) -> Ty:
         return Named(TUPLE, tuple([self._type(part) for part in expr.parts]))
@@ -264,8 +298,8 @@ _HANDLERS: dict[str, Callable[[_Walk, Expr, bool], Ty]] = {
     "async": _Walk._closure,
     "block": _Walk._block,
     "let": _Walk._let,
-    "branch": _Walk._alike,
-    "list": _Walk._alike,
+    "branch": _Walk._common_type,
+    "list": _Walk._common_type,
     "match": _Walk._match,
     "struct": _Walk._struct,
     "assign": _Walk._assign,

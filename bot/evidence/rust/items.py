@@ -12,6 +12,7 @@ from bot.evidence.rust.grammar import children, parse, path_of, text, type_of
 from bot.evidence.rust.ir import Alias, Expr, Function, Impl, Items, Mod, Path, Struct, Type, no_items
 
 _NESTING = 12
+_GENERIC_NODES = ("type_parameter", "const_parameter")
 _MAY_SEND = re.compile(rb"async|await|Api|Controller|watch")
 # As in `lazy_static! { static ref NAME: T = ..; }`, and the macros of libraries that do the same.
 _CONSTANT = re.compile(rb"[({]\s*(?:pub\S* )?(?:static ref )?([A-Z][A-Z0-9_]*\s*:[^=;]+=[^;]*?);?\s*[)}]")
@@ -40,6 +41,7 @@ def _items(nodes: Sequence[Node], file: Lowering, depth: int) -> Items:
 
 
 def _add(items: Items, node: Node, written: list[str], file: Lowering, depth: int) -> None:
+    """Add one declaration to `items`. `written` holds the attributes above it."""
     kind, field = node.type, node.child_by_field_name
     name = text(field("name"))
     if kind == "use_declaration":
@@ -57,28 +59,37 @@ def _add(items: Items, node: Node, written: list[str], file: Lowering, depth: in
     elif kind == "type_item":
         items.aliases.append(Alias(name, _generics(node), type_of(field("type"))))
     elif kind in ("impl_item", "trait_item"):
-        inner = _items(children(field("body")), file, depth + 1)
-        features = attributes.features(written)
-        functions = tuple(function._replace(features=function.features + features) for function in inner.functions)
-        target = type_of(field("type")) if kind == "impl_item" else None
-        trait = type_of(field("trait") or field("name")) if field("trait") or field("name") else None
-        items.impls.append(Impl(target, trait, _generics(node), functions, tuple(inner.aliases)))
-        items.macros.extend(inner.macros)
-        items.broken.extend(inner.broken)
+        _add_impl(items, node, attributes.features(written), file, depth)
     elif kind in ("macro_definition", "macro_invocation", "expression_statement"):
         _add_macro(items, node.named_children[0] if kind == "expression_statement" else node, file, depth)
 
 
+def _add_impl(items: Items, node: Node, features: tuple[str, ...], file: Lowering, depth: int) -> None:
+    """Add an `impl` block or a trait. Its `cfg` features apply to each of its functions."""
+    field = node.child_by_field_name
+    inner = _items(children(field("body")), file, depth + 1)
+    functions = tuple(function._replace(features=function.features + features) for function in inner.functions)
+    target = type_of(field("type")) if node.type == "impl_item" else None
+    trait_name = field("trait") or field("name")
+    trait = type_of(trait_name) if trait_name else None
+    items.impls.append(Impl(target, trait, _generics(node), functions, tuple(inner.aliases)))
+    items.macros.extend(inner.macros)
+    items.broken.extend(inner.broken)
+
+
 def _add_macro(items: Items, node: Node, file: Lowering, depth: int) -> None:
-    words = file.opaque(node)
-    included = words.type.path[:1] == ("include",) and b"OUT_DIR" not in (node.text or b"")
-    (items.broken if included or "mod" in words.type.path else items.macros).append(
-        words._replace(name=text(node.child_by_field_name("name")))
-    )
+    """Add a macro as opaque code. One that may bring in another file counts as code that could not be parsed."""
+    macro = file.opaque(node)._replace(name=text(node.child_by_field_name("name")))
+    words = macro.type.path
+    includes_source = words[:1] == ("include",) and b"OUT_DIR" not in (node.text or b"")
+    if includes_source or "mod" in words:
+        items.broken.append(macro)
+    else:
+        items.macros.append(macro)
     if node.type == "macro_invocation" and (constant := _CONSTANT.fullmatch(node.named_children[-1].text or b"")):
         declaration = b"const %b;" % constant[1]
         found = _items(children(parse(declaration, file.budget)), Lowering(declaration, file.budget), depth + 1)
-        items.functions.extend(function._replace(line=words.line) for function in found.functions)
+        items.functions.extend(function._replace(line=macro.line) for function in found.functions)
 
 
 def _function(node: Node, features: tuple[str, ...], file: Lowering, depth: int) -> Function:
@@ -97,20 +108,21 @@ def _function(node: Node, features: tuple[str, ...], file: Lowering, depth: int)
             pattern = lowering.pattern(parameter)
             parameters.append((pattern.parts[0], pattern.type))
     return Function(
-        text(field("name")),
-        node.start_point[0] + 1,
-        body,
-        type_of(field("type" if constant else "return_type")),
-        tuple(parameters),
-        _generics(node),
-        constant,
-        bool(_MAY_SEND.search(file.source, node.start_byte, node.end_byte)),
-        features,
-        _items(lowering.declared, file, depth + 1) if lowering.declared else None,
+        name=text(field("name")),
+        line=node.start_point[0] + 1,
+        body=body,
+        returns=type_of(field("type" if constant else "return_type")),
+        parameters=tuple(parameters),
+        generics=_generics(node),
+        constant=constant,
+        may_send=bool(_MAY_SEND.search(file.source, node.start_byte, node.end_byte)),
+        features=features,
+        inner=_items(lowering.declared, file, depth + 1) if lowering.declared else None,
     )
 
 
 def _structs(node: Node, written: list[str]) -> Iterator[Struct]:
+    """Yield the struct or enum, and then the type that `CustomResource` derives from it, if any."""
     name, body = text(node.child_by_field_name("name")), node.child_by_field_name("body")
     generics = _generics(node)
     variants = tuple(
@@ -120,9 +132,8 @@ def _structs(node: Node, written: list[str]) -> Iterator[Struct]:
     )
     parent = attributes.inherited(written)
     fields = () if node.type == "enum_item" else _fields(body)
-    yield Struct(
-        name, generics, fields, variants, None, Type(parent) if parent else None, attributes.is_command(written)
-    )
+    inherits = Type(parent) if parent else None
+    yield Struct(name, generics, fields, variants, inherits=inherits, command=attributes.is_command(written))
     if derived := attributes.custom_resource(name, written):
         yield Struct(derived[0], fields=(("spec", Type((name,))),), resource=derived[1:])
 
@@ -142,10 +153,8 @@ def _generics(node: Node) -> tuple[str, ...]:
     return tuple(text(one.child_by_field_name("name")) for one in declared if one.type in _GENERIC_NODES)
 
 
-_GENERIC_NODES = ("type_parameter", "const_parameter")
-
-
 def _uses(node: Node | None, prefix: Path) -> Iterator[tuple[str, Path]]:
+    """Yield each name that a `use` brings in, with its full path. The name of a glob is "*"."""
     todo = [(node, prefix)]
     for node, prefix in todo:
         if node is None:

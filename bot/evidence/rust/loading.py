@@ -27,21 +27,21 @@ class Loader:
         self._loaded: dict[Package, Crate] = {}
 
     def linked(self, package: Package) -> list[Package]:
-        """The package, and each of the repository's own that it depends on."""
-        found = {package: None}
-        for current in (todo := [package]):
-            todo += (new := [one for one in self._used_by(current).values() if one not in found])
-            found.update(dict.fromkeys(new))
-        return list(found)
+        """Return the package, and each of the repository's own that it depends on, directly or not."""
+        found, seen = [package], {package}
+        for current in found:
+            for dependency in self._used_by(current).values():
+                if dependency not in seen:
+                    seen.add(dependency)
+                    found.append(dependency)
+        return found
 
     def crates(self, package: Package, binary: str) -> list[Crate]:
-        """The binary's crate, and then its libraries."""
+        """Return the binary's crate, and then its libraries."""
         self.budget.spend(_BINARY_STEPS)
         linked = self.linked(package)
         roots = [package.binaries[binary], *(one.library[1] for one in linked if one.library)]
-        files = {path for folder in set(map(posixpath.dirname, roots)) for path in self.tree.below(folder)}
-        if sum(self.tree.entries[path].size for path in files if path.endswith(".rs")) > budget.PROGRAM_BYTES:
-            raise PastLimit(f"it is larger than the limit of {budget.PROGRAM_BYTES >> 20} MiB")
+        self._check_size(roots)
         for one in linked:
             if one.library and one not in self._loaded:
                 self._loaded[one] = self._crate(one, one.library[1])
@@ -52,16 +52,26 @@ class Loader:
             crates[0].uses[package.library[0]] = self._loaded[package]
         return crates
 
+    def _check_size(self, roots: Sequence[str]) -> None:
+        """Raise `PastLimit` if the Rust files beside and below these root files are too large together."""
+        files: set[str] = set()
+        for folder in set(map(posixpath.dirname, roots)):
+            files.update(self.tree.below(folder))
+        if sum(self.tree.entries[path].size for path in files if path.endswith(".rs")) > budget.PROGRAM_BYTES:
+            raise PastLimit(f"it is larger than the limit of {budget.PROGRAM_BYTES >> 20} MiB")
+
     def _used_by(self, package: Package) -> dict[str, Package]:
-        """The repository's libraries, by the name that code calls them."""
-        return {
-            found.library[0] if alias == name else alias: found
-            for alias, name in package.dependencies.items()
-            if (found := self._libraries.get(name)) and found.library
-        }
+        """Return the repository's libraries that the package uses, by the name that its code calls them."""
+        used = {}
+        for alias, name in package.dependencies.items():
+            found = self._libraries.get(name)
+            if found and found.library:
+                name_in_code = found.library[0] if alias == name else alias
+                used[name_in_code] = found
+        return used
 
     def _crate(self, package: Package, root: str) -> Crate:
-        """Only the files that `mod` declarations lead to are read."""
+        """Return the crate with this root file. Only the files that `mod` declarations lead to are read."""
         crate = Crate(package)
         crate.root = Module(crate, root)
         todo, seen = [(crate.root, posixpath.dirname(root))], {root}
@@ -73,14 +83,13 @@ class Loader:
             except Unreadable as error:
                 crate.doubts.append(Doubt(Site(module.file, 1, ""), f"a source file was not read, as {error}"))
                 continue
-            for inner, mod, here in _fill(module, items, folder):
+            for inner, mod, here in _declare(module, items, folder):
                 stem = posixpath.join(here, mod.name)
                 base = posixpath.dirname(module.file) if here == folder else here
-                paths = (
-                    [posixpath.normpath(posixpath.join(base, mod.path))]
-                    if mod.path
-                    else [f"{stem}.rs", f"{stem}/mod.rs"]
-                )
+                if mod.path:
+                    paths = [posixpath.normpath(posixpath.join(base, mod.path))]
+                else:
+                    paths = [f"{stem}.rs", f"{stem}/mod.rs"]
                 file = next((path for path in paths if path in self.tree.entries), None)
                 if file is None:
                     site = Site(module.file, mod.line, f"mod {mod.name};")
@@ -92,7 +101,7 @@ class Loader:
         return crate
 
     def _parsed(self, path: str) -> ir.Items:
-        """A cached file costs the same steps, so that the cache never changes a result."""
+        """Return a file's items. A cached file costs the same steps, so that the cache never changes a result."""
         entry = self.tree.entries.get(self.tree.resolve(path) or path)
         cached = self._cache.get(entry.blob) if entry else None
         if isinstance(cached, ir.File):
@@ -107,30 +116,18 @@ class Loader:
         return items
 
 
-def _fill(module: Module, items: ir.Items, folder: str) -> Iterator[tuple[Module, ir.Mod, str]]:
-    """Enters the items, and yields the modules that are in files of their own."""
+def _declare(module: Module, items: ir.Items, folder: str) -> Iterator[tuple[Module, ir.Mod, str]]:
+    """Enter the items, and yield each module that has a file of its own, with its `mod` and the folder to look in."""
     crate = module.crate
     for name, path in items.uses:
         module.uses.setdefault(name, []).append(path)
-    declarations: list[ir.Struct | ir.Alias] = [*items.structs, *items.aliases]
-    for item in declarations:
-        if isinstance(item, ir.Alias) and item.name in module.types:  # `cfg` chooses between them
-            item = item._replace(type=ir.Type())
-        declared = module.types[item.name] = Declared(item, module)
-        crate.by_name.setdefault(item.name, []).append(declared)
-    for impl in (None, *items.impls):
-        if impl:
-            crate.impls.append((impl, module))
-            if impl.target is None and impl.trait and impl.trait.path:
-                module.types[impl.trait.path[0]] = impl
-        for function in impl.functions if impl else items.functions:
-            home = module
-            if function.inner:
-                home = Module(crate, module.file, module, anonymous=True, gated=module.gated)
-                yield from _fill(home, function.inner, folder)
-            crate.routines.append(Routine(function, home, impl))
-            if impl is None:
-                module.values.setdefault(function.name, []).append(crate.routines[-1])
+    _declare_types(module, [*items.structs, *items.aliases])
+    yield from _declare_functions(module, items.functions, None, folder)
+    for impl in items.impls:
+        crate.impls.append((impl, module))
+        if impl.target is None and impl.trait and impl.trait.path:
+            module.types[impl.trait.path[0]] = impl
+        yield from _declare_functions(module, impl.functions, impl, folder)
     for macro in items.macros:
         crate.macros.add(macro.name)
         crate.routines.append(Routine(ir.Function("", macro.line, macro), module))
@@ -141,4 +138,27 @@ def _fill(module: Module, items: ir.Items, folder: str) -> Iterator[tuple[Module
         if mod.items is None:
             yield inner, mod, folder
         else:
-            yield from _fill(inner, mod.items, posixpath.join(folder, mod.name))
+            yield from _declare(inner, mod.items, posixpath.join(folder, mod.name))
+
+
+def _declare_types(module: Module, items: Sequence[ir.Struct | ir.Alias]) -> None:
+    for item in items:
+        if isinstance(item, ir.Alias) and item.name in module.types:  # `cfg` chooses between them
+            item = item._replace(type=ir.Type())
+        declared = module.types[item.name] = Declared(item, module)
+        module.crate.by_name.setdefault(item.name, []).append(declared)
+
+
+def _declare_functions(
+    module: Module, functions: Sequence[ir.Function], impl: ir.Impl | None, folder: str
+) -> Iterator[tuple[Module, ir.Mod, str]]:
+    """Enter the functions and the items in their bodies, and yield as `_declare` does."""
+    for function in functions:
+        home = module
+        if function.inner:
+            home = Module(module.crate, module.file, module, anonymous=True, gated=module.gated)
+            yield from _declare(home, function.inner, folder)
+        routine = Routine(function, home, impl)
+        module.crate.routines.append(routine)
+        if impl is None:
+            module.values.setdefault(function.name, []).append(routine)

@@ -21,7 +21,7 @@ _CALLED = re.compile(rb"\b([A-Za-z_]\w*)\(")
 
 
 def opaque(source: bytes, line: int) -> Expr:
-    """Code that is not understood, as its words. A call reads `name(`, and a method call `.name(`."""
+    """Return code that is not understood, as its words. A call reads `name(`, and a method call `.name(`."""
     words: dict[str, None] = {}
     for dot, word, bracket in _MARKED_WORD.findall(source):
         if word:
@@ -31,27 +31,50 @@ def opaque(source: bytes, line: int) -> Expr:
 
 
 def mentions(source: bytes) -> Expr:
-    """The functions that a log line or an assertion calls."""
+    """Return the functions that a log line or an assertion calls."""
     return Expr("mention", type=Type(tuple(name.decode() for name in _CALLED.findall(source))))
 
 
 def split(tokens: list[Node], macro: str = "") -> list[list[Node]]:
-    """The pieces between separators, leaving whole a turbofish and a closure's parameters."""
+    """Return the pieces between separators, leaving whole a turbofish and a closure's parameters."""
     pieces: list[list[Node]] = [[]]
-    angles, in_parameters, previous = 0, False, ""
+    is_select = macro in SELECTS
+    open_angles = 0
+    in_parameters = False
+    previous = ""
     for token in tokens:
         kind, piece = token.type, pieces[-1]
-        if kind == "<" and (angles or previous == "::"):
-            angles += 1
-        elif angles and kind in (">", ">>"):
-            angles = max(0, angles - len(kind))
-        elif kind == "|" and (in_parameters or not piece or previous == "(" or piece[-1].text == b"move"):
+        if kind in ("<", ">", ">>"):
+            open_angles = _open_angles_after(kind, previous, open_angles)
+        elif kind == "|" and (in_parameters or _closure_may_start(piece, previous)):
             in_parameters = not in_parameters
-        after_arrow, previous = previous == "=>", kind
-        if kind in (",", ";", "=>") and not angles and not in_parameters:
+        if kind in (",", ";", "=>") and not open_angles and not in_parameters:
             pieces.append([])
-        elif macro in SELECTS and after_arrow and (token.text or b"").startswith(b"{"):
-            pieces += [[token], []]  # a block needs no comma after it
-        elif not (macro in SELECTS and not piece and token.text in (b"if", b"else") and not after_arrow):
+        elif is_select:
+            _add_select_token(pieces, token, after_arrow=previous == "=>")
+        else:
             piece.append(token)
+        previous = kind
     return [piece for piece in pieces if piece]
+
+
+def _open_angles_after(bracket: str, previous: str, open_angles: int) -> int:
+    """Return how many angle brackets are then open. Outside a turbofish, `<` is a comparison."""
+    if bracket != "<":
+        return max(0, open_angles - len(bracket))
+    return open_angles + 1 if open_angles or previous == "::" else 0
+
+
+def _closure_may_start(piece: list[Node], previous: str) -> bool:
+    """Return whether a `|` here opens a closure's parameters. Elsewhere it is an operator."""
+    return not piece or previous == "(" or piece[-1].text == b"move"
+
+
+def _add_select_token(pieces: list[list[Node]], token: Node, after_arrow: bool) -> None:
+    """Add a token of `select!`, whose arms read `pattern = future, if guard => body`, or `else => body`."""
+    if after_arrow and (token.text or b"").startswith(b"{"):
+        pieces += [[token], []]  # a block needs no comma after it
+        return
+    is_arm_keyword = not pieces[-1] and not after_arrow and token.text in (b"if", b"else")
+    if not is_arm_keyword:
+        pieces[-1].append(token)

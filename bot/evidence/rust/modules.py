@@ -49,6 +49,8 @@ class Declared:
 
 @dataclass(eq=False)
 class Routine:
+    """A function, method or constant, with the module and the `impl` that it is declared in."""
+
     function: ir.Function
     module: Module
     impl: ir.Impl | None = None
@@ -60,8 +62,11 @@ class Routine:
 
     @property
     def generics(self) -> tuple[str, ...]:
-        outer = (*self.impl.generics, *(() if self.impl.target else ("Self",))) if self.impl else ()
-        return (*self.function.generics, *outer)
+        """The type parameters in scope. In a trait, `Self` is one of them."""
+        if self.impl is None:
+            return self.function.generics
+        implicit = () if self.impl.target else ("Self",)
+        return (*self.function.generics, *self.impl.generics, *implicit)
 
 
 class External(NamedTuple):
@@ -86,6 +91,7 @@ class Crate:
 
 
 def site_of(expr: ir.Expr, file: str) -> Site:
+    """Return where an expression is, with its source on one line."""
     text = " ".join(expr.source.decode(errors="replace").split()) or "::".join(expr.type.path)
     return Site(file, expr.line, text.replace(" .", ".").replace("( ", "(").replace(", )", ")"))
 
@@ -96,10 +102,10 @@ class Names:
     def __init__(self, recognised: Callable[[ir.Path], bool], budget: Budget) -> None:
         self._recognised = recognised
         self._budget = budget
-        self._open: set[tuple[Module, str, bool]] = set()
+        self._resolving: set[tuple[Module, str, bool]] = set()
 
     def resolve(self, module: Module, path: ir.Path, value: bool = False) -> Meaning:
-        """`value` asks for a function or a constant before a type or a module of the same name."""
+        """Return what a path names in a module. `value` prefers a function or constant to a type or module."""
         key = (path, value)
         if key not in module.known:
             module.known[key] = self._follow(module, path, value)
@@ -116,21 +122,21 @@ class Names:
                 return External((*found.path, *path[at - 1 :]))
             if isinstance(found, Module):
                 crate = found.crate
-                found = (
-                    _named(found).parent if name == "super" else self._member(found, name, value and at == len(path))
-                )
+                if name == "super":
+                    found = _enclosing_mod(found).parent
+                else:
+                    found = self._member(found, name, value and at == len(path))
             elif isinstance(found, Declared):
                 return found.variants.get(name) if at == len(path) else None
             elif found is not None:
                 return None
-        # Macros write modules such as `v1alpha1`, so a path that leads nowhere may still end in a type of the crate.
-        namesakes = crate.by_name.get(path[-1], ())
-        return namesakes[0] if found is None and len(namesakes) == 1 else found
+        return _only_type_named(crate, path[-1]) if found is None else found
 
     def _first(self, module: Module, name: str, value: bool) -> Meaning:
+        """Return what the first segment of a path names."""
         crate = module.crate
         if name in ("crate", "self", "super"):
-            return {"crate": crate.root, "self": _named(module), "super": _named(module).parent}[name]
+            return {"crate": crate.root, "self": _enclosing_mod(module), "super": _enclosing_mod(module).parent}[name]
         is_crate = not value and (name in crate.uses or name in crate.package.dependencies or name in STANDARD)
         scope: Module | None = module
         # Rust stops at the module, but one that a macro rewrites can see the names around it.
@@ -144,27 +150,39 @@ class Names:
         return None
 
     def _member(self, module: Module, name: str, value: bool, seen: set[Module] | None = None) -> Meaning:
+        """Return what a module declares or imports under a name. A circle of imports gives None."""
         if value and name in module.values:
             return module.values[name]
         own = module.types.get(name)
         if own is not None and not (value and isinstance(own, Module)):
             return own
         key = (module, name, value)
-        if key in self._open or len(self._open) > _HOPS:
+        if key in self._resolving or len(self._resolving) > _HOPS:
             return None
-        self._open.add(key)
+        self._resolving.add(key)
         try:
-            imported = [self._follow(module, path, value) for path in module.uses.get(name, ())]
-            fitting = [found for found in imported if not isinstance(found, Module if value else list)]
-            if len({found for found in fitting if _is_type(found)}) > 1:  # `cfg` chooses between them
-                return External((name,))
-            if bodies := [routine for found in fitting if isinstance(found, list) for routine in found]:
-                return bodies
-            return next(filter(None, fitting), None) or self._globbed(module, name, value, seen or set())
+            return self._imported(module, name, value) or self._globbed(module, name, value, seen or set())
         finally:
-            self._open.discard(key)
+            self._resolving.discard(key)
+
+    def _imported(self, module: Module, name: str, value: bool) -> Meaning:
+        """Return what a `use` of this very name brings in. Under `cfg`, there can be several."""
+        paths = module.uses.get(name)
+        if not paths:
+            return None
+        imported = [self._follow(module, path, value) for path in paths]
+        other_namespace = Module if value else list
+        fitting = [found for found in imported if not isinstance(found, other_namespace)]
+        if len({found for found in fitting if _is_type(found)}) > 1:  # `cfg` chooses between them
+            return External((name,))
+        bodies: list[Routine] = []
+        for found in fitting:
+            if isinstance(found, list):
+                bodies += found
+        return bodies or next(filter(None, fitting), None)
 
     def _globbed(self, module: Module, name: str, value: bool, seen: set[Module]) -> Meaning:
+        """Return what the first `use ..::*` that has this name brings in."""
         seen.add(module)
         self._budget.spend(len(module.uses.get("*", ())))
         for path in module.uses.get("*", ()):
@@ -184,11 +202,21 @@ class Names:
         return None
 
 
+def _only_type_named(crate: Crate, name: str) -> Declared | None:
+    """Return the crate's one type of this name, if it has just one.
+
+    Macros write modules such as `v1alpha1`, so a path that leads nowhere may still end in a type of the crate.
+    """
+    candidates = crate.by_name.get(name, ())
+    return candidates[0] if len(candidates) == 1 else None
+
+
 def _is_type(found: Meaning) -> TypeGuard[Declared | External]:
     return isinstance(found, Declared) or (isinstance(found, External) and found.path[-1][:1].isupper())
 
 
-def _named(module: Module) -> Module:
+def _enclosing_mod(module: Module) -> Module:
+    """Return the nearest module that is not a function's body."""
     while module.anonymous and module.parent:
         module = module.parent
     return module

@@ -21,23 +21,26 @@ class Reach:
         for routine in implicit:
             self.callers[routine] = [Edge(routine, {}, False)]
         known = narrower.traces if narrower else {}
-        todo = [*entries, *implicit, *(one for one in world.routines if narrower and one.function.may_send)]
+        todo = [*entries, *implicit]
+        if narrower:
+            todo += [routine for routine in world.routines if routine.function.may_send]
         for routine in todo:
             if routine not in self.traces:
                 self.traces[routine] = known.get(routine) or trace_of(routine, world)
                 for edge in self.traces[routine].edges:
                     todo.append(edge.callee)
                     self.callers.setdefault(edge.callee, []).append(edge)
-        self.sure = self._gates(entries, surely=True)
-        self._possible = self._gates([*entries, *implicit], surely=False)
+        self.sure = self._walk(entries, surely=True)
+        self._possible = self._walk([*entries, *implicit], surely=False)
 
     def gates(self, at: Closed) -> frozenset[str]:
-        """The subcommands that lead to a call. Empty when the program makes it whichever is chosen."""
+        """Return the subcommands that lead to a call. Empty when the program makes it whichever is chosen."""
         own = self.traces[at.routine].gate(at)
         found = {own} if own else self.sure.get(at.routine) or self._possible.get(at.routine, {None})
         return frozenset() if None in found else frozenset(map(str, found))
 
-    def _gates(self, starts: list[Routine], surely: bool) -> dict[Routine, set[str | None]]:
+    def _walk(self, starts: list[Routine], surely: bool) -> dict[Routine, set[str | None]]:
+        """Return each routine that `starts` lead to, with the subcommands on the way. None is a way through none."""
         found: dict[Routine, set[str | None]] = {}
         todo: list[tuple[Routine, str | None]] = [(routine, None) for routine in starts]
         for routine, gate in todo:
@@ -49,7 +52,7 @@ class Reach:
         return found
 
     def types(self, ty: Ty, surely: bool = False) -> list[Named | None]:
-        """All that a type can be in this program, or is `surely`. None is a type that was not resolved."""
+        """Return all that a type can be in this program, or is `surely`. None is a type that was not resolved."""
         ty = settled(ty)
         if not isinstance(ty, Generic):
             return [ty if isinstance(ty, Named) else None]
@@ -58,18 +61,15 @@ class Reach:
         return self._solved[ty, surely]
 
     def _solve(self, generic: Generic, surely: bool) -> list[Named | None]:
+        """Return the types that callers give for a type parameter, through callers that are generic themselves."""
         found: dict[object, Named | None] = {}
         todo, seen = [generic], {generic}
-        for routine, name, member in todo:
-            for edge in self.callers.get(routine, ()):
+        for current in todo:
+            for edge in self.callers.get(current.routine, ()):
                 self.world.budget.spend(1)
                 if surely and not (edge.sure and edge.at and edge.at.routine in self.sure):
                     continue
-                given = settled(edge.generics.get(name) or Unknown())
-                if member and isinstance(given, Generic):
-                    given = Unknown() if given.member else given._replace(member=member)
-                elif member:
-                    given = settled(self.world.type(ir.Type(("T", member)), routine.module, {"T": given}))
+                given = self._type_argument(edge, current)
                 if not isinstance(given, Generic):
                     named = given if isinstance(given, Named) else None
                     found[named and named.head] = named
@@ -78,8 +78,17 @@ class Reach:
                     todo.append(given)
         return list(found.values())
 
+    def _type_argument(self, edge: Edge, generic: Generic) -> Ty:
+        """Return the type that one call gives for a type parameter, or for a type associated with it."""
+        given = settled(edge.generics.get(generic.name) or Unknown())
+        if not generic.member:
+            return given
+        if isinstance(given, Generic):
+            return Unknown() if given.member else given._replace(member=generic.member)
+        return settled(self.world.type(ir.Type(("T", generic.member)), generic.routine.module, {"T": given}))
+
     def _is_called_from_outside(self, routine: Routine) -> bool:
-        """The body of a macro, or a method of another crate's trait."""
+        """Return whether this is the body of a macro, or a method of another crate's trait."""
         trait = routine.impl.trait if routine.impl and routine.impl.target else None
         if trait is None:
             return not routine.function.name

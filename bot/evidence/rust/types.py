@@ -12,7 +12,7 @@ _STEPS = 200  # types can share parts, and so be exponentially large when writte
 
 
 class Unknown:
-    """A type not known yet. A later use may settle it."""
+    """A type variable: a type not known yet. A later use may settle it."""
 
     __slots__ = ("settled",)
 
@@ -42,23 +42,26 @@ CALLABLE = "fn"  # its one argument is what it returns
 
 
 def settled(ty: Ty) -> Ty:
+    """Return what a type variable is bound to, or the type itself."""
     while isinstance(ty, Unknown) and ty.settled is not None:
         ty = ty.settled
     return ty
 
 
 def head_of(ty: Ty) -> Declared | str | None:
+    """Return a type's constructor, as `kube::Api` for `Api<Pod>`. None if it is unknown or generic."""
     ty = settled(ty)
     return ty.head if isinstance(ty, Named) else None
 
 
 def part_of(ty: Ty, head: str, index: int) -> Ty:
+    """Return a type argument if the type has this `head`, or else a new variable."""
     ty = settled(ty)
     return ty.arguments[index] if isinstance(ty, Named) and ty.head == head and index < len(ty.arguments) else Unknown()
 
 
 def parts(ty: Ty) -> Iterator[Ty]:
-    """The type and those inside it, outermost first."""
+    """Yield the type and those inside it, outermost first."""
     todo = [ty]
     for step, part in enumerate(todo):
         if step == _STEPS:
@@ -69,7 +72,7 @@ def parts(ty: Ty) -> Iterator[Ty]:
 
 
 def unify(one: Ty, other: Ty, only: list[Ty] | None = None) -> None:
-    """Settles what is unknown on either side, or `only` these. Types that disagree are left as they are."""
+    """Bind the type variables on either side, or `only` these. Types that disagree are left as they are."""
     todo = [(one, other)]
     for step, (left, right) in enumerate(todo):
         left, right = settled(left), settled(right)
@@ -81,6 +84,6 @@ def unify(one: Ty, other: Ty, only: list[Ty] | None = None) -> None:
             continue
         for unknown, known in ((left, right), (right, left)):
             if isinstance(unknown, Unknown) and (only is None or any(unknown is free for free in only)):
-                if not any(part is unknown for part in parts(known)):
+                if not any(part is unknown for part in parts(known)):  # the occurs check
                     unknown.settled = known
                 break

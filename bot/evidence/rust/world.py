@@ -21,45 +21,66 @@ class World:
         self.names = Names(libraries.recognises, budget)
         lock = crates[0].package.lock
         own = {crate_name(crate.package.name) for crate in crates}
-        direct = {name for crate in crates for name in crate.package.dependencies.values()} - own
+        direct: set[str] = set()
+        self.macros: set[str] = set()
+        self.routines: list[Routine] = []
+        for crate in crates:
+            direct.update(crate.package.dependencies.values())
+            self.macros.update(crate.macros)
+            self.routines += crate.routines
+        direct -= own
         self.kube_users = (direct & lock.kube_users) - libraries.crates.keys()
         # A crate that is not built with a Kubernetes client can hold one, but cannot call it.
         self.harmless = {*STANDARD, *language.CLIENTLESS, *lock.locked} - lock.kube_users - libraries.crates.keys()
         self.spawners = sorted(direct & language.SPAWNERS)
         self.all_known = libraries.complete and direct <= self.harmless | libraries.crates.keys()
-        self.macros = {name for crate in crates for name in crate.macros}
-        self.routines = [routine for crate in crates for routine in crate.routines]
         budget.spend(len(self.routines) + sum(len(crate.by_name) for crate in crates))
         self._steps = 0
         self._associated: dict[tuple[Declared | str | None, str], list[tuple[ir.Impl, ir.Alias, Module]]] = {}
-        for impl, module in (pair for crate in crates for pair in crate.impls):
-            for alias in impl.aliases:
-                key = (head_of(self._target(impl, module)), alias.name)
-                self._associated.setdefault(key, []).append((impl, alias, module))
         self.by_name: dict[str, list[Routine]] = {}
         self._methods: dict[tuple[Declared | str | None, str], list[Routine]] = {}
+        self._fields: dict[str, list[tuple[Declared, ir.Type]]] = {}
+        self._handle_fields: dict[str, str | None] = {}
+        self._index_associated_types()
+        self._index_routines()
+        self._index_fields()
+
+    def _index_associated_types(self) -> None:
+        for crate in self.crates:
+            for impl, module in crate.impls:
+                for alias in impl.aliases:
+                    key = (head_of(self._target(impl, module)), alias.name)
+                    self._associated.setdefault(key, []).append((impl, alias, module))
+
+    def _index_routines(self) -> None:
         for routine in self.routines:
             self.by_name.setdefault(routine.function.name, []).append(routine)
             if routine.impl:
                 owner = head_of(self._target(routine.impl, routine.module))
                 self._methods.setdefault((owner, routine.function.name), []).append(routine)
-        self._fields: dict[str, list[tuple[Declared, ir.Type]]] = {}
-        for declared in (one for crate in crates for named in crate.by_name.values() for one in named):
+
+    def _index_fields(self) -> None:
+        for declared in self._declarations():
             for name, written in declared.fields.items():
                 self._fields.setdefault(name, []).append((declared, written))
-        self._handle_fields: dict[str, str | None] = {}
+
+    def _declarations(self) -> Iterator[Declared]:
+        for crate in self.crates:
+            for same_name in crate.by_name.values():
+                yield from same_name
 
     def type(self, written: ir.Type, module: Module, generics: Mapping[str, Ty]) -> Ty:
+        """Return what a written type means in a module, with `generics` for its type parameters."""
         self._steps = 0
         return self._type(written, module, generics)
 
     def scope_of(self, routine: Routine, generics: Mapping[str, Ty]) -> dict[str, Ty]:
-        """The routine's type parameters, and `Self`."""
+        """Return the routine's type parameters, and `Self`."""
         target = routine.impl.target if routine.impl else None
         return {**generics, "Self": self.type(target, routine.module, generics)} if target else dict(generics)
 
     def methods(self, owner: Ty, name: str) -> list[Routine]:
-        """The type's own, or else those that traits give to any type. For a type not known, all of that name."""
+        """Return the type's own methods of this name, or else blanket ones. For an unknown type, all of that name."""
         head = head_of(owner)
         if head is None:
             self.budget.spend(len(self.by_name.get(name, ())))
@@ -67,6 +88,7 @@ class World:
         return self._methods.get((head, name)) or self._methods.get((None, name), [])
 
     def field(self, owner: Ty, name: str, variant: Declared | None = None) -> Ty:
+        """Return the type of a field of a struct, a tuple or an enum's `variant`."""
         owner = settled(owner)
         if not isinstance(owner, Named):
             return self._field_by_name(name)
@@ -82,7 +104,7 @@ class World:
         return owner if name in ("0", "items") and not variant else self._field_by_name(name)
 
     def associated(self, owner: Ty, name: str) -> Ty:
-        """As `Self::Target`. It is known only where the type has one such, and that names no type parameter."""
+        """Return a type such as `Self::Target`. It is unknown unless the owner has just one of that name."""
         found = self._associated.get((head_of(owner), name), ()) if head_of(owner) else ()
         if len(found) != 1:
             return Unknown()
@@ -90,8 +112,8 @@ class World:
         return self._type(alias.type, module, {name: Unknown() for name in impl.generics})
 
     def custom_kinds(self) -> Iterator[Kind]:
-        """Those that the code derives, and those of its libraries."""
-        for declared in (one for crate in self.crates for named in crate.by_name.values() for one in named):
+        """Yield the kinds that the code derives, and those of its libraries."""
+        for declared in self._declarations():
             if isinstance(declared.item, ir.Struct) and declared.item.resource:
                 yield Kind(declared.item.resource[0], declared.item.name, declared.item.resource[1], True)
         for table in self.libraries.tables.values():
@@ -100,7 +122,7 @@ class World:
                 yield Kind(group, name, resource, True)
 
     def handle_in(self, ty: Ty) -> Named | None:
-        """The client or `Api` that a value is, or holds where other crates can reach it."""
+        """Return the client or `Api` that a value is, or holds where other crates can reach it."""
         ty = settled(ty)
         if not isinstance(ty, Named) or isinstance(ty.head, Declared):
             return None
@@ -116,6 +138,7 @@ class World:
         return Named(head, (Unknown(),)) if head else Unknown()
 
     def _target(self, impl: ir.Impl, module: Module) -> Ty:
+        """Return the type that an `impl` block is for."""
         generics: dict[str, Ty] = {name: Unknown() for name in impl.generics}
         return self.type(impl.target or ir.Type(), module, generics)
 
@@ -145,6 +168,7 @@ class World:
         return self.external(meaning.path, arguments) if isinstance(meaning, External) else Unknown()
 
     def external(self, path: ir.Path, arguments: tuple[Ty, ...] = ()) -> Ty:
+        """Return the type for a path into another crate."""
         head = self.libraries.head(path)
         if path[-1] in language.WRAPPERS or head in self.libraries.wrappers:
             return arguments[0] if arguments else Unknown()
