@@ -45,15 +45,30 @@ def either(conditions: Iterable[Condition]) -> Condition:
         return options[0] if options else NEVER
     common = set(options[0]).intersection(*options[1:])
     shared = tuple(term for term in options[0] if term in common)
-    rests: dict[Condition, None] = {}
+    rests = _alternatives(without(option, shared) for option in options)
+    choice = (Either(_absorbed(rests)),)
+    always_holds = not possible(opposite(choice))
+    return shared if always_holds else (*shared, *choice)
+
+
+def _alternatives(options: Iterable[Condition]) -> list[Condition]:
+    """Return each option once. "x or (y or z)" is "x or y or z"."""
+    flat: list[Condition] = []
     for option in options:
-        rest = tuple(term for term in option if term not in common)
-        rests.update(dict.fromkeys(rest[0].options if len(rest) == 1 and isinstance(rest[0], Either) else [rest]))
-    # "x or (not x and y)" is "x or y".
-    needless = {opposite(rest)[0] for rest in rests if len(rest) == 1 and isinstance(rest[0], Switch)}
-    options = [rest if len(rest) == 1 else tuple(term for term in rest if term not in needless) for rest in rests]
-    choice = (Either(tuple(dict.fromkeys(options))),)
-    return (*shared, *choice) if possible(opposite(choice)) else shared
+        if len(option) == 1 and isinstance(option[0], Either):
+            flat += option[0].options
+        else:
+            flat.append(option)
+    return list(dict.fromkeys(flat))
+
+
+def _absorbed(options: list[Condition]) -> tuple[Condition, ...]:
+    """Return the options less their needless terms. "x or (not x and y)" is "x or y"."""
+    needless = {opposite(option)[0] for option in options if len(option) == 1 and isinstance(option[0], Switch)}
+    shortened = []
+    for option in options:
+        shortened.append(option if len(option) == 1 else tuple(term for term in option if term not in needless))
+    return tuple(dict.fromkeys(shortened))
 
 
 def opposite(condition: Condition) -> Condition:
@@ -105,23 +120,38 @@ def satisfy(
     for step in range(_SEARCH_STEPS + 1):
         if not stack:
             break
-        terms, chosen = stack.pop()
-        chosen = {subject: dict(positions) for subject, positions in chosen.items()}
+        terms, so_far = stack.pop()
+        chosen = _with_switches(so_far, terms, setting)
+        if chosen is None:
+            continue
         choices = [term for term in terms if isinstance(term, Either)]
-        for term in terms:
-            if isinstance(term, Switch):
-                if conflicts(term, setting) or conflicts(term, chosen):
-                    break
-                chosen.setdefault(term.subject, {})[term.equals] = term.holds
-        else:
-            if not choices or step == _SEARCH_STEPS:
-                return [Switch(subject, *position) for subject, known in chosen.items() for position in known.items()]
-            options = sorted(choices[0].options, key=lambda option: _departures(option, usual or {}))
-            stack.extend(((*option, *choices[1:]), chosen) for option in reversed(options))
+        if not choices or step == _SEARCH_STEPS:
+            return _switches_of(chosen)
+        options = sorted(choices[0].options, key=lambda option: _departures(option, usual or {}))
+        stack.extend(((*option, *choices[1:]), chosen) for option in reversed(options))
     return [] if stack else None
 
 
+def _with_switches(so_far: Setting, terms: Condition, fixed: Setting) -> Setting | None:
+    """Return a copy of `so_far` with the switches among the terms set, or None if one of them conflicts."""
+    chosen = {subject: dict(positions) for subject, positions in so_far.items()}
+    for term in terms:
+        if isinstance(term, Switch):
+            if conflicts(term, fixed) or conflicts(term, chosen):
+                return None
+            chosen.setdefault(term.subject, {})[term.equals] = term.holds
+    return chosen
+
+
+def _switches_of(setting: Setting) -> list[Switch]:
+    switches = []
+    for subject, positions in setting.items():
+        switches += [Switch(subject, equals, on) for equals, on in positions.items()]
+    return switches
+
+
 def conflicts(switch: Switch, setting: Setting) -> bool:
+    """Return whether the setting rules the switch out. A subject that equals something is set, and has one value."""
     positions = setting.get(switch.subject)
     if not positions:
         return False

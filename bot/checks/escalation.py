@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from bot.base.prose import code, series
+from bot.model.aggregation import built_in_aggregates, selects_cluster_admin
 from bot.model.comparison import Comparison
-from bot.model.coverage import built_in_aggregates, selects_cluster_admin
 from bot.model.findings import Finding
 from bot.model.rbac import Label, Role, Selector
 from bot.model.wording import grants_of, named

@@ -52,16 +52,22 @@ class Comparison:
         return [change for change in self.changes if change.kind == "added"]
 
     def new_labels(self, role: Role) -> list[Label]:
-        """Those that the role gains, or that the values now turn on."""
+        """Return the labels that the role gains, or that the values now turn on."""
         old = self.paired.get(role)
         before = old.labels if old and old.ref.kind == role.ref.kind else ()
-        known = {(label.key, label.value, on) for label in before for on in (False, label.active)}
-        return [label for label in role.labels if (label.key, label.value, label.active) not in known]
+        written = {(label.key, label.value) for label in before}
+        in_force = {(label.key, label.value) for label in before if label.active}
+        return [
+            label for label in role.labels if (label.key, label.value) not in (in_force if label.active else written)
+        ]
 
     @property
     def aggregations(self) -> list[tuple[Role, Label]]:
         """The labels by which existing roles newly hand their rules to others."""
-        return [(role, label) for role in self.paired for label in self.new_labels(role) if "aggregate" in label.key]
+        found = []
+        for role in self.paired:
+            found += [(role, label) for label in self.new_labels(role) if "aggregate" in label.key]
+        return found
 
     @property
     def new_rules(self) -> list[Rule]:

@@ -3,18 +3,16 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import product
+from itertools import chain, product
 from typing import Generic, NamedTuple, TypeVar
 
 from bot.base.conditions import ALWAYS, Condition, both, possible
+from bot.base.grouping import grouped
 from bot.base.memo import memoized
-from bot.model.rbac import Binding, Grant, Install, Label, Permission, Ref, Role, Selector
+from bot.model.aggregation import Member, selections
+from bot.model.rbac import Binding, Grant, Install, Permission, Ref, Role
 
-K = TypeVar("K")
 T = TypeVar("T")
-
-AGGREGATE_TO = "rbac.authorization.k8s.io/aggregate-to-"
-_BUILT_IN_AGGREGATES = {"view": ("view", "edit", "admin"), "edit": ("edit", "admin"), "admin": ("admin",)}
 
 
 def covers(permission: Permission, grant: Grant) -> bool:
@@ -73,26 +71,18 @@ class Holding(NamedTuple):
         )
 
 
-class Member(NamedTuple):
-    """A role whose rules another ClusterRole has by aggregation, or has as its own."""
-
-    role: Role
-    condition: Condition
-
-
 class Access:
     """Who holds what. Get one from `access(install)`."""
 
     def __init__(self, install: Install) -> None:
-        self._roles = _grouped((role.ref[:2], role) for role in install.roles)
-        self._by_role = _grouped((binding.role[:2], binding) for binding in install.bindings)
-        self._by_subject = _grouped((identity(binding.subject)[:2], binding) for binding in install.bindings)
-        self._selected = _selections([role for role in install.roles if role.ref.kind == "ClusterRole"])
-        self._selecting = _grouped(
-            (member.role.ref.name, (name, member.condition))
-            for name, members in self._selected.items()
-            for member in members
-        )
+        self._roles = grouped(install.roles, lambda role: _kind_and_name(role.ref))
+        self._by_role = grouped(install.bindings, lambda binding: _kind_and_name(binding.role))
+        self._by_subject = grouped(install.bindings, lambda binding: _kind_and_name(identity(binding.subject)))
+        self._selected = selections([role for role in install.roles if role.ref.kind == "ClusterRole"])
+        self._selecting: dict[str, list[tuple[str, Condition]]] = {}
+        for aggregate, members in self._selected.items():
+            for role, condition in members:
+                self._selecting.setdefault(role.ref.name, []).append((aggregate, condition))
         self._members: dict[tuple[Ref, Condition], list[Member]] = {}
         self._bound: dict[Ref, dict[Role, list[tuple[Binding, Condition]]]] = {}
         self._granting: dict[Grant, dict[Role, list[Permission]]] = {}
@@ -101,7 +91,7 @@ class Access:
         """The roles of this name that can exist while the condition holds. Empty for one outside the install."""
         return [
             role
-            for role in self._roles.get(ref[:2], ())
+            for role in self._roles.get(_kind_and_name(ref), ())
             if same_namespace(role.ref.namespace, ref.namespace) and possible(role.condition, condition)
         ]
 
@@ -132,15 +122,16 @@ class Access:
     def reach(self, role: Role, condition: Condition = ALWAYS) -> list[Binding]:
         """The bindings that confer this role's rules while the condition holds, by aggregation too."""
         names = {role.ref.name: role.condition} | self.aggregates(role)
-        return [
-            binding
-            for name, selected in names.items()
-            for binding in self._by_role.get((role.ref.kind, name), ())
-            if same_namespace(binding.role.namespace, role.ref.namespace)
-            and possible(binding.condition, selected, condition)
-        ]
+        found = []
+        for name, selected in names.items():
+            for binding in self._by_role.get((role.ref.kind, name), ()):
+                in_its_namespace = same_namespace(binding.role.namespace, role.ref.namespace)
+                if in_its_namespace and possible(binding.condition, selected, condition):
+                    found.append(binding)
+        return found
 
     def conferred(self, binding: Binding) -> Iterator[Holding]:
+        """Yield each permission that the binding gives its subject on some branch."""
         for role, condition in self.members(binding.role, binding.condition):
             joined: dict[Condition, Condition | None] = {}
             for permission in role.permissions:
@@ -157,11 +148,14 @@ class Access:
         if kind == "ServiceAccount":
             groups += ["system:serviceaccounts", f"system:serviceaccounts:{namespace}"]
         named = self._by_subject.get((kind, name), ())
-        own = [binding for binding in named if same_namespace(identity(binding.subject).namespace, namespace)]
-        return own + [binding for group in groups for binding in self._by_subject.get(("Group", group), ())]
+        found = [binding for binding in named if same_namespace(identity(binding.subject).namespace, namespace)]
+        for group in groups:
+            found += self._by_subject.get(("Group", group), ())
+        return found
 
     def held(self, subject: Ref) -> Iterator[Holding]:
-        return (holding for binding in self.bindings(subject) for holding in self.conferred(binding))
+        for binding in self.bindings(subject):
+            yield from self.conferred(binding)
 
     def covering(self, subject: Ref, grant: Grant, condition: Condition = ALWAYS) -> list[Holding]:
         """What gives the subject this grant while the condition holds, in any scope: see `Holding.applies_in`."""
@@ -169,24 +163,34 @@ class Access:
 
     def each_covering(self, subject: Ref, grant: Grant, condition: Condition = ALWAYS) -> Iterator[Holding]:
         """As `covering`, for a caller that stops at the first."""
-        if subject not in self._bound:
-            self._bound[subject] = _grouped(
-                (role, (binding, given))
-                for binding in self.bindings(subject)
-                for role, given in self.members(binding.role, binding.condition)
-            )
-        if grant not in self._granting:
-            self._granting[grant] = _grouped(self._index.covering(grant))
-        bound, granting = self._bound[subject], self._granting[grant]
+        bound, granting = self._roles_bound_to(subject), self._roles_granting(grant)
         for role in bound if len(bound) < len(granting) else granting:
             for binding, given in bound.get(role, ()):
                 for permission in granting.get(role, ()):
                     if possible(given, permission.condition, condition):
                         yield Holding(permission, binding, both(given, permission.condition))
 
+    def _roles_bound_to(self, subject: Ref) -> dict[Role, list[tuple[Binding, Condition]]]:
+        if subject not in self._bound:
+            bound = self._bound[subject] = {}
+            for binding in self.bindings(subject):
+                for role, condition in self.members(binding.role, binding.condition):
+                    bound.setdefault(role, []).append((binding, condition))
+        return self._bound[subject]
+
+    def _roles_granting(self, grant: Grant) -> dict[Role, list[Permission]]:
+        if grant not in self._granting:
+            granting = self._granting[grant] = {}
+            for role, permission in self._index.covering(grant):
+                granting.setdefault(role, []).append(permission)
+        return self._granting[grant]
+
     @cached_property
     def _index(self) -> Index[tuple[Role, Permission]]:
-        return Index((p, (role, p)) for roles in self._roles.values() for role in roles for p in role.permissions)
+        entries = []
+        for role in chain.from_iterable(self._roles.values()):
+            entries += [(permission, (role, permission)) for permission in role.permissions]
+        return Index(entries)
 
 
 @memoized
@@ -202,51 +206,5 @@ def identity(subject: Ref) -> Ref:
     return subject if subject.kind == "ServiceAccount" else Ref(subject.kind, subject.name)
 
 
-def built_in_aggregates(label: Label) -> tuple[str, ...]:
-    """Which of `view`, `edit` and `admin` take in a ClusterRole that has this label."""
-    if label.key.startswith(AGGREGATE_TO) and (label.value == "true" or label.value.startswith("<")):
-        return _BUILT_IN_AGGREGATES.get(label.key.removeprefix(AGGREGATE_TO), ())
-    return ()
-
-
-def selects_cluster_admin(selector: Selector) -> bool:
-    label = Label("kubernetes.io/bootstrapping", "rbac-defaults", selector.place)
-    return _selects(selector, Role(Ref("ClusterRole", "cluster-admin"), selector.place, labels=(label,))) is not None
-
-
-def _selections(roles: list[Role]) -> dict[str, list[Member]]:
-    """By the name of each aggregated ClusterRole, the roles that it selects itself."""
-    selected: dict[str, list[Member]] = defaultdict(list)
-    labelled = _grouped(((label.key, label.value), role) for role in roles for label in role.labels)
-    for role in roles:
-        for label in role.labels:
-            for name in built_in_aggregates(label):
-                selected[name].append(Member(role, both(role.condition, label.condition)))
-        for selector in role.selectors:
-            listed = ([(key, v) for v in values] for key, test, values in selector.requirements if test == "In")
-            pairs = next(listed, None)
-            for other in roles if pairs is None else [other for pair in pairs for other in labelled.get(pair, ())]:
-                if other.ref != role.ref and (condition := _selects(selector, other)) is not None:
-                    selected[role.ref.name].append(Member(other, both(role.condition, other.condition, condition)))
-    return selected
-
-
-def _selects(selector: Selector, role: Role) -> Condition | None:
-    conditions = []
-    for key, operator, values in selector.requirements:
-        any_value = operator in ("Exists", "DoesNotExist")
-        labels = [label for label in role.labels if label.key == key and (any_value or label.value in values)]
-        if operator in ("In", "Exists"):
-            if not labels:
-                return None
-            conditions.append(labels[0].condition)
-        elif any(label.condition in (ALWAYS, role.condition) for label in labels):
-            return None
-    return both(*conditions)
-
-
-def _grouped(pairs: Iterable[tuple[K, T]]) -> dict[K, list[T]]:
-    groups: dict[K, list[T]] = {}
-    for key, value in pairs:
-        groups.setdefault(key, []).append(value)
-    return groups
+def _kind_and_name(ref: Ref) -> tuple[str, str]:
+    return ref.kind, ref.name

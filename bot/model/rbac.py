@@ -13,8 +13,22 @@ class Place(NamedTuple):
     line: int
 
 
+class Placeholder(str):
+    """Text of which some part is only known once users supply it, such as `<.Values.team>-reader`.
+
+    Its spelling is for reports. Ask `isinstance` of the value itself: a piece cut from it is a plain string.
+    """
+
+    __slots__ = ()
+
+
+def is_unknown(*values: str | None) -> bool:
+    """Return whether any of them is a `Placeholder`."""
+    return any(isinstance(value, Placeholder) for value in values)
+
+
 class Ref(NamedTuple):
-    """Names a role, a binding, a subject or a workload. A part that users supply reads `<.Values.x>`."""
+    """Names a role, a binding, a subject or a workload. The name and the namespace may each be a `Placeholder`."""
 
     kind: str
     name: str
@@ -129,7 +143,8 @@ class Role:
 
     @property
     def permissions(self) -> Iterator[Permission]:
-        return (permission for rule in self.rules for permission in rule.permissions)
+        for rule in self.rules:
+            yield from rule.permissions
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -160,7 +175,7 @@ class Account:
 
 @dataclass(frozen=True, slots=True)
 class Container:
-    """A container on any branch, init containers included. Where users can add more, `image` is `<.Values.x>`."""
+    """A container on any branch, init containers included. Where users can add more, `image` is a `Placeholder`."""
 
     name: str
     image: str
@@ -227,8 +242,10 @@ class Install:
 
     @property
     def rules(self) -> Iterator[Rule]:
-        return (rule for role in self.roles for rule in role.rules)
+        for role in self.roles:
+            yield from role.rules
 
     @property
     def permissions(self) -> Iterator[Permission]:
-        return (permission for role in self.roles for permission in role.permissions)
+        for rule in self.rules:
+            yield from rule.permissions

@@ -33,20 +33,29 @@ def named(ref: Ref) -> str:
 
 
 def grants_of(permissions: Iterable[Permission]) -> tuple[Grant, ...]:
-    return tuple(dict.fromkeys(grant for permission in permissions for grant in permission.grants))
+    """Return each grant once, in the order written."""
+    found: dict[Grant, None] = {}
+    for permission in permissions:
+        for grant in permission.grants:
+            found[grant] = None
+    return tuple(found)
 
 
 def blocks(grants: Iterable[Grant]) -> list[Block]:
-    names: dict[tuple[str, str], set[str | None]] = {}
+    """Return the grants as few blocks: verbs join where the names agree, then targets join where the verbs agree."""
+    names_of: dict[tuple[str, str], set[str | None]] = {}
     for grant in grants:
-        names.setdefault((grant.target, grant.verb), set()).add(grant.name)
-    verbs: dict[tuple[str, tuple[str, ...]], list[str]] = {}
-    for (target, verb), own in names.items():
-        verbs.setdefault((target, () if None in own else tuple(sorted(map(str, own)))), []).append(verb)
-    targets: dict[tuple[tuple[str, ...], tuple[str, ...]], list[str]] = {}
-    for (target, only), its_verbs in verbs.items():
-        targets.setdefault((tuple(sorted(its_verbs)), only), []).append(target)
-    return [Block(its_verbs, tuple(its_targets), only) for (its_verbs, only), its_targets in targets.items()]
+        names_of.setdefault((grant.target, grant.verb), set()).add(grant.name)
+
+    verbs_of: dict[tuple[str, tuple[str, ...]], list[str]] = {}
+    for (target, verb), given in names_of.items():
+        names = () if None in given else tuple(sorted(map(str, given)))
+        verbs_of.setdefault((target, names), []).append(verb)
+
+    targets_of: dict[tuple[tuple[str, ...], tuple[str, ...]], list[str]] = {}
+    for (target, names), verbs in verbs_of.items():
+        targets_of.setdefault((tuple(sorted(verbs)), names), []).append(target)
+    return [Block(verbs, tuple(targets), names) for (verbs, names), targets in targets_of.items()]
 
 
 def summary(grants: Iterable[Grant]) -> str:

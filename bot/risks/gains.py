@@ -6,8 +6,9 @@ from typing import Literal, NamedTuple
 
 from bot.base.conditions import Condition, possible
 from bot.base.grouping import grouped
+from bot.model.aggregation import built_in_aggregates
 from bot.model.comparison import Comparison
-from bot.model.coverage import Index, access, built_in_aggregates, same_namespace
+from bot.model.coverage import Index, access, same_namespace
 from bot.model.rbac import Binding, Grant, Label, Permission, Place, Ref, Role
 from bot.risks.places import Places
 from bot.risks.reach import Reach, reach_of

@@ -5,7 +5,8 @@ import random
 
 import pytest
 
-from bot.model.coverage import access, covers, selects_cluster_admin
+from bot.model.aggregation import selects_cluster_admin
+from bot.model.coverage import access, covers
 from bot.model.kinds import builtin_kinds
 from bot.model.rbac import Grant, Place, Ref, Selector
 from scripts.builtin_kinds import discover, table
