@@ -8,7 +8,8 @@ from itertools import count
 from bot.base.grouping import grouped
 from bot.fix.edits import Edit, Left, about
 from bot.fix.reading import Reading
-from bot.fix.template import LICENCE, Action, Line, Splice, Template, Unsafe
+from bot.fix.template import Action, Line, Splice, Template, Unsafe
+from bot.inputs.yaml.comments import LICENCE_WORDS
 from bot.inputs.yaml.documents import SEPARATOR
 from bot.model.rbac import Place, Role
 
@@ -113,7 +114,7 @@ def _variables(file: Template, start: int, users: Sequence[Action]) -> Iterator[
 
 def _licence(file: Template) -> str:
     end = next((line.start for line in file.lines if line.kind != "comment"), 0)
-    return file.text[:end] if LICENCE.search(file.text, 0, end) else ""
+    return file.text[:end] if LICENCE_WORDS.search(file.text, 0, end) else ""
 
 
 def _listings(reading: Reading, path: str, target: str) -> Iterator[tuple[str, list[Splice]]]:

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from bot.inputs.yaml.comments import LICENCE_WORDS
+
 _BOM = "\ufeff"
 _ACTION = re.compile(
     r"""\{\{-?\s*(?:/\*.*?\*/|(?P<body>(?:"(?:\\.|[^"\\\n])*"|`[^`]*`|(?!\{\{)[^"`])*?))\s*-?\}\}""", re.DOTALL
@@ -13,7 +15,6 @@ _ACTION = re.compile(
 _KEYWORD = re.compile(r"(?:if|else|end|with|range|define|block)\b")
 _ASSIGNMENT = re.compile(r"\$\w*\s*:?=")
 _OPENERS = ("if", "with", "range", "define", "block")
-LICENCE = re.compile(r"copyright|spdx-license|licensed (?:under|to)", re.IGNORECASE)
 _DISABLED_YAML = re.compile(r"\s*#\s*(?:-\s*\S*|(?:- )?\w+:\s*(?:\[.*)?)\s*")
 
 
@@ -138,7 +139,7 @@ class Template:
                 break
             first -= 1
         start, own = self.lines[first].start, self.lines[index].start
-        return own if LICENCE.search(self.text, start, own) else start
+        return own if LICENCE_WORDS.search(self.text, start, own) else start
 
     def around(self, offset: int) -> list[Block]:
         """The blocks that hold this offset, outermost first."""

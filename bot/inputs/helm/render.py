@@ -174,7 +174,7 @@ class Renderer:
         for at, spot, stamp in text.spans:
             if stamp is not last:
                 last = stamp
-                stamped = Stamp(both(guard, stamp.condition), hash((stamp.trail, trail)), *stamp[2:])
+                stamped = Stamp(both(guard, stamp.condition), hash((stamp.call_path, trail)), *stamp[2:])
             frame.spans.append((frame.size + at, spot, stamped))
         frame.parts.append(text)
         frame.size += len(text)

@@ -10,7 +10,8 @@ from bot.base.prose import code, series
 from bot.inputs.objects.refs import Variant, choices, fixed, variants
 from bot.inputs.objects.rules import RuleReader, entries
 from bot.inputs.objects.workloads import other_users, workloads
-from bot.inputs.yaml.comments import Commentary, explanation
+from bot.inputs.yaml.commentary import Commentary
+from bot.inputs.yaml.comments import explanation
 from bot.inputs.yaml.documents import BINDINGS, ROLES, WORKLOADS
 from bot.inputs.yaml.merged import Slot
 from bot.model.rbac import (

@@ -26,8 +26,8 @@ class Choice(NamedTuple):
 def choices(slot: Slot, owner: Slot, absent: str | None = None) -> list[Choice]:
     """The values of a field, which exclude each other. Where the field is left out or empty, it is `absent`."""
     best: dict[Condition, Scalar] = {}
-    for scalar in sorted(slot.scalars.values(), key=lambda scalar: (not scalar.active, scalar.bent)):
-        if not (scalar.bent and best and any(possible(scalar.condition, other) for other in best)):
+    for scalar in sorted(slot.scalars.values(), key=lambda scalar: (not scalar.active, scalar.overridden)):
+        if not (scalar.overridden and best and any(possible(scalar.condition, other) for other in best)):
             best.setdefault(scalar.condition, scalar)
     found = []
     for condition, scalar in best.items():

@@ -9,7 +9,8 @@ from bot.base.conditions import ALWAYS, Condition, Switch, both, either, opposit
 from bot.base.limits import Unreadable
 from bot.base.prose import code, sentence
 from bot.base.spelling import nearest
-from bot.inputs.yaml.comments import Commentary, explanation
+from bot.inputs.yaml.commentary import Commentary
+from bot.inputs.yaml.comments import explanation
 from bot.inputs.yaml.merged import Scalar, Slot
 from bot.model.rbac import Item, Permission, Place, Ref, Rule
 

@@ -1,21 +1,39 @@
-"""The renderings of one file, united by source position into one tree of everything that it can hold."""
+"""The renderings of one file, merged into one tree of everything that it can hold.
+
+A template is rendered several times, with different arms switched on. Each rendering is parsed as YAML and laid over
+the tree so far. A mapping's values are matched by key. A list's entries, and documents, are matched by the place in the
+source where they were written, since a switch can move an entry to another index. Each node keeps the conditions under
+which it was seen, and whether the values in force render it.
+
+    verbs:
+      {{- if .Values.write }}
+      - patch
+      {{- end }}
+      - get
+
+With `write: false`, the two renderings are `[get]` and `[patch, get]`. Both times `get` comes from line 5, so the tree
+has two entries: `get`, always, and `patch`, under `.Values.write` and not active. A plain manifest is the case of one
+rendering. Only the keys that bear on access are kept.
+"""
 
 from bisect import bisect_left
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import yaml
 
 from bot.base.conditions import ALWAYS, Condition, both, either, opposite, without
 from bot.inputs.yaml.nodes import NULL, pairs
-from bot.inputs.yaml.traced import Gap, Spot, Text
+from bot.inputs.yaml.traced import Gap, Spot, Stamp, Text
 
+# Under these keys, another word means other access. Under the rest, it is mostly another name.
 _DECISIVE = frozenset({"kind", "apiGroups", "resources", "verbs", "nonResourceURLs"})
-_FREE = frozenset({"labels", "matchLabels"})
+_LABEL_MAPS = frozenset({"labels", "matchLabels"})
 _KEYS = (
     _DECISIVE
-    | _FREE
+    | _LABEL_MAPS
     | {"apiVersion", "metadata", "name", "namespace", "rules", "resourceNames", "subjects", "roleRef"}
     | {"aggregationRule", "clusterRoleSelectors", "matchExpressions", "key", "operator", "values"}
     | {"spec", "template", "jobTemplate", "serviceAccountName", "serviceAccount"}
@@ -25,11 +43,21 @@ _KEYS = (
 )
 
 
+class GapLine(NamedTuple):
+    """An unknown or empty value that stood on a line of its own."""
+
+    offset: int
+    column: int
+    gap: Gap
+
+
 @dataclass(eq=False)
-class Sighted:
+class MergedNode:
+    """A node of the merged tree: where it is written, and when it is rendered."""
+
     spot: Spot
     conditions: dict[Condition, None] = field(default_factory=dict)
-    active: bool = False
+    active: bool = False  # the values in force render it
 
     @cached_property
     def condition(self) -> Condition:
@@ -37,14 +65,16 @@ class Sighted:
 
 
 @dataclass(eq=False)
-class Scalar(Sighted):
+class Scalar(MergedNode):
+    """One of the values that a slot can have."""
+
     value: str = ""
     gap: Gap | None = None
-    bent: bool = True  # only ever seen with a naming helper forced off its usual way
+    overridden: bool = True  # only ever seen with a naming helper forced off its usual way
 
 
 @dataclass(eq=False)
-class Slot(Sighted):
+class Slot(MergedNode):
     """A document, a key's value or a list's entry. `spot` is that of the key, or the entry's start."""
 
     scalars: dict[Hashable, Scalar] = field(default_factory=dict)
@@ -54,7 +84,7 @@ class Slot(Sighted):
     is_list: bool = False
     is_mapping: bool = False
     known: dict[Hashable, "Slot"] = field(default_factory=dict)  # entries, by the source of any of their parts
-    rendering: int = -1
+    rendering: int = -1  # the last one that had this entry
 
     def at(self, *keys: str) -> "Slot":
         """The slot below these keys, or an empty one."""
@@ -65,9 +95,11 @@ class Slot(Sighted):
 
     @property
     def text(self) -> str:
+        """The first value that was seen here, or ""."""
         return next((scalar.value for scalar in self.scalars.values()), "")
 
     def all_gaps(self) -> Iterator[Gap]:
+        """Yield the gaps in this slot and below it."""
         yield from self.gaps
         yield from (scalar.gap for scalar in self.scalars.values() if scalar.gap)
         for slot in (*self.fields.values(), *self.entries):
@@ -79,15 +111,15 @@ class Merger:
 
     def __init__(self, documents: Slot, rendering: int, active: bool) -> None:
         self.documents, self.rendering, self.active = documents, rendering, active
-        self.wishes: dict[Condition, None] = {}
+        self.wishes: dict[Condition, None] = {}  # combinations of switches that may render something new
         self.text: Text
-        self.gaps: dict[int, list[Gap]] = {}
+        self.gaps: dict[int, list[Gap]] = {}  # by the `id` of the node that they would continue
 
-    def add(self, text: Text, root: yaml.MappingNode, gaps: list[tuple[int, int, Gap]]) -> None:
-        """`gaps` stood on lines of their own, at an index and a column."""
+    def add(self, text: Text, root: yaml.MappingNode, gap_lines: list[GapLine]) -> None:
+        """Merge the document that was parsed from `text`."""
         self.text, self.gaps = text, {}
-        for index, column, gap in gaps:
-            self.gaps.setdefault(id(_owner(root, index, column)), []).append(gap)
+        for index, column, gap in gap_lines:
+            self.gaps.setdefault(id(_continued_node(root, index, column)), []).append(gap)
         self._document(root)
 
     def note_account(self, kind: str, account: str, spot: Spot) -> None:
@@ -108,93 +140,128 @@ class Merger:
             self.wishes = wishes
 
     def _identity(self, node: yaml.Node) -> Hashable:
+        """Return what is the same for this scalar in every rendering: its source, its call path and its value."""
         at, spot, stamp = self.text.span_at(node.start_mark.index)
-        return spot.path, spot.line, spot.column + node.start_mark.index - at, stamp.trail, node.value
+        return spot.path, spot.line, spot.column + node.start_mark.index - at, stamp.call_path, node.value
 
     def _entry(self, parent: Slot, node: yaml.Node, first: yaml.Node, above: Condition, key: str) -> None:
-        """The same entry may open differently in two arms, so any key that it shares identifies it."""
+        """Merge a list entry or a document. It may open differently in two arms, so any shared key identifies it."""
         parts = [pair[0] for pair in pairs(node).values()] if isinstance(node, yaml.MappingNode) else [node]
-        marks = [self._identity(part) for part in parts if isinstance(part, yaml.ScalarNode)]
-        known = (parent.known[mark] for mark in marks if mark in parent.known)
+        identities = [self._identity(part) for part in parts if isinstance(part, yaml.ScalarNode)]
+        known = (parent.known[identity] for identity in identities if identity in parent.known)
         slot = next((slot for slot in known if slot.rendering != self.rendering), None)
         if slot is None:
             slot = Slot(self._spot(first))
             parent.entries.append(slot)
         slot.rendering = self.rendering
-        parent.known.update(dict.fromkeys(marks, slot))
-        self._fill(slot, node, self._sight(slot, first, above), key)
+        parent.known.update(dict.fromkeys(identities, slot))
+        self._fill(slot, node, self._record(slot, first, above), key)
 
     def _spot(self, node: yaml.Node, key: str = "") -> Spot:
-        """A word that a helper yields, or that has a value as one part, is edited where it is put together."""
-        start = node.start_mark.index + bool(getattr(node, "style", None) in ("'", '"') and node.value)
+        """Return where a person would edit this node.
+
+        A word that a helper yields, or that has a value as one part, is edited where it is put together.
+        """
+        start = node.start_mark.index
         if not isinstance(node, yaml.ScalarNode):
-            return self.text.span_at(start)[1]
+            return self.text.spot_at(start)
+        if node.style in ("'", '"') and node.value:
+            start += 1
         spans = self.text.spans_in(start, start + len(node.value))
         spots = [stamp.call if stamp.call and key != "verbs" else spot for _, spot, stamp in spans]
         return next((spot for spot in spots if not spot.value), spots[0])
 
-    def _sight(self, slot: Sighted, node: yaml.Node, above: Condition) -> Condition:
-        own = self.text.span_at(node.start_mark.index)[2].condition
+    def _record(self, slot: Slot, node: yaml.Node, above: Condition) -> Condition:
+        """Note that this rendering has the slot. Returns its condition here, which includes its parent's, `above`."""
+        _, _, stamp = self.text.span_at(node.start_mark.index)
+        own = stamp.condition
         if own != above:
             # What lies outside its parent's arm joins another parent when that arm is off.
-            self.wishes.update((both(own, opposite((term,))), None) for term in without(above, own))
+            for term in without(above, own):
+                self.wishes[both(own, opposite((term,)))] = None
             own = both(above, own)
         slot.conditions[own] = None
         slot.active |= self.active
         return own
 
     def _fill(self, slot: Slot, node: yaml.Node, condition: Condition, key: str) -> None:
+        """Merge a node's content into its slot. `key` is the nearest key above the node."""
         if self.gaps:
             slot.gaps.update(dict.fromkeys(self.gaps.get(id(node), ())))
         if isinstance(node, yaml.MappingNode):
-            slot.is_mapping = True
-            for name, (key_node, value) in pairs(node).items():
-                if name in _KEYS or key in _FREE or key == "rules":
-                    inner = slot.fields.get(name) or slot.fields.setdefault(name, Slot(self._spot(key_node)))
-                    self._fill(inner, value, self._sight(inner, key_node, condition), "" if key in _FREE else name)
+            self._mapping(slot, node, condition, key)
         elif isinstance(node, yaml.SequenceNode):
             slot.is_list = True
             for item in node.value:
                 self._entry(slot, item, item, condition, key)
         if not node.value or node.tag == NULL:
-            spans = self.text.spans_in(node.start_mark.index, node.end_mark.index)
-            slot.gaps.update((stamp.gap, None) for _, _, stamp in spans if stamp.gap and stamp.gap.kind == "empty")
+            for _, _, stamp in self.text.spans_in(node.start_mark.index, node.end_mark.index):
+                if stamp.gap and stamp.gap.kind == "empty":
+                    slot.gaps[stamp.gap] = None
         if isinstance(node, yaml.ScalarNode) and node.tag != NULL:
             self._scalar(slot, node, condition, key)
 
+    def _mapping(self, slot: Slot, node: yaml.MappingNode, condition: Condition, key: str) -> None:
+        slot.is_mapping = True
+        is_labels = key in _LABEL_MAPS
+        keeps_every_key = is_labels or key == "rules"  # In a rule, a misspelt key is worth reporting.
+        for name, (key_node, value) in pairs(node).items():
+            if keeps_every_key or name in _KEYS:
+                inner = slot.fields.get(name)
+                if inner is None:
+                    inner = slot.fields[name] = Slot(self._spot(key_node))
+                self._fill(inner, value, self._record(inner, key_node, condition), "" if is_labels else name)
+
     def _scalar(self, slot: Slot, node: yaml.ScalarNode, condition: Condition, key: str) -> None:
-        decisive = key in _DECISIVE
-        stamps = [span[2] for span in self.text.spans_in(node.start_mark.index, node.end_mark.index)]
-        parts = [both(stamp.condition, stamp.naming) if decisive else stamp.condition for stamp in stamps]
+        stamps = [stamp for _, _, stamp in self.text.spans_in(node.start_mark.index, node.end_mark.index)]
+        if key in _DECISIVE:
+            parts = [both(stamp.condition, stamp.naming) for stamp in stamps]
+        else:
+            parts = [stamp.condition for stamp in stamps]
         own = both(condition, *parts)
-        if len(stamps) > 1 or stamps[0].naming:
-            # A word built from several switches needs each of them tried beside the others.
-            for term in without(own, condition if len(stamps) == 1 else min(*parts, condition, key=len)):
-                self.wishes[both(without(own, (term,)), opposite((term,)))] = None
-        bent = without(both(*(stamp.bent for stamp in stamps)), own)
-        if bent:
-            self.wishes[both(own, *(opposite((term,)) for term in bent))] = None
+        if len(stamps) > 1:
+            self._vary_each_switch(own, fixed=min(*parts, condition, key=len))
+        elif stamps[0].naming:
+            self._vary_each_switch(own, fixed=condition)
+        overridden = without(both(*(stamp.overridden for stamp in stamps)), own)
+        if overridden:  # Ask to see the word again with its helper as the values in force leave it.
+            self.wishes[both(own, *(opposite((term,)) for term in overridden))] = None
         scalar = slot.scalars.get(node.value)
         if scalar is None:
-            gap = next((stamp.gap for stamp in stamps if stamp.gap and stamp.gap.kind != "empty"), None)
-            scalar = slot.scalars[node.value] = Scalar(self._spot(node, key), value=node.value, gap=gap)
+            scalar = slot.scalars[node.value] = Scalar(self._spot(node, key), value=node.value, gap=_unknown(stamps))
         scalar.conditions[own] = None
         scalar.active |= self.active
-        scalar.bent &= bool(bent)
+        scalar.overridden &= bool(overridden)
+
+    def _vary_each_switch(self, condition: Condition, fixed: Condition) -> None:
+        """A word built from several switches needs each of them flipped while the others stay."""
+        for term in without(condition, fixed):
+            self.wishes[both(without(condition, (term,)), opposite((term,)))] = None
 
 
-def _owner(root: yaml.Node, index: int, column: int) -> yaml.Node:
-    """The innermost value that a line at this index and column would continue."""
+def _unknown(stamps: list[Stamp]) -> Gap | None:
+    """Return the gap of a word's first piece that is not known."""
+    for stamp in stamps:
+        if stamp.gap and stamp.gap.kind != "empty":
+            return stamp.gap
+    return None
+
+
+def _continued_node(root: yaml.Node, index: int, column: int) -> yaml.Node:
+    """Return the innermost value that a line at this index and column would continue."""
     node = root
     while isinstance(node, yaml.CollectionNode):
-        mapping = isinstance(node, yaml.MappingNode)
-        before = bisect_left(node.value, index, key=lambda part: (part[0] if mapping else part).start_mark.index)
+        is_mapping = isinstance(node, yaml.MappingNode)
+        before = bisect_left(node.value, index, key=lambda part: (part[0] if is_mapping else part).start_mark.index)
         if not before:
             break
-        start, inner = node.value[before - 1] if mapping else (node.value[before - 1],) * 2
-        level = column == start.start_mark.column and (not mapping or not isinstance(inner, yaml.MappingNode))
-        scalar = isinstance(inner, yaml.ScalarNode) and inner.tag != NULL
-        if scalar or (node is not root and column <= start.start_mark.column and not level):
+        last = node.value[before - 1]
+        opening, inner = last if is_mapping else (last, last)
+        if isinstance(inner, yaml.ScalarNode) and inner.tag != NULL:
+            break
+        # A key's list may stand at the key's own column, but its mapping must be indented.
+        needs_indent = is_mapping and isinstance(inner, yaml.MappingNode)
+        if node is not root and column < opening.start_mark.column + needs_indent:
             break
         node = inner
     return node

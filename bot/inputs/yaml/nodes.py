@@ -25,7 +25,7 @@ class _Loader(Composer, CParser, Resolver):
         Composer.__init__(self)
         Resolver.__init__(self)
         self.depth = self.deepest = self.size = 0
-        self.expansions: dict[str, tuple[int, int]] = {}
+        self.expansions: dict[str, tuple[int, int]] = {}  # for each anchor, its count of nodes and of levels
 
     def compose_node(self, parent: Any, index: Any) -> Any:
         event: Any = self.peek_event()
@@ -60,21 +60,29 @@ def compose(text: str) -> list[yaml.Node]:
         while loader.check_node():
             documents.append(loader.get_node())
     except yaml.MarkedYAMLError as error:
-        if "nesting depth" in str(error.problem):  # libyaml looks ahead, and meets its own limit first.
-            raise PastLimit(_TOO_DEEP, error.problem_mark.line + 1 if error.problem_mark else 1) from None
-        unclosed = str(error.context).endswith(("quoted scalar", "simple key")) or "flow" in str(error.context)
-        mark = error.context_mark if unclosed else error.problem_mark
-        index = mark.index if mark else 0
-        line = text[text.rfind("\n", 0, index) + 1 :].partition("\n")[0]
-        tab = line.lstrip(" ").startswith("\t") or "tab character" in str(error.problem)
-        cause = "a tab is used to indent, where YAML needs spaces" if tab else f"it is not valid YAML: {error.problem}"
-        if space := _NO_BREAK_SPACE.search(text):
-            index, cause = space.end(), "a no-break space stands where YAML needs a plain one"
-        raise Unreadable(cause, text.count("\n", 0, min(index, len(text.rstrip()))) + 1) from None
+        raise _syntax_error(error, text) from None
     except yaml.reader.ReaderError as error:
         line_number = text.encode().count(b"\n", 0, error.position) + 1
         raise Unreadable(f"it is not valid YAML: {error.reason}", line_number) from None
     return [document for document in documents if document is not None]
+
+
+def _syntax_error(error: yaml.MarkedYAMLError, text: str) -> Unreadable:
+    """Return libyaml's error in an author's words, on the line that has to change."""
+    problem, context = str(error.problem), str(error.context)
+    if "nesting depth" in problem:  # libyaml looks ahead, and meets its own limit first.
+        return PastLimit(_TOO_DEEP, error.problem_mark.line + 1 if error.problem_mark else 1)
+    unclosed = context.endswith(("quoted scalar", "simple key")) or "flow" in context
+    mark = error.context_mark if unclosed else error.problem_mark
+    index = mark.index if mark else 0
+    line = text[text.rfind("\n", 0, index) + 1 :].partition("\n")[0]
+    if space := _NO_BREAK_SPACE.search(text):
+        index, cause = space.end(), "a no-break space stands where YAML needs a plain one"
+    elif line.lstrip(" ").startswith("\t") or "tab character" in problem:
+        cause = "a tab is used to indent, where YAML needs spaces"
+    else:
+        cause = f"it is not valid YAML: {problem}"
+    return Unreadable(cause, text.count("\n", 0, min(index, len(text.rstrip()))) + 1)
 
 
 def pairs(node: yaml.MappingNode) -> dict[str, tuple[yaml.ScalarNode, yaml.Node]]:

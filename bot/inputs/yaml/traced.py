@@ -13,6 +13,8 @@ _SEARCH_WINDOW = 400
 
 
 class Spot(NamedTuple):
+    """A position in a source file."""
+
     path: str
     line: int
     column: int = 0
@@ -34,10 +36,12 @@ class Gap(NamedTuple):
 
 
 class Stamp(NamedTuple):
+    """How a piece of text came to be rendered."""
+
     condition: Condition = ALWAYS
-    trail: int = 0  # tells apart the calls and loop rounds that render the same source
+    call_path: int = 0  # a hash that tells apart the calls and loop rounds that render the same source
     naming: Condition = ALWAYS  # the arms taken inside a helper that yields one word
-    bent: Condition = ALWAYS  # those among them that the values in force would not take
+    overridden: Condition = ALWAYS  # those among them that the values in force would not take
     gap: Gap | None = None
     call: Spot | None = None  # where that helper is called
 
@@ -49,6 +53,8 @@ PLAIN = Stamp()
 
 
 class Text(str):
+    """A string with the origin of each of its pieces. `str`'s own methods return plain strings, which have none."""
+
     spans: Sequence[Span]
 
     def __new__(cls, text: str, spans: Sequence[Span]) -> "Text":
@@ -61,10 +67,15 @@ class Text(str):
         return str, (str.__str__(self),)
 
     def span_at(self, index: int) -> Span:
+        """Return the span that holds this index."""
         return self.spans[max(bisect_right(self.spans, index, key=_OFFSET) - 1, 0)]
 
+    def spot_at(self, index: int) -> Spot:
+        """Return where the span that holds this index was written."""
+        return self.span_at(index)[1]
+
     def spans_in(self, start: int, end: int) -> Sequence[Span]:
-        """Those that overlap the range, and empty ones that touch it."""
+        """Return the spans that overlap the range, and empty ones that touch it."""
         spans = self.spans
         first = bisect_left(spans, start, key=_OFFSET)
         if first and (first == len(spans) or spans[first][0] > start):
@@ -75,11 +86,17 @@ class Text(str):
         return spans[first : max(last, first + 1)]
 
     def cut(self, start: int, end: int) -> "Text":
+        """Return a slice that keeps its origins."""
         (offset, spot, stamp), *rest = self.spans_in(start, end)
-        first = (0, spot if offset == start else spot._replace(column=spot.column + start - offset), stamp)
-        return Text(self[start:end], [first, *((at - start, *origin) for at, *origin in rest)])  # type: ignore[list-item]
+        if offset != start:
+            spot = spot._replace(column=spot.column + start - offset)
+        spans = [(0, spot, stamp)]
+        for offset, spot, stamp in rest:
+            spans.append((offset - start, spot, stamp))
+        return Text(self[start:end], spans)
 
     def under(self, condition: Condition) -> "Text":
+        """Return the same text, with this condition added to that of each piece."""
         return Text(
             self,
             [(at, spot, stamp._replace(condition=both(stamp.condition, condition))) for at, spot, stamp in self.spans],
@@ -87,6 +104,7 @@ class Text(str):
 
 
 def of_file(path: str, content: str) -> Text:
+    """Return a file's content, with a span for each line that is not empty."""
     spans: list[Span] = []
     offset = 0
     for number, line in enumerate(content.split("\n"), 1):
