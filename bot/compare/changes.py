@@ -2,135 +2,202 @@
 
 from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import product
 
 from bot.base.conditions import Condition, either, implies
 from bot.base.grouping import grouped
 from bot.compare.explained import Additions
-from bot.compare.pairing import Group, pair_roles, renamed_accounts
+from bot.compare.pairing import Arms, grants_in, pair_roles, renamed_accounts
 from bot.model.comparison import BindingChange, Change, Comparison
 from bot.model.rbac import Binding, Grant, Install, Permission, Ref, Role, Rule
 from bot.model.wording import grants_of
 
-_Holders = dict[Grant, list[tuple[Permission, Rule]]]
+_Earlier = dict[Rule, tuple[Rule, ...]]
+"""For a rule of the head, the rules of the base that it continues. A new rule has no entry."""
+
+_EARLIER_RULES_PER_GRANT = 20
 
 
 def compare(base: Install, head: Install, auditing: bool = False) -> Comparison:
+    """Return how the install's permissions and bindings differ. A move or a rename is no change."""
     changes: list[Change] = []
     paired: dict[Role, Role] = {}
-    earlier: dict[Rule, tuple[Rule, ...]] = {}
-    for old, new in pair_roles(base, head):
-        had, has = _holders(old), _holders(new)
-        earlier.update(_earlier(new, had, has))
-        earlier.update(list(_rewritten(old, new, earlier)))
-        changes += _changes(old, new, had, has, earlier)
-        for role in new if old else ():
-            grants = set(grants_of(role.permissions)) if len(old) > 1 else set()
-            paired[role] = max(old, key=lambda arm: len(grants.intersection(grants_of(arm.permissions))))
+    earlier: _Earlier = {}
+    for old_arms, new_arms in pair_roles(base, head):
+        old, new = _RoleIndex(old_arms), _RoleIndex(new_arms)
+        earlier.update(_rules_sharing_grants(old, new))
+        earlier.update(_rewritten_rules(old, new, earlier))
+        changes += _permission_changes(old, new, earlier)
+        if old_arms:
+            paired.update({role: _closest_arm(role, old_arms) for role in new_arms})
     roles = {old.ref: new.ref for new, old in paired.items()}
     accounts = renamed_accounts(base, head, roles)
-    # What a file held before it became unreadable is not known to be gone.
-    blind = {path for unread in head.unread for path in unread.inputs}
-    lost = {rule.place for role in base.roles if role.place.path in blind for rule in role.rules}
-    changes = [change for change in changes if change.kind != "removed" or change.permission.rule not in lost]
-    bindings = [
-        change
-        for change in _binding_changes(base, head, roles | accounts)
-        if change.kind != "removed" or change.binding.role_place.path not in blind
-    ]
-    return Comparison(base, head, auditing, tuple(changes), tuple(bindings), paired, earlier, accounts)
+    bindings = tuple(_binding_changes(base, head, roles | accounts))
+    return _without_unread_removals(
+        Comparison(base, head, auditing, tuple(changes), bindings, paired, earlier, accounts)
+    )
 
 
-def _holders(group: Group) -> _Holders:
-    found: _Holders = {}
-    for rule in (rule for role in group for rule in role.rules):
-        for permission in rule.permissions:
-            for grant in permission.grants:
-                found.setdefault(grant, []).append((permission, rule))
+class _RoleIndex:
+    """One role in one revision: its rules on every arm, and where each grant is written."""
+
+    def __init__(self, arms: Arms) -> None:
+        self.rules: list[Rule] = []
+        self.permissions_with: dict[Grant, list[Permission]] = {}
+        self.rule_of: dict[Permission, Rule] = {}
+        for role in arms:
+            self.rules += role.rules
+        for rule in self.rules:
+            for permission in rule.permissions:
+                self.rule_of[permission] = rule
+                for grant in permission.grants:
+                    self.permissions_with.setdefault(grant, []).append(permission)
+        self.grants = self.permissions_with.keys()
+
+
+def _closest_arm(role: Role, arms: Arms) -> Role:
+    """Return the arm that shares the most grants with the role."""
+    if len(arms) == 1:
+        return arms[0]
+    grants = grants_in([role])
+    return max(arms, key=lambda arm: len(grants & grants_in([arm])))
+
+
+def _rules_sharing_grants(old: _RoleIndex, new: _RoleIndex) -> _Earlier:
+    """Return the old rules that each new rule shares a grant with.
+
+    A rule whose names were all dropped or replaced is still the rule that had them.
+    """
+    if not old.grants:
+        return {}
+    removed = [grant for grant in old.grants if grant not in new.grants]
+    removed_without_name = grouped(removed, lambda grant: grant._replace(name=None))
+    found: _Earlier = {}
+    for rule in new.rules:
+        grants = grants_of(rule.permissions)
+        shared = [grant for grant in grants if grant in old.grants]
+        if not shared:
+            for grant in grants:
+                shared += removed_without_name.get(grant._replace(name=None), ())
+        permissions = []
+        for grant in shared:
+            permissions += old.permissions_with[grant][:_EARLIER_RULES_PER_GRANT]
+        if permissions:
+            found[rule] = tuple(dict.fromkeys(old.rule_of[permission] for permission in permissions))
     return found
 
 
-def _earlier(new: Group, had: _Holders, has: _Holders) -> Iterator[tuple[Rule, tuple[Rule, ...]]]:
-    """A rule whose names were all dropped or replaced is still the rule that had them."""
-    gone = grouped((grant for grant in had if grant not in has), lambda grant: grant._replace(name=None))
-    for rule in (rule for role in new for rule in role.rules) if had else ():
-        grants = grants_of(rule.permissions)
-        shared = [grant for grant in grants if grant in had]
-        shared = shared or [old for grant in grants for old in gone.get(grant._replace(name=None), ())]
-        if shared:
-            yield rule, tuple(dict.fromkeys(old for grant in shared for _, old in had[grant][:20]))
-
-
-def _rewritten(
-    old: Group, new: Group, earlier: Mapping[Rule, tuple[Rule, ...]]
-) -> Iterator[tuple[Rule, tuple[Rule, ...]]]:
-    """A rule that was replaced below an untouched comment is still that rule. Another API group alone is no rewrite."""
+def _rewritten_rules(old: _RoleIndex, new: _RoleIndex, earlier: _Earlier) -> _Earlier:
+    """Return the rules that replaced another below an untouched comment. Another API group alone is no rewrite."""
 
     def actions(rule: Rule) -> set[tuple[str | None, str]]:
-        return {(held.resource, held.verb) for held in rule.permissions}
+        return {(permission.resource, permission.verb) for permission in rule.permissions}
 
-    rules = [rule for role in new for rule in role.rules if rule.heading]
-    alive = {before for rule in rules for before in earlier.get(rule, ()) if before.heading == rule.heading}
-    gone = {rule.heading: rule for role in old for rule in role.rules if rule not in alive}
-    for rule in rules:
-        if rule not in earlier and rule.heading in gone and not actions(rule) <= actions(gone[rule.heading]):
-            yield rule, (gone[rule.heading],)
+    commented = [rule for rule in new.rules if rule.heading]
+    surviving: set[Rule] = set()
+    for rule in commented:
+        surviving.update(before for before in earlier.get(rule, ()) if before.heading == rule.heading)
+    gone_by_heading = {rule.heading: rule for rule in old.rules if rule not in surviving}
+    found: _Earlier = {}
+    for rule in commented:
+        replaced = gone_by_heading.get(rule.heading)
+        if replaced and rule not in earlier and not actions(rule) <= actions(replaced):
+            found[rule] = (replaced,)
+    return found
 
 
-def _changes(
-    old: Group, new: Group, had: _Holders, has: _Holders, earlier: Mapping[Rule, tuple[Rule, ...]]
-) -> Iterator[Change]:
-    switched = {
-        grant for grant in has if grant in had and not _same([p for p, _ in had[grant]], [p for p, _ in has[grant]])
-    }
-    for rule in (rule for role in new for rule in role.rules):
+def _permission_changes(old: _RoleIndex, new: _RoleIndex, earlier: _Earlier) -> Iterator[Change]:
+    """Yield the additions and changed conditions in the head's order, then the removals in the base's."""
+    switched = _switched_grants(old, new)
+    for rule in new.rules:
         additions = Additions(rule, earlier[rule]) if rule in earlier else None
         for permission in rule.permissions:
-            if added := tuple(grant for grant in permission.grants if grant not in had):
+            if added := tuple(grant for grant in permission.grants if grant not in old.grants):
                 reason = additions.reason(permission) if additions else permission.comment
                 yield Change("added", permission, added, None, reason)
-            for grant in (grant for grant in permission.grants if grant in switched):
-                before = [held for held, _ in had[grant]]
-                now = [held for held, _ in has[grant]]
-                fresh = [held for held in now if not any(_same([held], [other]) for other in before)]
-                if permission in (fresh or now[:1]):
-                    was = max(before, key=lambda held: held.active)
-                    grants = tuple(one for one in permission.grants if one in switched)
-                    yield Change("condition", permission, grants, was, permission.comment)
-                    break
-    for permission in (permission for role in old for permission in role.permissions):
-        if removed := tuple(grant for grant in permission.grants if grant not in has):
-            yield Change("removed", permission, removed)
+            if switched and (change := _condition_change(permission, switched, old, new)):
+                yield change
+    for rule in old.rules:
+        for permission in rule.permissions:
+            if removed := tuple(grant for grant in permission.grants if grant not in new.grants):
+                yield Change("removed", permission, removed)
 
 
-def _same(before: Sequence[Permission | Binding], after: Sequence[Permission | Binding]) -> bool:
-    return same_switches(*([(held.condition, held.active) for held in side] for side in (before, after)))
+def _switched_grants(old: _RoleIndex, new: _RoleIndex) -> set[Grant]:
+    """Return the grants that both sides have, but under different conditions."""
+    kept = old.grants & new.grants
+    return {grant for grant in kept if not _same_conditions(old.permissions_with[grant], new.permissions_with[grant])}
+
+
+def _condition_change(permission: Permission, switched: set[Grant], old: _RoleIndex, new: _RoleIndex) -> Change | None:
+    """Return the change of condition, if this permission is where it should be reported.
+
+    That is each permission whose condition is new for the grant. If one was only dropped, it is the first that is left.
+    """
+    grants = tuple(grant for grant in permission.grants if grant in switched)
+    for grant in grants:
+        before, now = old.permissions_with[grant], new.permissions_with[grant]
+        newly_conditioned = [held for held in now if not any(_same_conditions([held], [other]) for other in before)]
+        if permission in (newly_conditioned or now[:1]):
+            was = max(before, key=lambda held: held.active)
+            return Change("condition", permission, grants, was, permission.comment)
+    return None
+
+
+def _same_conditions(before: Sequence[Permission | Binding], after: Sequence[Permission | Binding]) -> bool:
+    return same_switches(
+        [(held.condition, held.active) for held in before], [(held.condition, held.active) for held in after]
+    )
 
 
 def same_switches(before: Collection[tuple[Condition, bool]], after: Collection[tuple[Condition, bool]]) -> bool:
-    """Whether they hold under the same switches, however those are written, and with the values in force."""
+    """Return whether they hold under the same switches, however those are written, and with the values in force."""
     if any(active for _, active in before) != any(active for _, active in after):
         return False
     if {condition for condition, _ in before} == {condition for condition, _ in after}:
         return True
-    one, other = (either(condition for condition, _ in side) for side in (before, after))
-    return implies(one, other) and implies(other, one)
+    old = either(condition for condition, _ in before)
+    new = either(condition for condition, _ in after)
+    return implies(old, new) and implies(new, old)
 
 
 def _binding_changes(base: Install, head: Install, renamed: Mapping[Ref, Ref]) -> Iterator[BindingChange]:
+    """Yield the changes in who holds which role at which scope. A binding's own name does not matter."""
+
     def key(binding: Binding) -> Hashable:
         return binding.ref.kind, binding.ref.namespace, binding.role, binding.subject
 
-    has = grouped(head.bindings, key)
+    after = grouped(head.bindings, key)
 
-    def new_key(old: Binding) -> Hashable:
-        role, subject = renamed.get(old.role, old.role), renamed.get(old.subject, old.subject)
-        ways = (key(replace(old, role=r, subject=s)) for r in (old.role, role) for s in (old.subject, subject))
-        return next((way for way in ways if way in has), key(old))
+    def key_in_head(old: Binding) -> Hashable:
+        roles = old.role, renamed.get(old.role, old.role)
+        subjects = old.subject, renamed.get(old.subject, old.subject)
+        for role, subject in product(roles, subjects):
+            candidate = key(replace(old, role=role, subject=subject))
+            if candidate in after:
+                return candidate
+        return key(old)
 
-    had = grouped(base.bindings, new_key)
-    for name, bindings in has.items():
-        if name not in had:
+    before = grouped(base.bindings, key_in_head)
+    for name, bindings in after.items():
+        if name not in before:
             yield from (BindingChange("added", binding) for binding in bindings)
-        elif not _same(had[name], bindings):
-            yield BindingChange("condition", bindings[0], had[name][0])
-    yield from (BindingChange("removed", old) for name in had if name not in has for old in had[name])
+        elif not _same_conditions(before[name], bindings):
+            yield BindingChange("condition", bindings[0], before[name][0])
+    for name, bindings in before.items():
+        if name not in after:
+            yield from (BindingChange("removed", binding) for binding in bindings)
+
+
+def _without_unread_removals(comparison: Comparison) -> Comparison:
+    """Return the comparison less the removals from files that became unreadable: those are not known to be gone."""
+    unread_paths: set[str] = set()
+    for entry in comparison.head.unread:
+        unread_paths |= entry.inputs
+    unread_rules = set()
+    for role in comparison.base.roles:
+        if role.place.path in unread_paths:
+            unread_rules.update([rule.place for rule in role.rules])
+    changes = [c for c in comparison.changes if c.kind != "removed" or c.permission.rule not in unread_rules]
+    bindings = [c for c in comparison.bindings if c.kind != "removed" or c.binding.role_place.path not in unread_paths]
+    return replace(comparison, changes=tuple(changes), bindings=tuple(bindings))

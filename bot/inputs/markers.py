@@ -5,14 +5,15 @@ A generated role cannot hold comments, so its explanations and its fixes belong 
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 
 from bot.base import limits
+from bot.base.grouping import grouped
 from bot.base.limits import Unreadable
 from bot.inputs.yaml import comments
-from bot.model.rbac import Grant, Install, Place, Role, Rule
+from bot.model.rbac import Grant, Install, Permission, Place, Role, Rule
 from bot.trees.inputs import VENDORED
 from bot.trees.tree import Tree, decode
 
@@ -45,6 +46,7 @@ class Marker:
 
 
 def parse_marker(line: str, place: Place) -> Marker | None:
+    """Return the marker on the line. None if there is none, or if it grants nothing or is past the limit."""
     found = _MARKER.match(line)
     if not found:
         return None
@@ -58,10 +60,8 @@ def parse_marker(line: str, place: Place) -> Marker | None:
         lists.get("urls", ()),
         next(iter(lists.get("namespace", ())), None) or None,
     )
-    size = (len(marker.groups) * len(marker.resources) * (len(marker.names) or 1) + len(marker.urls)) * len(
-        marker.verbs
-    )
-    return marker if 0 < size <= limits.PERMISSIONS else None
+    targets = len(marker.groups) * len(marker.resources) * (len(marker.names) or 1) + len(marker.urls)
+    return marker if 0 < targets * len(marker.verbs) <= limits.PERMISSIONS else None
 
 
 def _values(text: str) -> tuple[str, ...]:
@@ -69,24 +69,32 @@ def _values(text: str) -> tuple[str, ...]:
 
 
 def file_markers(path: str, text: str) -> Iterator[Marker]:
-    """A comment explains the marker below it, and those that follow if they share its group or it names them."""
+    """Yield the markers of a Go file, each with the comment that explains it."""
     lines = text.split("\n")
-    prose: list[str] = []
-    first: Marker | None = None
+    prose: list[str] = []  # the comment above the current run of markers
+    first: Marker | None = None  # of that run
     for index, line in enumerate(lines):
         if marker := parse_marker(line, Place(path, index + 1)):
-            if first is None and prose and _documents_a_declaration(prose, lines, index):
-                prose = []
-            first = first or marker
-            named = any(comments.names(" ".join(prose), name.partition("/")[0]) for name in marker.resources)
-            covered = marker is first or named or (marker.groups == first.groups != ("",))
-            words = (*marker.groups, *marker.resources, *marker.verbs, *marker.urls)
-            yield replace(marker, comment=comments.explanation(prose, words) if covered else None)
+            if first is None:
+                first = marker
+                if prose and _documents_a_declaration(prose, lines, index):
+                    prose = []
+            yield replace(marker, comment=_explanation(prose, marker, first))
         elif line.lstrip().startswith("//"):
-            prose, first = [] if first else prose[:_COMMENT_LINES], None
+            prose = [] if first else prose[:_COMMENT_LINES]
             prose.append(line.strip().removeprefix("//"))
+            first = None
         else:
             prose, first = [], None
+
+
+def _explanation(prose: list[str], marker: Marker, first: Marker) -> str | None:
+    """Return the comment if it covers the marker: the first below it, one of the first's group, or one it names."""
+    named = any(comments.names(" ".join(prose), name.partition("/")[0]) for name in marker.resources)
+    same_named_group = marker.groups == first.groups and first.groups != ("",)
+    if marker is first or named or same_named_group:
+        return comments.explanation(prose, (*marker.groups, *marker.resources, *marker.verbs, *marker.urls))
+    return None
 
 
 def _documents_a_declaration(prose: Sequence[str], lines: Sequence[str], index: int) -> bool:
@@ -97,6 +105,7 @@ def _documents_a_declaration(prose: Sequence[str], lines: Sequence[str], index: 
 
 
 def read_markers(tree: Tree) -> list[Marker]:
+    """Return the markers of every Go file, tests and vendored code aside."""
     found: list[Marker] = []
     for path in tree.paths:
         if path.endswith(".go") and not path.endswith("_test.go") and not VENDORED.search(path):
@@ -110,11 +119,11 @@ def read_markers(tree: Tree) -> list[Marker]:
 
 
 def with_markers(install: Install, tree: Tree) -> Install:
-    """The install, with each generated permission pointing at its marker and explained by the comment there."""
+    """Return the install, with each generated permission pointing at its marker and explained by the comment there."""
     candidates = [role for role in install.roles if _has_generated_layout(role)]
     if not candidates or not any(path.endswith("go.mod") for path in tree.paths):
         return install
-    candidates = [role for role in candidates if _is_bare(role, tree)]
+    candidates = [role for role in candidates if _has_generated_text(role, tree)]
     markers = read_markers(tree) if candidates else []
     marked = {role: _marked(role, markers) for role in candidates if markers}
     return replace(install, roles=tuple(marked.get(role, role) for role in install.roles)) if marked else install
@@ -124,16 +133,14 @@ def _has_generated_layout(role: Role) -> bool:
     """controller-gen writes one verb to a line, and no comment."""
     for rule in role.rules:
         verbs = {permission.verb: permission.place for permission in rule.permissions}
-        if (
-            rule.comment
-            or len(set(verbs.values())) < len(verbs)
-            or any(at.path != role.place.path for at in verbs.values())
-        ):
+        share_a_line = len(set(verbs.values())) < len(verbs)
+        in_another_file = any(place.path != role.place.path for place in verbs.values())
+        if rule.comment or share_a_line or in_another_file:
             return False
     return bool(role.rules)
 
 
-def _is_bare(role: Role, tree: Tree) -> bool:
+def _has_generated_text(role: Role, tree: Tree) -> bool:
     """A template action or a comment, other than a licence, shows that a person keeps the file."""
     try:
         text = tree.text(role.place.path)
@@ -144,25 +151,38 @@ def _is_bare(role: Role, tree: Tree) -> bool:
 
 
 def markers_of(role: Role, markers: Sequence[Marker]) -> list[Marker]:
-    """Those that the role is generated from. One repository may generate several roles, each from some packages."""
-    held = {grant for permission in role.permissions for grant in permission.grants}
-    by_folder: dict[str, list[Marker]] = {}
-    for marker in markers:
-        if (marker.namespace is None) == (role.ref.kind == "ClusterRole"):
-            by_folder.setdefault(posixpath.dirname(marker.place.path), []).append(marker)
+    """Return the markers that the role is generated from, or none if it does not agree with them.
+
+    One repository may generate several roles, each from some of its packages.
+    """
+    held = _all_grants(role.permissions)
+    cluster_wide = role.ref.kind == "ClusterRole"
+    at_its_scope = [marker for marker in markers if (marker.namespace is None) == cluster_wide]
     found: list[Marker] = []
-    for package in by_folder.values():
-        claimed = {grant for marker in package for grant in marker.grants}
+    for package in grouped(at_its_scope, lambda marker: posixpath.dirname(marker.place.path)).values():
+        claimed = _all_grants(package)
         if 2 * len(claimed & held) >= len(claimed):
             found += package
-    claimed = {grant for marker in found for grant in marker.grants}
-    shared, is_usual = len(held & claimed), posixpath.basename(role.place.path) == "role.yaml"
-    agrees = shared >= len(held | claimed) * (_AGREEMENT_IN_THE_USUAL_FILE if is_usual else _AGREEMENT)
+    return found if _is_generated_from(role, held, _all_grants(found)) else []
+
+
+def _all_grants(sources: Iterable[Marker | Permission]) -> set[Grant]:
+    grants: set[Grant] = set()
+    for source in sources:
+        grants.update(source.grants)
+    return grants
+
+
+def _is_generated_from(role: Role, held: set[Grant], claimed: set[Grant]) -> bool:
+    """Return whether the role's grants agree with those that markers claim, or did before markers were cut."""
+    shared = len(held & claimed)
+    in_usual_file = posixpath.basename(role.place.path) == "role.yaml"
+    if shared >= len(held | claimed) * (_AGREEMENT_IN_THE_USUAL_FILE if in_usual_file else _AGREEMENT):
+        return True
     # The generator sorts verbs. Such a role that holds far more than is claimed was written before markers were cut.
     # A claim of `bind` often replaces what was cut, and the role does not hold it yet.
     older = {grant for grant in claimed if grant.verb != "bind" or grant in held}
-    is_stale = is_usual and shared >= (len(older) or 1) * _AGREEMENT and all(map(_has_sorted_verbs, role.rules))
-    return found if agrees or is_stale else []
+    return in_usual_file and shared >= (len(older) or 1) * _AGREEMENT and all(map(_has_sorted_verbs, role.rules))
 
 
 def _has_sorted_verbs(rule: Rule) -> bool:
@@ -171,6 +191,7 @@ def _has_sorted_verbs(rule: Rule) -> bool:
 
 
 def _marked(role: Role, markers: Sequence[Marker]) -> Role:
+    """Return the role with each grant traced to its first marker, or to the first that has a comment."""
     sources: dict[Grant, Marker] = {}
     for marker in markers_of(role, markers):
         for grant in marker.grants:

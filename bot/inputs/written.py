@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from itertools import islice, product
 from typing import TypeAlias
 
@@ -20,9 +21,10 @@ _SEPARATOR = re.compile(r"^---.*", re.MULTILINE)
 
 
 def written_roles(text: str) -> list[frozenset[Written]] | None:
-    """The grants of each document that has rules. None if one cannot be parsed."""
+    """Return the grants of each document that has rules. None if one cannot be parsed."""
+    masked = _ACTION_LINE.sub("", _ACTION.sub(ACTION, text))
     roles = []
-    for document in _SEPARATOR.split(_ACTION_LINE.sub("", _ACTION.sub(ACTION, text))):
+    for document in _SEPARATOR.split(masked):
         if "verbs" in document:
             try:
                 roles.append(frozenset(islice(_grants(document), limits.PERMISSIONS)))
@@ -32,7 +34,7 @@ def written_roles(text: str) -> list[frozenset[Written]] | None:
 
 
 def spelling(role: frozenset[Written], permission: Permission) -> Written | None:
-    """How the role writes this permission, if it does."""
+    """Return how the role writes this permission, if it does."""
     plain = (permission.group or "", permission.resource or permission.url or "", permission.verb)
     if plain in role:
         return plain
@@ -46,27 +48,45 @@ def _may_render_as(written: str, value: str) -> bool:
     return value.startswith(written.partition(ACTION)[0]) and value.endswith(written.rpartition(ACTION)[2])
 
 
+@dataclass
+class _OpenMapping:
+    """A mapping that the parser is inside. Only the scalars of its lists are kept."""
+
+    lists: dict[str, list[str]] = field(default_factory=dict)
+    key: str | None = None  # the one that awaits its value
+
+    def take(self, scalar: str | None, in_list: bool) -> None:
+        """Note a finished node. `scalar` is None for a collection or an alias."""
+        if not in_list:  # Keys and values take turns.
+            self.key = (scalar or "") if self.key is None else None
+        elif self.key is not None and scalar is not None:
+            self.lists.setdefault(self.key, []).append(scalar)
+
+    def grants(self) -> Iterator[Written]:
+        verbs = self.lists.get("verbs", ())
+        yield from product(self.lists.get("apiGroups", ()), self.lists.get("resources", ()), verbs)
+        yield from product([""], self.lists.get("nonResourceURLs", ()), verbs)
+
+
 def _grants(document: str) -> Iterator[Written]:
-    """Read from the parser's events, which no depth of nesting can overflow and no alias can multiply."""
-    mappings: list[tuple[dict[str, list[str]], list[str]]] = []  # the lists so far, and the key that awaits a value
-    in_mapping: list[bool] = []
+    """Yield the grants of every mapping that looks like a rule.
+
+    They are read from the parser's events, which no depth of nesting can overflow and no alias can multiply.
+    """
+    mappings: list[_OpenMapping] = []
+    is_mapping: list[bool] = []  # for each open collection
     for event in yaml.parse(document, getattr(yaml, "CBaseLoader", yaml.BaseLoader)):
         if isinstance(event, yaml.CollectionStartEvent):
-            if len(in_mapping) > limits.YAML_DEPTH:
+            if len(is_mapping) > limits.YAML_DEPTH:
                 raise yaml.YAMLError("nested too deeply")
-            in_mapping.append(isinstance(event, yaml.MappingStartEvent))
-            if in_mapping[-1]:
-                mappings.append(({}, []))
+            is_mapping.append(isinstance(event, yaml.MappingStartEvent))
+            if is_mapping[-1]:
+                mappings.append(_OpenMapping())
             continue
-        if isinstance(event, yaml.CollectionEndEvent) and in_mapping.pop():
-            rule = mappings.pop()[0]
-            yield from product(rule.get("apiGroups", ()), rule.get("resources", ()), rule.get("verbs", ()))
-            yield from product([""], rule.get("nonResourceURLs", ()), rule.get("verbs", ()))
-        if not mappings or not isinstance(event, yaml.NodeEvent | yaml.CollectionEndEvent):
-            continue
-        lists, key = mappings[-1]
-        value = event.value if isinstance(event, yaml.ScalarEvent) else ""
-        if in_mapping[-1]:
-            key[:] = [] if key else [value]
-        elif key and isinstance(event, yaml.ScalarEvent):
-            lists.setdefault(key[0], []).append(value)
+        if isinstance(event, yaml.CollectionEndEvent):
+            closes_mapping = is_mapping.pop()
+            if closes_mapping:
+                yield from mappings.pop().grants()
+        if mappings and isinstance(event, yaml.NodeEvent | yaml.CollectionEndEvent):
+            scalar = event.value if isinstance(event, yaml.ScalarEvent) else None
+            mappings[-1].take(scalar, in_list=not is_mapping[-1])

@@ -1,16 +1,45 @@
 """The same change in several places: a chart, its rendered example, a bundle. It is reported once."""
 
 import re
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from enum import IntEnum
+from typing import NamedTuple
 
 from bot.base.grouping import grouped
 from bot.model.comparison import BindingChange, Change, Comparison
 from bot.model.findings import Finding
-from bot.model.rbac import Binding, Grant, Permission, Ref, Role
+from bot.model.rbac import Binding, Grant, Permission, Place, Ref, Role
+from bot.review.scope import roles_by_permission
 
 _DERIVED = re.compile(r"bundle|dist/|release|render|example|sample|generated|install|all-in-one|_out", re.IGNORECASE)
 _DISTINCTIVE = 6  # grants: two smaller roles can be alike by chance
+_ROLES_TRIED, _BINDINGS_TRIED = 50, 200  # originals that one candidate is compared with
+
+
+class _Source(IntEnum):
+    """How a file comes to be. The lower, the likelier that it is the original."""
+
+    MARKERS = 0
+    TEMPLATE = 1
+    MANIFEST = 2
+
+
+class _Rank(NamedTuple):
+    """Lowest for the file that a person edits."""
+
+    source: _Source
+    looks_derived: bool
+    length: int
+    path: str
+
+
+class _ChangedRole(NamedTuple):
+    rank: _Rank
+    comparison: Comparison
+    role: Role
+    changes: list[Change]
+    essences: set[Hashable]  # what a copy would have in common with these changes
 
 
 class Copies:
@@ -18,93 +47,116 @@ class Copies:
 
     def __init__(self, comparisons: Sequence[Comparison]) -> None:
         self._changes: set[Change | BindingChange] = set()
-        self._roles: set[tuple[str, str, Ref]] = set()
+        self._roles: set[tuple[str, str, Ref]] = set()  # install, file and role
         self._find_roles(comparisons)
         self._find_bindings(comparisons)
 
     def _find_roles(self, comparisons: Sequence[Comparison]) -> None:
-        candidates = []
+        """Take the changed roles from the likeliest original on. Each copies an earlier one, or is an original."""
+        candidates: list[_ChangedRole] = []
         for comparison in comparisons:
-            roles = (*comparison.base.roles, *comparison.head.roles)
-            homes = {permission: role for role in roles for permission in role.permissions}
-            pairs = ((homes[change.permission], change) for change in comparison.changes)
-            for group in grouped(pairs, lambda pair: (pair[0].ref, pair[0].place.path)).values():
-                role, changes = group[0][0], [change for _, change in group]
-                candidates.append((_rank(comparison, role.place.path, role), comparison, role, changes))
-        originals: dict[Hashable, list[tuple[int, Comparison, Role, set[Hashable]]]] = {}
-        for rank, comparison, role, changes in sorted(candidates, key=lambda candidate: candidate[0]):
-            made: set[Hashable] = {_essence(change) for change in changes if change.kind != "condition"}
-            made = made or set(map(_essence, changes))
-            if any(
-                made <= theirs
-                and (other_rank == 0 or not comparison.head.format.templated)
-                and (
-                    other is not comparison
-                    or (not other.head.format.templated and original.place.path != role.place.path)
-                )
-                and _alike(role, original, is_source=other_rank < 2 and other is not comparison)
-                for other_rank, other, original, theirs in originals.get(min(made, key=str), [])[:50]
-            ):
-                self._changes.update(changes)
-                self._roles.add((comparison.head.root, role.place.path, role.ref))
+            candidates += _changed_roles(comparison)
+        originals: dict[Hashable, list[_ChangedRole]] = {}  # by essence
+        for candidate in sorted(candidates, key=lambda candidate: candidate.rank):
+            # An original has all of the candidate's essences, so any one of them finds it.
+            earlier = originals.get(min(candidate.essences, key=str), [])[:_ROLES_TRIED]
+            if any(_copies_role(candidate, original) for original in earlier):
+                self._changes.update(candidate.changes)
+                self._roles.add((candidate.comparison.head.root, candidate.role.place.path, candidate.role.ref))
             else:
-                for essence in made:
-                    originals.setdefault(essence, []).append((rank[0], comparison, role, made))
+                for essence in candidate.essences:
+                    originals.setdefault(essence, []).append(candidate)
 
     def _find_bindings(self, comparisons: Sequence[Comparison]) -> None:
-        copied = {ref for *_, ref in self._roles}
-        changes = [(comparison, change) for comparison in comparisons for change in comparison.bindings]
+        copied_roles = {ref for _, _, ref in self._roles}
+        candidates: list[tuple[_Rank, BindingChange]] = []
+        for comparison in comparisons:
+            candidates += [
+                (_rank(comparison, change.binding.role_place.path), change) for change in comparison.bindings
+            ]
         originals: dict[Hashable, list[Binding]] = {}
-        for comparison, change in sorted(changes, key=lambda pair: _rank(pair[0], pair[1].binding.role_place.path)):
+        for rank, change in sorted(candidates, key=lambda candidate: candidate[0]):
             binding = change.binding
             subject = binding.subject.kind if binding.subject.kind == "ServiceAccount" else binding.subject
             earlier = originals.setdefault((change.kind, binding.ref.kind, subject), [])
-            if not comparison.head.format.templated and any(
-                _repeats(binding, one, binding.role in copied) for one in earlier[:200]
+            if rank.source is _Source.MANIFEST and any(
+                _copies_binding(binding, original, binding.role in copied_roles)
+                for original in earlier[:_BINDINGS_TRIED]
             ):
                 self._changes.add(change)
             else:
                 earlier.append(binding)
 
     def split(self, comparison: Comparison) -> tuple[Comparison, Comparison]:
-        """The changes that are the install's own, and those that repeat another's."""
+        """Return the changes that are the install's own, and those that repeat another's."""
 
         def part(copied: bool) -> Comparison:
             changes = tuple(change for change in comparison.changes if (change in self._changes) == copied)
             bindings = tuple(change for change in comparison.bindings if (change in self._changes) == copied)
             return replace(comparison, changes=changes, bindings=bindings)
 
-        return part(False), part(True)
+        return part(copied=False), part(copied=True)
 
     def once(self, findings: Sequence[Finding]) -> list[Finding]:
-        """The findings, less those on copies. An error stays unless an original has the same one."""
-        bindings = (change.binding for change in self._changes if isinstance(change, BindingChange))
-        places = {place for binding in bindings for place in (binding.place, binding.role_place)}
+        """Return the findings, less those on copies. An error stays unless an original has the same one."""
+        places: set[Place] = set()
+        for change in self._changes:
+            if isinstance(change, BindingChange):
+                places.update((change.binding.place, change.binding.role_place))
 
         def on_copy(finding: Finding) -> bool:
             return (finding.install, finding.place.path, finding.role) in self._roles or finding.place in places
 
-        raised = {_danger(finding) for finding in findings if not on_copy(finding)}
-        return [f for f in findings if not on_copy(f) or (f.severity == "error" and _danger(f) not in raised)]
+        on_originals = {_danger(finding) for finding in findings if not on_copy(finding)}
+        return [f for f in findings if not on_copy(f) or (f.severity == "error" and _danger(f) not in on_originals)]
+
+
+def _changed_roles(comparison: Comparison) -> Iterator[_ChangedRole]:
+    """Yield each role that has changes, once for each file that holds it."""
+    role_of = roles_by_permission(comparison)
+
+    def role_and_file(change: Change) -> tuple[Ref, str]:
+        role = role_of[change.permission]
+        return role.ref, role.place.path
+
+    for changes in grouped(comparison.changes, role_and_file).values():
+        role = role_of[changes[0].permission]
+        # A rendered copy has no conditions, so a changed one counts only where nothing else changed.
+        telling = [change for change in changes if change.kind != "condition"] or changes
+        essences = {_essence(change) for change in telling}
+        yield _ChangedRole(_rank(comparison, role.place.path, role), comparison, role, changes, essences)
+
+
+def _copies_role(copy: _ChangedRole, original: _ChangedRole) -> bool:
+    if not copy.essences <= original.essences:
+        return False
+    templated = copy.comparison.head.format.templated
+    if templated and original.rank.source is not _Source.MARKERS:
+        return False
+    same_install = copy.comparison is original.comparison
+    if same_install and (templated or copy.role.place.path == original.role.place.path):
+        return False
+    is_source = original.rank.source is not _Source.MANIFEST and not same_install
+    return _alike(copy.role, original.role, is_source)
 
 
 def _danger(finding: Finding) -> Hashable:
+    """Return a key that is equal for the same finding on a copy and on its original."""
     return finding.check, frozenset(grant._replace(name=None) for grant in finding.grants)
 
 
-def _rank(comparison: Comparison, path: str, role: Role | None = None) -> tuple[int, bool, int, str]:
-    """Lowest for the file that a person edits."""
-    generated = role is not None and any(permission.marker for permission in role.permissions)
-    return (
-        0 if generated else 1 if comparison.head.format.templated else 2,
-        bool(_DERIVED.search(path)),
-        len(path),
-        path,
-    )
+def _rank(comparison: Comparison, path: str, role: Role | None = None) -> _Rank:
+    if role is not None and any(permission.marker for permission in role.permissions):
+        source = _Source.MARKERS
+    elif comparison.head.format.templated:
+        source = _Source.TEMPLATE
+    else:
+        source = _Source.MANIFEST
+    return _Rank(source, bool(_DERIVED.search(path)), len(path), path)
 
 
 def _essence(change: Change) -> Hashable:
-    """Names in a rendered copy carry another release's name."""
+    """Return the change without its resource names, which in a rendered copy carry another release's name."""
     return change.kind, change.grants[0]._replace(name=None), bool(change.permission.names)
 
 
@@ -116,20 +168,19 @@ def _alike(copy: Role, original: Role, is_source: bool) -> bool:
 
     mine, rendered = grants(copy.permissions), grants(held for held in original.permissions if held.active)
     derived = _DERIVED.search(copy.place.path) or (is_source and len(mine) >= _DISTINCTIVE)
-    return len(mine & grants(original.permissions)) * 2 > max(len(mine), len(rendered)) and bool(
-        derived or _namesakes(copy.ref, original.ref)
-    )
+    mostly_shared = len(mine & grants(original.permissions)) * 2 > max(len(mine), len(rendered))
+    return mostly_shared and bool(derived or _namesakes(copy.ref, original.ref))
 
 
-def _repeats(copy: Binding, original: Binding, role_is_copy: bool) -> bool:
-    if copy.role_place.path == original.role_place.path or (copy.subject.name == "default") != (
-        original.subject.name == "default"
-    ):
+def _copies_binding(copy: Binding, original: Binding, role_is_copy: bool) -> bool:
+    same_file = copy.role_place.path == original.role_place.path
+    only_one_is_default = (copy.subject.name == "default") != (original.subject.name == "default")
+    if same_file or only_one_is_default:
         return False
     return role_is_copy or (_namesakes(copy.role, original.role) and _namesakes(copy.subject, original.subject))
 
 
 def _namesakes(one: Ref, other: Ref) -> bool:
-    """Helm and kustomize put a prefix before a name."""
+    """Return whether the names differ only by a prefix, such as Helm and kustomize add."""
     short, long = sorted((one.name.removeprefix("release-"), other.name.removeprefix("release-")), key=len)
     return f"-{long}".endswith(f"-{short}")

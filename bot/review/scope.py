@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from bot.inputs.layout import is_fixture
 from bot.model.comparison import Comparison
 from bot.model.findings import Finding
-from bot.model.rbac import Unread
+from bot.model.rbac import Permission, Role, Unread
 from bot.settings.file import Settings
 
 
@@ -15,8 +15,11 @@ class Scope:
     paths: tuple[str, ...] = ()
 
     def holds(self, *paths: str) -> bool:
-        within = (f"{path}/".startswith(f"{own}/".lstrip("/")) for path in paths for own in self.paths)
-        return not self.paths or any(within)
+        """Return whether any of these paths is in the scope. With no paths of its own, all are."""
+        if not self.paths:
+            return True
+        prefixes = tuple(f"{own}/".lstrip("/") for own in self.paths)
+        return any(f"{path}/".startswith(prefixes) for path in paths)
 
     @property
     def names_fixture(self) -> bool:
@@ -27,19 +30,27 @@ class Scope:
         return self.holds(unread.place.path, *unread.inputs)
 
     def narrow(self, comparison: Comparison, settings: Settings) -> Comparison:
-        def shown(*paths: str) -> bool:
-            return self.holds(comparison.head.root, *paths) and not settings.ignores(paths[0])
+        """Return the comparison with only the changes that are in the scope and not ignored."""
 
-        homes = {
-            p: role.place.path for i in (comparison.base, comparison.head) for role in i.roles for p in role.permissions
-        }
-        changes = (c for c in comparison.changes if shown(c.permission.place.path, homes[c.permission]))
+        def shown(path: str, *related: str) -> bool:
+            return self.holds(comparison.head.root, path, *related) and not settings.ignores(path)
+
+        role_of = roles_by_permission(comparison)
+        changes = (c for c in comparison.changes if shown(c.permission.place.path, role_of[c.permission].place.path))
         bindings = (c for c in comparison.bindings if shown(c.binding.role_place.path))
         return replace(comparison, changes=tuple(changes), bindings=tuple(bindings))
 
     def findings(self, comparison: Comparison, findings: Iterable[Finding]) -> Iterator[Finding]:
-        """A finding that sits in source code, on a marker or a call, goes with its role."""
+        """Yield those in the scope. One that sits in source code, on a marker or a call, goes with its role."""
         roles = {role.ref for role in comparison.head.roles if self.holds(role.place.path)}
         for finding in findings:
             if self.holds(comparison.head.root, finding.place.path) or finding.role in roles:
                 yield finding
+
+
+def roles_by_permission(comparison: Comparison) -> dict[Permission, Role]:
+    """Return the role that holds each permission of either side."""
+    found: dict[Permission, Role] = {}
+    for role in (*comparison.base.roles, *comparison.head.roles):
+        found.update(dict.fromkeys(role.permissions, role))
+    return found
