@@ -36,12 +36,13 @@ class Target(NamedTuple):
 
 
 def written(target: str) -> Target:
-    """As in `apps:deployments`, or `pods` for the core group."""
+    """Return the target that a table spells `apps:deployments`, or `pods` for the core group."""
     group, _, resource = target.rpartition(":")
     return Target(group, resource)
 
 
 def of_type(ty: Named | None, world: World) -> Target:
+    """Return the resource that a Rust type stands for."""
     head = ty.head if ty else None
     if isinstance(head, Declared) and isinstance(head.item, ir.Struct):
         if head.item.resource:
@@ -62,7 +63,7 @@ def of_type(ty: Named | None, world: World) -> Target:
 
 
 def of_api_resource(api: Value, world: World) -> Target:
-    """The kind of an `Api<DynamicObject>`, from the arguments that it was made with."""
+    """Return the kind of an `Api<DynamicObject>`, from the arguments that it was made with."""
     plural = None
     for record in _records(api, _MAKERS):
         texts = {name: whole_text(value) for name, value in record.fields.items()}
@@ -81,31 +82,49 @@ def of_api_resource(api: Value, world: World) -> Target:
 
 
 def of_request(request: Value) -> tuple[str | None, Target | str]:
-    """The verb of an `http::Request`, and its resource or its plain URL. None and `Target()` where not known."""
-    url, verb = None, None
-    for record in _records(request, _REQUEST_MAKERS):
-        method = record.name.rpartition(":")[2].lstrip(".")
-        if record.name.startswith("Request::") and method in _VERBS:
-            url, verb = record.fields.get("1"), _VERBS[method]
-        elif method == "uri":
-            url = record.fields.get("1")
+    """Return an `http::Request`'s verb, and its resource or plain URL. None and `Target()` where not known."""
+    verb, url = _verb_and_url(request)
     if not isinstance(url, str) or not url.startswith("/"):
         return None, Target()
     path, _, query = url.partition("?")
     match = _RESOURCE_URL.match(path)
     if match is None:
-        return verb, Target() if HOLE in path or path.startswith("/api") else path
-    if path[match.end() : match.end() + 1] not in ("", "/") or (path[match.end() :] and not match[4]):
+        may_be_resource = HOLE in path or path.startswith("/api")
+        return verb, Target() if may_be_resource else path
+    group, resource, name, subresource = match.groups()
+    rest = path[match.end() :]
+    if rest and not (subresource and rest.startswith("/")):  # only a subresource, such as `proxy`, has a path below it
         return None, Target()
-    if match[3] is None and verb in ("get", "delete"):
-        verb = (
-            None if HOLE in query else "watch" if "watch=" in query else "list" if verb == "get" else "deletecollection"
-        )
-    return verb, Target(match[1] or "", match[2] + (match[4] or ""))
+    if name is None:
+        verb = _collection_verb(verb, query)
+    return verb, Target(group or "", resource + (subresource or ""))
+
+
+def _verb_and_url(request: Value) -> tuple[str | None, Value]:
+    """Return what `Request::get(url)` and its like, or a builder's `.uri(url)`, were given."""
+    verb, url = None, None
+    for record in _records(request, _REQUEST_MAKERS):
+        method = record.name.rpartition(":")[2].lstrip(".")
+        if record.name.startswith("Request::") and method in _VERBS:
+            verb, url = _VERBS[method], record.fields.get("1")
+        elif method == "uri":
+            url = record.fields.get("1")
+    return verb, url
+
+
+def _collection_verb(verb: str | None, query: str) -> str | None:
+    """Return the RBAC verb of a request that names no object, or None when its query is not a constant."""
+    if verb not in ("get", "delete"):
+        return verb
+    if HOLE in query:
+        return None
+    if "watch=" in query:
+        return "watch"
+    return "list" if verb == "get" else "deletecollection"
 
 
 def _records(value: Value, makers: tuple[str, ...]) -> Iterator[Record]:
-    """Any call but those of the `makers` may give something other than what it was given."""
+    """Yield the nested calls of the `makers`. Any other call may give something other than what it was given."""
     todo = [value]
     for part in todo:
         if isinstance(part, Record) and part.name.startswith(makers):
