@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from bot.base.conditions import ALWAYS, Condition, both
-from bot.model.rbac import Label, Ref, Role, Selector
+from bot.model.rbac import Label, Ref, Role, Selector, is_unknown
 
 AGGREGATE_TO = "rbac.authorization.k8s.io/aggregate-to-"
 _BUILT_IN_AGGREGATES = {"view": ("view", "edit", "admin"), "edit": ("edit", "admin"), "admin": ("admin",)}
@@ -19,7 +19,7 @@ class Member(NamedTuple):
 
 def built_in_aggregates(label: Label) -> tuple[str, ...]:
     """Which of `view`, `edit` and `admin` take in a ClusterRole that has this label."""
-    if label.key.startswith(AGGREGATE_TO) and (label.value == "true" or label.value.startswith("<")):
+    if label.key.startswith(AGGREGATE_TO) and (label.value == "true" or is_unknown(label.value)):
         return _BUILT_IN_AGGREGATES.get(label.key.removeprefix(AGGREGATE_TO), ())
     return ()
 

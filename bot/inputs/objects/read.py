@@ -22,6 +22,7 @@ from bot.model.rbac import (
     InstallId,
     Label,
     Place,
+    Placeholder,
     Ref,
     Role,
     Selector,
@@ -170,7 +171,7 @@ class Reader:
             # Subjects that users supply are a hook, but it must be known what the chart makes of them.
             for role in (role for role in roles if role.ref.name == "cluster-admin"):
                 condition = both(binding.condition, role.condition, (Switch(gap.text),))
-                anyone = Ref("Subject", f"<{gap.text}>")
+                anyone = Ref("Subject", Placeholder(f"<{gap.text}>"))
                 yield Binding(binding.ref, role.ref, anyone, gap.place, role.place, condition, active=False)
         for slot in entries(subjects, "subjects"):
             kinds, names = (choices(slot.at(key), slot) for key in ("kind", "name"))

@@ -12,7 +12,7 @@ from bot.base.spelling import nearest
 from bot.inputs.yaml.commentary import Commentary
 from bot.inputs.yaml.comments import explanation
 from bot.inputs.yaml.merged import Scalar, Slot
-from bot.model.rbac import Item, Permission, Place, Ref, Rule
+from bot.model.rbac import Item, Permission, Place, Placeholder, Ref, Rule
 
 FIELDS = ("apiGroups", "resources", "nonResourceURLs", "verbs", "resourceNames")
 
@@ -180,7 +180,7 @@ def entries(slot: Slot, name: str) -> list[Slot]:
 def _scalars(slot: Slot, name: str) -> Iterator[Scalar]:
     for gap in [*slot.gaps, *(scalar.gap for scalar in slot.scalars.values())] if name == "resourceNames" else ():
         if gap and gap.kind == "value":  # A whole list that users supply still narrows the rule.
-            yield Scalar(slot.spot, slot.conditions, value=f"<{gap.text}>", gap=gap)
+            yield Scalar(slot.spot, slot.conditions, value=Placeholder(f"<{gap.text}>"), gap=gap)
     for entry in entries(slot, name):
         if entry.is_list or entry.is_mapping:
             raise Unreadable(f"each entry of `{name}` must be a string", entry.spot.line, entry.spot.path)

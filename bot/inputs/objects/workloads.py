@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from bot.base.conditions import both
 from bot.inputs.objects.refs import Variant, choices, fixed, variants
 from bot.inputs.yaml.merged import Slot
-from bot.model.rbac import Container, Ref, Workload
+from bot.model.rbac import Container, Placeholder, Ref, Workload
 
 _CLIENT = re.compile(r"\b(?:kubectl|oc|helm)\b")
 
@@ -27,7 +27,9 @@ def workloads(document: Slot, workload: Variant) -> Iterator[Workload]:
     containers = []
     for slot in pod.at("containers"), pod.at("initContainers"):
         supplied = [*slot.gaps, *(scalar.gap for scalar in slot.scalars.values() if scalar.gap)]
-        containers += [Container(gap.text, f"<{gap.text}>", active=False) for gap in supplied if gap.kind == "value"]
+        containers += [
+            Container(gap.text, Placeholder(f"<{gap.text}>"), active=False) for gap in supplied if gap.kind == "value"
+        ]
         containers += [_container(entry) for entry in slot.entries if entry.fields]
         containers += [hook for entry in slot.entries for hook in _hooks(entry)]
     account = pod.at("serviceAccountName" if "serviceAccountName" in pod.fields else "serviceAccount")

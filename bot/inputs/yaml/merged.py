@@ -16,6 +16,7 @@ has two entries: `get`, always, and `patch`, under `.Values.write` and not activ
 rendering. Only the keys that bear on access are kept.
 """
 
+import re
 from bisect import bisect_left
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
@@ -27,9 +28,12 @@ import yaml
 from bot.base.conditions import ALWAYS, Condition, both, either, opposite, without
 from bot.inputs.yaml.nodes import NULL, pairs
 from bot.inputs.yaml.traced import Gap, Spot, Stamp, Text
+from bot.model.rbac import Placeholder
 
 # Under these keys, another word means other access. Under the rest, it is mostly another name.
 _DECISIVE = frozenset({"kind", "apiGroups", "resources", "verbs", "nonResourceURLs"})
+_FILL_IN = re.compile(r"<[^<>\n]+>")  # as in `namespace: <your namespace>`
+_SHELL_KEYS = frozenset({"command", "args"})  # Here `<` and `>` redirect.
 _LABEL_MAPS = frozenset({"labels", "matchLabels"})
 _KEYS = (
     _DECISIVE
@@ -97,6 +101,11 @@ class Slot(MergedNode):
     def text(self) -> str:
         """The first value that was seen here, or ""."""
         return next((scalar.value for scalar in self.scalars.values()), "")
+
+    @property
+    def own_gaps(self) -> list[Gap]:
+        """The gaps that stand for this slot's whole value, or for more of its entries."""
+        return [*self.gaps, *(scalar.gap for scalar in self.scalars.values() if scalar.gap)]
 
     def all_gaps(self) -> Iterator[Gap]:
         """Yield the gaps in this slot and below it."""
@@ -228,7 +237,10 @@ class Merger:
             self.wishes[both(own, *(opposite((term,)) for term in overridden))] = None
         scalar = slot.scalars.get(node.value)
         if scalar is None:
-            scalar = slot.scalars[node.value] = Scalar(self._spot(node, key), value=node.value, gap=_unknown(stamps))
+            gap = _unknown(stamps)
+            is_fill_in = key not in _SHELL_KEYS and _FILL_IN.search(node.value)
+            value = Placeholder(node.value) if gap or is_fill_in else node.value
+            scalar = slot.scalars[node.value] = Scalar(self._spot(node, key), value=value, gap=gap)
         scalar.conditions[own] = None
         scalar.active |= self.active
         scalar.overridden &= bool(overridden)
