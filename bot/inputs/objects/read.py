@@ -1,36 +1,25 @@
-"""Roles, bindings, accounts and workloads, from merged documents."""
+"""One install's roles, bindings, accounts and workloads, collected from merged documents."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import cache
 
 from bot.base import limits
-from bot.base.conditions import Switch, both, possible
 from bot.base.limits import PastLimit, Unreadable
 from bot.base.prose import code, series
-from bot.inputs.objects.refs import Variant, choices, fixed, variants
-from bot.inputs.objects.rules import RuleReader, entries
+from bot.inputs.objects.bindings import read_bindings
+from bot.inputs.objects.refs import Choice, Variant, choices, variants
+from bot.inputs.objects.roles import read_roles
+from bot.inputs.objects.rules import RuleReader, entries, name_gaps
 from bot.inputs.objects.workloads import other_users, workloads
 from bot.inputs.yaml.commentary import Commentary
-from bot.inputs.yaml.comments import explanation
 from bot.inputs.yaml.documents import BINDINGS, ROLES, WORKLOADS
 from bot.inputs.yaml.merged import Slot
-from bot.model.rbac import (
-    Account,
-    Binding,
-    Hook,
-    Install,
-    InstallId,
-    Label,
-    Place,
-    Placeholder,
-    Ref,
-    Role,
-    Selector,
-    Unread,
-    Workload,
-)
+from bot.inputs.yaml.traced import Gap
+from bot.model.rbac import Account, Binding, Install, InstallId, Place, Ref, Role, Unread, Workload
 
-_RBAC_GROUPS = ("", "rbac.authorization.k8s.io", "authorization.openshift.io")
+_RBAC_GROUP = "rbac.authorization.k8s.io"
+_GROUPS_WITH_ROLES = ("", _RBAC_GROUP, "authorization.openshift.io")
+_RBAC_KINDS = ROLES | BINDINGS
 
 
 class Reader:
@@ -48,10 +37,19 @@ class Reader:
         self._problems: list[Unreadable] = []
 
     def install(self, install_id: InstallId) -> Install:
-        found = self.roles, self.bindings, self.accounts, self.workloads, self.unread.values()
-        return Install(*install_id, *map(tuple, found))  # type: ignore[arg-type]
+        """Return what was read so far."""
+        return Install(
+            root=install_id.root,
+            format=install_id.format,
+            roles=tuple(self.roles),
+            bindings=tuple(self.bindings),
+            accounts=tuple(self.accounts),
+            workloads=tuple(self.workloads),
+            unread=tuple(self.unread.values()),
+        )
 
     def refuse(self, path: str, problem: Unreadable, inputs: Iterable[str] = ()) -> None:
+        """Record something that should hold RBAC as unread."""
         place, reason = Place(problem.path or path, problem.line), str(problem)
         earlier = self.unread[place, reason].inputs if (place, reason) in self.unread else frozenset()
         self.unread[place, reason] = Unread(place, reason, earlier | {path, place.path, *inputs})
@@ -61,6 +59,7 @@ class Reader:
         self.workloads.append(Workload(Ref("Workload", path), Place(problem.path or path, problem.line), None))
 
     def read(self, path: str, documents: Slot, inputs: Iterable[str] = ()) -> None:
+        """Add the objects of one file. A document that cannot be read costs the others nothing."""
         self._problems = []
         for document in documents.entries:
             try:
@@ -72,39 +71,37 @@ class Reader:
         self.workloads += other_users(path, documents, self.namespace)
 
     def _document(self, document: Slot) -> None:
-        kinds, metadata = choices(document.at("kind"), document), document.at("metadata")
-        if any(kind.scalar.gap for kind in kinds) and ("rules" in document.fields or "roleRef" in document.fields):
-            gap = next(kind.scalar.gap for kind in kinds if kind.scalar.gap)
-            if gap.kind == "trouble" or (all(kind.scalar.gap for kind in kinds) and any(document.at("rules").entries)):
-                cause = gap.text if gap.kind == "trouble" else f"its kind is `{gap.text}`, which has no value"
-                raise Unreadable(cause, gap.place.line, gap.place.path)
+        kinds = choices(document.at("kind"), document)
         groups = {version.value.rpartition("/")[0] for version in document.at("apiVersion").scalars.values()}
-        for kind in (kind.scalar for kind in kinds if groups == {"rbac.authorization.k8s.io"}):
-            if kind.value and kind.active and not kind.gap and kind.value not in ROLES | BINDINGS:
-                cause = f"{code(kind.value)} is no RBAC kind; write {series(map(code, sorted(ROLES | BINDINGS)), 'or')}"
-                raise Unreadable(cause, kind.spot.line, kind.spot.path)
+        _require_known_kind(document, kinds)
+        if groups == {_RBAC_GROUP}:
+            _require_rbac_kind(kinds)
+        metadata = document.at("metadata")
         if not metadata.conditions:
             return
         names = choices(metadata.at("name"), document, "(unnamed)")
-        named = variants(document, kinds, names, choices(metadata.at("namespace"), document, self.namespace))
-        rbac = not groups or not groups.isdisjoint(_RBAC_GROUPS)
-        if rbac and any(variant.ref.kind in ROLES | BINDINGS for variant in named):
-            parts = [slot for key, slot in document.fields.items() if key not in ("metadata", "apiVersion")]
-            # A name that only the install decides is as good as any other. Such rules are not known.
-            gaps = [gap for slot in (metadata.at("name"), *parts) for gap in slot.all_gaps() if not gap.late]
-            narrowing = {gap for rule in document.at("rules").entries for gap in rule.at("resourceNames").all_gaps()}
-            gaps += [*document.gaps, *(gap for gap in document.at("rules").all_gaps() if gap not in narrowing)]
-            self._problems += [Unreadable(gap.text, *gap.place[::-1]) for gap in gaps if gap.kind == "trouble"]
-            self._roles(document, [variant for variant in named if variant.ref.kind in ROLES])
+        namespaces = choices(metadata.at("namespace"), document, self.namespace)
+        named = variants(document, kinds, names, namespaces)
+        if not groups or not groups.isdisjoint(_GROUPS_WITH_ROLES):
+            self._rbac(document, [variant for variant in named if variant.ref.kind in _RBAC_KINDS])
         for variant in named:
-            if variant.ref.kind in BINDINGS and rbac:
-                self.bindings += self._bindings(document, variant)
-            elif variant.ref.kind == "ServiceAccount" and groups <= {""}:
-                self.accounts.append(Account(*variant))
+            if variant.ref.kind == "ServiceAccount" and groups <= {""}:
+                self.accounts.append(Account(variant.ref, variant.place, variant.condition, variant.active))
             elif variant.ref.kind in WORKLOADS:
                 self.workloads += workloads(document, variant)
             elif variant.ref.kind == "ClusterServiceVersion":
                 self._bundle(document.at("spec", "install", "spec"), variant)
+
+    def _rbac(self, document: Slot, named: list[Variant]) -> None:
+        if not named:
+            return
+        for gap in _gaps_that_hide_access(document):
+            if gap.kind == "trouble":
+                self._problems.append(Unreadable(gap.text, line=gap.place.line, path=gap.place.path))
+        self._roles(document, [variant for variant in named if variant.ref.kind in ROLES])
+        for variant in named:
+            if variant.ref.kind in BINDINGS:
+                self.bindings += read_bindings(document, variant, self.namespace, self.commentary)
 
     def _bundle(self, install: Slot, bundle: Variant) -> None:
         """Operator Lifecycle Manager makes a role and a binding of each entry. We name them after the account."""
@@ -112,96 +109,77 @@ class Reader:
             for entry in entries(install.at(key), key):
                 name = entry.at("serviceAccountName")
                 role = Ref(kind, name.text, self.namespace if kind == "Role" else None)
-                binding, account = (
-                    role._replace(kind=f"{kind}Binding"),
-                    Ref("ServiceAccount", name.text, self.namespace),
-                )
                 self._roles(entry, [bundle._replace(ref=role)])
-                self.bindings.append(Binding(binding, role, account, name.spot.place, name.spot.place, *bundle[2:]))
+                binding = Binding(
+                    ref=role._replace(kind=f"{kind}Binding"),
+                    role=role,
+                    subject=Ref("ServiceAccount", name.text, self.namespace),
+                    place=name.spot.place,
+                    role_place=name.spot.place,
+                    condition=bundle.condition,
+                    active=bundle.active,
+                )
+                self.bindings.append(binding)
 
     def _roles(self, document: Slot, named: list[Variant]) -> None:
-        readers = []
-        for entry in entries(document.at("rules"), "rules") if named else ():
-            try:
-                if any(not scalar.gap for scalar in entry.scalars.values()) or entry.is_list:
-                    raise Unreadable("each entry of `rules` must be a mapping", entry.spot.line, entry.spot.path)
-                readers.append(RuleReader(entry, self.commentary))
-                if entry.fields and (complaint := readers[-1].complaint()):
-                    raise complaint
-            except Unreadable as problem:
-                self._problems.append(problem)
-        size = sum(reader.size for reader in readers) * len(named)
+        if not named:
+            return
+        rules = self._rules(document)
+        size = sum(rule.size for rule in rules) * len(named)
         if self.permissions + size > limits.PERMISSIONS:
             reason = f"it takes its install past the limit of {limits.PERMISSIONS:,} permissions"
             raise PastLimit(reason, document.spot.line, document.spot.path)
         self.permissions += size
-        gaps = [*document.gaps, *document.at("rules").all_gaps()]
-        narrowing = {gap for reader in readers for gap in reader.slot.at("resourceNames").all_gaps()}
-        hooks = {_list_of(gap.text): gap.place for gap in gaps[::-1] if gap.kind != "trouble" and gap not in narrowing}
-        labels = [
-            Label(key, scalar.value, scalar.spot.place, scalar.condition, scalar.active, comment)
-            for key, slot in document.at("metadata", "labels").fields.items()
-            for comment in [self._said(slot, key) if "aggregate" in key else None]
-            for scalar in slot.scalars.values()
-        ]
-        written = document.at("aggregationRule", "clusterRoleSelectors").entries
-        # An entry that users fill in is not the empty selector, which matches every role.
-        selectors = [found for slot in written if (found := _selector(slot)).requirements or not any(slot.all_gaps())]
-        for ref, _, condition, active in named:
-            rules = (reader.rule(ref, condition, active) for reader in readers)
-            self.roles.append(
-                Role(
-                    ref,
-                    document.spot.place,
-                    tuple(rule for rule in rules if rule),
-                    tuple(label for label in labels if possible(label.condition, condition)),
-                    tuple(selectors),
-                    tuple(Hook(*hook) for hook in reversed(hooks.items())),
-                    condition,
-                    active,
-                )
-            )
+        self.roles += read_roles(document, named, rules, self.commentary)
 
-    def _bindings(self, document: Slot, binding: Variant) -> Iterator[Binding]:
-        target = document.at("roleRef")
-        kinds, names = (choices(target.at(key), target) for key in ("kind", "name"))
-        roles = variants(target, kinds, names, fixed(binding.ref.namespace, target))
-        subjects = document.at("subjects")
-        for gap in [*subjects.gaps, *(scalar.gap for scalar in subjects.scalars.values() if scalar.gap)]:
-            # Subjects that users supply are a hook, but it must be known what the chart makes of them.
-            for role in (role for role in roles if role.ref.name == "cluster-admin"):
-                condition = both(binding.condition, role.condition, (Switch(gap.text),))
-                anyone = Ref("Subject", Placeholder(f"<{gap.text}>"))
-                yield Binding(binding.ref, role.ref, anyone, gap.place, role.place, condition, active=False)
-        for slot in entries(subjects, "subjects"):
-            kinds, names = (choices(slot.at(key), slot) for key in ("kind", "name"))
-            namespaces = choices(slot.at("namespace"), slot, binding.ref.namespace or self.namespace)
-            for subject in variants(slot, kinds, names, namespaces):
-                for role in roles:
-                    condition = both(binding.condition, role.condition, subject.condition)
-                    active = binding.active and role.active and subject.active
-                    if active or possible(condition):
-                        comment = self._comment([slot, target, subjects, document], role.ref, subject.ref)
-                        refs = binding.ref, role.ref, subject.ref
-                        yield Binding(*refs, subject.place, role.place, condition, active, comment)
-
-    def _comment(self, slots: list[Slot], *refs: Ref) -> str | None:
-        first = slots[-1].at("apiVersion")
-        return next(filter(None, (self._said(slot, *map(str, refs)) for slot in (*slots, first))), None)
-
-    def _said(self, slot: Slot, *words: str) -> str | None:
-        source, line = self.commentary(slot.spot.path), slot.spot.line
-        return explanation(source.text([*source.above(line), line]), words)
+    def _rules(self, role: Slot) -> list[RuleReader]:
+        """Return the role's rules. One that the API server would refuse is reported, and kept if it can be read."""
+        rules = []
+        for entry in entries(role.at("rules"), "rules"):
+            try:
+                if entry.is_list or any(not scalar.gap for scalar in entry.scalars.values()):
+                    raise Unreadable("each entry of `rules` must be a mapping", entry.spot.line, entry.spot.path)
+                rule = RuleReader(entry, self.commentary)
+            except Unreadable as problem:
+                self._problems.append(problem)
+                continue
+            rules.append(rule)
+            if entry.fields and (complaint := rule.complaint()):
+                self._problems.append(complaint)
+        return rules
 
 
-def _list_of(value: str) -> str:
-    return value.partition(".item")[0]
+def _require_known_kind(document: Slot, kinds: list[Choice]) -> None:
+    """Raise `Unreadable` if the document looks like a role or a binding, and its kind could not be worked out."""
+    gaps = [kind.scalar.gap for kind in kinds if kind.scalar.gap]
+    if not gaps or not ("rules" in document.fields or "roleRef" in document.fields):
+        return
+    gap = gaps[0]
+    if gap.kind == "trouble":
+        raise Unreadable(gap.text, gap.place.line, gap.place.path)
+    if len(gaps) == len(kinds) and document.at("rules").entries:
+        raise Unreadable(f"its kind is `{gap.text}`, which has no value", gap.place.line, gap.place.path)
 
 
-def _selector(slot: Slot) -> Selector:
-    exact = [(key, "In", (value.text,)) for key, value in slot.at("matchLabels").fields.items()]
-    expressions = [
-        (entry.at("key").text, entry.at("operator").text, tuple(value.text for value in entry.at("values").entries))
-        for entry in slot.at("matchExpressions").entries
-    ]
-    return Selector((*exact, *expressions), slot.spot.place)
+def _require_rbac_kind(kinds: list[Choice]) -> None:
+    """Raise `Unreadable` for a kind that the RBAC group does not have."""
+    for choice in kinds:
+        kind = choice.scalar
+        if kind.value and kind.active and not kind.gap and kind.value not in _RBAC_KINDS:
+            cause = f"{code(kind.value)} is no RBAC kind; write {series(map(code, sorted(_RBAC_KINDS)), 'or')}"
+            raise Unreadable(cause, kind.spot.line, kind.spot.path)
+
+
+def _gaps_that_hide_access(document: Slot) -> list[Gap]:
+    """Return the unknown parts of a role or a binding that matter.
+
+    A name that only the install decides is as good as any other. Rules that it decides are not known.
+    """
+    parts = [document.at("metadata", "name")]
+    parts += [slot for key, slot in document.fields.items() if key not in ("metadata", "apiVersion")]
+    gaps: list[Gap] = []
+    for part in parts:
+        gaps += [gap for gap in part.all_gaps() if not gap.late]
+    rules = document.at("rules")
+    narrowing = name_gaps(rules.entries)
+    return [*gaps, *document.gaps, *(gap for gap in rules.all_gaps() if gap not in narrowing)]

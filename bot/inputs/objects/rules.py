@@ -1,8 +1,8 @@
 """A rule's permissions and comments, from its merged YAML."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
-from itertools import product
+from itertools import chain, product
 from typing import NamedTuple
 
 from bot.base.conditions import ALWAYS, Condition, Switch, both, either, opposite, possible, without
@@ -12,6 +12,7 @@ from bot.base.spelling import nearest
 from bot.inputs.yaml.commentary import Commentary
 from bot.inputs.yaml.comments import explanation
 from bot.inputs.yaml.merged import Scalar, Slot
+from bot.inputs.yaml.traced import Gap
 from bot.model.rbac import Item, Permission, Place, Placeholder, Ref, Rule
 
 FIELDS = ("apiGroups", "resources", "nonResourceURLs", "verbs", "resourceNames")
@@ -37,7 +38,7 @@ class RuleReader:
     def __init__(self, slot: Slot, commentary: Callable[[str], Commentary]) -> None:
         self.slot, self.commentary = slot, commentary
         self.scalars = {name: list(_scalars(slot.at(name), name)) for name in FIELDS}
-        everything = [scalar for scalars in self.scalars.values() for scalar in scalars]
+        everything = list(chain.from_iterable(self.scalars.values()))
         self.words = [scalar.value for scalar in everything]
         self.sources = {scalar.spot.value for scalar in everything if scalar.spot.value}
         self.place = self._first_line()
@@ -46,7 +47,7 @@ class RuleReader:
         self.claimed: set[Place] = set()
         self.written = {name: self._written(name) for name in FIELDS}
         self.heading = self._heading()
-        inside = (entry.item.comment for entries in self.written.values() for entry in entries)
+        inside = (entry.item.comment for entry in chain.from_iterable(self.written.values()))
         self.comment = self.heading or _joined(list(dict.fromkeys(filter(None, inside))))
 
     @property
@@ -114,10 +115,20 @@ class RuleReader:
         active = self.slot.active and not any(names.active for names in sets)
         if active or _possible(rule, none):
             sets.append(_Names((), none if _possible(rule, none) else ALWAYS, active))
+        return self._not_only_supplied(sets) or sets
+
+    def _not_only_supplied(self, sets: list[_Names]) -> list[_Names]:
+        """Return the sets, without those whose every name is one that users might supply."""
         supplied = {scalar.value for scalar in self.scalars["resourceNames"] if scalar.gap and not scalar.active}
-        return [names for names in sets if not names.items or {i.value for i in names.items} - supplied] or sets
+        kept = []
+        for names in sets:
+            values = {item.value for item in names.items}
+            if not values or values - supplied:
+                kept.append(names)
+        return kept
 
     def rule(self, role: Ref, role_condition: Condition, role_active: bool) -> Rule | None:
+        """Return the rule as part of this role, or None if it can grant nothing there."""
         nothing = _Written(Item("", "", self.place), ALWAYS, True)
         written, permissions = self.written, []
         targets = [
@@ -177,10 +188,19 @@ def entries(slot: Slot, name: str) -> list[Slot]:
     return slot.entries
 
 
+def name_gaps(rules: Iterable[Slot]) -> set[Gap]:
+    """Return the unknown parts of the rules' `resourceNames`. Whatever they hold, they only narrow a rule."""
+    gaps: set[Gap] = set()
+    for rule in rules:
+        gaps.update(rule.at("resourceNames").all_gaps())
+    return gaps
+
+
 def _scalars(slot: Slot, name: str) -> Iterator[Scalar]:
-    for gap in [*slot.gaps, *(scalar.gap for scalar in slot.scalars.values())] if name == "resourceNames" else ():
-        if gap and gap.kind == "value":  # A whole list that users supply still narrows the rule.
-            yield Scalar(slot.spot, slot.conditions, value=Placeholder(f"<{gap.text}>"), gap=gap)
+    if name == "resourceNames":
+        for gap in slot.own_gaps:
+            if gap.kind == "value":  # A whole list that users supply still narrows the rule.
+                yield Scalar(slot.spot, slot.conditions, value=Placeholder(f"<{gap.text}>"), gap=gap)
     for entry in entries(slot, name):
         if entry.is_list or entry.is_mapping:
             raise Unreadable(f"each entry of `{name}` must be a string", entry.spot.line, entry.spot.path)

@@ -21,26 +21,38 @@ def other_users(path: str, documents: Slot, namespace: str | None) -> Iterator[W
 
 
 def workloads(document: Slot, workload: Variant) -> Iterator[Workload]:
-    pod = document.at("spec")
-    while inner := next((key for key in ("jobTemplate", "template") if key in pod.fields), None):
-        pod = pod.at(inner, "spec")
-    containers = []
-    for slot in pod.at("containers"), pod.at("initContainers"):
-        supplied = [*slot.gaps, *(scalar.gap for scalar in slot.scalars.values() if scalar.gap)]
-        containers += [
-            Container(gap.text, Placeholder(f"<{gap.text}>"), active=False) for gap in supplied if gap.kind == "value"
-        ]
-        containers += [_container(entry) for entry in slot.entries if entry.fields]
-        containers += [hook for entry in slot.entries for hook in _hooks(entry)]
+    """Yield the workload once for each account that it can run under."""
+    pod = _pod_spec(document)
+    containers = [*_containers(pod.at("containers")), *_containers(pod.at("initContainers"))]
     account = pod.at("serviceAccountName" if "serviceAccountName" in pod.fields else "serviceAccount")
     gaps = [*pod.gaps, *pod.at("containers").gaps, *pod.at("initContainers").gaps, *account.all_gaps()]
     if any(gap.kind == "trouble" for gap in gaps) or (not containers and any(document.all_gaps())):
         yield Workload(workload.ref, document.spot.place, None, (), workload.condition, workload.active)
     elif containers:
         kind, namespace = fixed("ServiceAccount", pod), fixed(workload.ref.namespace, pod)
-        for ref, _, condition, active in variants(pod, kind, choices(account, pod, "default"), namespace):
-            when = both(workload.condition, condition), workload.active and active
-            yield Workload(workload.ref, document.spot.place, ref, tuple(containers), *when)
+        for variant in variants(pod, kind, choices(account, pod, "default"), namespace):
+            condition = both(workload.condition, variant.condition)
+            active = workload.active and variant.active
+            yield Workload(workload.ref, document.spot.place, variant.ref, tuple(containers), condition, active)
+
+
+def _pod_spec(document: Slot) -> Slot:
+    pod = document.at("spec")
+    while inner := next((key for key in ("jobTemplate", "template") if key in pod.fields), None):
+        pod = pod.at(inner, "spec")
+    return pod
+
+
+def _containers(slot: Slot) -> list[Container]:
+    """Return those that users can supply, those that are written, and the lifecycle hooks that count as one."""
+    containers = []
+    for gap in slot.own_gaps:
+        if gap.kind == "value":
+            containers.append(Container(gap.text, Placeholder(f"<{gap.text}>"), active=False))
+    containers += [_container(entry) for entry in slot.entries if entry.fields]
+    for entry in slot.entries:
+        containers += _hooks(entry)
+    return containers
 
 
 def _hooks(container: Slot) -> Iterator[Container]:
@@ -51,6 +63,6 @@ def _hooks(container: Slot) -> Iterator[Container]:
 
 
 def _container(slot: Slot) -> Container:
-    command = tuple(word.text for key in ("command", "args") for word in slot.at(key).entries)
+    command = tuple(word.text for word in [*slot.at("command").entries, *slot.at("args").entries])
     env = {entry.at("name").text: entry.at("value").text for entry in slot.at("env").entries if entry.active}
     return Container(slot.at("name").text, slot.at("image").text, command, env, slot.condition, slot.active)
