@@ -1,10 +1,27 @@
-"""Follows a value backwards, through variables, fields, parameters and results, to where it can come from.
+"""Value flow: follows an expression backwards to the places that its value can come from.
 
-A container stands for its elements. The order of statements is ignored.
+A request names its resource only through the object that it is given, which is often made far from the call:
+
+    func ensure(c client.Client, obj client.Object) { c.Create(ctx, obj) }
+    func newJob() client.Object                     { return &batchv1.Job{} }
+
+    ensure(c, newJob())
+    ensure(c, &corev1.Secret{})
+
+Asked for the origins of `obj` in `c.Create`, the search steps from the parameter to the argument of each caller, and
+from the call `newJob()` to what that function returns. It ends at the two literals, so this `Create` is for Jobs and
+Secrets. In the same way a variable leads to all that is assigned to it, and a field to all that is written to it.
+The search is breadth-first and on demand. `Flow._predecessors` takes one step, and a `Goal` can end it early.
+
+The answer errs towards too many origins. The order of statements is ignored, a container stands for its elements,
+and a write to a field counts for every struct of that type. An origin is not `exact` if a guess led to it, such as
+one of several writes to a field or one of several implementations of an interface. It can then keep a grant in use,
+but never make one missing. Where the trail is lost, as at a library's result or past a limit, the search ends at
+an expression that says nothing about the value, and the caller must take the value as not known.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain
 from typing import NamedTuple, TypeAlias
@@ -12,7 +29,7 @@ from typing import NamedTuple, TypeAlias
 from bot.evidence.go import nodes as go
 from bot.evidence.go.libraries import RECEIVER, general
 from bot.evidence.go.packages import Func, Global, Named, SourceFile
-from bot.evidence.go.reach import Caller, CallGraph, Value, takes
+from bot.evidence.go.reach import Caller, CallGraph, Write, arity_matches
 from bot.evidence.go.statics import (
     COPIES,
     AbstractMethod,
@@ -26,11 +43,11 @@ from bot.evidence.go.statics import (
     innermost,
     type_arguments,
 )
-from bot.evidence.go.syntax import NEW_VALUE
 
-_SEARCH_STEPS = 4_000
-_CALLS_REMEMBERED = 4
-_NESTING = 12
+_SEARCH_STEPS = 4_000  # for one search
+_CALLS_REMEMBERED = 4  # the depth of a `Stack`
+_NESTING = 12  # searches within searches, as for the callee of a function value
+_PASS_THROUGH = ("append", "new", go.NEW_VALUE, "any", "string", "")  # built-ins and unnamed conversions
 _UNKNOWN = go.Expr()
 
 Stack: TypeAlias = tuple[tuple[go.Function, Caller], ...]
@@ -38,7 +55,11 @@ Stack: TypeAlias = tuple[tuple[go.Function, Caller], ...]
 
 
 class Goal(NamedTuple):
-    """The search ends at a value whose type is `enough`, and at a library call that `sets` this."""
+    """What a search is for, so that it can end early.
+
+    It ends at a value whose static type is `enough`, and at a library call that the tables say `sets` one of these
+    properties, as `SetGroupVersionKind` sets `gvk`.
+    """
 
     enough: Callable[[Type], bool] | None = None
     sets: tuple[str, ...] = ()
@@ -48,7 +69,10 @@ ANYTHING = Goal()
 
 
 class Origin(NamedTuple):
-    """Where the search ended. Whoever does not understand `expr` must take the value as not known."""
+    """An expression in its file: where a search starts, passes or ends.
+
+    Whoever does not understand the `expr` of an end must take the value as not known.
+    """
 
     expr: go.Expr
     source: SourceFile
@@ -56,256 +80,370 @@ class Origin(NamedTuple):
     stack: Stack = ()
 
     def at(self, expr: go.Expr | None) -> "Origin":
+        """Return another expression of the same file, reached the same way. None gives a value that is not known."""
         return Origin(expr or _UNKNOWN, self.source, self.exact, self.stack)
 
 
 class Flow:
-    """Once its `steps` are spent, no value is known."""
+    """The value flow of one program. Once its `steps` are spent, no value is known."""
 
     def __init__(self, graph: CallGraph, steps: int) -> None:
         self.graph, self.statics, self.steps = graph, graph.statics, steps
-        self._found: dict[Hashable, list[Origin]] = {}
-        self._dynamic: dict[go.Function, list[Caller]] = {}
-        self._given_away: set[go.Function] = set()
+        self._origins: dict[tuple[Origin, Goal], list[Origin]] = {}
+        self._dynamic_callers: dict[go.Function, list[Caller]] = {}
+        self._given_to_libraries: set[go.Function] = set()
         self._nesting = 0
-        # A function value may itself be passed through the call of a function value.
+        # The call graph lacks the calls of function values, as it takes value flow to find them. Each round outdates
+        # the origins found so far. There are two, as a function value may itself be passed through such a call.
         for _ in range(2):
-            self._dynamic, self._found = self._dynamic_callers(), {}
-        self._given_away, self._found = set(self._given_to_libraries()), {}
-
-    def _given_to_libraries(self) -> Iterator[go.Function]:
-        for func, summary, _ in self.graph.bodies():
-            given = (value for call, _ in summary.library_calls for value in call.arguments)
-            for value in chain(given, (value for _, _, value, _ in summary.library_writes)):
-                whole = self.statics.underlying(self.statics.type_of(value, func.source))
-                if isinstance(whole, TypeLiteral) and isinstance(whole.node, go.FunctionType) and whole.node.arity:
-                    yield from (found.function for found in self.functions(Origin(value, func.source)) if found)
-
-    def _dynamic_callers(self) -> dict[go.Function, list[Caller]]:
-        callers = defaultdict(list)
-        for func, summary, sure in self.graph.bodies():
-            for call in (call for call in summary.dynamic_calls if call.arguments):
-                called = [found for found in self.functions(Origin(call.callee, func.source)) if found]
-                for function, _ in called:
-                    callers[function].append(Caller(call, func.source, sure and len(called) == 1))
-        return callers
-
-    def functions(self, start: Origin) -> list[Func | None]:
-        """What a function value may be. None stands for any that is not the repository's, or is not known."""
-        found: list[Func | None] = []
-        for expr, source, _, _ in self.origins(start):
-            member: object = self.statics.workspace.symbol(expr, source)
-            if isinstance(expr, go.Closure):
-                member = [Func(source.file.functions[expr.index], source)]
-            elif member is None and isinstance(expr, go.Select):
-                member = self.statics.member(self.statics.type_of(expr.operand, source), expr.name)
-            if isinstance(member, AbstractMethod):
-                member = list(self.graph.implementers.get(member, ()))
-            found += member if member and isinstance(member, list) else [None]
-        return list(dict.fromkeys(found))
+            self._dynamic_callers = self._find_dynamic_callers()
+            self._origins = {}
+        self._given_to_libraries = self._find_given_to_libraries()
+        self._origins = {}
 
     def origins(self, start: Origin, goal: Goal = ANYTHING) -> list[Origin]:
-        """Never empty: a value that comes from nowhere is its own origin."""
+        """Return where a value can come from. Never empty: with no origin found, it holds one that is not known."""
         key = start, goal
-        if key not in self._found:
-            self._found[key] = [start.at(None)]
+        if key not in self._origins:
+            self._origins[key] = [start.at(None)]  # also what a cycle finds
             if self._nesting < _NESTING and self.steps > 0:
                 self._nesting += 1
-                self._found[key] = self._search(start, goal) or self._found[key]
+                self._origins[key] = self._search(start, goal) or self._origins[key]
                 self._nesting -= 1
-        return self._found[key]
+        return self._origins[key]
+
+    # Function values
+
+    def functions(self, start: Origin) -> list[Func | None]:
+        """Return what a function value may be. None stands for any that is not the repository's, or is not known."""
+        found: list[Func | None] = []
+        for origin in self.origins(start):
+            found += self._functions_named_by(origin.expr, origin.source) or [None]
+        return list(dict.fromkeys(found))
+
+    def _functions_named_by(self, expr: go.Expr, source: SourceFile) -> list[Func]:
+        if isinstance(expr, go.Closure):
+            return [Func(source.file.functions[expr.index], source)]
+        named: object = self.statics.workspace.symbol(expr, source)
+        if named is None and isinstance(expr, go.Select):
+            named = self.statics.member(self.statics.type_of(expr.operand, source), expr.name)
+        if isinstance(named, AbstractMethod):
+            return list(self.graph.implementers.get(named, ()))
+        return named if isinstance(named, list) else []
+
+    def _find_dynamic_callers(self) -> dict[go.Function, list[Caller]]:
+        """Return, for each function, the calls that pass it arguments through a function value."""
+        callers = defaultdict(list)
+        for func, summary, sure in self.graph.bodies():
+            for call in summary.dynamic_calls:
+                if not call.arguments:
+                    continue
+                callees = [callee for callee in self.functions(Origin(call.callee, func.source)) if callee]
+                for callee in callees:
+                    callers[callee.function].append(Caller(call, func.source, sure and len(callees) == 1))
+        return callers
+
+    def _find_given_to_libraries(self) -> set[go.Function]:
+        """Return the functions that a library is given, and so may call with arguments of its own."""
+        found: set[go.Function] = set()
+        for func, summary, _ in self.graph.bodies():
+            given: list[go.Expr] = []
+            for call, _target in summary.library_calls:
+                given += call.arguments
+            given += [value for _, _, value, _ in summary.library_writes]
+            for value in given:
+                type_ = self._underlying_type(value, func.source)
+                if isinstance(type_, TypeLiteral) and isinstance(type_.node, go.FunctionType) and type_.node.arity:
+                    found.update(callee.function for callee in self.functions(Origin(value, func.source)) if callee)
+        return found
+
+    # The search
 
     def _search(self, start: Origin, goal: Goal) -> list[Origin]:
+        """Return the ends of all trails from `start`. Past the limit, none is exact and an unknown one is added."""
         todo, seen = [start], {start}
         ends: list[Origin] = []
-        left = _SEARCH_STEPS
+        steps_left = _SEARCH_STEPS
         for here in todo:
             if isinstance(here.expr, go.Name) and here.expr.name == "nil":
                 continue
-            whole = goal.enough and innermost(self.statics.type_of(here.expr, here.source))
-            for before in [here] if whole and goal.enough and goal.enough(whole) else self._before(here, goal):
-                left, self.steps = left - 1, self.steps - 1
-                if left < 0:
+            predecessors = [here] if self._meets(goal, here) else self._predecessors(here, goal)
+            for predecessor in predecessors:
+                steps_left -= 1
+                self.steps -= 1
+                if steps_left < 0:
                     return [*(end._replace(exact=False) for end in ends), start.at(None)]
-                if before is here:
+                if predecessor is here:
                     ends.append(here)
-                elif before not in seen:
-                    seen.add(before)
-                    todo.append(before)
+                elif predecessor not in seen:
+                    seen.add(predecessor)
+                    todo.append(predecessor)
         return ends
 
-    def _before(self, here: Origin, goal: Goal) -> Iterator[Origin]:
-        """One step back. It yields `here` itself where the trail ends."""
+    def _meets(self, goal: Goal, here: Origin) -> bool:
+        """Return whether the static type already says all that the goal asks."""
+        if goal.enough is None:
+            return False
+        type_ = innermost(self.statics.type_of(here.expr, here.source))
+        return type_ is not None and goal.enough(type_)
+
+    def _predecessors(self, here: Origin, goal: Goal) -> Iterator[Origin]:
+        """Yield what flows into `here` in one step.
+
+        Where a trail ends, this and every `_from_` method yields the very object `here`. An equal copy would count
+        as a place that was seen before, and be dropped.
+        """
         expr = here.expr
         if goal.enough and isinstance(expr, go.Local | go.Name | go.Select) and self._is_container(here):
-            yield from self._filled.get(self.statics.underlying(self.statics.type_of(expr, here.source)), ())
+            yield from self._stored_through_aliases.get(self._underlying_type(expr, here.source), ())
         if isinstance(expr, go.Local):
-            yield from self._variable(here, here.source.file.variables[expr.index], goal)
+            yield from self._from_variable(here, here.source.file.variables[expr.index], goal)
         elif isinstance(expr, go.Name | go.Select):
-            yield from self._name(here, expr)
+            yield from self._from_name(here, expr)
         elif isinstance(expr, go.Call):
-            yield from self._result(here, expr, 0, goal)
+            yield from self._from_call(here, expr, 0, goal)
         elif isinstance(expr, go.Result):
-            yield from self._result(here, expr.call, expr.position, goal)
+            yield from self._from_call(here, expr.call, expr.position, goal)
         elif isinstance(expr, go.Index | go.Cast):
             yield here.at(expr.operand)
         elif isinstance(expr, go.Key):
-            yield from self._keys(here, expr)
-        elif isinstance(expr, go.Literal) and self._is_container(here):
-            yield from (here.at(value) for _, value in expr.items)
-        elif isinstance(expr, go.Literal) and isinstance(self.statics.type_of(expr, here.source), TypeParameter):
-            yield here.at(expr.type)
+            yield from self._from_map_keys(here, expr)
+        elif isinstance(expr, go.Literal):
+            yield from self._from_literal(here, expr)
         else:
             yield here
 
+    def _underlying_type(self, expr: go.Expr, source: SourceFile) -> Type | None:
+        return self.statics.underlying(self.statics.type_of(expr, source))
+
+    # Containers
+
     def _is_container(self, here: Origin) -> bool:
-        return isinstance(self.statics.underlying(self.statics.type_of(here.expr, here.source)), Collection)
+        return isinstance(self._underlying_type(here.expr, here.source), Collection)
 
-    @cached_property
-    def _filled(self) -> dict[Type | None, list[Origin]]:
-        """By its type, what is stored in a container that came from elsewhere, and so may be any of that type."""
-        found: dict[Type | None, list[Origin]] = defaultdict(list)
-        for source in (source for package in self.graph.packages for source in package.sources):
-            for index, variable in enumerate(source.file.variables):
-                is_alias = variable.function is not None or isinstance(variable.initial, go.Select | go.Name | go.Local)
-                if variable.is_filled and is_alias:
-                    whole = self.statics.underlying(self.statics.type_of(go.Local(index), source))
-                    found[whole] += [Origin(it, source, False) for it in variable.values if it is not variable.initial]
-        return found
-
-    def _keys(self, here: Origin, expr: go.Key) -> Iterator[Origin]:
-        """Only of a map that is written out where it is ranged over, or in the variable that is."""
-        ranged, values = expr.operand, [expr.operand]
-        if isinstance(ranged, go.Local) and here.source.file.variables[ranged.index].function is None:
-            values = here.source.file.variables[ranged.index].values
-        for value in values:
-            yield from (here.at(key) for key, _ in value.items) if isinstance(value, go.Literal) else [here]
-
-    def _variable(self, here: Origin, variable: go.Variable, goal: Goal) -> Iterator[Origin]:
-        if variable.is_type:
-            yield from self._type_parameter(here, variable)
-            return
-        setters = [call for call in variable.methods if goal.sets and self._sets(call, here.source, goal)]
-        yield from map(here.at, setters)
-        values = [value for value in variable.values if not (setters and _is_blank(value))]
-        if isinstance(self.statics.type_of(variable.type, here.source), TypeParameter) and variable.function is None:
-            values = [variable.type or _UNKNOWN]
-        yield from map(here.at, values)
-        if variable.function is not None:
-            yield from self._parameter(here, variable, Func(here.source.file.functions[variable.function], here.source))
-        elif not variable.initial and not setters and not values and not self._is_container(here):
+    def _from_literal(self, here: Origin, literal: go.Literal) -> Iterator[Origin]:
+        """Yield a container's elements, or the `T` of `T{}`. Any other literal is an origin."""
+        if self._is_container(here):
+            for _, value in literal.items:
+                yield here.at(value)
+        elif isinstance(self.statics.type_of(literal, here.source), TypeParameter):
+            yield here.at(literal.type)
+        else:
             yield here
 
-    def _sets(self, call: go.Call, source: SourceFile, goal: Goal) -> bool:
-        target = self.statics.target(call, source)
-        return isinstance(target, LibraryMember) and any(name in row.sets for row in target.rows for name in goal.sets)
+    @cached_property
+    def _stored_through_aliases(self) -> dict[Type | None, list[Origin]]:
+        """Return, by the container's type, what is stored in a container that came from elsewhere.
 
-    def _callers(self, here: Origin, func: Func) -> Iterator[tuple[go.Call, Origin] | None]:
-        """Each call, with the place to go on from. None stands for the callers that cannot be seen."""
-        function = func.function
-        if here.stack and here.stack[-1][0] is function:
-            call, source, _ = here.stack[-1][1]
-            yield call, Origin(call, source, here.exact, here.stack[:-1])
+        After `func add(m map[string]client.Object) { m["a"] = job }`, any map of that type may hold the job.
+        """
+        found: dict[Type | None, list[Origin]] = defaultdict(list)
+        for source in self.graph.sources():
+            for index, variable in enumerate(source.file.variables):
+                if not variable.is_filled:
+                    continue
+                if variable.function is not None or isinstance(variable.initial, go.Select | go.Name | go.Local):
+                    container = self._underlying_type(go.Local(index), source)
+                    stored = [value for value in variable.values if value is not variable.initial]
+                    found[container] += [Origin(value, source, exact=False) for value in stored]
+        return found
+
+    def _from_map_keys(self, here: Origin, expr: go.Key) -> Iterator[Origin]:
+        """Yield the keys of a map that is written out in the `range`, or in the local variable that is ranged over."""
+        maps = [expr.operand]
+        if isinstance(expr.operand, go.Local):
+            variable = here.source.file.variables[expr.operand.index]
+            if variable.function is None:
+                maps = variable.values
+        for value in maps:
+            if isinstance(value, go.Literal):
+                for key, _ in value.items:
+                    yield here.at(key)
+            else:
+                yield here
+
+    # Local variables and parameters
+
+    def _from_variable(self, here: Origin, variable: go.Variable, goal: Goal) -> Iterator[Origin]:
+        """Yield the setters that the goal asks for, the values assigned, and for a parameter its arguments."""
+        if variable.is_type:
+            yield from self._from_type_parameter(here, variable)
             return
-        dynamic = self._dynamic.get(function, [])
-        callers = self.graph.callers.get(function, []), dynamic, self.graph.library_callers(func)
-        for call, source, exact in chain(*callers):
+        setters = []
+        if goal.sets:
+            setters = [call for call in variable.methods if self._is_setter(call, here.source, goal)]
+        yield from map(here.at, setters)
+        values = self._assigned_values(variable, here.source, has_setters=bool(setters))
+        yield from map(here.at, values)
+        if variable.function is not None:
+            func = Func(here.source.file.functions[variable.function], here.source)
+            yield from self._from_arguments(here, func, variable.position)
+        elif not (variable.initial or setters or values or self._is_container(here)):
+            yield here  # it keeps its zero value
+
+    def _assigned_values(self, variable: go.Variable, source: SourceFile, has_setters: bool) -> list[go.Expr]:
+        if isinstance(self.statics.type_of(variable.type, source), TypeParameter) and variable.function is None:
+            return [variable.type or _UNKNOWN]  # `var obj T` is whatever `T` is
+        if has_setters:
+            return [value for value in variable.values if not _is_blank(value)]
+        return variable.values
+
+    def _is_setter(self, call: go.Call, source: SourceFile, goal: Goal) -> bool:
+        """Return whether the tables say that this call sets something that the goal asks for."""
+        target = self.statics.target(call, source)
+        if not isinstance(target, LibraryMember):
+            return False
+        return any(not row.sets.keys().isdisjoint(goal.sets) for row in target.rows)
+
+    def _call_sites(self, here: Origin, func: Func) -> Iterator[tuple[go.Call, Origin] | None]:
+        """Yield each call of a function, with the place to go on from. None stands for callers that cannot be seen."""
+        function = func.function
+        if here.stack:
+            entered, caller = here.stack[-1]
+            if entered is function:  # the search came in through this call's result, and leaves through that call
+                yield caller.call, Origin(caller.call, caller.source, here.exact, here.stack[:-1])
+                return
+        static = self.graph.callers.get(function, [])
+        dynamic = self._dynamic_callers.get(function, [])
+        through_libraries = self.graph.library_callers(func)
+        for call, source, exact in chain(static, dynamic, through_libraries):
             yield call, Origin(call, source, here.exact and exact)
         is_callback = function.receiver and function.name in general().callbacks
-        is_handed_on = function in self._given_away or (function in self.graph.handed_on and not dynamic)
-        if not any(callers) or is_callback or is_handed_on:
+        escapes = function in self._given_to_libraries or (function in self.graph.used_as_values and not dynamic)
+        if is_callback or escapes or not (static or dynamic or through_libraries):
             yield None
 
-    def _parameter(self, here: Origin, variable: go.Variable, func: Func) -> Iterator[Origin]:
-        position, function = variable.position, func.function
-        for caller in self._callers(here, func):
-            if caller is None:
+    def _from_arguments(self, here: Origin, func: Func, position: int) -> Iterator[Origin]:
+        """Yield what each caller passes for the parameter at this position."""
+        function = func.function
+        is_variadic = function.variadic and position == len(function.parameters) - 1
+        for call_site in self._call_sites(here, func):
+            if call_site is None:
                 yield here
-            elif function.variadic and position == len(function.parameters) - 1:
-                yield from map(caller[1].at, caller[0].arguments[position:])
+                continue
+            call, there = call_site
+            if is_variadic:
+                yield from map(there.at, call.arguments[position:])
             else:
-                yield caller[1].at(argument(caller[0], position) if takes(function, caller[0]) else None)
+                yield there.at(argument(call, position) if arity_matches(function, call) else None)
 
-    def _type_parameter(self, here: Origin, variable: go.Variable) -> Iterator[Origin]:
+    # Generics
+
+    def _from_type_parameter(self, here: Origin, variable: go.Variable) -> Iterator[Origin]:
+        """Yield the type arguments that a type parameter is given, or the definition of a local type."""
         if variable.function is None:
             yield here.at(variable.initial)
             return
         func = Func(here.source.file.functions[variable.function], here.source)
         if func.function.receiver:
-            instances = self._instances.get(Named(here.source.package.path, func.function.receiver), [])
-            for instance, source in instances:
-                given = instance.arguments[variable.position : variable.position + 1] or (_UNKNOWN,)
-                yield Origin(given[0], source, here.exact and len(instances) == 1)
-            yield from [] if instances else [here]
+            generic = Named(here.source.package.path, func.function.receiver)
+            yield from self._from_instances(here, generic, variable.position)
             return
-        for caller in self._callers(here, func):
-            yield from map(caller[1].at, type_arguments(caller[0], func, variable) or [_UNKNOWN]) if caller else [here]
+        for call_site in self._call_sites(here, func):
+            if call_site is None:
+                yield here
+            else:
+                call, there = call_site
+                yield from map(there.at, type_arguments(call, func, variable) or [_UNKNOWN])
+
+    def _from_instances(self, here: Origin, generic: Named, position: int) -> Iterator[Origin]:
+        """Yield the type argument at this position from each instantiation of a generic type."""
+        instances = self._instances.get(generic, [])
+        if not instances:
+            yield here
+        for instance, source in instances:
+            given = instance.arguments[position] if position < len(instance.arguments) else _UNKNOWN
+            yield Origin(given, source, here.exact and len(instances) == 1)
 
     @cached_property
     def _instances(self) -> dict[Named, list[tuple[go.Index, SourceFile]]]:
+        """Return, for each generic type, the places that instantiate it, as `Store[*corev1.Pod]`."""
         found = defaultdict(list)
-        for source in (source for package in self.graph.packages for source in package.sources):
+        for source in self.graph.sources():
             for instance in source.file.instances:
                 if isinstance(generic := self.statics.workspace.symbol(instance.operand, source), Named):
                     found[generic].append((instance, source))
         return found
 
-    def _name(self, here: Origin, expr: go.Name | go.Select) -> Iterator[Origin]:
+    # Packages' variables, and fields
+
+    def _from_name(self, here: Origin, expr: go.Name | go.Select) -> Iterator[Origin]:
         symbol = self.statics.workspace.symbol(expr, here.source)
         if isinstance(symbol, Global):
-            yield from (Origin(value, symbol.source, here.exact) for value in symbol.variable.values)
-            yield from self._written(here, self.graph.writes.get(symbol.variable, []))
-            return
-        if symbol or not isinstance(expr, go.Select):
-            yield here
-            return
-        member = self.statics.member(self.statics.type_of(expr.operand, here.source), expr.name)
-        if isinstance(member, Field):
-            writes = self.graph.writes.get((member.struct.identity, expr.name), [])
-            yield from self._written(here, writes)
-            guessed = self.graph.writes.get(expr.name, [])
-            yield from self._written(here._replace(exact=False), guessed)
-            if expr.name in member.struct.tagged or not writes:
-                yield here
-        elif isinstance(member, LibraryMember) and expr.name == "Items":
-            yield here.at(expr.operand)
+            for value in symbol.variable.values:
+                yield Origin(value, symbol.source, here.exact)
+            yield from _from_writes(self.graph.writes.get(symbol.variable, []), here.exact)
+        elif not symbol and isinstance(expr, go.Select):
+            yield from self._from_field(here, expr)
         else:
             yield here
 
-    @staticmethod
-    def _written(here: Origin, values: list[Value]) -> Iterator[Origin]:
-        """Every write to a field counts for every struct of its type, so one among several is a guess."""
-        return (Origin(expr, source, here.exact and exact and len(values) == 1) for expr, source, exact in values)
+    def _from_field(self, here: Origin, expr: go.Select) -> Iterator[Origin]:
+        member = self.statics.member(self.statics.type_of(expr.operand, here.source), expr.name)
+        if isinstance(member, Field):
+            writes = self.graph.writes.get((member.struct.identity, expr.name), [])
+            yield from _from_writes(writes, here.exact)
+            writes_to_unknown_structs = self.graph.writes.get(expr.name, [])
+            yield from _from_writes(writes_to_unknown_structs, exact=False)
+            if expr.name in member.struct.tagged or not writes:  # a decoder may fill it
+                yield here
+        elif isinstance(member, LibraryMember) and expr.name == "Items":
+            yield here.at(expr.operand)  # a list stands for its items
+        else:
+            yield here
 
-    def _result(self, here: Origin, call: go.Call, position: int, goal: Goal) -> Iterator[Origin]:
+    # Results
+
+    def _from_call(self, here: Origin, call: go.Call, position: int, goal: Goal) -> Iterator[Origin]:
+        """Yield what flows into the call's result at this position."""
         target = self.statics.target(call, here.source)
-        if isinstance(target, Named):
-            if target.package or target.name in ("append", "new", NEW_VALUE, "any", "string", ""):
+        if isinstance(target, Named):  # a conversion, or a built-in function
+            if target.package or target.name in _PASS_THROUGH:
                 yield from map(here.at, call.arguments)
-            elif target.name != "make":
+            elif target.name != "make":  # which gives an empty container
                 yield here
         elif isinstance(call.callee, go.Select) and call.callee.name in COPIES and not call.arguments:
             yield here.at(argument(call, RECEIVER))
         elif isinstance(target, LibraryMember):
-            same = next((row.same for row in target.rows if row.same is not None), None)
-            ends = same is None or position or self._sets(call, here.source, goal)
-            yield here if ends or same is None else here.at(argument(call, same, target))
+            yield self._from_library_call(here, call, target, goal) if position == 0 else here
+        elif target is None:
+            yield from self._from_returns(here, call, position, self.functions(here.at(call.callee)))
+        elif isinstance(target, AbstractMethod):
+            yield from self._from_returns(here, call, position, list(self.graph.implementers.get(target, ())))
         else:
-            called: list[Func | None]
-            if target is None:
-                called = self.functions(here.at(call.callee))
-            else:
-                called = list(target if isinstance(target, list) else self.graph.implementers.get(target, ()))
-            for func in called or [None]:
-                if func is None or not func.function.returns:
-                    yield here
-                    continue
-                stack = (*here.stack, (func.function, Caller(call, here.source, True)))[-_CALLS_REMEMBERED:]
-                there = Origin(call, func.source, here.exact and len(called) == 1, stack)
-                yield from (there.at(values[position]) for values in func.function.returns if position < len(values))
+            yield from self._from_returns(here, call, position, target)
+
+    def _from_library_call(self, here: Origin, call: go.Call, target: LibraryMember, goal: Goal) -> Origin:
+        """Return the argument that the tables say the call gives back, as a builder does its receiver, or `here`."""
+        same = next((row.same for row in target.rows if row.same is not None), None)
+        if same is None or self._is_setter(call, here.source, goal):
+            return here
+        return here.at(argument(call, same, target))
+
+    def _from_returns(
+        self, here: Origin, call: go.Call, position: int, callees: Sequence[Func | None]
+    ) -> Iterator[Origin]:
+        """Yield what each callee returns at this position, with the call pushed on the stack."""
+        if not callees:
+            yield here
+        for func in callees:
+            if func is None or not func.function.returns:
+                yield here
+                continue
+            frame = func.function, Caller(call, here.source, exact=True)
+            stack = (*here.stack, frame)[-_CALLS_REMEMBERED:]
+            for values in func.function.returns:
+                if position < len(values):
+                    yield Origin(values[position], func.source, here.exact and len(callees) == 1, stack)
+
+
+def _from_writes(writes: list[Write], exact: bool) -> Iterator[Origin]:
+    """Yield the values written. Any write may be the one that is read, so one among several is a guess."""
+    for write in writes:
+        yield Origin(write.expr, write.source, exact and write.exact and len(writes) == 1)
 
 
 def _is_blank(value: go.Expr) -> bool:
-    """A fresh object, which the setters called on its variable describe."""
+    """Return whether a value is a fresh object, which the setters called on its variable describe."""
     is_new = isinstance(value, go.Call) and isinstance(value.callee, go.Name) and value.callee.name == "new"
     return is_new or isinstance(value, go.Literal | go.Overwritten)

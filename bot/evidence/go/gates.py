@@ -8,7 +8,8 @@ from typing import TypeAlias
 from bot.evidence.go import nodes as go
 from bot.evidence.go.libraries import general
 from bot.evidence.go.packages import Func, Named, SourceFile
-from bot.evidence.go.reach import CallGraph, FunctionSummary
+from bot.evidence.go.reach import CallGraph
+from bot.evidence.go.summaries import FunctionSummary
 
 Node: TypeAlias = Func | Named
 _MOST = 4
@@ -19,7 +20,7 @@ class Gates:
     """A gate is named by its place. Code that has none always runs."""
 
     def __init__(self, graph: CallGraph) -> None:
-        self._reach = graph
+        self._graph = graph
         self._summaries = {func: summary for func, summary, sure in graph.bodies() if sure}
         self._running = self._reached_from_callbacks()
         self._open = self._always_run()
@@ -66,7 +67,7 @@ class Gates:
     def _edges(self, node: Node) -> Iterator[tuple[Node, str | None, Named | None]]:
         """What runs next, behind which gate, and the type that must have been made for it to."""
         if isinstance(node, Named):
-            yield from ((part, None, None) for part in self._reach.parts.get(node, ()))
+            yield from ((part, None, None) for part in self._graph.types.get(node, ()))
             return
         summary = self._summaries.get(node) or FunctionSummary()
         for call, called in summary.static_calls:
@@ -79,11 +80,11 @@ class Gates:
             yield value, registered or self._gate(node, branch), None
         for made, method in summary.abstract_calls:
             gate = self._gate(node, made.span.branch) if made else None
-            for called in self._reach.implementers.get(method, ()):
+            for called in self._graph.implementers.get(method, ()):
                 yield called, gate, Named(called.source.package.path, called.function.receiver or "")
 
     def _always_run(self) -> set[Node]:
-        todo: list[Node] = list(self._reach.roots)
+        todo: list[Node] = list(self._graph.roots)
         found: set[Node] = set()
         waiting: dict[Node, list[Node]] = defaultdict(list)
         while todo:
@@ -98,7 +99,7 @@ class Gates:
     def _spread(self) -> None:
         heirs: dict[Node, dict[Node, None]] = defaultdict(dict)
         todo: deque[tuple[Node, str]] = deque()
-        nodes: list[Node] = [*self._summaries, *self._reach.parts]
+        nodes: list[Node] = [*self._summaries, *self._graph.types]
         for node in nodes:
             for after, gate, receiver in self._edges(node):
                 if gate:

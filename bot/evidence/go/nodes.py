@@ -1,10 +1,15 @@
 """A Go file, cut down to what decides types and the flow of values.
 
 Types are expressions too, because the syntax cannot tell `f[a](b)` from a conversion. Pointers are dropped.
+Statements are dropped too: a `Variable` lists the values that it is given, and a `Body` the calls that it makes.
+Nodes compare by identity, so each can be the key of a cache.
 """
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
+
+# Stands for `new` in Go 1.26's `new(value)`. It is as long as `new`, so that offsets into the file stay true.
+NEW_VALUE = "ne_"
 
 
 class Branch(NamedTuple):
@@ -15,6 +20,8 @@ class Branch(NamedTuple):
 
 
 class Span(NamedTuple):
+    """The first line of some code, its byte offsets in the file, and the conditions that it is under."""
+
     line: int
     start: int
     end: int
@@ -40,26 +47,36 @@ class Name(Expr):
 
 @dataclass(eq=False, slots=True)
 class Local(Expr):
+    """A use of a variable, parameter or type that a function declares."""
+
     index: int  # into File.variables
 
 
 @dataclass(eq=False, slots=True)
 class Closure(Expr):
+    """A function literal."""
+
     index: int  # into File.functions
 
 
 @dataclass(eq=False, slots=True)
 class Text(Expr):
+    """A string literal, as it is written between its quotes."""
+
     value: str
 
 
 @dataclass(eq=False, slots=True)
 class Sum(Expr):
+    """`a + b + c`, which matters where it joins strings."""
+
     parts: tuple[Expr, ...]
 
 
 @dataclass(eq=False, slots=True)
 class Select(Expr):
+    """`operand.name`: a field, a method, or a name in an imported package."""
+
     operand: Expr
     name: str
     span: Span
@@ -82,6 +99,8 @@ class Key(Expr):
 
 @dataclass(eq=False, slots=True)
 class Call(Expr):
+    """A call or a conversion. As a value, it is the first result."""
+
     callee: Expr
     arguments: tuple[Expr, ...]
     type_arguments: tuple[Expr, ...]
@@ -90,23 +109,30 @@ class Call(Expr):
 
 @dataclass(eq=False, slots=True)
 class Result(Expr):
+    """A later result of a call, as `err` in `pod, err := find()`."""
+
     call: Call
     position: int
 
 
 @dataclass(eq=False, slots=True)
 class Cast(Expr):
+    """A type assertion, or a conversion that the syntax shows to be one."""
+
     type: Expr
     operand: Expr
 
 
 @dataclass(eq=False, slots=True)
 class Literal(Expr):
+    """A composite literal. Each item is a key, if it has one, and a value."""
+
     type: Expr
     items: tuple[tuple[Expr | None, Expr], ...]
     span: Span
 
     def field(self, name: str) -> Expr | None:
+        """Return the value that is written for this field or string key, if any."""
         for key, value in self.items:
             if (isinstance(key, Name) and key.name == name) or (isinstance(key, Text) and key.value == name):
                 return value
@@ -115,6 +141,8 @@ class Literal(Expr):
 
 @dataclass(eq=False, slots=True)
 class ContainerType(Expr):
+    """A slice, array or channel type, or with `key`, a map type."""
+
     element: Expr
     key: Expr | None = None
 
@@ -134,7 +162,7 @@ class StructType(Expr):
 
     @property
     def identity(self) -> object:
-        """Structs with no name are one type wherever their fields are written out."""
+        """Return a key for this type. Structs with no name are one type wherever their fields are written out."""
         return self if self.is_named else tuple(self.fields)
 
 
@@ -146,7 +174,7 @@ class InterfaceType(Expr):
 
 @dataclass(eq=False, slots=True)
 class Variable:
-    """`values` holds all that is ever assigned to it or to an element of it, in no order."""
+    """A variable, constant or parameter. `values` holds all that is assigned to it or its elements, in no order."""
 
     name: str
     type: Expr | None = None
@@ -154,13 +182,13 @@ class Variable:
     values: list[Expr] = field(default_factory=list)
     is_filled: bool = False  # an element is assigned, or the whole through a pointer: its aliases change too
     methods: list[Call] = field(default_factory=list)  # called on it
-    function: int | None = None  # whose parameter it is
+    function: int | None = None  # whose parameter it is, as an index into File.functions
     position: int = 0  # the receiver is -1
     is_type: bool = False  # a type parameter, or with `initial`, a type declared in a function
 
 
 class Assignment(NamedTuple):
-    """To a field or a package's variable."""
+    """An assignment to a field, or to a package's variable."""
 
     target: Name | Select
     value: Expr
@@ -180,14 +208,16 @@ class Body:
 
 @dataclass(eq=False, slots=True)
 class Function:
+    """A function, a method or, with no name, a closure. A closure shares the `body` of the function around it."""
+
     name: str
     span: Span
     body: Body
-    receiver: str | None = None
-    parameters: tuple[int, ...] = ()
+    receiver: str | None = None  # the name of its type
+    parameters: tuple[int, ...] = ()  # into File.variables
     variadic: bool = False
-    results: tuple[Expr, ...] = ()
-    returns: list[tuple[Expr, ...]] = field(default_factory=list)
+    results: tuple[Expr, ...] = ()  # their types
+    returns: list[tuple[Expr, ...]] = field(default_factory=list)  # the values of each `return`
 
 
 class TypeDeclaration(NamedTuple):
@@ -198,10 +228,10 @@ class TypeDeclaration(NamedTuple):
 
 @dataclass(eq=False, slots=True)
 class File:
-    """The initial values of its variables are computed by `functions[0]`, an `init`."""
+    """One parsed file. The initial values of its variables are computed by `functions[0]`, an `init`."""
 
     package: str = ""
-    imports: list[tuple[str | None, str]] = field(default_factory=list)
+    imports: list[tuple[str | None, str]] = field(default_factory=list)  # the alias, if any, and the path
     types: dict[str, TypeDeclaration] = field(default_factory=dict)
     globals: dict[str, Variable] = field(default_factory=dict)
     functions: list[Function] = field(default_factory=list)

@@ -79,7 +79,7 @@ class Package:
     symbols: dict[str, Symbol] = field(default_factory=dict)
     types: dict[str, tuple[go.TypeDeclaration, SourceFile]] = field(default_factory=dict)
     methods: dict[str, dict[str, list[Func]]] = field(default_factory=dict)
-    starters: list[Func] = field(default_factory=list)  # run on import
+    inits: list[Func] = field(default_factory=list)  # run on import
 
     @property
     def entry(self) -> list[Func]:
@@ -98,7 +98,7 @@ class Package:
             if function.receiver:
                 self.methods.setdefault(function.receiver, {}).setdefault(function.name, []).append(func)
             elif function.name == "init":
-                self.starters.append(func)
+                self.inits.append(func)
             elif function.name and isinstance(same := self.symbols.setdefault(function.name, []), list):
                 same.append(func)
 

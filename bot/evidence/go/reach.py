@@ -1,8 +1,19 @@
-"""The code that one program can run, and who calls or writes what within it."""
+"""The call graph of one program: the code that it can run, and who calls or writes what within it.
+
+This is rapid type analysis. Starting at `main` and every `init`, it visits each function that is called or used as a
+value. It keeps the types that the visited code names, and the interface methods that it calls. Where such a type
+implements such an interface, its method is visited too:
+
+    func main() { var s Store = &Disk{}; s.Save() }
+
+reaches `Disk.Save`, but not `Memory.Save` as long as nothing that is reached names `Memory`.
+
+Libraries are not read, and they call methods too. One that the tables list as a callback, such as `Reconcile`, is
+reached as soon as its type is. Any other exported method of that type is visited last, and is not `sure`.
+"""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import NamedTuple
 
@@ -10,21 +21,20 @@ from bot.base.limits import PastLimit
 from bot.evidence.go import nodes as go
 from bot.evidence.go.generated import Handle
 from bot.evidence.go.libraries import general
-from bot.evidence.go.packages import Func, Global, Named, Package, SourceFile
+from bot.evidence.go.packages import Func, Named, Package, SourceFile
 from bot.evidence.go.statics import (
     AbstractMethod,
-    Field,
-    LibraryMember,
-    LibraryValue,
     Statics,
     Type,
     TypeLiteral,
     innermost,
 )
+from bot.evidence.go.summaries import FunctionSummary as FunctionSummary
+from bot.evidence.go.summaries import summarise
 
 
-class Value(NamedTuple):
-    """An expression in its file. It is not `exact` where it was reached by a guess."""
+class Write(NamedTuple):
+    """A value that is stored in a field or a package's variable. It is `exact` if the function that does so is sure."""
 
     expr: go.Expr
     source: SourceFile
@@ -32,212 +42,145 @@ class Value(NamedTuple):
 
 
 class Caller(NamedTuple):
+    """A call of some function. It is not `exact` if it may never be reached, or may call another function."""
+
     call: go.Call
     source: SourceFile
     exact: bool
 
 
-@dataclass
-class FunctionSummary:
-    """What one function's body refers to. It is the same in every program."""
-
-    static_calls: list[tuple[go.Call, Func]] = field(default_factory=list)
-    abstract_calls: list[tuple[go.Call | None, AbstractMethod]] = field(default_factory=list)
-    library_calls: list[tuple[go.Call, LibraryMember]] = field(default_factory=list)
-    dynamic_calls: list[go.Call] = field(default_factory=list)
-    function_values: list[tuple[go.Branch, Func]] = field(
-        default_factory=list
-    )  # functions that are handed on, not called
-    types: dict[tuple[go.Branch, Named], None] = field(default_factory=dict)
-    writes: list[tuple[Hashable, go.Expr]] = field(default_factory=list)
-    library_writes: list[tuple[Handle | Named | LibraryValue, str, go.Expr, go.Span]] = field(default_factory=list)
-
-
-def summarise(func: Func, statics: Statics) -> FunctionSummary:
-    summary, body, source = FunctionSummary(), func.function.body, func.source
-    for call in body.calls:
-        target = statics.target(call, source)
-        if isinstance(target, list):
-            summary.static_calls += [(call, called) for called in target]
-        elif isinstance(target, AbstractMethod):
-            summary.abstract_calls.append((call, target))
-        elif isinstance(target, LibraryMember):
-            summary.library_calls.append((call, target))
-        elif target is None:
-            summary.dynamic_calls.append(call)
-        else:
-            summary.types[call.span.branch, target] = None
-    # In `f[T](x)`, the function is called and not handed on.
-    generics = (call for call in body.calls if statics.target(call, source) is not None)
-    instantiated = {call.callee.operand for call in generics if isinstance(call.callee, go.Index)}
-    for mention, branch in body.mentions:
-        if mention not in instantiated:
-            _add_mention(summary, mention, branch, source, statics)
-    for written, value, span in body.assignments:
-        if isinstance(symbol := statics.workspace.symbol(written, source), Global):
-            summary.writes.append((symbol.variable, value))
-        elif isinstance(written, go.Select):
-            whole = statics.type_of(written.operand, source)
-            _add_write(summary, whole, written.name, value, span, statics)
-            if isinstance(whole, Named):
-                summary.writes.append(((whole, written.name), value))
-    for literal in body.literals:
-        whole = statics.type_of(literal, source)
-        below = statics.underlying(whole)
-        is_struct = isinstance(below, TypeLiteral) and isinstance(below.node, go.StructType)
-        names = list(below.node.fields) if is_struct else []  # type: ignore[union-attr]
-        for position, (key, value) in enumerate(literal.items):
-            name = key.name if isinstance(key, go.Name) else names[position] if position < len(names) else ""
-            if is_struct or isinstance(below, Named | Handle):
-                _add_write(summary, whole, name, value, literal.span, statics)
-    return summary
-
-
-def _add_mention(
-    summary: FunctionSummary, mention: go.Name | go.Select, branch: go.Branch, source: SourceFile, statics: Statics
-) -> None:
-    symbol = statics.workspace.symbol(mention, source)
-    if isinstance(symbol, list):
-        summary.function_values += [(branch, func) for func in symbol]
-    elif isinstance(symbol, Named):
-        summary.types[branch, symbol] = None
-        rows = statics.libraries.calls.get((symbol.package, symbol.name), [])
-        if isinstance(mention, go.Select) and any(row.sends for row in rows):
-            unseen = go.Call(mention, (), (), mention.span)
-            summary.library_calls.append(
-                (unseen, LibraryMember(LibraryValue(symbol.package), symbol.name, rows, False))
-            )
-    elif symbol is None and isinstance(mention, go.Select):
-        member = statics.member(statics.type_of(mention.operand, source), mention.name)
-        if isinstance(member, list):
-            summary.function_values += [(branch, func) for func in member]
-        elif isinstance(member, AbstractMethod):
-            summary.abstract_calls.append((None, member))
-        elif isinstance(member, LibraryMember) and isinstance(member.owner, Handle):
-            summary.library_calls.append((go.Call(mention, (), (), mention.span), member))
-
-
-def _add_write(
-    summary: FunctionSummary, whole: Type | None, name: str, value: go.Expr, at: go.Span, statics: Statics
-) -> None:
-    member = statics.member(whole, name)
-    if isinstance(member, Field):
-        summary.writes.append(((member.struct.identity, name), value))
-    elif not isinstance(member, LibraryMember):
-        summary.writes.append((name, value))
-    if isinstance(member, LibraryMember):
-        summary.library_writes.append((member.owner, name, value, at))
-
-
 class CallGraph:
-    """A function is `sure` when calls lead to it. An exported method that none leads to may yet be called by a library.
-
-    `writes` is keyed by a package's variable, by a struct and a field's name, or by the name alone where the struct is
-    not known. Assignments, unlike literals, are also kept under the type's name and the field's.
-    """
+    """The functions that one `main` package reaches. Building it raises `PastLimit` once `steps` are spent."""
 
     def __init__(self, main: Package, statics: Statics, summaries: dict[Func, FunctionSummary], steps: int) -> None:
         self.statics, self._summaries, self.steps = statics, summaries, steps
-        self._method_names = cache(self._names_of_methods)
         self.packages = statics.workspace.imported_by(main)
-        self.sure: dict[Func, bool] = {}
+        self.roots: list[Func] = []
+        for package in self.packages:
+            self.roots += package.inits
+        self.roots += main.entry
+
+        self.sure: dict[Func, bool] = {}  # every function that is reached; False if only a library might call it
         self.callers: dict[go.Function, list[Caller]] = defaultdict(list)
-        self.writes: dict[Hashable, list[Value]] = defaultdict(list)
-        self.handed_on: set[go.Function] = set()
-        self._outside_calls: dict[str, list[Caller]] = defaultdict(list)
-        self.parts: dict[Named, list[Named | Func]] = {}  # of a type: its fields' types, and its callbacks
-        self._library_callers: dict[Func, list[Caller]] = {}
-        self._suppliers: dict[str, list[tuple[frozenset[str] | None, Func]]] = defaultdict(list)
-        self._wanted: dict[str, set[AbstractMethod]] = defaultdict(set)
+        self.writes: dict[Hashable, list[Write]] = defaultdict(list)  # keyed as in FunctionSummary.writes
+        self.used_as_values: set[go.Function] = set()
         self.implementers: dict[AbstractMethod, dict[Func, None]] = defaultdict(dict)
-        self.roots = [func for package in self.packages for func in package.starters] + main.entry
+        # Every type that is reached, with what it brings along: its fields' types, and its callbacks.
+        self.types: dict[Named, list[Named | Func]] = {}
+
+        # The two sides of dynamic dispatch, by the method's name. A concrete method has its type's method set with it.
+        self._concrete_methods: dict[str, list[tuple[frozenset[str] | None, Func]]] = defaultdict(list)
+        self._abstract_methods: dict[str, set[AbstractMethod]] = defaultdict(set)
+        self._method_set = cache(self._find_method_set)
+        self._library_method_calls: dict[str, list[Caller]] = defaultdict(list)
+        self._library_callers: dict[Func, list[Caller]] = {}
+
         self._todo = [*self.roots]
-        self._maybe: list[Func] = []
-        for sure, todo in ((True, self._todo), (False, self._maybe)):
-            self._todo = todo
-            while todo:
-                self._visit(todo.pop(), sure)
+        self._maybe: list[Func] = []  # visited once all that is sure has been
+        while self._todo:
+            self._visit(self._todo.pop(), sure=True)
+        self._todo = self._maybe  # from here on there is one list, as nothing more can be sure
+        while self._todo:
+            self._visit(self._todo.pop(), sure=False)
         self._link()
 
+    def sources(self) -> Iterator[SourceFile]:
+        """Yield every file of the packages that the program imports, whether or not its code is reached."""
+        for package in self.packages:
+            yield from package.sources
+
     def bodies(self) -> Iterator[tuple[Func, FunctionSummary, bool]]:
-        return ((func, self._summaries[func], sure) for func, sure in self.sure.items())
+        """Yield each function that is reached, its summary, and whether it is sure."""
+        for func, sure in self.sure.items():
+            yield func, self._summaries[func], sure
 
     @cached_property
     def makes_manager(self) -> bool:
-        made = (
-            target for _, summary, _ in self.bodies() for _, target in summary.library_calls if not target.is_method
-        )
-        return any(row.returns == "manager" for target in made for row in target.rows)
+        """Return whether the program creates a controller-runtime manager."""
+        for _, summary, _ in self.bodies():
+            for _, target in summary.library_calls:
+                if not target.is_method and any(row.returns == "manager" for row in target.rows):
+                    return True
+        return False
 
     def _visit(self, func: Func, sure: bool) -> None:
-        if func in self.sure or not func.function.name:
+        is_closure = not func.function.name  # its code counts with the function around it
+        if func in self.sure or is_closure:
             return
         self.sure[func] = sure
         if func not in self._summaries:
             self._summaries[func] = summarise(func, self.statics)
         summary = self._summaries[func]
-        self._todo += [called for _, called in summary.static_calls] + [value for _, value in summary.function_values]
+        self._todo += [called for _, called in summary.static_calls]
+        self._todo += [value for _, value in summary.function_values]
         for _, name in summary.types:
             self._add_type(name)
         for _, method in summary.abstract_calls:
-            if method not in self._wanted[method.name]:
-                self._wanted[method.name].add(method)
-                for names, supplier in self._suppliers[method.name]:
-                    self._dispatch(method, names, supplier)
+            if method not in self._abstract_methods[method.name]:
+                self._abstract_methods[method.name].add(method)
+                for method_set, concrete in self._concrete_methods[method.name]:
+                    self._dispatch(method, method_set, concrete)
 
     def _add_type(self, first: Named) -> None:
-        """A type that is named can have values, and so can the types of its fields."""
+        """Add a type that the code names. It can have values, and so can the types of its fields."""
         found = [first]
         for name in found:
-            if name not in self.parts and (declared := self.statics.declaration(name)):
-                inner = list(self._names_in(self.statics.type_of(declared[0].type, declared[1])))
-                self.parts[name] = [*inner]
+            if name not in self.types and (declared := self.statics.declaration(name)):
+                declaration, source = declared
+                inner = list(self._named_types_in(self.statics.type_of(declaration.type, source)))
+                self.types[name] = [*inner]
                 self._add_methods(name)
                 found += inner
 
-    def _names_in(self, whole: Type | None) -> Iterator[Named]:
-        whole = innermost(whole)
-        if isinstance(whole, Named):
-            yield whole
-        elif isinstance(whole, TypeLiteral) and isinstance(whole.node, go.StructType):
-            for inner in whole.node.fields.values():
-                yield from self._names_in(self.statics.type_of(inner, whole.source))
+    def _named_types_in(self, type_: Type | None) -> Iterator[Named]:
+        type_ = innermost(type_)
+        if isinstance(type_, Named):
+            yield type_
+        elif isinstance(type_, TypeLiteral) and isinstance(type_.node, go.StructType):
+            for field_type in type_.node.fields.values():
+                yield from self._named_types_in(self.statics.type_of(field_type, type_.source))
 
-    def _add_methods(self, whole: Named) -> None:
+    def _add_methods(self, receiver: Named) -> None:
+        """Offer a type's methods, promoted ones included, to interface calls and to libraries."""
         methods: dict[str, list[Func]] = {}
-        names = self._method_names(whole)
-        for part, _ in self.statics.embedded(whole):
-            methods = self.statics.methods(part) | methods
-            if not isinstance(self.statics.underlying(part), TypeLiteral) and part != whole:
-                names = None  # what it embeds may supply any method
-        for name, func in ((name, func) for name, funcs in methods.items() for func in funcs):
-            self._suppliers[name].append((names, func))
-            if name in general().callbacks:
-                self._todo.append(func)
-                self.parts[whole].append(func)
-            elif name[:1].isupper():
-                self._maybe.append(func)
-            for method in self._wanted.get(name, ()):
-                self._dispatch(method, names, func)
+        method_set: frozenset[str] | None = self._method_set(receiver)
+        for part, _ in self.statics.embedded(receiver):
+            methods = self.statics.methods(part) | methods  # the nearer one wins
+            if not isinstance(self.statics.underlying(part), TypeLiteral) and part != receiver:
+                method_set = None  # what it embeds may supply any method
+        for name, declarations in methods.items():
+            for func in declarations:
+                self._concrete_methods[name].append((method_set, func))
+                if name in general().callbacks:
+                    self._todo.append(func)
+                    self.types[receiver].append(func)
+                elif name[:1].isupper():
+                    self._maybe.append(func)
+                for method in self._abstract_methods.get(name, ()):
+                    self._dispatch(method, method_set, func)
 
-    def _names_of_methods(self, whole: Type | None) -> frozenset[str] | None:
+    def _find_method_set(self, type_: Type | None) -> frozenset[str]:
+        """Return the names of the methods that the repository declares for a type or an interface."""
         names: set[str] = set()
-        for part, _ in self.statics.embedded(whole):
+        for part, _ in self.statics.embedded(type_):
             names.update(self.statics.methods(part))
-            if isinstance(below := self.statics.underlying(part), TypeLiteral) and isinstance(
-                below.node, go.InterfaceType
-            ):
-                names.update(below.node.methods)
+            underlying = self.statics.underlying(part)
+            if isinstance(underlying, TypeLiteral) and isinstance(underlying.node, go.InterfaceType):
+                names.update(underlying.node.methods)
         return frozenset(names)
 
-    def _dispatch(self, method: AbstractMethod, supplied: frozenset[str] | None, func: Func) -> None:
+    def _dispatch(self, method: AbstractMethod, method_set: frozenset[str] | None, func: Func) -> None:
+        """Let `func` implement `method`, if it has as many parameters and its type has the interface's methods."""
         self._spend(1)
         signature = method.signature and method.signature.node
         if isinstance(signature, go.FunctionType) and signature.arity != len(func.function.parameters):
             return
-        if supplied is None or (self._method_names(method.interface) or set()) <= supplied:
+        if method_set is None or self._method_set(method.interface) <= method_set:
             self.implementers[method][func] = None
-            (self._todo if method.interface else self._maybe).append(func)
+            if method.interface:
+                self._todo.append(func)
+            else:  # only the name matches
+                self._maybe.append(func)
 
     def _spend(self, steps: int) -> None:
         self.steps -= steps
@@ -245,28 +188,32 @@ class CallGraph:
             raise PastLimit("matching its interfaces takes too many steps")
 
     def _link(self) -> None:
+        """Index the calls by callee and the writes by target, so that a value can be followed backwards."""
         for func, summary, sure in self.bodies():
             source = func.source
-            self.handed_on.update(value.function for _, value in summary.function_values)
+            self.used_as_values.update(value.function for _, value in summary.function_values)
             for call, called in summary.static_calls:
                 self.callers[called.function].append(Caller(call, source, sure))
-            for made, method in summary.abstract_calls:
-                implementers = self.implementers.get(method, {})
-                self._spend(len(implementers))
-                for called in implementers:
-                    if made is None:
-                        self.handed_on.add(called.function)
-                    elif takes(called.function, made):
-                        exact = sure and method.interface is not None and len(implementers) == 1
-                        self.callers[called.function].append(Caller(made, source, exact))
+            for abstract_call, method in summary.abstract_calls:
+                self._link_implementers(abstract_call, method, source, sure)
             for call, target in summary.library_calls:
-                if target.is_method and target.name in self._suppliers:
-                    self._outside_calls[target.name].append(Caller(call, source, False))
+                if target.is_method and target.name in self._concrete_methods:
+                    self._library_method_calls[target.name].append(Caller(call, source, exact=False))
             for key, value in summary.writes:
-                self.writes[key].append(Value(value, source, sure))
+                self.writes[key].append(Write(value, source, sure))
+
+    def _link_implementers(self, call: go.Call | None, method: AbstractMethod, source: SourceFile, sure: bool) -> None:
+        implementers = self.implementers.get(method, {})
+        self._spend(len(implementers))
+        exact = sure and method.interface is not None and len(implementers) == 1
+        for called in implementers:
+            if call is None:
+                self.used_as_values.add(called.function)
+            elif arity_matches(called.function, call):
+                self.callers[called.function].append(Caller(call, source, exact))
 
     def library_callers(self, func: Func) -> list[Caller]:
-        """Calls that may reach a method through a library's interface, as they do a wrapper around a client."""
+        """Return the calls that may reach a method through a library's interface, as they do a client's wrapper."""
         if func not in self._library_callers:
             self._library_callers[func] = self._find_library_callers(func)
         return self._library_callers[func]
@@ -275,12 +222,16 @@ class CallGraph:
         function = func.function
         if not function.receiver:
             return []
-        parts = self.statics.embedded(Named(func.source.package.path, function.receiver))
-        if self.callers.get(function) and not any(isinstance(part, Handle) for part, _ in parts):
+        if self.callers.get(function) and not self._embeds_handle(Named(func.source.package.path, function.receiver)):
             return []
-        return [caller for caller in self._outside_calls.get(function.name, ()) if takes(function, caller.call)]
+        namesakes = self._library_method_calls.get(function.name, ())
+        return [caller for caller in namesakes if arity_matches(function, caller.call)]
+
+    def _embeds_handle(self, receiver: Named) -> bool:
+        return any(isinstance(part, Handle) for part, _ in self.statics.embedded(receiver))
 
 
-def takes(function: go.Function, call: go.Call) -> bool:
+def arity_matches(function: go.Function, call: go.Call) -> bool:
+    """Return whether the function takes as many arguments as the call gives."""
     wanted, given = len(function.parameters), len(call.arguments)
     return given >= wanted - 1 if function.variadic else given == wanted

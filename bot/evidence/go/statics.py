@@ -1,4 +1,18 @@
-"""The static type of each expression, and what each call calls. None means not known."""
+"""The static type of each expression, and what each call calls.
+
+This is the part of a type checker that needs no dependency's source. A type is worked out when it is first asked
+for, from the repository's declarations. Where a value comes out of a library, the tables and the layout of generated
+clients take over. With `cs` declared as a `kubernetes.Interface`:
+
+    cs                        Handle("clientset")
+    cs.AppsV1()               Handle("group", "apps")
+    &appsv1.Deployment{}      Named("k8s.io/api/apps/v1", "Deployment")
+    []client.Object{}         Collection(Named(".../pkg/client", "Object"))
+    uuid.New()                LibraryValue("github.com/google/uuid")
+
+A pointer has the type that it points to, and None is a type that is not known. Which values an interface holds is
+a question for `flow`.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -11,11 +25,10 @@ from bot.evidence.go import nodes as go
 from bot.evidence.go.generated import Handle
 from bot.evidence.go.libraries import RECEIVER, Libraries, Row
 from bot.evidence.go.packages import Func, Global, Named, SourceFile, Workspace
-from bot.evidence.go.syntax import NEW_VALUE
 
 _DEPTH = 120
 _APPLY_CONFIGURATION = re.compile(rf"/applyconfigurations?/.+/{generated.VERSION}$")
-COPIES = ("DeepCopy", "DeepCopyObject")
+COPIES = ("DeepCopy", "DeepCopyObject")  # methods whose result stands for their receiver
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +56,8 @@ class LibraryValue:
 
 @dataclass(frozen=True, slots=True)
 class TypeParameter:
+    """The `T` of a generic function or type."""
+
     variable: go.Variable
 
 
@@ -50,13 +65,15 @@ Type: TypeAlias = Named | Handle | Collection | TypeLiteral | LibraryValue | Typ
 
 
 class Field(NamedTuple):
+    """A field of a struct that the repository declares."""
+
     struct: go.StructType
     name: str
     source: SourceFile
 
 
 class AbstractMethod(NamedTuple):
-    """A method that any type may supply. There is no `interface` where the receiver's type is not known."""
+    """An interface's method, which any type may supply. `interface` is None for a receiver of unknown type."""
 
     name: str
     interface: Type | None = None
@@ -64,7 +81,7 @@ class AbstractMethod(NamedTuple):
 
 
 class LibraryMember(NamedTuple):
-    """A function or method outside the repository. `through` names the embedded fields that lead to it."""
+    """A function, method or field outside the repository. `through` names the embedded fields that lead to it."""
 
     owner: Handle | Named | LibraryValue
     name: str
@@ -79,21 +96,23 @@ Target: TypeAlias = list[Func] | AbstractMethod | LibraryMember | Named | None
 
 
 class Statics:
+    """The types of one module. `member` and `target` are the cached forms of `_member` and `_target`."""
+
     def __init__(self, workspace: Workspace, libraries: Libraries) -> None:
         self.workspace, self.libraries = workspace, libraries
         self._types: dict[tuple[go.Expr, SourceFile], Type | None] = {}
         self._depth = 0
         self.member = cache(self._member)
         self.target = cache(self._target)
-        self._named = cache(self._normal)
+        self._named = cache(self._resolve_name)
 
     def type_of(self, expr: go.Expr | None, source: SourceFile) -> Type | None:
-        """A type's own expression gives that type."""
+        """Return the static type of an expression. A type's own expression gives that type."""
         if expr is None or self._depth > _DEPTH:
             return None
         key = expr, source
         if key not in self._types:
-            self._types[key] = None
+            self._types[key] = None  # what a cycle finds
             self._depth += 1
             self._types[key] = self._infer(expr, source)
             self._depth -= 1
@@ -109,18 +128,13 @@ class Statics:
             case go.Name() | go.Select():
                 return self._type_of_name(expr, source)
             case go.Call():
-                return self._result(expr, 0, source)
+                return self._type_of_result(expr, 0, source)
             case go.Result():
-                return self._result(expr.call, expr.position, source)
+                return self._type_of_result(expr.call, expr.position, source)
             case go.Literal() | go.Cast():
                 return self.type_of(expr.type, source)
             case go.Index() | go.Key():
-                whole = self.type_of(expr.operand, source)
-                if isinstance(expr, go.Index) and expr.arguments and self.is_type(expr.operand, source):
-                    return whole
-                if isinstance(many := self.underlying(whole), Collection):
-                    return many.element if isinstance(expr, go.Index) else many.key
-                return LibraryValue(many.package) if isinstance(many, Named | LibraryValue) else None
+                return self._type_of_element(expr, source)
             case go.ContainerType():
                 return Collection(self.type_of(expr.element, source), self.type_of(expr.key, source))
             case go.StructType() | go.InterfaceType() | go.FunctionType():
@@ -131,7 +145,17 @@ class Statics:
                 return Named("", "string")
         return None
 
+    def _type_of_element(self, expr: go.Index | go.Key, source: SourceFile) -> Type | None:
+        operand = self.type_of(expr.operand, source)
+        if isinstance(expr, go.Index) and expr.arguments and self.is_type(expr.operand, source):
+            return operand  # `List[T]` counts as `List`
+        container = self.underlying(operand)
+        if isinstance(container, Collection):
+            return container.element if isinstance(expr, go.Index) else container.key
+        return LibraryValue(container.package) if isinstance(container, Named | LibraryValue) else None
+
     def is_type(self, expr: go.Expr, source: SourceFile) -> bool:
+        """Return whether an expression may name a type. Any name outside the repository may."""
         if isinstance(expr, go.Local):
             return source.file.variables[expr.index].is_type
         return isinstance(self.workspace.symbol(expr, source), Named)
@@ -142,154 +166,196 @@ class Statics:
             return self._named(symbol)
         if isinstance(symbol, Global):
             return self.type_of(symbol.variable.type or symbol.variable.initial, symbol.source)
-        if symbol or isinstance(expr, go.Name):
-            return _signature(symbol[0]) if symbol else None
+        if symbol:
+            return _signature(symbol[0])
+        if isinstance(expr, go.Name):
+            return None
         member = self.member(self.type_of(expr.operand, source), expr.name)
         if isinstance(member, Field):
             return self.type_of(member.struct.fields[member.name], member.source)
         if isinstance(member, LibraryMember):
-            return self._outside_field(member)
+            return self._type_of_library_field(member)
         return member.signature if isinstance(member, AbstractMethod) else _signature(member[0])
 
-    def _normal(self, name: Named) -> Type | None:
-        """After aliases, and as a handle if it is one."""
+    def _resolve_name(self, name: Named) -> Type | None:
+        """Return the type that a name stands for: after aliases, and as a handle if it is one."""
         if declared := self.declaration(name):
-            return self.type_of(declared[0].type, declared[1]) if declared[0].alias else name
-        known = self.libraries.handles.get(str(name))
-        return Handle(known) if known else generated.handle_of(name) or name
+            declaration, source = declared
+            return self.type_of(declaration.type, source) if declaration.alias else name
+        if handle := self.libraries.handles.get(str(name)):
+            return Handle(handle)
+        return generated.handle_of(name) or name
 
     def declaration(self, name: Named) -> tuple[go.TypeDeclaration, SourceFile] | None:
+        """Return the declaration of a type, and its file. None for a type outside the repository."""
         package = self.workspace.package(name.package)
         return package.types.get(name.name) if package else None
 
-    def underlying(self, whole: Type | None) -> Type | None:
+    def underlying(self, type_: Type | None) -> Type | None:
+        """Return the underlying type, as Go defines it. A type outside the repository is its own."""
         for _ in range(_DEPTH):
-            if not isinstance(whole, Named) or not (declared := self.declaration(whole)):
-                return whole
-            whole = self.type_of(declared[0].type, declared[1])
+            if not isinstance(type_, Named) or not (declared := self.declaration(type_)):
+                return type_
+            declaration, source = declared
+            type_ = self.type_of(declaration.type, source)
         return None
 
-    def _outside_field(self, member: LibraryMember) -> Type | None:
+    def _type_of_library_field(self, member: LibraryMember) -> Type | None:
         owner = member.owner
         for row in self.libraries.fields.get((owner_key(owner), member.name), ()):
             if row.returns:
-                return self._written(row.returns)
+                return self._table_type(row.returns)
         if isinstance(owner, Named) and member.name == "Items" and owner.name.endswith("List"):
             return Collection(Named(owner.package, owner.name.removesuffix("List")))
         return LibraryValue("" if isinstance(owner, Handle) else owner.package)
 
-    def _written(self, text: str) -> Type | None:
-        """A type as the tables write it."""
+    def _table_type(self, text: str) -> Type | None:
+        """Return the type that the tables write as `[]T`, `package.Name` or the name of a handle."""
         if text.startswith("[]"):
-            return Collection(self._written(text[2:]))
+            return Collection(self._table_type(text[2:]))
         package, _, name = text.rpartition(".")
         return Named(package, name) if package else Handle(text)
 
-    def embedded(self, whole: Type | None) -> Iterator[tuple[Type, tuple[str, ...]]]:
-        """The type and all that it embeds, nearest first, each with the fields that lead there."""
-        found: list[tuple[Type | None, tuple[str, ...]]] = [(whole, ())]
+    def embedded(self, type_: Type | None) -> Iterator[tuple[Type, tuple[str, ...]]]:
+        """Yield the type and all that it embeds, nearest first, each with the fields that lead there."""
+        found: list[tuple[Type | None, tuple[str, ...]]] = [(type_, ())]
         seen: set[Type | None] = {None}
         for part, through in found:
             if part is None or part in seen:
                 continue
             seen.add(part)
             yield part, through
-            below = self.underlying(part)
-            if not isinstance(below, TypeLiteral):
-                found.append((below, through))
-            elif isinstance(node := below.node, go.StructType):
-                found += [(self.type_of(node.fields[name], below.source), (*through, name)) for name in node.embedded]
+            underlying = self.underlying(part)
+            if not isinstance(underlying, TypeLiteral):
+                found.append((underlying, through))
+            elif isinstance(node := underlying.node, go.StructType):
+                found += [
+                    (self.type_of(node.fields[name], underlying.source), (*through, name)) for name in node.embedded
+                ]
             elif isinstance(node, go.InterfaceType):
-                found += [(self.type_of(inner, below.source), through) for inner in node.embedded]
+                found += [(self.type_of(inner, underlying.source), through) for inner in node.embedded]
 
-    def methods(self, whole: Type) -> dict[str, list[Func]]:
-        """Those declared on this very type."""
-        package = self.workspace.package(whole.package) if isinstance(whole, Named) else None
-        return package.methods.get(whole.name, {}) if package and isinstance(whole, Named) else {}
+    def methods(self, type_: Type) -> dict[str, list[Func]]:
+        """Return the methods that are declared on this very type, by name. Promoted ones are left out."""
+        if isinstance(type_, Named) and (package := self.workspace.package(type_.package)):
+            return package.methods.get(type_.name, {})
+        return {}
 
-    def _member(self, whole: Type | None, name: str) -> Member:
+    def _member(self, type_: Type | None, name: str) -> Member:
+        """Return the field or method that `.name` selects on a value of this type, promoted ones included.
+
+        The members of an embedded library type are not known. So one that the tables do not name is chosen only
+        if nothing else has the name.
+        """
         candidates = []
-        for part, through in self.embedded(whole):
+        for part, through in self.embedded(type_):
             if methods := self.methods(part).get(name):
                 return methods
-            below = self.underlying(part)
-            if isinstance(below, TypeLiteral):
-                if isinstance(below.node, go.StructType) and name in below.node.fields:
-                    return Field(below.node, name, below.source)
-                if isinstance(below.node, go.InterfaceType) and name in below.node.methods:
-                    return AbstractMethod(name, part, TypeLiteral(below.node.methods[name], below.source))
-            elif isinstance(part, Handle | Named | LibraryValue) and part == below:
-                outside = LibraryMember(part, name, self.libraries.rows(owner_key(part), name), True, through)
-                if (owner_key(part), name) in self.libraries.calls:
-                    return outside
-                candidates.append(outside)
-        return min(candidates, key=_unlikeliness, default=AbstractMethod(name))
+            underlying = self.underlying(part)
+            if isinstance(underlying, TypeLiteral):
+                if isinstance(underlying.node, go.StructType) and name in underlying.node.fields:
+                    return Field(underlying.node, name, underlying.source)
+                if isinstance(underlying.node, go.InterfaceType) and name in underlying.node.methods:
+                    return AbstractMethod(name, part, TypeLiteral(underlying.node.methods[name], underlying.source))
+            elif isinstance(part, Handle | Named | LibraryValue) and part == underlying:
+                owner = owner_key(part)
+                member = LibraryMember(part, name, self.libraries.rows(owner, name), through=through)
+                if (owner, name) in self.libraries.calls:
+                    return member
+                candidates.append(member)
+        return min(candidates, key=_supplier_rank, default=AbstractMethod(name))
 
     def _target(self, call: go.Call, source: SourceFile) -> Target:
+        """Return what a call calls."""
         callee = call.callee
-        if isinstance(callee, go.Index) and not isinstance(
-            self.workspace.symbol(callee.operand, source), Global | None
-        ):
-            callee = callee.operand
+        if isinstance(callee, go.Index):
+            indexed = self.workspace.symbol(callee.operand, source)
+            if isinstance(indexed, list | Named):  # `f[T](x)`, as against `handlers[name](x)`
+                callee = callee.operand
         symbol = self.workspace.symbol(callee, source)
         if isinstance(symbol, Named) and symbol.package and not self.declaration(symbol):
-            return LibraryMember(LibraryValue(symbol.package), symbol.name, self.libraries.rows(*symbol), False)
+            return self.library_function(symbol)
         if symbol:
             return None if isinstance(symbol, Global) else symbol
         if isinstance(callee, go.Closure):
             return [Func(source.file.functions[callee.index], source)]
-        if not isinstance(callee, go.Select):
-            return Named("", "") if isinstance(callee, go.ContainerType) or self.is_type(callee, source) else None
-        member = self.member(self.type_of(callee.operand, source), callee.name)
-        return None if isinstance(member, Field) else member
+        if isinstance(callee, go.Select):
+            member = self.member(self.type_of(callee.operand, source), callee.name)
+            return None if isinstance(member, Field) else member
+        is_conversion = isinstance(callee, go.ContainerType) or self.is_type(callee, source)
+        return Named("", "") if is_conversion else None
 
-    def _result(self, call: go.Call, position: int, source: SourceFile) -> Type | None:
+    def library_function(self, name: Named) -> LibraryMember:
+        """Return a function of a package outside the repository, with its rows from the tables."""
+        rows = self.libraries.rows(name.package, name.name)
+        return LibraryMember(LibraryValue(name.package), name.name, rows, is_method=False)
+
+    def _type_of_result(self, call: go.Call, position: int, source: SourceFile) -> Type | None:
         target = self.target(call, source)
         if isinstance(target, Named):
-            if not target.package and target.name in ("new", NEW_VALUE, "make", "append"):
+            if not target.package and target.name in ("new", go.NEW_VALUE, "make", "append"):
                 return self.type_of(argument(call, 0), source)
             return self.type_of(call.callee, source)
         if isinstance(target, LibraryMember):
-            return self._outside_result(call, target, source) if position == 0 else LibraryValue("")
+            return self._library_result(call, target, source) if position == 0 else LibraryValue("")
         signature = _signature(target[0]) if isinstance(target, list) else self.type_of(call.callee, source)
         signature = self.underlying(signature)
         if isinstance(signature, TypeLiteral) and isinstance(signature.node, go.FunctionType):
             results = signature.node.results
             result = self.type_of(results[position], signature.source) if position < len(results) else None
-            if isinstance(result, TypeParameter) and isinstance(target, list) and not target[0].function.receiver:
-                given = type_arguments(call, target[0], result.variable)
-                return self.type_of(given[0], source) if given else None
-            return result
+            return self._instantiate(result, call, target, source)
         if isinstance(target, AbstractMethod) and not call.arguments:
             return generated.group_accessor(target.name)
         return LibraryValue(signature.package) if isinstance(signature, Named | LibraryValue) else None
 
-    def _outside_result(self, call: go.Call, target: LibraryMember, source: SourceFile) -> Type | None:
-        owner = target.owner
+    def _instantiate(self, result: Type | None, call: go.Call, target: Target, source: SourceFile) -> Type | None:
+        """Return the type that a generic function's result `T` has at this call. Any other result is unchanged."""
+        if isinstance(result, TypeParameter) and isinstance(target, list) and not target[0].function.receiver:
+            given = type_arguments(call, target[0], result.variable)
+            return self.type_of(given[0], source) if given else None
+        return result
+
+    def _library_result(self, call: go.Call, target: LibraryMember, source: SourceFile) -> Type | None:
+        """Return the type of a library call's first result: as the tables give it, or else by convention."""
         for row in target.rows:
             if row.returns:
-                result = self._written(row.returns)
-                keeps_group = isinstance(result, Handle) and isinstance(owner, Handle) and result.name == "rest"
-                return Handle("rest", owner.group) if keeps_group and isinstance(owner, Handle) else result
+                result = self._table_type(row.returns)
+                if isinstance(result, Handle) and result.name == "rest" and isinstance(target.owner, Handle):
+                    return Handle("rest", target.owner.group)  # `CoreV1().RESTClient()` keeps its group
+                return result
             if row.same is not None:
                 return self.type_of(argument(call, row.same, target), source)
-        if isinstance(owner, Handle):
-            return (None if target.rows else generated.step(owner, target.name)) or LibraryValue("")
-        if not target.is_method:
-            if _APPLY_CONFIGURATION.search(owner.package):
-                return Named(owner.package, target.name.removeprefix("Extract"))
-            return generated.handle_of(Named(owner.package, target.name)) or owner
-        if target.name in COPIES or (target.name.startswith("With") and _APPLY_CONFIGURATION.search(owner.package)):
-            return owner
-        return (None if call.arguments else generated.group_accessor(target.name)) or LibraryValue(owner.package)
+        return _conventional_result(call, target)
+
+
+def _conventional_result(call: go.Call, target: LibraryMember) -> Type:
+    """Return the type of a library call's result, going by how Kubernetes' generators name things."""
+    owner = target.owner
+    if isinstance(owner, Handle):
+        accessed = None if target.rows else generated.step(owner, target.name)
+        return accessed or LibraryValue("")
+    if not target.is_method:
+        if _APPLY_CONFIGURATION.search(owner.package):
+            return Named(owner.package, target.name.removeprefix("Extract"))
+        return generated.handle_of(Named(owner.package, target.name)) or owner
+    if target.name in COPIES or (target.name.startswith("With") and _APPLY_CONFIGURATION.search(owner.package)):
+        return owner
+    group = None if call.arguments else generated.group_accessor(target.name)
+    return group or LibraryValue(owner.package)
 
 
 def owner_key(owner: Handle | Named | LibraryValue) -> str:
-    """As the tables name it. A value that came from a package is not that package."""
-    return owner.name if isinstance(owner, Handle) else str(owner) if isinstance(owner, Named) else ""
+    """Return the owner's name in the tables. A value that came from a package is not that package, and has none."""
+    if isinstance(owner, Handle):
+        return owner.name
+    return str(owner) if isinstance(owner, Named) else ""
 
 
 def argument(call: go.Call, position: int, target: LibraryMember | None = None) -> go.Expr | None:
+    """Return the argument at this position, if there is one.
+
+    For `RECEIVER`, a `target` spells out the embedded fields: the receiver of `r.Get()` may be `r.Client`.
+    """
     if position != RECEIVER:
         return call.arguments[position] if position < len(call.arguments) else None
     if not isinstance(call.callee, go.Select):
@@ -301,7 +367,7 @@ def argument(call: go.Call, position: int, target: LibraryMember | None = None) 
 
 
 def type_arguments(call: go.Call, func: Func, parameter: go.Variable) -> list[go.Expr]:
-    """What gives a type parameter its type at this call: the type written out, or the arguments of that type."""
+    """Return what gives a type parameter its type at this call: the type written out, or the arguments of that type."""
     written = call.type_arguments or (call.callee.arguments if isinstance(call.callee, go.Index) else ())
     if parameter.position < len(written):
         return [written[parameter.position]]
@@ -315,18 +381,19 @@ def type_arguments(call: go.Call, func: Func, parameter: go.Variable) -> list[go
     return found
 
 
-def innermost(whole: Type | None) -> Type | None:
-    while isinstance(whole, Collection):
-        whole = whole.element
-    return whole
+def innermost(type_: Type | None) -> Type | None:
+    """Return the element type, through any number of slices, maps and channels."""
+    while isinstance(type_, Collection):
+        type_ = type_.element
+    return type_
 
 
 def _signature(func: Func) -> TypeLiteral:
     return TypeLiteral(go.FunctionType(len(func.function.parameters), func.function.results), func.source)
 
 
-def _unlikeliness(member: LibraryMember) -> int:
-    """Which embedded type supplies a method that no row names."""
+def _supplier_rank(member: LibraryMember) -> int:
+    """Return a key that is lowest for the embedded type most likely to supply a method that no row names."""
     if not isinstance(member.owner, Handle):
         return 2
     if generated.step(member.owner, member.name):

@@ -1,0 +1,509 @@
+"""Lowers tree-sitter's syntax tree to the few kinds of node in `nodes`.
+
+Local names are resolved on the way. Any other name needs the rest of the package, and is left to `packages`.
+"""
+
+import re
+from collections.abc import Iterator
+
+from tree_sitter import Node
+
+from bot.evidence.go import conditions
+from bot.evidence.go import nodes as go
+from bot.evidence.go.scopes import Scopes
+
+DEPTH = 100
+
+_PLURAL = re.compile(rb"\+(?:kubebuilder:resource:(?:\S*,)?path|resourceName)=\"?(\w+)")
+_COMMAND_FIELDS = ("Run", "RunE", "Action")  # hold a subcommand's code, in cobra and urfave/cli
+_NOTABLE_PREFIXES = ("/", "KUBERNETES_SERVICE_HOST", "https://kubernetes.default", "%s/api")  # for Body.texts
+_LONGEST_STRING = 256
+_MENU_CASES = 10  # A longer `switch` is shared code, of which each caller picks a part.
+
+_OPAQUE = go.Expr()
+_OVERWRITTEN = go.Overwritten()
+_CONSTANTS = {name: go.Name(name) for name in ("nil", "true", "false")}
+# The kinds of syntax node that stand for their only child.
+_WRAPPERS = frozenset(
+    {"parenthesized_expression", "parenthesized_type", "pointer_type", "variadic_argument", "literal_element"}
+    | {"negated_type", "expression_statement", "go_statement", "defer_statement", "type_elem", "type_constraint"}
+)
+
+
+def lower(root: Node, source: bytes, file: go.File, *, skip_bodies: bool) -> None:
+    """Fill `file` from the syntax tree of `source`."""
+    _Lowering(source, file, skip_bodies).read_file(root)
+
+
+def _children(node: Node | None) -> list[Node]:
+    """Return the children that are neither punctuation nor comments."""
+    return [child for child in node.named_children if not child.is_extra] if node else []
+
+
+def _line(node: Node) -> int:
+    return node.start_point[0] + 1
+
+
+class _Lowering:
+    """A visitor, with a method for each kind of syntax node that matters, named `on_` and the kind.
+
+    Each returns the node's expression, if it is one, and records calls, literals and assignments in `function`.
+    """
+
+    def __init__(self, source: bytes, file: go.File, skip_bodies: bool) -> None:
+        self.source, self.file, self.skip_bodies = source, file, skip_bodies
+        self.function = go.Function("init", go.Span(1, 0, 0), go.Body())  # the one that is being read
+        file.functions.append(self.function)
+        self.scopes = Scopes(file)
+        self.depth = 0
+        self.initialisers: dict[int, Node | None] = {}  # the right side of `:=`, by the variable's index
+        self.plural: str | None = None  # from a marker above the declaration that comes next
+
+    def read_file(self, root: Node) -> None:
+        for node in root.named_children:
+            if node.type != "comment":
+                self.read(node)
+                self.plural = None
+            elif found := _PLURAL.search(self.source, node.start_byte, node.end_byte):
+                self.plural = found[1].decode()
+
+    def read(self, node: Node | None) -> go.Expr:
+        """Return the node's expression, which is opaque if it has none. A kind with no method has its children read."""
+        if node is None:
+            return _OPAQUE
+        if self.depth >= DEPTH:
+            self.file.fault = _line(node), f"it nests deeper than {DEPTH} levels"
+            return _OPAQUE
+        kind, result = node.type, None
+        self.depth += 1
+        if handler := _HANDLERS.get(kind):
+            result = handler(self, node)
+        elif kind in _CONSTANTS:
+            result = _CONSTANTS[kind]
+        else:
+            values = [self.read(child) for child in _children(node)]
+            if len(values) == 1 and kind in _WRAPPERS:
+                result = values[0]
+        self.depth -= 1
+        return result or _OPAQUE
+
+    def read_field(self, node: Node, name: str) -> go.Expr:
+        return self.read(node.child_by_field_name(name))
+
+    def read_list(self, node: Node, name: str) -> tuple[go.Expr, ...]:
+        """Return an expression for each item of the list in this field, such as a call's arguments."""
+        return tuple([self.read(child) for child in _children(node.child_by_field_name(name))])
+
+    def text(self, node: Node | None) -> str:
+        return self.source[node.start_byte : node.end_byte].decode(errors="replace") if node else ""
+
+    def field_text(self, node: Node, name: str) -> str:
+        return self.text(node.child_by_field_name(name))
+
+    def names(self, node: Node) -> list[str]:
+        """Return the names that a declaration lists, as `a` and `b` in `a, b int`."""
+        return [self.text(name) for name in node.children_by_field_name("name") if name.is_named]
+
+    def span(self, first: Node, last: Node) -> go.Span:
+        return go.Span(_line(first), first.start_byte, last.end_byte, self.scopes.branch)
+
+    def holds_setting(self, name: str) -> bool:
+        """Return whether a boolean seems to be a setting. One that comes from outside the function is taken for one."""
+        local = self.scopes.lookup(name)
+        if local is None or self.file.variables[local.index].function is not None:
+            return True
+        return conditions.is_setting(self.text(self.initialisers.get(local.index)))
+
+    def store(self, target: go.Expr, value: go.Expr, node: Node) -> None:
+        """Record an assignment. One to an element counts for the whole container."""
+        is_indirect = isinstance(target, go.Index) or self.source.startswith(b"*", node.start_byte)
+        while isinstance(target, go.Index):
+            target = target.operand
+        if isinstance(target, go.Local):
+            variable = self.file.variables[target.index]
+            variable.values.append(value)
+            variable.is_filled |= is_indirect or node.type == "send_statement"
+        elif isinstance(target, go.Name | go.Select):
+            self.function.body.assignments.append(go.Assignment(target, value, self.span(node, node)))
+
+    # Declarations
+
+    def on_package_clause(self, node: Node) -> None:
+        """The name is known already, and must not count as a mention."""
+
+    def on_import_spec(self, node: Node) -> None:
+        alias = self.field_text(node, "name") or None
+        self.file.imports.append((alias, self.field_text(node, "path")[1:-1]))
+
+    def on_type_spec(self, node: Node) -> None:
+        name, outer = self.field_text(node, "name"), self.function
+        if not self.scopes.at_package_level:
+            self.scopes.declare(go.Variable(name, initial=self.read_field(node, "type"), is_type=True))
+            return
+        # A declaration alone puts nothing to use, so what it mentions goes to a function that nobody calls.
+        self.function = go.Function(name, outer.span, go.Body())
+        with self.scopes.nested():
+            self.type_parameters(node, None)
+            self.file.types[name] = go.TypeDeclaration(
+                self.read_field(node, "type"), node.type == "type_alias", self.plural
+            )
+        self.function = outer
+
+    on_type_alias = on_type_spec
+
+    def on_var_spec(self, node: Node) -> None:
+        names = self.names(node)
+        if names == ["_"] and node.child_by_field_name("type"):
+            return  # only asserts that a type implements an interface
+        declared = self.read_field(node, "type") if node.child_by_field_name("type") else None
+        values = _spread(self.read_list(node, "value"), len(names))
+        for position, name in enumerate(names):
+            self.scopes.declare(go.Variable(name, declared, values[position] if values else None))
+
+    on_const_spec = on_var_spec
+
+    def type_parameters(self, node: Node, function: int | None) -> None:
+        names = []
+        for group in _children(node.child_by_field_name("type_parameters")):
+            names += self.names(group)
+        for position, name in enumerate(names):
+            self.scopes.declare(go.Variable(name, function=function, position=position, is_type=True))
+
+    def parameters(self, node: Node | None) -> Iterator[tuple[str, go.Expr]]:
+        """Yield the name and type of each parameter in a list. One with no name is `_`."""
+        for group in _children(node):
+            declared = self.read_field(group, "type")
+            if group.type == "variadic_parameter_declaration":
+                declared = go.ContainerType(declared)
+            for name in self.names(group) or ["_"]:
+                yield name, declared
+
+    def results(self, node: Node) -> list[tuple[str, go.Expr]]:
+        """Return the name and type of each result of a function."""
+        result = node.child_by_field_name("result")
+        if result is None or result.type == "parameter_list":
+            return list(self.parameters(result))
+        return [("_", self.read(result))]
+
+    def receiver(self, node: Node, index: int) -> None:
+        """Declare a method's receiver and its type parameters, as `l` and `T` in `func (l *List[T])`."""
+        for group in _children(node.child_by_field_name("receiver")):
+            name, *generics = re.findall(r"\w+", self.field_text(group, "type")) or [""]
+            self.function.receiver = name
+            for position, generic in enumerate(generics):
+                self.scopes.declare(go.Variable(generic, function=index, position=position, is_type=True))
+            self.scopes.declare(go.Variable("".join(self.names(group)), go.Name(name), function=index, position=-1))
+
+    def signature(self, node: Node, index: int) -> None:
+        """Declare the parameters and named results of the function that is being read."""
+        function = self.function
+        listed = node.child_by_field_name("parameters")
+        parameters, results = list(self.parameters(listed)), self.results(node)
+        function.variadic = any(group.type == "variadic_parameter_declaration" for group in _children(listed))
+        function.parameters = tuple(
+            self.scopes.declare(go.Variable(name, declared, function=index, position=position)).index
+            for position, (name, declared) in enumerate(parameters)
+        )
+        function.results = tuple(declared for _, declared in results)
+        if any(name != "_" for name, _ in results):  # a bare `return` gives whatever the named results hold
+            function.returns.append(
+                tuple(self.scopes.declare(go.Variable(name, declared)) for name, declared in results)
+            )
+
+    def on_func_literal(self, node: Node) -> go.Expr:
+        outer, index = self.function, len(self.file.functions)
+        name = self.field_text(node, "name")
+        self.function = go.Function(name, self.span(node, node), go.Body() if name else outer.body)
+        self.file.functions.append(self.function)
+        is_package_variable = not name and self.scopes.at_package_level
+        with self.scopes.nested():
+            if is_package_variable:  # who calls it is not followed
+                self.scopes.enter_branch(_line(node), is_switch=True)
+            self.receiver(node, index)
+            self.type_parameters(node, index)
+            self.signature(node, index)
+            if not self.skip_bodies:
+                self.read_list(node, "body")
+        self.function = outer
+        return go.Closure(index)
+
+    on_function_declaration = on_method_declaration = on_func_literal
+
+    # Statements
+
+    def on_block(self, node: Node) -> None:
+        with self.scopes.nested():
+            if node.type.endswith("_case") and node.parent:
+                tested = self.field_text(node, "value") + " " + self.field_text(node.parent, "value")
+                is_menu = node.parent.named_child_count > _MENU_CASES
+                self.scopes.enter_branch(_line(node), is_menu or conditions.is_setting(tested))
+            for child in _children(node):
+                self.read(child)
+
+    on_for_statement = on_expression_switch_statement = on_block
+    on_expression_case = on_default_case = on_communication_case = on_block
+
+    def on_if_statement(self, node: Node) -> None:
+        """Read a whole chain of `else if` in a loop, so that its length does not count as nesting."""
+        clause: Node | None = node
+        is_guard = False  # as `if !enabled { return }`, which makes the code after it conditional
+        with self.scopes.nested():
+            while clause and clause.type == "if_statement":
+                self.read_field(clause, "initializer")
+                self.read_field(clause, "condition")
+                condition = self.field_text(clause, "condition")
+                block = clause.child_by_field_name("consequence")
+                is_choice = conditions.is_choice(condition)
+                if is_choice:
+                    is_switch = conditions.is_switch(condition, self.holds_setting)
+                    is_guard |= is_switch and conditions.skips_the_rest(self.text(block))
+                    self.scopes.enter_branch(_line(clause), is_switch)
+                self.read(block)
+                clause = clause.child_by_field_name("alternative")
+                if clause and is_choice:
+                    follows_switch = self.scopes.branch.choice == self.scopes.branch.switch
+                    self.scopes.enter_branch(_line(clause), follows_switch)
+            self.read(clause)
+        if is_guard:
+            self.scopes.enter_branch(node.end_point[0] + 1, is_switch=True)
+
+    def on_type_switch_statement(self, node: Node) -> None:
+        with self.scopes.nested():
+            self.read_field(node, "initializer")
+            value, alias = self.read_field(node, "value"), self.field_text(node, "alias")
+            for case in _children(node):
+                if case.type in ("type_case", "default_case"):
+                    self.type_case(case, alias, value)
+
+    def type_case(self, case: Node, alias: str, value: go.Expr) -> None:
+        """Read a case of `switch alias := value.(type)`. Where it names one type, the alias has that type."""
+        with self.scopes.nested():
+            self.scopes.enter_branch(_line(case))
+            types = [self.read(part) for part in case.children_by_field_name("type") if part.is_named]
+            self.scopes.declare(go.Variable(alias, types[0] if len(types) == 1 else None, value))
+            for statement in _children(case)[len(types) :]:
+                self.read(statement)
+
+    def on_assignment_statement(self, node: Node) -> None:
+        targets, right = _children(node.child_by_field_name("left")), node.child_by_field_name("right")
+        values: tuple[go.Expr, ...]
+        if node.type == "range_clause":
+            ranged = self.read(right)
+            values = (go.Key(ranged), go.Index(ranged))
+        elif node.type == "receive_statement":
+            values = _spread((self.read(right),), len(targets))
+        else:
+            values = _spread(self.read_list(node, "right"), len(targets))
+        operator = self.text(node.child(1)) if targets else ""
+        for target, value in zip(targets, values, strict=False):
+            if operator == ":=" and self.scopes.is_new(name := self.text(target)):
+                local = self.scopes.declare(go.Variable(name, initial=value))
+                self.initialisers[local.index] = right
+            else:
+                self.store(self.read(target), value if operator in ("=", ":=") else _OPAQUE, node)
+
+    on_short_var_declaration = on_range_clause = on_receive_statement = on_assignment_statement
+
+    def on_send_statement(self, node: Node) -> None:
+        self.store(self.read_field(node, "channel"), self.read_field(node, "value"), node)
+
+    def on_return_statement(self, node: Node) -> None:
+        values: list[go.Expr] = []
+        for listed in _children(node):
+            values += [self.read(value) for value in _children(listed)]
+        if values:
+            self.function.returns.append(_spread(tuple(values), len(self.function.results)))
+
+    # Expressions
+
+    def on_identifier(self, node: Node, mention: bool = True) -> go.Expr:
+        """Return a local variable or a name. `mention` is off where the name is called or selected from."""
+        name = self.text(node)
+        if local := self.scopes.lookup(name):
+            return local
+        result = go.Name(name)
+        if mention:
+            self.function.body.mentions.append((result, self.scopes.branch))
+        return result
+
+    on_type_identifier = on_identifier
+
+    def on_interpreted_string_literal(self, node: Node) -> go.Expr:
+        if node.end_byte - node.start_byte > _LONGEST_STRING:
+            return _OPAQUE
+        value = self.text(node)[1:-1]
+        if value.startswith(_NOTABLE_PREFIXES):
+            self.function.body.texts.append((value, self.span(node, node)))
+        return go.Text(value)
+
+    on_raw_string_literal = on_interpreted_string_literal
+
+    def on_selector_expression(self, node: Node, mention: bool = True) -> go.Expr:
+        left, right = node.named_children[0], node.named_children[-1]
+        operand = self.on_identifier(left, mention=False) if left.type.endswith("identifier") else self.read(left)
+        result = go.Select(operand, self.text(right), self.span(right, node))
+        if mention:
+            self.function.body.mentions.append((result, self.scopes.branch))
+        return result
+
+    on_qualified_type = on_selector_expression
+
+    def on_call_expression(self, node: Node) -> go.Expr:
+        function = node.child_by_field_name("function") or node
+        cited_from = function
+        if function.type == "selector_expression":
+            callee = self.on_selector_expression(function, mention=False)
+            method = function.named_children[-1]
+            if _line(method) != _line(node):  # of a chain over several lines, cite this link alone
+                cited_from = method
+        elif function.type == "identifier":
+            callee = self.on_identifier(function, mention=False)
+        else:
+            callee = self.read(function)
+        arguments = self.read_list(node, "arguments")
+        if len(arguments) == 2 and isinstance(callee, go.Name | go.Select) and callee.name in ("copy", "Copy"):
+            destination, copied = arguments
+            self.store(go.Index(destination), copied, node)
+        return self.call(callee, arguments, self.read_list(node, "type_arguments"), self.span(cited_from, node))
+
+    def on_type_conversion_expression(self, node: Node) -> go.Expr:
+        target, operand = self.read_field(node, "type"), self.read_field(node, "operand")
+        if isinstance(target, go.Index):  # `f[T](x)` may just as well call a generic function
+            return self.call(target, (operand,), (), self.span(node, node))
+        return go.Cast(target, operand)
+
+    def call(
+        self, callee: go.Expr, arguments: tuple[go.Expr, ...], types: tuple[go.Expr, ...], span: go.Span
+    ) -> go.Call:
+        """Record a call in the function's body and on a local receiver, and return it."""
+        call = go.Call(callee, arguments, types, span)
+        self.function.body.calls.append(call)
+        if isinstance(callee, go.Select) and isinstance(callee.operand, go.Local):
+            self.file.variables[callee.operand.index].methods.append(call)
+        return call
+
+    def on_type_assertion_expression(self, node: Node) -> go.Expr:
+        return go.Cast(self.read_field(node, "type"), self.read_field(node, "operand"))
+
+    def on_index_expression(self, node: Node) -> go.Expr:
+        return go.Index(self.read_field(node, "operand"), (self.read_field(node, "index"),))
+
+    def on_generic_type(self, node: Node) -> go.Expr:
+        instance = go.Index(self.read_field(node, "type"), self.read_list(node, "type_arguments"))
+        self.file.instances.append(instance)
+        return instance
+
+    def on_type_instantiation_expression(self, node: Node) -> go.Expr:
+        generic, *arguments = [self.read(child) for child in _children(node)]
+        return go.Index(generic, tuple(arguments))
+
+    def on_slice_expression(self, node: Node) -> go.Expr:
+        whole, *_ = [self.read(child) for child in _children(node)]
+        return whole
+
+    def on_unary_expression(self, node: Node) -> go.Expr:
+        operator, operand = self.text(node.child(0)), self.read_field(node, "operand")
+        if operator == "&":
+            self.store(operand, _OVERWRITTEN, node)
+        if operator in ("&", "*"):
+            return operand
+        return go.Index(operand) if operator == "<-" else _OPAQUE
+
+    def on_binary_expression(self, node: Node) -> go.Expr:
+        """Read `a + b + c` from the right in a loop, so that its length does not count as nesting."""
+        left: Node | None = node
+        operands, is_sum = [], True
+        while left and left.type == "binary_expression":
+            is_sum &= self.field_text(left, "operator") == "+"
+            operands.append(self.read_field(left, "right"))
+            left = left.child_by_field_name("left")
+        operands.append(self.read(left))
+        return go.Sum(tuple(reversed(operands))) if is_sum else _OPAQUE
+
+    def on_composite_literal(self, node: Node) -> go.Expr:
+        return self.literal(self.read_field(node, "type"), node.child_by_field_name("body") or node, node)
+
+    def literal(self, declared: go.Expr, body: Node, whole: Node) -> go.Expr:
+        """Record a composite literal of the `declared` type in the function's body, and return it."""
+        items: list[tuple[go.Expr | None, go.Expr]] = []
+        for item in _children(body):
+            if item.type != "keyed_element":
+                items.append((None, self.element(item, go.Index(declared))))
+                continue
+            key, value = item.named_children[0], item.named_children[-1]
+            is_field = self.text(key).isidentifier() and not isinstance(declared, go.ContainerType)
+            name = go.Name(self.text(key)) if is_field else self.element(key, go.Key(declared))
+            outer_branch = self.scopes.branch
+            if isinstance(name, go.Name) and name.name in _COMMAND_FIELDS:
+                self.scopes.enter_branch(_line(item), is_switch=True)
+            items.append((name, self.element(value, go.Index(declared))))
+            self.scopes.branch = outer_branch
+        result = go.Literal(declared, tuple(items), self.span(whole, whole))
+        self.function.body.literals.append(result)
+        return result
+
+    def element(self, node: Node, implied: go.Expr) -> go.Expr:
+        """Return a key or value of a literal. An inner `{...}` that leaves out its type has the `implied` one."""
+        inner = node.named_child(0) if node.named_child_count else None
+        if inner is None or inner.type != "literal_value" or self.depth >= DEPTH:
+            return self.read(inner)
+        self.depth += 1
+        result = self.literal(implied, inner, inner)
+        self.depth -= 1
+        return result
+
+    # Types
+
+    def on_slice_type(self, node: Node) -> go.Expr:
+        return go.ContainerType(self.read(node.named_children[-1]))
+
+    on_array_type = on_implicit_length_array_type = on_channel_type = on_slice_type
+
+    def on_map_type(self, node: Node) -> go.Expr:
+        return go.ContainerType(self.read_field(node, "value"), self.read_field(node, "key"))
+
+    def on_function_type(self, node: Node) -> go.FunctionType:
+        arity = len(list(self.parameters(node.child_by_field_name("parameters"))))
+        return go.FunctionType(arity, tuple(declared for _, declared in self.results(node)))
+
+    def on_struct_type(self, node: Node) -> go.Expr:
+        declarations = []
+        for listed in _children(node):
+            declarations += _children(listed)
+        fields, embedded, tagged = {}, [], set()
+        for declaration in declarations:
+            declared, names = self.read_field(declaration, "type"), self.names(declaration)
+            if not names:
+                names = [_embedded_field_name(self.field_text(declaration, "type"))]
+                embedded += names
+            fields.update(dict.fromkeys(names, declared))
+            if declaration.child_by_field_name("tag"):
+                tagged.update(names)
+        is_named = node.parent is not None and node.parent.type == "type_spec"
+        return go.StructType(fields, tuple(embedded), frozenset(tagged), is_named)
+
+    def on_interface_type(self, node: Node) -> go.Expr:
+        methods, embedded = {}, []
+        for member in _children(node):
+            if member.type == "method_elem":
+                methods["".join(self.names(member))] = self.on_function_type(member)
+            else:
+                embedded.append(self.read(member))
+        return go.InterfaceType(methods, tuple(embedded))
+
+
+_HANDLERS = {name.removeprefix("on_"): method for name, method in vars(_Lowering).items() if name.startswith("on_")}
+
+
+def _embedded_field_name(written_type: str) -> str:
+    """Return `List` for `pkg.List[T]`."""
+    return written_type.partition("[")[0].rpartition(".")[2]
+
+
+def _spread(values: tuple[go.Expr, ...], count: int) -> tuple[go.Expr, ...]:
+    """Return one value for each of `count` names on the left, as in `a, b := f()` and `a, ok := m[k]`."""
+    if not values:
+        return ()
+    if len(values) == 1 and count > 1 and isinstance(call := values[0], go.Call):
+        return (call, *(go.Result(call, position) for position in range(1, count)))
+    return values + (_OPAQUE,) * (count - len(values))

@@ -1,0 +1,144 @@
+"""What one function's body calls, names and writes, with each name resolved."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+
+from bot.evidence.go import nodes as go
+from bot.evidence.go.generated import Handle
+from bot.evidence.go.packages import Func, Global, Named, SourceFile
+from bot.evidence.go.statics import (
+    AbstractMethod,
+    Field,
+    LibraryMember,
+    LibraryValue,
+    Statics,
+    Type,
+    TypeLiteral,
+)
+
+
+@dataclass
+class FunctionSummary:
+    """What one function's body refers to. It is the same in every program, so the programs of a module share it.
+
+    Each of `writes` has a key that says what is written:
+
+    - a `Variable`, for a package's variable;
+    - a struct's `identity` and a field's name;
+    - the field's name alone, where the struct is not known;
+    - besides, for an assignment but not a literal, the `Named` type and the field's name.
+    """
+
+    static_calls: list[tuple[go.Call, Func]] = field(default_factory=list)
+    # Of an interface's methods. There is no call where the method is used as a value.
+    abstract_calls: list[tuple[go.Call | None, AbstractMethod]] = field(default_factory=list)
+    library_calls: list[tuple[go.Call, LibraryMember]] = field(default_factory=list)
+    dynamic_calls: list[go.Call] = field(default_factory=list)  # of function values
+    function_values: list[tuple[go.Branch, Func]] = field(default_factory=list)  # named, but not called
+    types: dict[tuple[go.Branch, Named], None] = field(default_factory=dict)  # an ordered set of those it names
+    writes: list[tuple[Hashable, go.Expr]] = field(default_factory=list)
+    # To the fields of libraries' structs: the struct, the field, the value and the place.
+    library_writes: list[tuple[Handle | Named | LibraryValue, str, go.Expr, go.Span]] = field(default_factory=list)
+
+
+def summarise(func: Func, statics: Statics) -> FunctionSummary:
+    """Return the summary of a top-level function, its closures included."""
+    body = func.function.body
+    builder = _SummaryBuilder(func.source, statics)
+    for call in body.calls:
+        builder.add_call(call)
+    for mention, branch in body.mentions:
+        builder.add_mention(mention, branch)
+    for assignment in body.assignments:
+        builder.add_assignment(assignment)
+    for literal in body.literals:
+        builder.add_literal(literal)
+    return builder.summary
+
+
+class _SummaryBuilder:
+    def __init__(self, source: SourceFile, statics: Statics) -> None:
+        self.source, self.statics = source, statics
+        self.summary = FunctionSummary()
+        self._instantiated: set[go.Expr] = set()  # each `f` of `f[T](x)`, which looks like a mention and is a call
+
+    def add_call(self, call: go.Call) -> None:
+        summary, target = self.summary, self.statics.target(call, self.source)
+        if target is None:
+            summary.dynamic_calls.append(call)
+            return
+        if isinstance(call.callee, go.Index):
+            self._instantiated.add(call.callee.operand)
+        if isinstance(target, list):
+            summary.static_calls += [(call, called) for called in target]
+        elif isinstance(target, AbstractMethod):
+            summary.abstract_calls.append((call, target))
+        elif isinstance(target, LibraryMember):
+            summary.library_calls.append((call, target))
+        else:  # a conversion
+            summary.types[call.span.branch, target] = None
+
+    def add_mention(self, mention: go.Name | go.Select, branch: go.Branch) -> None:
+        """Add a name that is used and not called. Add the calls first."""
+        if mention in self._instantiated:
+            return
+        symbol = self.statics.workspace.symbol(mention, self.source)
+        if isinstance(symbol, list):
+            self.summary.function_values += [(branch, func) for func in symbol]
+        elif isinstance(symbol, Named):
+            self.summary.types[branch, symbol] = None
+            rows = self.statics.libraries.calls.get((symbol.package, symbol.name), [])
+            if isinstance(mention, go.Select) and any(row.sends for row in rows):
+                self._add_implied_call(mention, self.statics.library_function(symbol))
+        elif symbol is None and isinstance(mention, go.Select):
+            self._add_selection(mention, branch)
+
+    def _add_selection(self, mention: go.Select, branch: go.Branch) -> None:
+        member = self.statics.member(self.statics.type_of(mention.operand, self.source), mention.name)
+        if isinstance(member, list):
+            self.summary.function_values += [(branch, func) for func in member]
+        elif isinstance(member, AbstractMethod):
+            self.summary.abstract_calls.append((None, member))
+        elif isinstance(member, LibraryMember) and isinstance(member.owner, Handle):
+            self._add_implied_call(mention, member)
+
+    def _add_implied_call(self, mention: go.Select, target: LibraryMember) -> None:
+        """Count a library's function that is used as a value as called, with arguments that are not known."""
+        self.summary.library_calls.append((go.Call(mention, (), (), mention.span), target))
+
+    def add_assignment(self, assignment: go.Assignment) -> None:
+        target, value, span = assignment
+        symbol = self.statics.workspace.symbol(target, self.source)
+        if isinstance(symbol, Global):
+            self.summary.writes.append((symbol.variable, value))
+        elif isinstance(target, go.Select):
+            owner = self.statics.type_of(target.operand, self.source)
+            self._add_field_write(owner, target.name, value, span)
+            if isinstance(owner, Named):
+                self.summary.writes.append(((owner, target.name), value))
+
+    def add_literal(self, literal: go.Literal) -> None:
+        """Add a write for each field that a struct's literal sets."""
+        owner = self.statics.type_of(literal, self.source)
+        underlying = self.statics.underlying(owner)
+        if isinstance(underlying, TypeLiteral) and isinstance(underlying.node, go.StructType):
+            field_order = list(underlying.node.fields)
+        elif isinstance(underlying, Named | Handle):
+            field_order = []  # a library's
+        else:
+            return
+        for position, (key, value) in enumerate(literal.items):
+            if isinstance(key, go.Name):
+                name = key.name
+            else:
+                name = field_order[position] if position < len(field_order) else ""
+            self._add_field_write(owner, name, value, literal.span)
+
+    def _add_field_write(self, owner: Type | None, name: str, value: go.Expr, span: go.Span) -> None:
+        member = self.statics.member(owner, name)
+        if isinstance(member, Field):
+            self.summary.writes.append(((member.struct.identity, name), value))
+        elif isinstance(member, LibraryMember):
+            self.summary.library_writes.append((member.owner, name, value, span))
+        else:
+            self.summary.writes.append((name, value))
