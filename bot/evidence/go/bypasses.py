@@ -23,32 +23,38 @@ _STARTING_PACKAGES = ("os/exec", "os", "syscall", "k8s.io/utils/exec")
 
 
 def starts_program(package: str, name: str) -> bool:
+    """Return whether this library function runs another program."""
     return package in _STARTING_PACKAGES and name in _STARTERS
 
 
 class Bypasses:
+    """Records a doubt in the ledger for each bypass that it is shown."""
+
     def __init__(self, constants: Constants, ledger: Ledger) -> None:
         self.constants, self.ledger = constants, ledger
 
     def paths(self, func: Func) -> None:
+        """Doubt a function that spells out the path of the account's token."""
         for text, span in func.function.body.texts:
             if _TOKEN.search(text):
                 self._token(Spot(func, span, False))
 
     def command(self, spot: Spot, call: go.Call, name: str) -> None:
+        """Doubt a call that starts a program, unless the tables list that program as harmless."""
         for text in self.constants.texts(spot.value(argument(call, _STARTERS[name]))):
             if (program := posixpath.basename(text or "")) not in general().harmless_commands:
                 runs = code(program) if program else "another program"
                 self.ledger.doubt(spot, f"the code runs {runs}, which can use the account too")
 
     def field(self, spot: Spot, owner: Handle, name: str) -> None:
+        """Doubt the use of a client's token or transport."""
         if name.startswith("BearerToken"):
             self._token(spot)
         elif owner.name == "http":
             self.ledger.doubt(spot, "the transport of the API server's client is used for requests built by hand")
 
     def _token(self, spot: Spot) -> None:
-        """It is mostly shown to another server, such as Vault or a metrics proxy, which reviews it."""
+        """Doubt a use of the token. It is mostly shown to another server, such as Vault, which reviews it."""
         why = "the code reads the account's token by itself"
         self.ledger.doubt(spot, why, None if self._knows_the_api_server else ["get"])
         for group, resource in (("authentication", "tokenreviews"), ("authorization", "subjectaccessreviews")):
@@ -56,5 +62,8 @@ class Bypasses:
 
     @cached_property
     def _knows_the_api_server(self) -> bool:
-        funcs = self.constants.flow.graph.sure
-        return any(_API_SERVER.match(text) for func in funcs for text, _ in func.function.body.texts)
+        """Return whether the program spells out the API server's address, or one of its paths."""
+        for func in self.constants.flow.graph.sure:
+            if any(_API_SERVER.match(text) for text, _ in func.function.body.texts):
+                return True
+        return False

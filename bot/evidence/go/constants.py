@@ -9,10 +9,11 @@ from bot.evidence.go.packages import Named
 from bot.evidence.go.resources import Resources
 from bot.evidence.go.statics import LibraryMember, argument
 
-MOST = 64
-_LONGEST = 512
+MOST = 64  # strings that one concatenation may give
+_LONGEST = 512  # characters in each
 _NESTING = 16
-_ORDER = {
+# The fields of apimachinery's structs, for literals that give them by position.
+_FIELD_ORDER = {
     "GroupVersionKind": ("Group", "Version", "Kind"),
     "GroupVersionResource": ("Group", "Version", "Resource"),
     "GroupVersion": ("Group", "Version"),
@@ -20,79 +21,110 @@ _ORDER = {
 
 
 class Constants:
+    """Constant propagation for one program, on top of its value flow."""
+
     def __init__(self, flow: Flow, resources: Resources) -> None:
         self.flow, self.statics, self.resources = flow, flow.statics, resources
         self._texts: dict[tuple[Origin, str], list[str | None]] = {}
         self._nesting = 0
 
     def texts(self, start: Origin, field: str = "") -> list[str | None]:
-        """The strings that a value can be or hold, or that this field of it can."""
+        """Return the strings that a value can be or hold, or that this field of it can."""
         key = start, field
         if key not in self._texts:
-            self._texts[key] = [None]
+            self._texts[key] = [None]  # also what a cycle finds
             if self._nesting < _NESTING:
                 self._nesting += 1
-                origins = self.flow.origins(start)
-                found = [text for end in origins for text in (self._field(end, field) if field else self._text(end))]
+                found: list[str | None] = []
+                for end in self.flow.origins(start):
+                    found += self._field(end, field) if field else self._text(end)
                 self._texts[key] = list(dict.fromkeys(found))
                 self._nesting -= 1
         return self._texts[key]
 
     def _text(self, end: Origin) -> list[str | None]:
+        """Return the strings that one origin can be."""
         expr = end.expr
         if isinstance(expr, go.Text):
             return [expr.value]
         if isinstance(expr, go.Sum):
-            choices = list(islice(product(*(self.texts(end.at(part)) for part in expr.parts)), MOST + 1))
-            joined = [None if None in parts else "".join(map(str, parts)) for parts in choices]
-            return joined if len(joined) <= MOST and all(len(it or "") <= _LONGEST for it in joined) else [None]
+            return self._concatenations(end, expr)
         symbol = self.statics.workspace.symbol(expr, end.source)
         if isinstance(symbol, Named):
             if symbol.name == "GroupName":
                 return [self.resources.group_of(symbol.package)]
             return [symbol.name if not symbol.package else general().constants.get(str(symbol))]
         if isinstance(expr, go.Select) and symbol is None:
-            is_outside = isinstance(
-                self.statics.member(self.statics.type_of(expr.operand, end.source), expr.name), LibraryMember
-            )
-            return self.texts(end.at(expr.operand), expr.name) if is_outside else [None]
+            member = self.statics.member(self.statics.type_of(expr.operand, end.source), expr.name)
+            return self.texts(end.at(expr.operand), expr.name) if isinstance(member, LibraryMember) else [None]
         if isinstance(expr, go.Call) and isinstance(expr.callee, go.Select) and expr.callee.name == "String":
             # Of a group and version, only the group matters.
             return [group and f"{group}/" for group in self.texts(end.at(expr.callee.operand), "Group")]
         return [None]
 
+    def _concatenations(self, end: Origin, expr: go.Sum) -> list[str | None]:
+        """Return each string that `a + b` can be. Past the limits, it is not known."""
+        choices = [self.texts(end.at(part)) for part in expr.parts]
+        joined: list[str | None] = []
+        for parts in islice(product(*choices), MOST + 1):
+            joined.append(None if None in parts else "".join(map(str, parts)))
+        if len(joined) > MOST or any(len(text or "") > _LONGEST for text in joined):
+            return [None]
+        return joined
+
     def _field(self, end: Origin, field: str) -> list[str | None]:
+        """Return the strings that this field of one origin can be."""
         expr = end.expr
-        whole = self.statics.type_of(expr, end.source)
         if isinstance(expr, go.Literal):
-            value, order = expr.field(field), _ORDER.get(whole.name, ()) if isinstance(whole, Named) else ()
-            if field in order[: len(expr.items)] and expr.items[0][0] is None:
-                value = expr.items[order.index(field)][1]
-            later = [None] if (whole, field) in self.flow.graph.writes else []
-            # A field that is left out of any other struct may be filled by a decoder.
-            return [*(self.texts(end.at(value)) if value else ["" if order and expr.items else None]), *later]
+            return self._field_of_literal(end, expr, field)
         symbol = self.statics.workspace.symbol(expr, end.source)
         if isinstance(symbol, Named) and symbol.name.endswith("GroupVersion") and field == "Group":
             return [self.resources.group_of(symbol.package)]
-        if isinstance(expr, go.Call) and isinstance(target := self.statics.target(expr, end.source), LibraryMember):
-            if target.name == f"With{field}":
-                return self.texts(end.at(argument(expr, 0)))
-            if target.is_method and target.name in ("WithKind", "WithResource", "WithVersion", "GroupVersion"):
-                return self.texts(end.at(argument(expr, RECEIVER)), field)
-            if target.name == "FromAPIVersionAndKind":
-                given = self.texts(end.at(argument(expr, int(field == "Kind"))))
-                return given if field == "Kind" else list(map(group_in, given))
+        if isinstance(expr, go.Call):
+            return self._field_of_result(end, expr, field)
+        return [None]
+
+    def _field_of_literal(self, end: Origin, literal: go.Literal, field: str) -> list[str | None]:
+        struct = self.statics.type_of(literal, end.source)
+        order = _FIELD_ORDER.get(struct.name, ()) if isinstance(struct, Named) else ()
+        value = literal.field(field)
+        if field in order[: len(literal.items)] and literal.items[0][0] is None:  # the items have no keys
+            value = literal.items[order.index(field)][1]
+        if value:
+            texts = self.texts(end.at(value))
+        elif order and literal.items:
+            texts = [""]
+        else:  # a field that is left out of any other struct may be filled by a decoder
+            texts = [None]
+        is_assigned_later = (struct, field) in self.flow.graph.writes
+        return [*texts, None] if is_assigned_later else texts
+
+    def _field_of_result(self, end: Origin, call: go.Call, field: str) -> list[str | None]:
+        """Return a field of what one of apimachinery's builders gives, such as `version.WithKind("Job")`."""
+        target = self.statics.target(call, end.source)
+        if not isinstance(target, LibraryMember):
+            return [None]
+        if target.name == f"With{field}":
+            return self.texts(end.at(argument(call, 0)))
+        if target.is_method and target.name in ("WithKind", "WithResource", "WithVersion", "GroupVersion"):
+            return self.texts(end.at(argument(call, RECEIVER)), field)
+        if target.name == "FromAPIVersionAndKind":
+            if field == "Kind":
+                return self.texts(end.at(argument(call, 1)))
+            return [group_in(api_version) for api_version in self.texts(end.at(argument(call, 0)))]
         return [None]
 
     def pairs(self, start: Origin, field: str, goal: Goal = ANYTHING) -> list[tuple[str | None, str | None, bool]]:
-        """Each group with its kind or resource, and whether the two surely belong together."""
+        """Return each group with its kind or resource, and whether the two surely belong together."""
         found = []
         for end in self.flow.origins(start, goal):
             groups, names = self._field(end, "Group"), self._field(end, field)
             exact = end.exact and len(groups) == 1
-            found += [(group, name or None, exact) for group in groups for name in names]
+            for group, name in product(groups, names):
+                found.append((group, name or None, exact))
         return found
 
 
 def group_in(api_version: str | None) -> str | None:
+    """Return `apps` for `apps/v1`, and the empty core group for `v1`."""
     return api_version and api_version.rpartition("/")[0]

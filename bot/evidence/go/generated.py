@@ -22,6 +22,7 @@ class Handle(NamedTuple):
 
 
 def plural(kind: str) -> str:
+    """Return the resource that a kind has by the usual rules, as `policies` for `Policy`."""
     word = kind.lower()
     if word.endswith(("s", "x", "z", "ch", "sh")):
         return word + "es"
@@ -29,36 +30,46 @@ def plural(kind: str) -> str:
 
 
 def handle_of(name: Named) -> Handle | None:
-    """The handle that a generated type is, or that a generated constructor returns."""
-    is_constructor = name.name.startswith("New")
+    """Return the handle that a generated type is, or that a generated constructor returns."""
     if found := _TYPED.search(name.package):
-        kind = name.name.removesuffix("Interface")
-        if is_constructor or name.name.endswith(("Getter", "Client")) or _GROUP_ACCESSOR.fullmatch(kind):
-            only = name.name.removesuffix("Getter").lower() if name.name.endswith("Getter") else ""
-            return Handle("group", found[1], only)
-        if kind != name.name:
-            return Handle("typed", found[1], plural(kind))
-    elif _CLIENTSET.search(name.package):
-        if is_constructor or name.name in ("Interface", "Clientset"):
-            return Handle("clientset")
-    elif (found := _INFORMERS.search(name.package)) and found[1] != "internalinterfaces":
-        if not found[1]:
-            return Handle("factory") if "SharedInformerFactory" in name.name else None
-        if name.name in ("Interface", "New"):
-            return Handle("informer-version" if found[2] else "informer-group", found[1])
-        if kind_of := re.fullmatch(r"(?:New(?:Filtered)?)?(\w+)Informer(?:WithOptions)?", name.name):
-            return Handle("informer", found[1], plural(kind_of[1]))
+        return _typed_handle(name.name, group=found[1])
+    if _CLIENTSET.search(name.package):
+        is_clientset = name.name.startswith("New") or name.name in ("Interface", "Clientset")
+        return Handle("clientset") if is_clientset else None
+    if (found := _INFORMERS.search(name.package)) and found[1] != "internalinterfaces":
+        return _informer_handle(name.name, group=found[1], has_version=bool(found[2]))
+    return None
+
+
+def _typed_handle(name: str, group: str) -> Handle | None:
+    """Return the handle for a name in a package such as `typed/apps/v1`."""
+    if name.endswith("Getter"):  # `DeploymentsGetter` leads to one resource of the group
+        return Handle("group", group, name.removesuffix("Getter").lower())
+    kind = name.removesuffix("Interface")
+    if name.startswith("New") or name.endswith("Client") or _GROUP_ACCESSOR.fullmatch(kind):
+        return Handle("group", group)
+    return Handle("typed", group, plural(kind)) if name.endswith("Interface") else None
+
+
+def _informer_handle(name: str, group: str | None, has_version: bool) -> Handle | None:
+    """Return the handle for a name in a package such as `informers`, `informers/apps` or `informers/apps/v1`."""
+    if not group:
+        return Handle("factory") if "SharedInformerFactory" in name else None
+    if name in ("Interface", "New"):
+        return Handle("informer-version" if has_version else "informer-group", group)
+    if found := re.fullmatch(r"(?:New(?:Filtered)?)?(\w+)Informer(?:WithOptions)?", name):
+        return Handle("informer", group, plural(found[1]))
     return None
 
 
 def group_accessor(method: str) -> Handle | None:
-    """`AppsV1()` gives itself away, whatever it is called on."""
+    """Return the group's handle for a method named like `AppsV1`, whatever it is called on."""
     found = _GROUP_ACCESSOR.fullmatch(method)
     return Handle("group", found[1].lower()) if found else None
 
 
 def step(handle: Handle, method: str) -> Handle | None:
-    """What an accessor leads to, as from `CoreV1()` to `Pods()`."""
+    """Return the handle that an accessor leads to, as from `CoreV1()` to `Pods()`."""
     match handle.name:
         case "clientset":
             return group_accessor(method)

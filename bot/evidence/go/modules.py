@@ -18,12 +18,13 @@ class Module(NamedTuple):
 
 
 def read_module(folder: str, text: str) -> Module | None:
+    """Return the module that this go.mod declares, if any. A `replace` wins over a `require`."""
     found, text = _MODULE.search(text), _EXCLUDE.sub("", text)
     return Module(found[1], folder, dict(_REQUIRE.findall(text) + _REPLACE.findall(text))) if found else None
 
 
 def minor_version(text: str) -> Version | None:
-    """None where the text does not tell, as for a bare commit, or client-go's tags from before modules."""
+    """Return the major and minor version. None for a bare commit, and for client-go's tags from before modules."""
     if text.startswith("v0.0.0") or text.endswith("+incompatible"):
         return None
     return tuple(int(number) for number in re.findall(r"\d{1,9}", text)[:2])

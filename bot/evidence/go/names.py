@@ -14,32 +14,49 @@ _GENERAL = ("manager", "operator", "controller", "controller-manager")
 
 
 class Names:
+    """The names of a repository's programs. `root` is the module at its top, if there is one."""
+
     def __init__(self, tree: Tree, root: Module | None) -> None:
         self._built, self._root = _built_names(tree), root
 
     def of(self, folder: str, module: Module, is_manager: bool, is_only_client: bool) -> tuple[str, ...]:
-        """As in `webhook`, `widgets-webhook`, and for the project's main program, `widgets`."""
-        own = [part for part in folder.split("/") if part not in ("", "cmd", "main", "src")][-1:]
-        projects = [_project(it) for it in (module, self._root) if it]
-        names = [
-            *own,
-            *self._built.get(folder, ()),
-            *(f"{project}-{name}" for project in projects[-1:] for name in own),
-        ]
-        is_main = is_only_client or not own or own[0] in _GENERAL
+        """Return names such as `webhook`, `widgets-webhook`, and for the project's main program, `widgets`."""
+        own = _own_name(folder)
+        module_name = _project(module)
+        project_name = _project(self._root or module)
+        names = [own, *self._built.get(folder, ())]
+        if own:
+            names.append(f"{project_name}-{own}")
+
+        is_main = is_only_client or not own or own in _GENERAL
         heads_module = folder.removesuffix("cmd").strip("/") == module.folder
-        names += projects if is_main else projects[:1] if heads_module else []
+        if is_main:
+            names += [module_name, project_name]
+        elif heads_module:
+            names.append(module_name)
         if is_manager and (is_main or heads_module):
             names += ["manager", "controller"]  # what Kubebuilder's scaffold calls the binary and its image
-        return tuple(dict.fromkeys(form for name in names for form in (name, name.lower()) if name and "$" not in name))
+
+        spellings = []
+        for name in names:
+            if name and "$" not in name:  # a Dockerfile's variable is not known
+                spellings += [name, name.lower()]
+        return tuple(dict.fromkeys(spellings))
+
+
+def _own_name(folder: str) -> str:
+    """Return the last part of a folder that tells programs apart, or an empty string."""
+    parts = [part for part in folder.split("/") if part not in ("", "cmd", "main", "src")]
+    return parts[-1] if parts else ""
 
 
 def _project(module: Module) -> str:
+    """Return `widgets` for the module `example.com/widgets/v2`."""
     return re.sub(r"/v\d+$", "", module.path).rpartition("/")[2]
 
 
 def _built_names(tree: Tree) -> dict[str, list[str]]:
-    """By the folder that a Dockerfile builds, the names that it gives the binary."""
+    """Return, by the folder that a Dockerfile builds, the names that it gives the binary."""
     found: dict[str, list[str]] = {}
     for path in tree.paths:
         if "file" not in path or not _DOCKERFILE.search(path) or VENDORED.search(path):
@@ -49,12 +66,21 @@ def _built_names(tree: Tree) -> dict[str, list[str]]:
         except Unreadable:
             continue
         for command in _BUILD.findall(text):
-            words = command.replace("-o=", "-o ").split()
-            if "-o" in words[:-1]:
-                output = words.pop(words.index("-o") + 1).strip("\"'")
-                target = words[-1] if words[-1].endswith(".go") or words[-1].startswith((".", "cmd")) else "."
-                target = posixpath.dirname(target) if target.endswith(".go") else target
-                for base in {"", posixpath.dirname(path)}:
-                    folder = posixpath.normpath(posixpath.join(base, target))
-                    found.setdefault("" if folder == "." else folder, []).append(posixpath.basename(output))
+            if build := _read_build(command):
+                binary, target = build
+                for context in {"", posixpath.dirname(path)}:  # the Dockerfile does not say which it is built in
+                    folder = posixpath.normpath(posixpath.join(context, target))
+                    found.setdefault("" if folder == "." else folder, []).append(binary)
     return found
+
+
+def _read_build(arguments: str) -> tuple[str, str] | None:
+    """Return the binary's name and the folder built, from the arguments of `go build`. None without `-o`."""
+    words = arguments.replace("-o=", "-o ").split()
+    if "-o" not in words[:-1]:
+        return None
+    output = words.pop(words.index("-o") + 1).strip("\"'")
+    binary, target = posixpath.basename(output), words[-1]
+    if target.endswith(".go"):
+        return binary, posixpath.dirname(target)
+    return binary, target if target.startswith((".", "cmd")) else "."

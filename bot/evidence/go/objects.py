@@ -1,12 +1,13 @@
 """Which resources a value can stand for."""
 
 from collections.abc import Iterator
+from itertools import product
 
 from bot.evidence.go import nodes as go
 from bot.evidence.go.constants import Constants, group_in
 from bot.evidence.go.flow import Goal, Origin
 from bot.evidence.go.gates import Gates
-from bot.evidence.go.packages import Named
+from bot.evidence.go.packages import Named, SourceFile
 from bot.evidence.go.resources import Resource
 from bot.evidence.go.statics import LibraryMember, Type, argument, innermost
 
@@ -14,71 +15,88 @@ UNKNOWN = Resource()
 
 
 class Objects:
+    """Reads the kind of an object from its type or, for an `Unstructured`, from the strings that it is given."""
+
     def __init__(self, constants: Constants, gates: Gates) -> None:
         self._gates = gates
         self.constants, self.flow, self.resources = constants, constants.flow, constants.resources
         self.statics = self.flow.statics
         self._goal = Goal(self._says_its_kind, ("gvk", "kind"))
 
-    def _says_its_kind(self, whole: Type) -> bool:
-        return self.resources.of_type(whole) is not None
+    def _says_its_kind(self, type_: Type) -> bool:
+        return self.resources.of_type(type_) is not None
 
     def of(self, start: Origin) -> list[Resource]:
+        """Return the resources that an object may be, each with the gates behind which it is made."""
         found = []
         for end in self.flow.origins(start, self._goal):
             gates = self._gates.of(end.expr, end.source)
-            found += [it._replace(gates=gates) if it.name else it for it in self._at(end, start)]
+            for resource in self._resources_at(end, start):
+                found.append(resource._replace(gates=gates) if resource.name else resource)
         return merged(found)
 
     def is_typed(self, start: Origin) -> bool:
-        """False where the object may be an `Unstructured`."""
-        ends = self.flow.origins(start, self._goal)
-        return all((whole := self._type(end)) and self._says_its_kind(whole) for end in ends)
+        """Return whether every origin has a kind's own Go type. False where the object may be an `Unstructured`."""
+        for end in self.flow.origins(start, self._goal):
+            type_ = self._type(end)
+            if not type_ or not self._says_its_kind(type_):
+                return False
+        return True
 
     def is_unstructured(self, start: Origin) -> bool:
-        whole = self._type(start)
-        return isinstance(whole, Named) and whole.name.startswith("Unstructured")
+        """Return whether the static type is `Unstructured` or its list."""
+        type_ = self._type(start)
+        return isinstance(type_, Named) and type_.name.startswith("Unstructured")
 
     def _type(self, end: Origin) -> Type | None:
         return innermost(self.statics.type_of(end.expr, end.source))
 
-    def _at(self, end: Origin, start: Origin) -> Iterator[Resource]:
-        expr, whole = end.expr, self._type(end)
-        target = self.statics.target(expr, end.source) if isinstance(expr, go.Call) else None
-        sets = (
-            {name: at for row in target.rows for name, at in row.sets.items()}
-            if isinstance(target, LibraryMember)
-            else {}
-        )
-        if whole and (typed := self.resources.of_type(whole)):
+    def _set_by(self, expr: go.Expr, source: SourceFile) -> list[tuple[str, int | str]]:
+        """Return what the tables say that a library call sets: each property, with an argument's position or a word."""
+        target = self.statics.target(expr, source) if isinstance(expr, go.Call) else None
+        found: list[tuple[str, int | str]] = []
+        if isinstance(target, LibraryMember):
+            for row in target.rows:
+                found += row.sets.items()
+        return found
+
+    def _resources_at(self, end: Origin, start: Origin) -> Iterator[Resource]:
+        """Yield the resources that one origin of `start` stands for."""
+        expr, type_ = end.expr, self._type(end)
+        sets = dict(self._set_by(expr, end.source))
+        if type_ and (typed := self.resources.of_type(type_)):
             yield typed._replace(exact=typed.exact and end.exact)
         elif isinstance(expr, go.Call) and "gvk" in sets:
             for group, kind, exact in self.constants.pairs(end.at(argument(expr, int(sets["gvk"]))), "Kind"):
                 yield self._of_kind(group, kind, exact)
         elif isinstance(expr, go.Call) and "kind" in sets:
-            versions = self.settings(start, "apiVersion")
-            groups = [group_in(text) for version in versions for text in self._texts(version)]
-            yield from self._crossed(groups, self.constants.texts(end.at(argument(expr, int(sets["kind"])))), end)
+            groups: list[str | None] = []
+            for api_version in self.settings(start, "apiVersion"):
+                groups += map(group_in, self._texts(api_version))
+            kinds = self.constants.texts(end.at(argument(expr, int(sets["kind"]))))
+            yield from self._combinations(groups, kinds, end)
         elif isinstance(expr, go.Literal):
-            yield from self._described(end, expr)
+            yield from self._of_literal(end, expr)
         else:
             yield UNKNOWN
 
-    def _described(self, end: Origin, literal: go.Literal) -> Iterator[Resource]:
-        """An `Unstructured` or `PartialObjectMetadata` whose literal names its kind, or holds a converted object."""
+    def _of_literal(self, end: Origin, literal: go.Literal) -> Iterator[Resource]:
+        """Yield the resources of a literal, such as an `Unstructured`, that names its kind or holds an object."""
         for holder, version, kind in (("Object", "apiVersion", "kind"), ("TypeMeta", "APIVersion", "Kind")):
             if isinstance(inner := literal.field(holder), go.Literal):
                 groups = list(map(group_in, self.constants.texts(end.at(inner.field(version)))))
-                yield from self._crossed(groups, self.constants.texts(end.at(inner.field(kind))), end)
+                yield from self._combinations(groups, self.constants.texts(end.at(inner.field(kind))), end)
                 return
         content = literal.field("Object")
         ends = self.flow.origins(end.at(content), self._goal) if content else [end]
-        for whole in map(self._type, ends):
-            typed = self.resources.of_type(whole) if whole else None
+        for type_ in map(self._type, ends):
+            typed = self.resources.of_type(type_) if type_ else None
             yield typed._replace(exact=typed.exact and end.exact and len(ends) == 1) if typed else UNKNOWN
 
-    def _crossed(self, groups: list[str | None], kinds: list[str | None], end: Origin) -> Iterator[Resource]:
-        return (self._of_kind(group, kind, end.exact and len(groups) == 1) for group in groups for kind in kinds)
+    def _combinations(self, groups: list[str | None], kinds: list[str | None], end: Origin) -> Iterator[Resource]:
+        """Yield a resource for each group with each kind. With several groups, the pairing is a guess."""
+        for group, kind in product(groups, kinds):
+            yield self._of_kind(group, kind, end.exact and len(groups) == 1)
 
     def _of_kind(self, group: str | None, kind: str | None, exact: bool) -> Resource:
         if not kind:
@@ -90,14 +108,11 @@ class Objects:
         return self.constants.texts(setting) if isinstance(setting, Origin) else [setting]
 
     def settings(self, start: Origin, name: str) -> list[Origin | str | None]:
-        """What the library calls that made a value set this to: an argument or a word. None where none did."""
+        """Return what the library calls that made a value set this to: an argument, a word, or None if none did."""
         found: list[Origin | str | None] = []
         for end in self.flow.origins(start, Goal(sets=(name,))):
             call = end.expr.call if isinstance(end.expr, go.Result) else end.expr
-            target = self.statics.target(call, end.source) if isinstance(call, go.Call) else None
-            values = (
-                [row.sets[name] for row in target.rows if name in row.sets] if isinstance(target, LibraryMember) else []
-            )
+            values = [value for set_name, value in self._set_by(call, end.source) if set_name == name]
             if values and isinstance(call, go.Call):
                 found.append(values[0] if isinstance(values[0], str) else end.at(argument(call, values[0])))
             else:
@@ -105,14 +120,25 @@ class Objects:
         return found
 
     def words(self, start: Origin, name: str) -> list[str | None]:
-        return list(dict.fromkeys(text for setting in self.settings(start, name) for text in self._texts(setting)))
+        """Return the `settings` of this name as strings, each once."""
+        found: list[str | None] = []
+        for setting in self.settings(start, name):
+            found += self._texts(setting)
+        return list(dict.fromkeys(found))
 
     def of_gvr(self, start: Origin | str | None) -> list[Resource]:
-        pairs = self.constants.pairs(start, "Resource") if isinstance(start, Origin) else [(None, None, False)]
+        """Return the resources that a `GroupVersionResource` may name."""
+        if not isinstance(start, Origin):
+            return [Resource(exact=False)]
+        pairs = self.constants.pairs(start, "Resource")
         return [Resource(group if name else group or None, name, exact) for group, name, exact in pairs]
 
 
 def merged(resources: list[Resource]) -> list[Resource]:
-    """Each once, and exact if any way to it is."""
-    exact = {resource for resource in resources if resource.exact}
-    return list(dict.fromkeys(it._replace(exact=True) if it._replace(exact=True) in exact else it for it in resources))
+    """Return each resource once, as exact if any way to it is."""
+    given = set(resources)
+    found = []
+    for resource in resources:
+        exact = resource._replace(exact=True)
+        found.append(exact if exact in given else resource)
+    return list(dict.fromkeys(found))

@@ -31,14 +31,20 @@ class SourceFile:
 
     @cached_property
     def imports(self) -> dict[str, str]:
-        guessed = {name: path for alias, path in self.file.imports if not alias for name in _likely_names(path)}
-        known = {
-            alias or (package.name if (package := self.workspace.package(path)) else path.rpartition("/")[2]): path
-            for alias, path in self.file.imports
-        }
+        """Return the imported paths, by the names that the file may use for them."""
+        guessed: dict[str, str] = {}
+        known: dict[str, str] = {}
+        for alias, path in self.file.imports:
+            if alias:
+                known[alias] = path
+                continue
+            guessed.update(dict.fromkeys(_likely_names(path), path))
+            package = self.workspace.package(path)
+            known[package.name if package else path.rpartition("/")[2]] = path
         return guessed | known
 
     def site(self, span: go.Span) -> Site:
+        """Return the place of some code, with its text cut to one short line."""
         try:
             text = self.workspace.tree.read(self.path)[span.start : min(span.end, span.start + 4 * _SITE_WIDTH)]
         except Unreadable:
@@ -48,11 +54,15 @@ class SourceFile:
 
 
 class Func(NamedTuple):
+    """A function, with the file that declares it."""
+
     function: go.Function
     source: SourceFile
 
 
 class Global(NamedTuple):
+    """A package's variable or constant, with the file that declares it."""
+
     variable: go.Variable
     source: SourceFile
 
@@ -72,6 +82,8 @@ Symbol: TypeAlias = list[Func] | Global | Named  # build tags allow a function t
 
 @dataclass(eq=False)
 class Package:
+    """The files of one folder, and what they declare. `path` is the import path."""
+
     path: str
     folder: str
     name: str = ""
@@ -83,8 +95,15 @@ class Package:
 
     @property
     def entry(self) -> list[Func]:
+        """Return the declarations of `func main`."""
         main = self.symbols.get("main")
         return main if isinstance(main, list) else []
+
+    def imported_paths(self) -> Iterator[str]:
+        """Yield the path of each import in each file."""
+        for source in self.sources:
+            for _, path in source.file.imports:
+                yield path
 
     def add(self, source: SourceFile) -> None:
         self.sources.append(source)
@@ -104,23 +123,27 @@ class Package:
 
 
 class Workspace:
+    """Every Go module of one tree. Tests and vendored code are left out."""
+
     def __init__(self, tree: Tree, cache: ParseCache) -> None:
         self.tree, self._cache = tree, cache
         self._files: dict[str, list[str]] = {}
         self._modules: dict[str, Module] = {}
         self._packages: dict[str, Package | None] = {}
+        self.size = 0  # of the source, in bytes
         for path in tree.paths:
             if path.endswith((".go", "go.mod")) and not VENDORED.search(path) and not _NOT_BUILT.search(path):
                 folder, name = posixpath.split(path)
                 if name != "go.mod":
                     self._files.setdefault(folder, []).append(path)
+                    self.size += tree.entries[path].size
                 elif module := read_module(folder, decode(self._content(path))):
                     self._modules[folder] = module
         self._folders = {imported: it for it in self._files if (imported := self._import_path(it))}
-        self.size = sum(tree.entries[path].size for paths in self._files.values() for path in paths)
         self.module_file = posixpath.join(min(self._modules, default=""), "go.mod")
 
     def module_of(self, folder: str) -> Module | None:
+        """Return the module of the nearest go.mod at or above a folder."""
         while folder and folder not in self._modules:
             folder = posixpath.dirname(folder)
         return self._modules.get(folder)
@@ -136,6 +159,7 @@ class Workspace:
             return b""
 
     def mains(self) -> Iterator[tuple[Package, Module]]:
+        """Yield each `package main` that is shipped, with its module."""
         for path, folder in self._folders.items():
             if not _NOT_SHIPPED.search(folder) and any(map(self._is_main, self._files[folder])):
                 package, module = self.package(path), self.module_of(folder)
@@ -156,7 +180,7 @@ class Workspace:
         return file
 
     def package(self, path: str) -> Package | None:
-        """None outside the repository. A generated client counts as outside: the tables know its shape."""
+        """Return the package at an import path. None outside the repository, and for a generated client."""
         if path not in self._packages:
             self._packages[path] = self._load(path) if path in self._folders else None
         return self._packages[path]
@@ -165,24 +189,24 @@ class Workspace:
         package = Package(path, self._folders[path])
         for name in self._files[package.folder]:
             file = self._parsed(name)
-            if file.generated_client:
+            if file.generated_client:  # the tables know its shape
                 return None
             if file.package or file.fault:
                 package.add(SourceFile(name, file, package, self))
         return package
 
     def imported_by(self, main: Package) -> list[Package]:
-        """With `main` itself, and through any number of imports."""
+        """Return `main` and the repository's packages that it imports, directly or not."""
         found, seen = [main], {main.path}
         for package in found:
-            for _, path in (entry for source in package.sources for entry in source.file.imports):
+            for path in package.imported_paths():
                 if path not in seen and (imported := self.package(path)):
                     found.append(imported)
                 seen.add(path)
         return found
 
     def symbol(self, expr: go.Expr, source: SourceFile) -> Symbol | None:
-        """What `name` or `package.Name` refers to. None for any other expression."""
+        """Return what `name` or `package.Name` refers to. None for any other expression."""
         if isinstance(expr, go.Name):
             return source.package.symbols.get(expr.name) or self._dot_imported(expr.name, source)
         if isinstance(expr, go.Select) and isinstance(expr.operand, go.Name):
@@ -193,6 +217,7 @@ class Workspace:
         return None
 
     def _dot_imported(self, name: str, source: SourceFile) -> Symbol:
+        """Return what a name that the package lacks means: one from an `import . "path"`, or the language's own."""
         outside = ""
         if "." in source.imports and name[:1].isupper():
             for path in (path for alias, path in source.file.imports if alias == "."):
@@ -204,6 +229,6 @@ class Workspace:
 
 
 def _likely_names(path: str) -> list[str]:
-    """A package outside the repository may be named unlike its folder, as `yaml.v3`, `go-redis/v9` and `nats.go`."""
+    """Return what a package may be called, which can differ from its folder: `yaml.v3`, `go-redis/v9`, `nats.go`."""
     last = re.sub(r"[/.]v\d+$", "", path).rpartition("/")[2]
     return [re.sub(r"\W", "", last), *re.split(r"[-.]", last)]

@@ -1,6 +1,6 @@
 """One `Program` for each `package main`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from bot.base.limits import PastLimit
@@ -16,10 +16,11 @@ from bot.evidence.go.modules import Module
 from bot.evidence.go.names import Names
 from bot.evidence.go.objects import Objects
 from bot.evidence.go.packages import Func, Package, Workspace
-from bot.evidence.go.reach import CallGraph, FunctionSummary
+from bot.evidence.go.reach import CallGraph
 from bot.evidence.go.requests import Requests
 from bot.evidence.go.resources import Resources
 from bot.evidence.go.statics import Statics
+from bot.evidence.go.summaries import FunctionSummary
 from bot.inputs.markers import read_markers
 from bot.model.kinds import Kind, builtin_kinds
 from bot.model.needs import Doubt, ParseCache, Program, Site
@@ -41,6 +42,7 @@ class _Shared:
 
 
 def programs(tree: Tree, kinds: Sequence[Kind], cache: ParseCache) -> list[Program]:
+    """Return each Go program of a tree, with its requests and doubts. One past a limit has only a doubt."""
     workspace = Workspace(tree, cache)
     if workspace.size > SOURCE_BYTES:
         why = f"the Go source is larger than the limit of {SOURCE_BYTES >> 20} MiB"
@@ -52,11 +54,16 @@ def programs(tree: Tree, kinds: Sequence[Kind], cache: ParseCache) -> list[Progr
         main: reader.names.of(main.folder, module, main in reader.managers, clients == [main])
         for main, module, _ in found
     }
-    taken = {name for main in clients for name in names[main]}
-    return [
-        replace(program, names=tuple(name for name in names[main] if main not in reader.inert or name not in taken))
-        for main, _, program in found
-    ]
+    taken: set[str] = set()
+    for main in clients:
+        taken.update(names[main])
+    named = []
+    for main, _, program in found:
+        own = names[main]
+        if main in reader.inert:  # a name that it shares belongs to the program that uses Kubernetes
+            own = tuple(name for name in own if name not in taken)
+        named.append(replace(program, names=own))
+    return named
 
 
 def _unread(entry: Site, why: str) -> Program:
@@ -68,6 +75,8 @@ def _too_long(entry: Site) -> str:
 
 
 class _Reader:
+    """Reads the programs of one repository, within one budget of steps for them all."""
+
     def __init__(self, workspace: Workspace, kinds: Sequence[Kind]) -> None:
         self.names = Names(workspace.tree, workspace.module_of(""))
         self.managers: set[Package] = set()
@@ -75,13 +84,14 @@ class _Reader:
         self._workspace, self._kinds = workspace, kinds
         self._shared: dict[str, _Shared] = {}
         self._steps = REPOSITORY_STEPS
-        self._claimed: dict[str, dict[str, None]] = {}
+        self._claimed: dict[str, dict[str, None]] = {}  # by resource, the custom groups that markers give it
         builtin = {"*", *(kind.group for kind in builtin_kinds())}
         for marker in read_markers(workspace.tree):
             for resource in marker.resources:
                 self._claimed.setdefault(resource, {}).update({it: None for it in marker.groups if it not in builtin})
 
     def program(self, main: Package, module: Module) -> Program:
+        """Return the program of a `package main`, as yet with no names."""
         function, source = main.entry[0]
         entry = source.site(function.span._replace(end=function.span.start + len("func main()")))
         if self._steps <= 0:
@@ -111,23 +121,18 @@ class _Reader:
         if graph.makes_manager:
             self.managers.add(main)
 
-        sources = [source for package in graph.packages for source in package.sources]
-        imported = {f"{path}/" for source in sources for _, path in source.file.imports}
-        doubts = [*ledger.doubts]
-        for source in sources:
-            if fault := source.file.fault:
-                why = f"{code(source.path)} was not read, as {fault[1]}"
-                doubts.append(Doubt(Site(source.path, fault[0], ""), why))
+        imported: set[str] = set()
+        for package in graph.packages:
+            imported.update(f"{path}/" for path in package.imported_paths())
+        doubts = [*ledger.doubts, *_unread_files(graph)]
         if not ledger.needs and not doubts:
             doubts.append(Doubt(entry, "no request was found in the whole program, so a library may send them"))
-            outside = (path for path in imported if not self._workspace.package(path.removesuffix("/")))
-            if not any(map(general().near_kubernetes.search, outside)):
+            if not self._has_kubernetes_library(imported):
                 self.inert.add(main)
         notice = None
         if flow.steps <= 0:
             doubts.append(Doubt(entry, _too_long(entry)))
             notice = f"Nothing is called unused, as {_too_long(entry)}."
-        newer = shared.statics.libraries.newer.items()
         return Program(
             (),
             "Go",
@@ -137,7 +142,31 @@ class _Reader:
             binds=tuple(dict.fromkeys(grants.binds)),
             passes_on=tuple(dict.fromkeys(grants.passes_on)),
             impersonations=tuple(dict.fromkeys(grants.impersonations)),
-            newer_libraries=tuple(f"{name} {at}" for name, at in newer if any(f"{name}/" in it for it in imported)),
+            newer_libraries=_newer_libraries(shared.statics.libraries, imported),
             pod_accounts=tuple(dict.fromkeys(grants.pod_accounts)),
             notice=notice,
         )
+
+    def _has_kubernetes_library(self, imported: set[str]) -> bool:
+        """Return whether one of these import paths, each with a closing slash, is a library near Kubernetes."""
+        for path in imported:
+            if not self._workspace.package(path.removesuffix("/")) and general().near_kubernetes.search(path):
+                return True
+        return False
+
+
+def _unread_files(graph: CallGraph) -> Iterator[Doubt]:
+    """Yield a doubt for each file of the program that could not be parsed."""
+    for source in graph.sources():
+        if source.file.fault:
+            line, cause = source.file.fault
+            yield Doubt(Site(source.path, line, ""), f"{code(source.path)} was not read, as {cause}")
+
+
+def _newer_libraries(libraries: Libraries, imported: set[str]) -> tuple[str, ...]:
+    """Return the name and version of each imported library that is newer than the tables."""
+    found = []
+    for name, version in libraries.newer.items():
+        if any(f"{name}/" in path for path in imported):
+            found.append(f"{name} {version}")
+    return tuple(found)

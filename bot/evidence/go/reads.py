@@ -10,11 +10,13 @@ from bot.evidence.go.statics import Collection, owner_key
 
 
 class Reads:
+    """Decides for one program, from how each client was made and from the manager's options."""
+
     def __init__(self, objects: Objects) -> None:
         self.objects, self.statics, self.graph = objects, objects.statics, objects.flow.graph
 
     def mode(self, client: Origin, given: Origin, resource: Resource) -> str | None:
-        """`cache` or `direct`. None if the read of the object that is `given` may go either way."""
+        """Return `cache` or `direct`. None if the read of the object that is `given` may go either way."""
         modes = {self._mode(reader, given, resource) for reader in self.objects.words(client, "reads")}
         return modes.pop() if len(modes) == 1 else None
 
@@ -28,14 +30,16 @@ class Reads:
             return None
         if self.objects.is_unstructured(given):
             return None if "unstructured" in options else "direct"
-        uncached = [found for value in options.get("uncached", ()) for found in self.objects.of(value)]
-        if UNKNOWN in uncached or any(found[:2] == resource[:2] for found in uncached):
+        uncached: list[Resource] = []
+        for value in options.get("uncached", ()):
+            uncached += self.objects.of(value)
+        if UNKNOWN in uncached or any((it.group, it.name) == (resource.group, resource.name) for it in uncached):
             return None
         return "cache" if self.objects.is_typed(given) else None
 
     @cached_property
     def _options(self) -> dict[str, list[Origin]]:
-        """The values of the fields that change how a client reads."""
+        """Return, by option, the values of the fields that change how a client reads."""
         found: dict[str, list[Origin]] = {}
         for func, summary, _ in self.graph.bodies():
             for owner, name, value, _span in summary.library_writes:

@@ -28,6 +28,8 @@ class Resource(NamedTuple):
 
 
 class Resources:
+    """The kinds that one module knows. `group_of` and `of_type` are the cached forms of `_group_of` and `_of_type`."""
+
     def __init__(self, statics: Statics, kinds: Sequence[Kind]) -> None:
         self.statics = statics
         self._by_kind = {(kind.group, kind.kind): kind for kind in kinds}
@@ -44,73 +46,81 @@ class Resources:
             self._by_word.setdefault(word, []).append(kind)
 
     def learn(self, packages: Sequence[Package]) -> None:
-        """Adds the kinds that these packages declare."""
-        for package in (package for package in packages if package not in self._learnt):
+        """Add the kinds that these packages declare."""
+        for package in packages:
+            if package in self._learnt or not re.search(rf"/{VERSION}$", package.path):
+                continue
             self._learnt.add(package)
-            for name in package.types if re.search(rf"/{VERSION}$", package.path) else ():
+            for name in package.types:
                 found = self.of_type(Named(package.path, name))
                 if found and found.group and found.name and (found.group, name) not in self._by_kind:
                     self._learn(Kind(found.group, name, found.name, True))
 
     def _group_of(self, path: str) -> str | None:
+        """Return the API group of the types in the package at this import path, if it is known."""
         if found := _BUILTIN.fullmatch(path):
             return self._builtin_group(found[1])
         if package := self.statics.workspace.package(path):
-            return next((group for source in package.sources for group in self._declared_groups(source)), None)
-        word = found[1] if (found := _VERSIONED.fullmatch(path)) else ""
-        prefix = max(
-            (prefix for prefix in general().groups if f"{path}/".startswith(f"{prefix}/")), key=len, default=""
-        )
-        return general().groups[prefix].replace("*", word) if prefix and word else None
+            return next(self._declared_groups(package), None)
+        versioned = _VERSIONED.fullmatch(path)
+        prefixes = [prefix for prefix in general().groups if f"{path}/".startswith(f"{prefix}/")]
+        if not versioned or not prefixes:
+            return None
+        return general().groups[max(prefixes, key=len)].replace("*", versioned[1])
 
     def _builtin_group(self, word: str) -> str | None:
         return next((group for group in self._builtin if _is_word_for(word, group)), None)
 
-    def _declared_groups(self, source: SourceFile) -> Iterator[str]:
-        for literal in source.file.functions[0].body.literals if source.file.functions else ():
-            whole = self.statics.type_of(literal, source)
-            is_version = isinstance(whole, Named) and whole.name == "GroupVersion"
-            if is_version and (group := self._constant(literal.field("Group"), source)):
-                yield group
-        if source.file.group is not None:
-            yield source.file.group
+    def _declared_groups(self, package: Package) -> Iterator[str]:
+        """Yield the groups that a package names, in a `GroupVersion` variable or in a marker."""
+        for source in package.sources:
+            literals = source.file.functions[0].body.literals if source.file.functions else []
+            for literal in literals:
+                type_ = self.statics.type_of(literal, source)
+                is_version = isinstance(type_, Named) and type_.name == "GroupVersion"
+                if is_version and (group := self._constant(literal.field("Group"), source)):
+                    yield group
+            if source.file.group is not None:
+                yield source.file.group
 
     def _constant(self, expr: go.Expr | None, source: SourceFile) -> str | None:
+        """Return the string that an expression is, through a short chain of packages' constants."""
         for _ in range(8):
             symbol = self.statics.workspace.symbol(expr, source) if expr else None
             if isinstance(symbol, Global):
                 expr, source = symbol.variable.initial, symbol.source
         return expr.value if isinstance(expr, go.Text) else None
 
-    def _of_type(self, whole: Type) -> Resource | None:
-        """None for a type that does not say what its values are, such as an interface or `Unstructured`."""
-        if not isinstance(whole, Named) or whole.package == _METADATA:
+    def _of_type(self, type_: Type) -> Resource | None:
+        """Return a type's resource. None if it does not say what its values are, as an interface or `Unstructured`."""
+        if not isinstance(type_, Named) or type_.package == _METADATA:
             return None
-        kind, group = whole.name.removesuffix("ApplyConfiguration"), self.group_of(whole.package)
-        if self.statics.declaration(whole):
-            if not self._is_object(whole):
+        kind, group = type_.name.removesuffix("ApplyConfiguration"), self.group_of(type_.package)
+        if self.statics.declaration(type_):
+            if not self._is_object(type_):
                 return None
-            kind = kind.removesuffix("List") if self._has_items(whole) else kind
-        elif not _VERSIONED.fullmatch(whole.package):
+            kind = kind.removesuffix("List") if self._has_items(type_) else kind
+        elif not _VERSIONED.fullmatch(type_.package):
             return None
         elif (group, kind) not in self._by_kind:
             kind = kind.removesuffix("List")
-        declared = self.statics.declaration(Named(whole.package, kind))
+        declared = self.statics.declaration(Named(type_.package, kind))
         if group is None and declared:
             namesakes = {known.group for known in self._by_word.get(plural(kind), ())} - set(self._builtin)
             group = namesakes.pop() if len(namesakes) == 1 else None
         return self.of_kind(group, kind, declared[0].plural if declared else None, custom=True)
 
-    def _is_object(self, whole: Named) -> bool:
-        """A wrapper that embeds an object is not one: its values decide."""
-        direct = [part for part, through in self.statics.embedded(whole) if len(through) == 1]
+    def _is_object(self, type_: Named) -> bool:
+        """Return whether a type embeds `TypeMeta` itself. A wrapper around an object does not: its values decide."""
+        direct = [part for part, through in self.statics.embedded(type_) if len(through) == 1]
         return Named(_METADATA, "TypeMeta") in direct
 
-    def _has_items(self, whole: Named) -> bool:
-        shape = self.statics.underlying(whole)
+    def _has_items(self, type_: Named) -> bool:
+        shape = self.statics.underlying(type_)
         return isinstance(shape, TypeLiteral) and isinstance(shape.node, go.StructType) and "Items" in shape.node.fields
 
     def of_kind(self, group: str | None, kind: str, marked: str | None = None, custom: bool = False) -> Resource:
+        """Return the resource of a kind. `marked` is the plural that a marker on its type gives."""
         if group is not None and (known := self._by_kind.get((group, kind))):
             return Resource(group, known.resource)
         if group in self._builtin:
@@ -122,7 +132,7 @@ class Resources:
         return Resource(group, marked or guess, exact=bool(marked) or not kind.endswith("s"))
 
     def of_client(self, word: str, resource: str) -> Resource:
-        """As for `AppsV1().Deployments()`, whose word is `apps`."""
+        """Return the resource of a generated client such as `AppsV1().Deployments()`, whose word is `apps`."""
         named = self._by_word.get(resource, [])
         fitting = [kind for kind in named if _is_word_for(word, kind.group)]
         fitting = fitting or [kind for kind in named if kind.group not in self._builtin]
@@ -131,7 +141,7 @@ class Resources:
         return Resource(None, general().plurals.get(resource, resource), False, self._builtin_group(word) is None)
 
     def of_word(self, word: str, resource: str) -> Resource:
-        """As `of_client`, for a resource that is spelt out and a word that may be empty."""
+        """Return the same as `of_client`, for a resource that is spelt out and a word that may be empty."""
         named = self._by_word.get(resource, [])
         if not word and len(named) == 1:
             return Resource(named[0].group, resource, False)
@@ -139,6 +149,7 @@ class Resources:
 
 
 def _is_word_for(word: str, group: str) -> bool:
+    """Return whether generated code may call a group by this word, as `rbac` for `rbac.authorization.k8s.io`."""
     if word == "internal" or word == "apiserverinternal":
         return group.startswith("internal.")
     squashed = re.sub(r"[.-]", "", word)

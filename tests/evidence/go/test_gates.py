@@ -15,7 +15,9 @@ func run(r client.Client) { r.Create(nil, &batchv1.Job{}) }
 
 
 def is_gated(files):
-    return all(need.gates for need in program_of(files).needs if need.resource == "jobs")
+    needs = [need for need in program_of(files).needs if need.resource == "jobs"]
+    assert needs, "the request for Jobs was not found"
+    return all(need.gates for need in needs)
 
 
 @pytest.mark.parametrize(
@@ -57,7 +59,6 @@ def test_while_reconciling_only_a_setting_is_a_gate(body, gated):
 )
 def test_while_starting_any_choice_is_a_gate(start, items, gated):
     files = operator(start=start, items=JOBS + items)
-    assert any(need.resource == "jobs" for need in program_of(files).needs)
     assert is_gated(files) is gated
 
 
@@ -65,4 +66,7 @@ def test_while_starting_any_choice_is_a_gate(start, items, gated):
 def test_a_gated_request_is_missing_only_where_the_role_shows_that_its_gate_is_on(rules, missing):
     files = operator("r.Update(ctx, widget)", JOBS, "if len(os.Args) > 1 { _ = &Jobs{} }")
     result = audited(files | config("example.com/widgets update", *rules), evidence=True)
-    assert [grant.verb for found in findings(result, "missing-permission") for grant in found.grants] == missing
+    verbs = []
+    for finding in findings(result, "missing-permission"):
+        verbs += [grant.verb for grant in finding.grants]
+    assert verbs == missing

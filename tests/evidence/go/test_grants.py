@@ -16,7 +16,9 @@ def test_the_rules_of_a_written_role_are_passed_on():
 
 
 def test_a_rule_is_not_passed_on_by_a_program_that_writes_no_role():
-    assert not program_of(operator(f"_ = {RULE}; r.Create(ctx, widget)", 'const watch = "watch"')).passes_on
+    program = program_of(operator(f"_ = {RULE}; r.Create(ctx, widget)", 'const watch = "watch"'))
+    assert [(need.resource, need.verb) for need in program.needs] == [("widgets", "create")]
+    assert not program.passes_on
 
 
 def test_rules_from_elsewhere_may_be_anything():

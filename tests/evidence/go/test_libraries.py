@@ -160,12 +160,12 @@ def test_client_go(body, expected):
 def test_the_version_in_go_mod_chooses_the_lock(version, locks):
     program = program_of(operator(options="LeaderElection: elect", runtime=version))
     assert {need.resource for need in program.needs} == locks | {"events"}
-    assert all(need.optional for need in program.needs)
+    assert {need.optional for need in program.needs} == {True}
 
 
 def test_leader_election_that_is_always_on_needs_its_lease():
     assert "; get coordination.k8s.io/leases" in summary(operator(options="LeaderElection: true"))
-    assert "leases" not in summary(operator(options="LeaderElection: false"))
+    assert summary(operator("r.Create(ctx, &corev1.Pod{})", options="LeaderElection: false")) == "create pods"
 
 
 def test_an_old_watch_names_its_kind_in_a_source():
@@ -186,8 +186,11 @@ def test_a_library_newer_than_the_tables_is_named():
 
 def test_every_row_that_sends_has_real_verbs_and_a_reason():
     libraries = Libraries({})
-    rows = [
-        row for index in (libraries.calls, libraries.fields) for rows in index.values() for row in rows if row.sends
-    ]
-    assert {verb for row in rows for verb in row.needs + row.may} == cluster.REQUEST_VERBS
-    assert all(row.purpose is not Purpose.NONE or row.doubt for row in rows)
+    sending = []
+    for rows in [*libraries.calls.values(), *libraries.fields.values()]:
+        sending += [row for row in rows if row.sends]
+    verbs = set()
+    for row in sending:
+        verbs.update(row.needs, row.may)
+        assert row.purpose is not Purpose.NONE or row.doubt, row
+    assert verbs == cluster.REQUEST_VERBS

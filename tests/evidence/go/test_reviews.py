@@ -11,11 +11,12 @@ CREATES = READS + "r.Create(ctx, &batchv1.Job{})"
 
 
 def usages(result):
-    return {
-        f"{change.permission.resource} {change.permission.verb}": install.usage.of(change.permission).usage
-        for install in result.installs
-        for change in install.changes
-    }
+    found = {}
+    for install in result.installs:
+        for change in install.changes:
+            permission = change.permission
+            found[f"{permission.resource} {permission.verb}"] = install.usage.of(permission).usage
+    return found
 
 
 def line_at(files, place):
