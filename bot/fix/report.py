@@ -9,18 +9,18 @@ from bot.base.prose import code, count, series
 from bot.fix.plan import Fix, Left
 from bot.model.wording import summary
 from bot.report import data
-from bot.report.page import Aside, Block, Bullets, Findings, Heading, Prose, Verdict
-from bot.report.summary import role_tables
+from bot.report.page import Aside, Block, Bullets, Conclusion, Findings, Heading, Prose
+from bot.report.summary import role_tables, unread_files
 
 _HEADINGS = {"remove": "Not removed", "comment": "Needs a comment from a person", "split": "Not moved"}
 
 
 def describe(fix: Fix) -> Iterator[Block]:
     if fix.refusal:
-        yield Verdict("RBAC fix: nothing is changed.", "error")
+        yield Conclusion("RBAC fix: nothing is changed", "", "error")
         yield Prose(fix.refusal)
         return
-    yield _verdict(fix)
+    yield _conclusion(fix)
     if fix.regenerate:
         files = series(map(code, fix.regenerate))
         yield Prose(f"Regenerate {files} from the `+kubebuilder:rbac` markers, as with `make manifests`.")
@@ -34,14 +34,14 @@ def describe(fix: Fix) -> Iterator[Block]:
     if fix.findings:
         yield Heading(Prose("Also for a person"))
         yield Findings(fix.findings)
-    if fix.unread:
-        yield Heading(Prose("Not read"))
-        yield Bullets([Prose(f"{code(f'{e.place.path}:{e.place.line}')}: {e.reason}.") for e in fix.unread])
+    yield from unread_files(fix.unread, linked=False)
     yield from map(Aside, fix.notices)
 
 
-def _verdict(fix: Fix) -> Verdict:
-    kinds = Counter(change.kind for install in fix.review.installs for change in install.changes)
+def _conclusion(fix: Fix) -> Conclusion:
+    kinds = Counter[str]()
+    for comparison in fix.review.installs:
+        kinds.update(change.kind for change in comparison.changes)
     done = [
         (kinds["removed"], "permission", "removed"),
         (kinds["added"], "`bind` permission", "added"),
@@ -50,8 +50,9 @@ def _verdict(fix: Fix) -> Verdict:
     ]
     facts = ", ".join(f"{count(number, noun)} {what}" for number, noun, what in done if number)
     outcome = f"{facts or 'edits'}, in {count(len(fix.files), 'file')}" if fix.files else "nothing to change"
-    rest = f" {count(len({(e.place, e.role) for e in fix.left}), 'item')} left for a person." if fix.left else ""
-    return Verdict(f"RBAC fix: {outcome}.{rest}", "error" if fix.unread else "note" if fix.left else None)
+    left = {(entry.place, entry.role) for entry in fix.left}
+    rest = f"{count(len(left), 'item')} left for a person." if left else ""
+    return Conclusion(f"RBAC fix: {outcome}", rest, "error" if fix.unread else "note" if fix.left else None)
 
 
 def _cause(entry: Left) -> tuple[str, str, str]:

@@ -11,6 +11,11 @@ The search does no I/O. It is a generator that yields questions and is sent thei
         found = end.value
 
 Each question is one request to GitHub. Send None for one that cannot be answered.
+
+A role is taken as the set of grants that its file spells out, since old versions are not rendered. If the file's oldest
+version lacks a permission, bisection over the file's log finds the commit that added it. If it has the permission, the
+role may have moved: the search looks for a similar role in the other files that this oldest commit changed, and goes
+on from there. Where there is none, or it lacks the permission, that commit is the origin.
 """
 
 from collections.abc import Generator, Iterable, Sequence
@@ -24,6 +29,7 @@ from bot.model.result import Origin, Review
 QUESTIONS = 40
 LOG_LENGTH = 100
 _CANDIDATES = 4  # files in which a moved role is looked for
+_LEAST_LIKENESS = 0.2  # of a role to the one that it is taken to have moved from
 
 
 class Log(NamedTuple):
@@ -60,18 +66,21 @@ _Role: TypeAlias = frozenset[Written]
 
 
 class _Unanswered(Exception):
-    pass
+    """A question got no answer, or the budget of questions is spent."""
 
 
 def unused(review: Review) -> list[Permission]:
-    """The permissions whose history is worth telling."""
-    return [held for one in review.installs for held in one.head.permissions if one.usage.of(held).usage == "unused"]
+    """Return the permissions whose history is worth telling."""
+    found = []
+    for comparison in review.installs:
+        found += [held for held in comparison.head.permissions if comparison.usage.of(held).usage == "unused"]
+    return found
 
 
 def origins(
     commit: str, permissions: Iterable[Permission], questions: int = QUESTIONS
 ) -> Asking[dict[Permission, Origin]]:
-    """A permission whose origin is not found within this many questions is left out."""
+    """Return the origin of each permission for which it is found within this many questions."""
     groups = grouped(permissions, lambda held: (held.place.path, held.role))
     search = _Search(questions)
     for (path, _), group in groups.items():
@@ -85,78 +94,97 @@ def origins(
 class _Search:
     def __init__(self, questions: int) -> None:
         self.found: dict[Permission, Origin] = {}
-        self._left = questions
-        self._answers: dict[tuple[type, Question], Any] = {}
+        self._questions_left = questions
+        self._answers: dict[tuple[type, Question], Any] = {}  # Tuples of equal fields are equal, hence the type.
+        self._parsed: dict[Show, list[_Role] | None] = {}
 
     def trace(self, commit: str, path: str, permissions: list[Permission]) -> Asking[None]:
+        """Add to `found` the origins of these permissions of one role."""
         roles = yield from self._roles(commit, path)
-        role = max(roles, key=lambda role: sum(bool(spelling(role, held)) for held in permissions), default=frozenset())
-        pending = [held for held in permissions if spelling(role, held)]
+        role = max(roles, key=lambda role: len(_spelt_in(role, permissions)), default=frozenset())
+        pending = _spelt_in(role, permissions)
         while pending:
             log: list[Origin] = (yield from self._ask(Log(commit, path)))[::-1]
             if not log:
                 return
-            first = yield from self._version(log[0].commit, path, role)
+            oldest = yield from self._version(log[0].commit, path, role)
             for held in pending:
-                if not spelling(first, held):
+                if not spelling(oldest, held):
                     self.found[held] = yield from self._bisect(log, path, role, held)
-            pending = [held for held in pending if spelling(first, held)]
+            pending = _spelt_in(oldest, pending)
             if not pending:
                 return
-            commit, path, role = yield from self._predecessor(log[0].commit, path, first)
+            commit, path, role = yield from self._predecessor(log[0].commit, path, oldest)
             self.found.update((held, log[0]) for held in pending if not spelling(role, held))
-            pending = [held for held in pending if spelling(role, held)]
+            pending = _spelt_in(role, pending)
 
     def _bisect(self, log: list[Origin], path: str, role: _Role, held: Permission) -> Asking[Origin]:
-        """The oldest version lacks the permission and the newest has it. Every search reads the same midpoints."""
+        """Return the commit that added the permission. The oldest version lacks it, and the newest has it.
+
+        Every search reads the same midpoints, so a role's permissions share most answers.
+        """
         lacks, has = 0, len(log) - 1
         while has - lacks > 1:
             middle = (lacks + has) // 2
             version = yield from self._version(log[middle].commit, path, role)
-            lacks, has = (lacks, middle) if spelling(version, held) else (middle, has)
+            if spelling(version, held):
+                has = middle
+            else:
+                lacks = middle
         return log[has]
 
     def _predecessor(self, commit: str, path: str, role: _Role) -> Asking[tuple[str, str, _Role]]:
-        """Where the role stood before this commit: in a file that the commit changed, and that had most of it."""
+        """Return the commit, path and content of the role before this commit. The role is empty if it was new."""
         parent, paths = yield from self._ask(Touched(commit))
         manifests = [other for other in paths if other.endswith((".yaml", ".yml", ".tpl", ".j2"))]
         for other in sorted(manifests, key=lambda other: _distance(path, other))[:_CANDIDATES]:
             text = yield from self._ask(Show(parent, other))
-            for earlier in sorted(written_roles(text) or (), key=lambda earlier: -_likeness(earlier, role))[:1]:
-                if 2 * len(earlier & role) > min(len(earlier), len(role)) and _likeness(earlier, role) > 0.2:
-                    return parent, other, earlier
+            earlier = _most_like(role, written_roles(text) or ())
+            shares_most = 2 * len(earlier & role) > min(len(earlier), len(role))
+            if shares_most and _likeness(earlier, role) > _LEAST_LIKENESS:
+                return parent, other, earlier
         return commit, path, frozenset()
 
     def _version(self, commit: str, path: str, role: _Role) -> Asking[_Role]:
-        """Of the file's roles at that commit, the one most like this one. Names are templates, and tell little."""
+        """Return the file's role at that commit that is most like this one. Names are templates, and tell little."""
         roles = yield from self._roles(commit, path)
-        return max(roles, key=lambda other: _likeness(other, role), default=frozenset())
+        return _most_like(role, roles)
 
     def _roles(self, commit: str, path: str) -> Asking[list[_Role]]:
         question = Show(commit, path)
-        if (list, question) not in self._answers:
-            self._answers[list, question] = written_roles((yield from self._ask(question)))
-        roles: list[_Role] | None = self._answers[list, question]
+        if question not in self._parsed:
+            text = yield from self._ask(question)
+            self._parsed[question] = written_roles(text)
+        roles = self._parsed[question]
         if roles is None:
             raise _Unanswered
         return roles
 
     def _ask(self, question: Question) -> Asking[Any]:
         key = (type(question), question)
-        if key not in self._answers and self._left:
-            self._left -= 1
+        if key not in self._answers and self._questions_left:
+            self._questions_left -= 1
             self._answers[key] = yield question
         if self._answers.get(key) is None:
             raise _Unanswered
         return self._answers[key]
 
 
+def _spelt_in(role: _Role, permissions: Iterable[Permission]) -> list[Permission]:
+    return [held for held in permissions if spelling(role, held)]
+
+
+def _most_like(role: _Role, candidates: Iterable[_Role]) -> _Role:
+    return max(candidates, key=lambda other: _likeness(other, role), default=frozenset())
+
+
 def _likeness(one: _Role, other: _Role) -> float:
+    """Return the Jaccard index: the share of all their grants that both have."""
     return len(one & other) / (len(one | other) or 1)
 
 
 def _distance(path: str, other: str) -> tuple[bool, bool, bool, str]:
-    """Sorts the same file first, then files named like roles, then neighbours."""
+    """Return a key that sorts the same file first, then files named like roles, then neighbours."""
     folder, _, name = other.rpartition("/")
     named_like_roles = "role" in name.lower() or "rbac" in other.lower()
     return other != path, not named_like_roles, folder != path.rpartition("/")[0], other

@@ -1,6 +1,6 @@
 """The JSON report. Keys may be added; none changes its meaning."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from bot.base.conditions import describe
@@ -14,35 +14,41 @@ Json = dict[str, Any]
 
 
 def report(review: Review, wanted: Callable[[Permission], bool] = lambda _: True) -> Json:
-    groups = ((None, review.installs), ("copy", review.copies), ("fixture", review.fixtures))
-    installs = [(skipped, comparison) for skipped, comparisons in groups for comparison in comparisons]
-    changes = [
-        _change(review, comparison, change) | {"skipped": skipped}
-        for skipped, comparison in installs
-        for change in comparison.changes
-        if wanted(change.permission)
-    ]
+    """Return the whole report, with only the `wanted` permissions."""
+    changes, bindings = [], []
+    for comparison, skipped in _installs(review):
+        for change in comparison.changes:
+            if wanted(change.permission):
+                changes.append(_change(review, comparison, change) | {"skipped": skipped})
+        for binding_change in comparison.bindings:
+            if binding_change.kind != "condition":
+                bindings.append(_binding(comparison, binding_change) | {"skipped": skipped})
     return {
         "version": 1,
         "permissions": changes if review.auditing else [],
         "changes": [] if review.auditing else changes,
-        "bindings": [
-            _binding(comparison, change) | {"skipped": skipped}
-            for skipped, comparison in installs
-            for change in comparison.bindings
-            if change.kind != "condition"
-        ],
-        "hooks": [
-            {"role": role.ref._asdict(), "chart": _chart(comparison), "value": hook.value, **hook.place._asdict()}
-            for comparison in review.installs
-            for role in comparison.head.roles
-            for hook in role.hooks
-        ],
+        "bindings": bindings,
+        "hooks": list(_hooks(review)),
         "findings": list(map(_finding, review.findings)),
         "accepted": [_finding(finding) | {"reason": finding.accepted} for finding in review.accepted],
         "unread": [{**entry.place._asdict(), "reason": entry.reason} for entry in review.unread],
         "notices": [*review.settings_notices, *review.notices],
     }
+
+
+def _installs(review: Review) -> Iterator[tuple[Comparison, str | None]]:
+    """Yield each install with the reason why its checks were skipped, if they were."""
+    for skipped, comparisons in ((None, review.installs), ("copy", review.copies), ("fixture", review.fixtures)):
+        for comparison in comparisons:
+            yield comparison, skipped
+
+
+def _hooks(review: Review) -> Iterator[Json]:
+    for comparison in review.installs:
+        chart = _chart(comparison)
+        for role in comparison.head.roles:
+            for hook in role.hooks:
+                yield {"role": role.ref._asdict(), "chart": chart, "value": hook.value, **hook.place._asdict()}
 
 
 def _chart(comparison: Comparison, removed: bool = False) -> str | None:
@@ -71,9 +77,11 @@ def _change(review: Review, comparison: Comparison, change: Change) -> Json:
     }
     if review.auditing:
         return permission | {"history": origin._asdict() if origin else None}
-    telling = verdict.usage == ("unused" if change.kind == "removed" else "used")
-    before = change.before and {"condition": describe(change.before.condition), "active": change.before.active}
-    reason = change.reason or (verdict.reason if telling else None)
+    evidence_supports_it = verdict.usage == ("unused" if change.kind == "removed" else "used")
+    reason = change.reason or (verdict.reason if evidence_supports_it else None)
+    before = None
+    if change.before:
+        before = {"condition": describe(change.before.condition), "active": change.before.active}
     return permission | {"change": change.kind, "reason": reason, "before": before}
 
 
@@ -92,18 +100,20 @@ def _binding(comparison: Comparison, change: BindingChange) -> Json:
 
 
 def _grant(grant: Grant) -> Json:
-    return {"group": grant.group, "resource": grant.resource, "verb": grant.verb} | (
-        {"url": grant.url} if grant.url else {}
-    )
+    fields = {"group": grant.group, "resource": grant.resource, "verb": grant.verb}
+    if grant.url:
+        fields["url"] = grant.url
+    return fields
 
 
 def _finding(finding: Finding) -> Json:
+    nameless = dict.fromkeys(grant._replace(name=None) for grant in finding.grants)
     return {
         "check": finding.check,
         "severity": finding.severity,
         **finding.place._asdict(),
         "message": finding.message,
         "role": finding.role._asdict() if finding.role else None,
-        "permissions": [_grant(grant) for grant in dict.fromkeys(g._replace(name=None) for g in finding.grants)],
+        "permissions": list(map(_grant, nameless)),
         "evidence": list(map(Site._asdict, finding.sites)),
     }

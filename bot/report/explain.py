@@ -1,15 +1,16 @@
 """Answers to `explain`: who is granted what, where, when and why."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
+from typing import NamedTuple
 
 from bot.base.grouping import grouped
 from bot.base.prose import code, count, quoted
 from bot.model.comparison import Comparison
 from bot.model.coverage import access, covers
 from bot.model.kinds import builtin_kinds
-from bot.model.rbac import Binding, Grant, Permission, Place, Role
+from bot.model.rbac import Binding, Grant, Install, Permission, Place, Ref, Role
 from bot.model.result import Review
 from bot.model.wording import grants_of, named, summary
 from bot.report import markdown
@@ -19,7 +20,16 @@ from bot.risks.plain import allows
 
 _PICTURE_ARROWS = 12
 _ABILITIES = 8
+_BINDINGS = 8
+_HEADINGS = {"added": "Added to ", "condition": "Switched in ", "removed": "Removed from "}
 _SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z])")
+
+
+class _Named(NamedTuple):
+    """What the name of a role or an account picks out."""
+
+    roles: list[Role]  # those that have the name, or are bound to it
+    bindings: list[Binding]
 
 
 def explain(audit: Review, words: Sequence[str], links: markdown.Links) -> str:
@@ -31,29 +41,40 @@ def explain_changes(review: Review, links: markdown.Links) -> str:
 
 
 def explain_rule(audit: Review, place: Place, links: markdown.Links) -> str:
-    def here(comparison: Comparison) -> Iterator[Permission]:
-        for rule in comparison.head.rules:
-            inside = rule.place.path == place.path and rule.place.line <= place.line <= rule.last_line
-            if inside or any(place in (item.place for item in held.items) for held in rule.permissions):
-                yield from rule.permissions
-            else:
-                yield from (held for held in rule.permissions if held.marker == place)
-
+    """Return the Markdown that explains the rule, marker or binding on one line."""
     installs = (*audit.installs, *audit.fixtures)
-    blocks = [block for comparison in installs for block in _rules(audit, comparison, here(comparison))]
-    bindings = [b for i in installs for b in i.head.bindings if place in (b.place, b.role_place)]
-    if not blocks and bindings:
-        return explain(audit, [bindings[0].role.name], links)
+    blocks: list[Block] = []
+    for comparison in installs:
+        comments = {held: held.comment for held in _permissions_at(comparison.head, place)}
+        blocks += _roles(audit, comparison, comments)
+    if blocks:
+        return markdown.render(blocks, links)
+    for comparison in installs:
+        for binding in comparison.head.bindings:
+            if place in (binding.place, binding.role_place):
+                return explain(audit, [binding.role.name], links)
     nothing = at("No rule is written at ", place, ". Name a resource, as in `/rbac explain secrets`.")
-    return markdown.render(blocks or [nothing], links)
+    return markdown.render([nothing], links)
+
+
+def _permissions_at(install: Install, place: Place) -> Iterator[Permission]:
+    for rule in install.rules:
+        inside = rule.place.path == place.path and rule.place.line <= place.line <= rule.last_line
+        if inside or any(place in (item.place for item in held.items) for held in rule.permissions):
+            yield from rule.permissions
+        else:
+            yield from (held for held in rule.permissions if held.marker == place)
 
 
 def matcher(audit: Review, words: Sequence[str]) -> Callable[[Permission], bool]:
-    """`words` are nothing, a role or an account, or a resource or URL with perhaps a verb."""
+    """Return a test for the permissions asked about.
+
+    `words` are nothing, a role or an account, or a resource or URL with perhaps a verb.
+    """
     if not words:
         return lambda held: True
     verb = words[1].lower() if len(words) > 1 else None
-    roles = {role.ref for comparison in audit.installs for role in _named(comparison, words[0])[0]}
+    roles = {role.ref for role in _named(audit, words[0]).roles}
     wanted = _targets(audit, words[0])
 
     def matches(held: Permission) -> bool:
@@ -65,60 +86,94 @@ def matcher(audit: Review, words: Sequence[str]) -> Callable[[Permission], bool]
 
 
 def _targets(audit: Review, word: str) -> list[Grant]:
-    """People write `deployments`, `Deployment`, `apps/deployments` or `deployments.apps`."""
+    """Return the resources or the URL that a word can mean, as grants with no verb.
+
+    People write `deployments`, `Deployment`, `apps/deployments` or `deployments.apps`.
+    """
     if word.startswith("/"):
         return [Grant(None, None, "", None, word)]
-    known = {(kind.group, kind.resource): kind.kind for i in audit.installs for kind in (*builtin_kinds(), *i.kinds)}
-    written = {(p.group or "", p.resource): "" for i in audit.installs for p in i.head.permissions if p.resource}
+    word = word.lower()
+    known = _known_kinds(audit)
     kinds = {resource: kind for (_, resource), kind in known.items()}
+    granted = [(held.group or "", held.resource) for held in _all_permissions(audit) if held.resource]
     found = []
-    for group, resource in written | known:
-        names = (resource, resource.removesuffix("s"), kinds.get(resource, "").lower())
-        forms = (*names, f"{group or 'core'}/{resource}", f"{group}:{resource}", f"{resource}.{group}")
-        if word.lower() in forms:
+    for group, resource in dict.fromkeys([*granted, *known]):
+        bare = (resource, resource.removesuffix("s"), kinds.get(resource, "").lower())
+        qualified = (f"{group or 'core'}/{resource}", f"{group}:{resource}", f"{resource}.{group}")
+        if word in bare or word in qualified:
             found.append(Grant(group, resource, ""))
-    parent, _, below = word.lower().partition("/")
-    return found or [Grant(group, word.lower(), "") for group, resource in known if below and resource == parent]
+    parent, _, subresource = word.partition("/")
+    if subresource and not found:
+        return [Grant(group, word, "") for group, resource in known if resource == parent]
+    return found
 
 
-def _named(comparison: Comparison, word: str) -> tuple[list[Role], list[Binding]]:
-    """The roles that have this name or are bound to it, and the bindings that tie them."""
-    names, head = (word, f"release-{word}"), comparison.head
-    bindings = [binding for binding in head.bindings if binding.subject.name in names or binding.role.name in names]
-    bound = (member.role for binding in bindings for member in access(head).members(binding.role))
-    return list(dict.fromkeys([*(role for role in head.roles if role.ref.name in names), *bound])), bindings
+def _known_kinds(audit: Review) -> dict[tuple[str, str], str]:
+    """Return the kind of each group and resource that Kubernetes or the repository defines."""
+    known = {}
+    for comparison in audit.installs:
+        for kind in (*builtin_kinds(), *comparison.kinds):
+            known[kind.group, kind.resource] = kind.kind
+    return known
+
+
+def _all_permissions(audit: Review) -> Iterator[Permission]:
+    for comparison in audit.installs:
+        yield from comparison.head.permissions
+
+
+def _named(audit: Review, word: str) -> _Named:
+    names = (word, f"release-{word}")
+    found = _Named([], [])
+    for comparison in audit.installs:
+        install = comparison.head
+        found.roles.extend(role for role in install.roles if role.ref.name in names)
+        for binding in install.bindings:
+            if binding.subject.name in names or binding.role.name in names:
+                found.bindings.append(binding)
+                found.roles.extend(member.role for member in access(install).members(binding.role))
+    return found
 
 
 def answer(audit: Review, words: Sequence[str]) -> Iterator[Block]:
+    """Yield an opening line, each role with the rules that match `words`, and what may be missing."""
     matches = matcher(audit, words)
-    found = {i: [change.permission for change in i.changes if matches(change.permission)] for i in audit.installs}
-    roles = {(comparison, held.role) for comparison, permissions in found.items() for held in permissions}
-    bindings = [binding for comparison in audit.installs if words for binding in _named(comparison, words[0])[1]]
+    found: dict[Comparison, dict[Permission, str | None]] = {}
+    granting_roles = 0
+    for comparison in audit.installs:
+        permissions = [change.permission for change in comparison.changes if matches(change.permission)]
+        found[comparison] = {held: held.comment for held in permissions}
+        granting_roles += len({held.role for held in permissions})
+    roles, bindings = _named(audit, words[0]) if words else _Named([], [])
     asked = " on ".join(map(code, reversed(words[:2])))
     if bindings:
         chains = [(str(binding.subject), str(binding.ref), str(binding.role)) for binding in bindings]
         yield Prose(f"{code(words[0])} is in {count(len({binding.ref for binding in bindings}), 'binding')}.")
         yield Picture(list(dict.fromkeys(chains))[:_PICTURE_ARROWS])
-    elif not roles:
-        yield Prose(_nothing(audit, words, asked))
-    elif words and not any(_named(comparison, words[0])[0] for comparison in audit.installs):
-        yield Prose(f"{count(len(roles), 'role grants', 'roles grant')} {asked}.")
-    for comparison, permissions in found.items():
-        yield from _rules(audit, comparison, permissions)
+    elif not granting_roles:
+        yield Prose(_no_match(audit, words, asked))
+    elif words and not roles:
+        yield Prose(f"{count(granting_roles, 'role grants', 'roles grant')} {asked}.")
+    for comparison, comments in found.items():
+        yield from _roles(audit, comparison, comments)
     yield from _caveats(audit)
 
 
-def _nothing(audit: Review, words: Sequence[str], asked: str) -> str:
-    """A word that names nothing is not told that no role grants it, since it may be short for something."""
-    held = [permission for comparison in audit.installs for permission in comparison.head.permissions]
-    if words and not _targets(audit, words[0]) and not any(_named(i, words[0])[0] for i in audit.installs):
-        known = {name for permission in held for name in (permission.resource or "", permission.role.name)}
-        hint = "".join(f" Did you mean {code(near)}?" for near in get_close_matches(words[0], sorted(known), 1))
+def _no_match(audit: Review, words: Sequence[str], asked: str) -> str:
+    """Return why nothing is listed. A word that names nothing may be short for something that a role does grant."""
+    permissions = list(_all_permissions(audit))
+    if words and not _targets(audit, words[0]) and not _named(audit, words[0]).roles:
+        names = {held.resource or "" for held in permissions} | {held.role.name for held in permissions}
+        hint = _suggestion(words[0], names, cutoff=0.6)
         return f"{code(words[0])} is not the full name of a resource, a role or an account here.{hint}"
-    verbs = sorted({permission.verb for permission in held})
-    typed = [verb for verb in words[1:2] if verb not in verbs]
-    hint = "".join(f" Did you mean {code(near)}?" for verb in typed for near in get_close_matches(verb, verbs, 1, 0.8))
+    verbs = {held.verb for held in permissions}
+    hint = _suggestion(words[1], verbs, cutoff=0.8) if len(words) > 1 and words[1] not in verbs else ""
     return f"No role grants {asked or 'anything'}.{hint}"
+
+
+def _suggestion(typed: str, known: set[str], cutoff: float) -> str:
+    near = get_close_matches(typed, sorted(known), 1, cutoff)
+    return f" Did you mean {code(near[0])}?" if near else ""
 
 
 def _caveats(review: Review) -> Iterator[Block]:
@@ -133,10 +188,9 @@ def _changes(review: Review) -> Iterator[Block]:
             "This pull request changes no permission or binding. Name a resource, as in `/rbac explain secrets`."
         )
     for comparison in review.installs:
-        for kind, label in (("added", "Added to "), ("condition", "Switched in "), ("removed", "Removed from ")):
-            changes = [change for change in comparison.changes if change.kind == kind]
-            reasons = {change.permission: change.reason for change in changes}
-            yield from _rules(review, comparison, reasons, label, reasons.get)
+        for kind, heading in _HEADINGS.items():
+            reasons = {change.permission: change.reason for change in comparison.changes if change.kind == kind}
+            yield from _roles(review, comparison, reasons, heading, removed=kind == "removed")
         for change in comparison.bindings:
             binding = change.binding
             state = "is no longer bound to" if change.kind == "removed" else "is now bound to"
@@ -145,47 +199,64 @@ def _changes(review: Review) -> Iterator[Block]:
     yield from _caveats(review)
 
 
-def _rules(
+def _roles(
     review: Review,
     comparison: Comparison,
-    permissions: Iterable[Permission],
-    label: str = "",
-    reason: Callable[[Permission], str | None] = lambda held: held.comment,
+    reasons: Mapping[Permission, str | None],
+    heading: str = "",
+    removed: bool = False,
 ) -> Iterator[Block]:
-    removed = label.startswith("Removed")
+    """Yield a section for each role. `reasons` holds the permissions to explain, each with its author's reason."""
     install = comparison.base if removed else comparison.head
-    for its in grouped(permissions, lambda held: held.role).values():
-        ref = its[0].role
-        reach = [binding for role in access(install).roles(ref) for binding in access(install).reach(role)]
-        yield Heading(Prose(f"{label}{named(ref)}"))
-        holders = "; ".join(dict.fromkeys(subject(binding) for binding in reach[:8]))
-        if holders:
-            yield Prose(f"Bound to {holders}{'; and more' if len(reach) > 8 else ''}.")
-        elif ref in comparison.usage.workload_roles:
-            yield Prose("The operator binds it to the workloads that it runs.")
-        else:
-            yield Prose(f"Nothing in {code(install.root or '.')} binds it.")
-        for same in grouped(its, lambda held: (held.rule, held.condition, reason(held))).values():
-            first, stated = same[0], reason(same[0])
-            where = f"{summary(grants_of(same))}{when(first.condition, first.active)}, in "
-            yield Prose(f"{where}{code(f'{first.rule.path}:{first.rule.line}')}:", [site_of(first.rule)], removed)
-            said = (part for grant in grants_of(same)[:200] for part in _SENTENCE_END.split(allows(grant)))
-            abilities = list(dict.fromkeys(said))
-            more = " And more." if len(abilities) > _ABILITIES else ""
-            if removed:
-                why = [Prose(f"Was: {quoted(first.comment, 600)}")] if first.comment else []
-            else:
-                why = [Prose(f"Stated reason: {quoted(stated, 600)}" if stated else f"{NO_REASON}.")]
-            evidence = _evidence(review, comparison, same)
-            yield Bullets([Prose(f"Allows: {' '.join(abilities[:_ABILITIES])}{more}"), *why, *evidence])
+    for ref, permissions in grouped(reasons, lambda held: held.role).items():
+        yield Heading(Prose(f"{heading}{named(ref)}"))
+        yield Prose(_who_holds(ref, install, comparison))
+        for alike in grouped(permissions, lambda held: (held.rule, held.condition, reasons[held])).values():
+            first = alike[0]
+            granted = summary(grants_of(alike)) + when(first.condition, first.active)
+            where = code(f"{first.rule.path}:{first.rule.line}")
+            yield Prose(f"{granted}, in {where}:", [site_of(first.rule)], old=removed)
+            bullets = [Prose(_abilities(alike))]
+            if not removed:
+                stated = reasons[first]
+                bullets.append(Prose(f"Stated reason: {quoted(stated, 600)}" if stated else f"{NO_REASON}."))
+            elif first.comment:
+                bullets.append(Prose(f"Was: {quoted(first.comment, 600)}"))
+            yield Bullets([*bullets, *_evidence(review, comparison, alike)])
+
+
+def _who_holds(ref: Ref, install: Install, comparison: Comparison) -> str:
+    bindings: list[Binding] = []
+    for role in access(install).roles(ref):
+        bindings += access(install).reach(role)
+    if bindings:
+        subjects = "; ".join(dict.fromkeys(map(subject, bindings[:_BINDINGS])))
+        return f"Bound to {subjects}{'; and more' if len(bindings) > _BINDINGS else ''}."
+    if ref in comparison.usage.workload_roles:
+        return "The operator binds it to the workloads that it runs."
+    return f"Nothing in {code(install.root or '.')} binds it."
+
+
+def _abilities(permissions: Sequence[Permission]) -> str:
+    """Return what the permissions allow in plain words, with no sentence twice."""
+    sentences: list[str] = []
+    for grant in grants_of(permissions)[:200]:
+        sentences += _SENTENCE_END.split(allows(grant))
+    unique = list(dict.fromkeys(sentences))
+    more = " And more." if len(unique) > _ABILITIES else ""
+    return f"Allows: {' '.join(unique[:_ABILITIES])}{more}"
 
 
 def _evidence(review: Review, comparison: Comparison, permissions: Sequence[Permission]) -> Iterator[Prose]:
+    """Yield what the source says of the permissions. Those of which it says the same share a line."""
+
     def key(held: Permission) -> object:
         return comparison.usage.of(held).reason, review.history.get(held)
 
-    for same in grouped((held for held in permissions if comparison.usage.of(held).reason), key).values():
-        verdict, origin = comparison.usage.of(same[0]), review.history.get(same[0])
-        which = f" ({summary(grants_of(same))})" if len(same) < len(permissions) else ""
+    judged = [held for held in permissions if comparison.usage.of(held).reason]
+    for alike in grouped(judged, key).values():
+        verdict = comparison.usage.of(alike[0])
+        origin = review.history.get(alike[0])
+        which = f" ({summary(grants_of(alike))})" if len(alike) < len(permissions) else ""
         history = f" {origin.sentence}" if origin else ""
         yield Prose(f"{verdict.usage.capitalize()}{which}: {verdict.reason}{history}", verdict.sites)

@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 from bot.base.prose import code, count, printable
 from bot.model.findings import Finding
+from bot.model.needs import Site
 from bot.model.result import Review
 from bot.report import summary as summaries
 from bot.report.page import (
@@ -16,13 +17,13 @@ from bot.report.page import (
     Aside,
     Block,
     Bullets,
+    Conclusion,
     Findings,
     Grid,
     Heading,
     Picture,
     Prose,
     Table,
-    Verdict,
     at,
 )
 
@@ -50,22 +51,25 @@ NO_LINKS = Links()
 
 
 def text(words: str) -> str:
-    """A message or a person's words, inert: only its code spans keep a meaning."""
+    """Return a message or a person's words, inert: only its code spans keep a meaning."""
     return _prose(Prose(words), NO_LINKS)
 
 
 def _prose(prose: Prose, links: Links, in_table: bool = False) -> str:
+    """Return the text escaped, with its sites linked, and with what GitHub would act on put into code spans."""
     prefix = links.base if prose.old else links.head
-    sites = {name: site for site in reversed(prose.sites) for name in (site.short, f"{site.path}:{site.line}")}
+    sites: dict[str, Site] = {}
+    for site in prose.sites:
+        sites.setdefault(site.short, site)
+        sites.setdefault(f"{site.path}:{site.line}", site)
     pieces: list[str] = []
 
     def span(content: str) -> None:
         inert = content.replace("<!", f"<{_ZERO_WIDTH}!").replace("\\|", f"\\{_ZERO_WIDTH}|")
         written = "`" + (inert.replace("|", "\\|") if in_table else inert) + "`"
         if prefix and (site := sites.get(content)):
-            path, packed, _ = site.path.partition(".tgz/")
-            address = quote(path + packed[:-1], errors="surrogateescape") + ("" if packed else f"#L{site.line}")
-            written = f"[{written}]({prefix.rstrip('/')}/{address})"
+            written = f"[{written}]({prefix.rstrip('/')}/{_address(site)})"
+        # Next to another span it would merge, and after `!` a link would be an image.
         pieces.append(_ZERO_WIDTH + written if pieces and pieces[-1].endswith(("`", "!")) else written)
 
     def plain(content: str) -> None:
@@ -85,18 +89,26 @@ def _prose(prose: Prose, links: Links, in_table: bool = False) -> str:
     return "".join(pieces)
 
 
+def _address(site: Site) -> str:
+    """Return the path and line as part of a URL. A file inside a packed chart has only the archive's address."""
+    archive, packed, _ = site.path.partition(".tgz/")
+    if packed:
+        return quote(f"{archive}.tgz", errors="surrogateescape")
+    return f"{quote(site.path, errors='surrogateescape')}#L{site.line}"
+
+
 def fenced(language: str, content: str) -> str:
-    """A code block that its content, which is whole lines, cannot close."""
+    """Return a code block that its content, which is whole lines, cannot close."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", content))])
     return f"{fence}{language}\n{content}{fence}"
 
 
 def verdict(review: Review) -> str:
-    return summaries.verdict(review).text
+    return summaries.conclusion(review).text
 
 
 def comment(findings: Sequence[Finding], links: Links = NO_LINKS) -> str:
-    """One inline comment."""
+    """Return the body of one inline comment."""
     return "\n\n".join(f"{_headline(f)}\n\n{_prose(Prose(f.detail, f.sites), links)}" for f in findings)
 
 
@@ -109,7 +121,7 @@ def summary(
 
 def render(blocks: Iterable[Block], links: Links, inline: Collection[Finding] = (), budget: int | None = 60_000) -> str:
     """Past `budget` bytes, whole rows are left out of the longest lists, and then whole blocks."""
-    laid_out = [_Laid(*_block(block, links, set(inline))) for block in blocks]
+    laid_out = [_block(block, links, set(inline)) for block in blocks]
     most = max((len(block.rows) for block in laid_out), default=0)
     while True:
         parts = [block.text(most) for block in laid_out]
@@ -121,16 +133,20 @@ def render(blocks: Iterable[Block], links: Links, inline: Collection[Finding] = 
     kept, room = [], budget - 200
     for part in parts:
         room -= len(part.encode()) + 2
-        kept += [part] if room >= 0 else []
+        if room >= 0:
+            kept.append(part)
     return "\n\n".join([*kept, "The rest does not fit here. The `rbac-bot` command prints all of it."]) + "\n"
 
 
-class _Laid(NamedTuple):
-    top: str
+class _LaidOut(NamedTuple):
+    """A block as Markdown, with its rows apart so that some can be left out."""
+
+    top: str  # a table's header, or all of a block without rows
     rows: Sequence[str] = ()
     folds: bool = False
 
     def text(self, most: int) -> str:
+        """Return the block with at most this many rows."""
         rows = self.rows[:most]
         open_rows = _OPEN_ROWS if self.folds and len(rows) > _FOLD_ROWS else len(rows)
         parts = ["\n".join(filter(None, [self.top, *rows[:open_rows]]))]
@@ -142,29 +158,45 @@ class _Laid(NamedTuple):
         return "\n\n".join(parts)
 
 
-def _block(block: Block, links: Links, inline: set[Finding]) -> tuple[str] | tuple[str, list[str], bool]:
+def _block(block: Block, links: Links, inline: set[Finding]) -> _LaidOut:
     match block:
-        case Verdict(words, worst):
-            first, _, rest = words.partition(". ")
-            return (f"{ICONS[worst]} **{first.removesuffix('.')}.** {rest}".rstrip(),)
+        case Conclusion(headline, detail, worst):
+            return _LaidOut(f"{ICONS[worst]} **{headline}.** {detail}".rstrip())
         case Heading(words):
-            return (f"#### {_prose(words, links)}",)
+            return _LaidOut(f"#### {_prose(words, links)}")
         case Aside(words):
-            return (f"<sub>{text(words)}</sub>",)
+            return _LaidOut(f"<sub>{text(words)}</sub>")
         case Bullets(items):
-            return "", [f"- {_prose(item, links)}" for item in items], False
+            return _LaidOut("", [f"- {_prose(item, links)}" for item in items])
         case Findings(findings):
-            return "", [_finding(finding, links, finding in inline) for finding in findings], True
-        case Table(header, rows):
-            return _head(header, "---"), [_row(_prose(cell, links, True) for cell in row) for row in rows], True
-        case Grid(verbs, rows):
-            top = _head([LEGEND, *(_prose(Prose(code(verb)), links, True) for verb in verbs)], ":-:")
-            cells = ([_prose(Prose(code(target)), links, True), *map(MARKS.__getitem__, row)] for target, row in rows)
-            return top.replace(":-:", "---", 1), list(map(_row, cells)), True
+            return _LaidOut("", [_finding(finding, links, finding in inline) for finding in findings], folds=True)
+        case Table():
+            return _table(block, links)
+        case Grid():
+            return _grid(block, links)
         case Picture(chains):
-            return ("\n".join(["```mermaid", "flowchart LR", *_arrows(chains), "```"]),)
+            return _LaidOut("\n".join(["```mermaid", "flowchart LR", *_arrows(chains), "```"]))
         case _:
-            return (_prose(block, links),)
+            return _LaidOut(_prose(block, links))
+
+
+def _table(table: Table, links: Links) -> _LaidOut:
+    rows = []
+    for row in table.rows:
+        cells = (Prose(row.rule), Prose(row.status.text), row.reason)
+        rows.append(_row(_prose(cell, links, in_table=True) for cell in cells))
+    return _LaidOut(_header(table.header, ["---"] * len(table.header)), rows, folds=True)
+
+
+def _grid(grid: Grid, links: Links) -> _LaidOut:
+    def name(word: str) -> str:
+        return _prose(Prose(code(word)), links, in_table=True)
+
+    header = _header([LEGEND, *map(name, grid.verbs)], ["---"] + [":-:"] * len(grid.verbs))
+    rows = []
+    for target, usages in grid.rows:
+        rows.append(_row([name(target), *(MARKS[usage] for usage in usages)]))
+    return _LaidOut(header, rows, folds=True)
 
 
 def _finding(finding: Finding, links: Links, commented: bool) -> str:
@@ -180,13 +212,20 @@ def _row(cells: Iterable[str]) -> str:
     return f"| {' | '.join(cells)} |"
 
 
-def _head(header: Sequence[str], rule: str) -> str:
-    return f"{_row(header)}\n{_row([rule] * len(header))}"
+def _header(titles: Sequence[str], alignments: Sequence[str]) -> str:
+    return f"{_row(titles)}\n{_row(alignments)}"
 
 
 def _arrows(chains: Sequence[Sequence[str]]) -> Iterator[str]:
-    names = {label: f"n{number}" for number, label in enumerate(dict.fromkeys(x for chain in chains for x in chain))}
-    for label, name in names.items():
+    """Yield Mermaid's line for each node, and then for each edge."""
+    nodes: dict[str, str] = {}
+    edges: list[tuple[str, str]] = []
+    for chain in chains:
+        for label in chain:
+            nodes.setdefault(label, f"n{len(nodes)}")
+        edges += pairwise(chain)
+    for label, node in nodes.items():
         inert = re.sub(r"[^A-Za-z0-9 ./:-]", lambda found: f"#{ord(found[0])};", label[:120])
-        yield f'  {name}["{inert}"]'
-    yield from dict.fromkeys(f"  {names[a]} --> {names[b]}" for c in chains for a, b in pairwise(c))
+        yield f'  {node}["{inert}"]'
+    for start, end in dict.fromkeys(edges):
+        yield f"  {nodes[start]} --> {nodes[end]}"

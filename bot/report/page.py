@@ -1,10 +1,11 @@
 """What a report says, before it is laid out as Markdown or for a terminal."""
 
 from collections.abc import Sequence
+from enum import Enum
 from typing import NamedTuple, TypeAlias
 
 from bot.base.prose import code
-from bot.model.findings import Finding
+from bot.model.findings import Finding, Severity
 from bot.model.needs import Site
 from bot.model.rbac import Place
 
@@ -17,9 +18,16 @@ class Prose(NamedTuple):
     old: bool = False  # the sites are in the base revision
 
 
-class Verdict(NamedTuple):
-    text: str
-    worst: str | None  # a severity
+class Conclusion(NamedTuple):
+    """The line that opens a report."""
+
+    headline: str  # with no full stop
+    detail: str  # whole sentences, or empty
+    worst: Severity | None
+
+    @property
+    def text(self) -> str:
+        return f"{self.headline}. {self.detail}".rstrip()
 
 
 class Heading(NamedTuple):
@@ -30,9 +38,49 @@ class Bullets(NamedTuple):
     items: Sequence[Prose]
 
 
+class RowKind(Enum):
+    """What a row of a role's table reports. Rows of equal risk are listed in this order."""
+
+    # In a review
+    RENAME = "Rename"
+    ADD = "Add"
+    BIND = "Bind"
+    ON = "On"
+    CONDITION = "Condition"
+    OFF = "Off"
+    REMOVE = "Remove"
+    UNBIND = "Unbind"
+    DOCUMENT = "Document"
+    # In an audit
+    BOUND = "Bound"
+    UNUSED = "Unused"
+    UNKNOWN = "Unknown"
+    USED = "Used"
+
+
+class RowStatus(NamedTuple):
+    """The middle cell of a row: the word for its kind, then any conditions and findings."""
+
+    kind: RowKind
+    suffix: str = ""  # with the space or punctuation that joins it to the word
+
+    @property
+    def text(self) -> str:
+        return self.kind.value + self.suffix
+
+    def followed_by(self, words: str) -> "RowStatus":
+        return RowStatus(self.kind, self.suffix + words)
+
+
+class TableRow(NamedTuple):
+    rule: str
+    status: RowStatus
+    reason: Prose
+
+
 class Table(NamedTuple):
     header: Sequence[str]
-    rows: Sequence[Sequence[Prose]]
+    rows: Sequence[TableRow]
 
 
 class Grid(NamedTuple):
@@ -56,7 +104,7 @@ class Aside(NamedTuple):
     text: str
 
 
-Block: TypeAlias = Prose | Verdict | Heading | Bullets | Table | Grid | Findings | Picture | Aside
+Block: TypeAlias = Prose | Conclusion | Heading | Bullets | Table | Grid | Findings | Picture | Aside
 
 MARKS = {"used": "✓", "unused": "✗", "unknown": "?", "": ""}
 LEGEND = "✓ used, ✗ unused, ? unknown"
@@ -67,5 +115,5 @@ def site_of(place: Place) -> Site:
 
 
 def at(before: str, place: Place, after: str = "") -> Prose:
-    """A sentence around a link to this place."""
+    """Return a sentence around a link to this place."""
     return Prose(f"{before}{code(site_of(place).short)}{after}", [site_of(place)])

@@ -10,6 +10,7 @@ from bot.model.result import Review
 
 
 def report(review: Review) -> dict[str, Any]:
+    """Return a log of one run. An accepted finding is a suppressed result, and an unread file is an error."""
     results = [_finding(finding) for finding in (*review.findings, *review.accepted)]
     results += [_result("unread", "error", f"Not read: {entry.reason}.", entry.place) for entry in review.unread]
     rules = [{"id": rule, "name": rule} for rule in sorted({result["ruleId"] for result in results})]
@@ -21,9 +22,9 @@ def report(review: Review) -> dict[str, Any]:
 
 
 def _finding(finding: Finding) -> dict[str, Any]:
-    what = repr((finding.check, finding.install, finding.role, sorted(map(repr, finding.grants)), finding.subject))
+    identity = repr((finding.check, finding.install, finding.role, sorted(map(repr, finding.grants)), finding.subject))
     result = _result(finding.check, finding.severity, finding.message, finding.place)
-    result["partialFingerprints"] = {"rbacBot/v1": hashlib.sha256(what.encode()).hexdigest()[:32]}
+    result["partialFingerprints"] = {"rbacBot/v1": hashlib.sha256(identity.encode()).hexdigest()[:32]}
     if finding.accepted:
         result["suppressions"] = [{"kind": "external", "justification": finding.accepted}]
     return result

@@ -8,95 +8,145 @@ from bot.base.grouping import grouped
 from bot.base.prose import code, count, series
 from bot.model.comparison import Comparison
 from bot.model.findings import SEVERITIES
-from bot.model.rbac import Permission
+from bot.model.rbac import Permission, Unread
 from bot.model.result import Review
 from bot.model.wording import named
-from bot.report.page import Aside, Block, Bullets, Findings, Grid, Heading, Prose, Table, Verdict, at, site_of
+from bot.report.page import Aside, Block, Bullets, Conclusion, Findings, Grid, Heading, Prose, Table, at, site_of
 from bot.report.table import RoleTable, tables, when
 
 _VERBS = ("get", "list", "watch", "create", "update", "patch", "delete", "deletecollection")
 _GRID_COLUMNS = 14
+_USAGE_PRECEDENCE = ("used", "unknown", "unused")  # for permissions that share a cell of the grid
+_DONE = {"added": "added", "removed": "removed", "condition": "switched"}
 
 
-def verdict(review: Review) -> Verdict:
+def conclusion(review: Review) -> Conclusion:
+    """Return the opening line: how many findings there are, and how much was audited or changed."""
     severities = Counter(finding.severity for finding in review.findings)
-    problems = [count(severities[severity], severity) for severity in SEVERITIES if severities[severity]]
+    present = [severity for severity in SEVERITIES if severities[severity]]
+    problems = [count(severities[severity], severity) for severity in present]
+    worst = present[0] if present else None
     if review.unread:
         problems.append(count(len({entry.place.path for entry in review.unread}), "file") + " not fully read")
-    worst = "error" if review.unread else next((severity for severity in SEVERITIES if severities[severity]), None)
-    changes = [change for install in review.installs for change in install.changes]
-    if review.auditing:
-        usages = Counter(i.usage.of(change.permission).usage for i in review.installs for change in i.changes)
-        roles = {(i.head.root, change.permission.role) for i in review.installs for change in i.changes}
-        facts = f"{count(len(changes), 'permission')} in {count(len(roles), 'role')}"
-        if usages.keys() - {"unknown"}:
-            facts += ": " + ", ".join(f"{usages[usage]} {usage}" for usage in ("used", "unused", "unknown"))
-    else:
-        kinds = Counter[str](change.kind for change in changes)
-        bindings = Counter[str](change.kind for install in review.installs for change in install.bindings)
-        done = {"added": "added", "removed": "removed", "condition": "switched"}
-        parts = [f"{count(kinds[kind], 'permission')} {word}" for kind, word in done.items() if kinds[kind]]
-        parts += [f"{count(bindings[kind], 'binding')} {word}" for kind, word in done.items() if bindings[kind]]
-        if labels := sum(len(install.aggregations) for install in review.installs):
-            parts.append(f"{count(labels, 'aggregation label')} added")
-        facts = ", ".join(parts) or ("No change to access" + (" in what was read" if review.unread else ""))
+        worst = "error"
     name = "RBAC audit" if review.auditing else "RBAC review"
-    return Verdict(f"{name}: {series(problems) or 'no findings'}. {facts}.", worst)
+    totals = _audit_totals(review) if review.auditing else _change_totals(review)
+    return Conclusion(f"{name}: {series(problems) or 'no findings'}", f"{totals}.", worst)
+
+
+def _audit_totals(review: Review) -> str:
+    """Return words such as "9 permissions in 2 roles: 6 used, 2 unused, 1 unknown"."""
+    usages = Counter[str]()
+    roles = set()
+    for comparison in review.installs:
+        for change in comparison.changes:
+            usages[comparison.usage.of(change.permission).usage] += 1
+            roles.add((comparison.head.root, change.permission.role))
+    totals = f"{count(usages.total(), 'permission')} in {count(len(roles), 'role')}"
+    if usages["used"] or usages["unused"]:
+        totals += ": " + ", ".join(f"{usages[usage]} {usage}" for usage in ("used", "unused", "unknown"))
+    return totals
+
+
+def _change_totals(review: Review) -> str:
+    """Return words such as "2 permissions added, 1 binding removed"."""
+    permissions, bindings = Counter[str](), Counter[str]()
+    labels = 0
+    for comparison in review.installs:
+        permissions.update(change.kind for change in comparison.changes)
+        bindings.update(change.kind for change in comparison.bindings)
+        labels += len(comparison.aggregations)
+    parts = []
+    for noun, kinds in (("permission", permissions), ("binding", bindings)):
+        parts += [f"{count(kinds[kind], noun)} {done}" for kind, done in _DONE.items() if kinds[kind]]
+    if labels:
+        parts.append(f"{count(labels, 'aggregation label')} added")
+    if parts:
+        return ", ".join(parts)
+    return "No change to access in what was read" if review.unread else "No change to access"
 
 
 def summary(review: Review) -> Iterator[Block]:
-    yield verdict(review)
+    yield conclusion(review)
     yield from map(Prose, review.settings_notices)
-    if review.unread:
-        yield Heading(Prose("Not read"))
-        yield Bullets(
-            [Prose(f"{code(f'{e.place.path}:{e.place.line}')}: {e.reason}.", [site_of(e.place)]) for e in review.unread]
-        )
+    yield from unread_files(review.unread)
     if review.findings:
         yield Findings(review.findings)
     yield from role_tables(review)
     yield from asides(review)
 
 
+def unread_files(unread: Sequence[Unread], linked: bool = True) -> Iterator[Block]:
+    """Yield a heading and a list of what was not read, or nothing if all was."""
+    if not unread:
+        return
+    items = []
+    for entry in unread:
+        where = code(f"{entry.place.path}:{entry.place.line}")
+        items.append(Prose(f"{where}: {entry.reason}.", [site_of(entry.place)] if linked else ()))
+    yield Heading(Prose("Not read"))
+    yield Bullets(items)
+
+
 def role_tables(review: Review) -> Iterator[Block]:
-    found = [(comparison, tables(review, comparison)) for comparison in review.installs]
-    several = sum(bool(its_tables) for _, its_tables in found) > 1
+    """Yield each role's heading and table. In an audit, a grid of its usage stands between them."""
+    by_install = [(comparison, tables(review, comparison)) for comparison in review.installs]
+    several_installs = sum(bool(its_tables) for _, its_tables in by_install) > 1
     header = ("Rule", "Usage" if review.auditing else "Change", "Reason")
-    for comparison, its_tables in found:
-        shown = grouped((change.permission for change in comparison.changes), lambda held: held.role)
+    for comparison, its_tables in by_install:
+        install = f" · {code(comparison.head.root or '.')}" if several_installs else ""
+        permissions = grouped((change.permission for change in comparison.changes), lambda held: held.role)
         for table in its_tables:
-            yield Heading(Prose(_title(table) + (f" · {code(comparison.head.root or '.')}" if several else "")))
-            if review.auditing and table.ref in shown:
-                yield _grid(comparison, shown[table.ref])
-            yield Table(header, [(Prose(row.rule), Prose(row.change), row.reason) for row in table.rows])
-            for hook in (hook for role in table.roles if not table.gone for hook in role.hooks):
-                yield at(f"Users can add rules through {code(hook.value)} (", hook.place, ").")
+            yield Heading(Prose(_title(table) + install))
+            if review.auditing and table.ref in permissions:
+                yield _grid(comparison, permissions[table.ref])
+            yield Table(header, table.rows)
+            yield from _hooks(table)
         if review.auditing:
-            yield from _ruleless(comparison, its_tables)
+            yield from _hooks_of_empty_roles(comparison, its_tables)
 
 
 def _title(table: RoleTable) -> str:
-    ref, role = table.ref, table.roles[0] if len(table.roles) == 1 else None
-    title = named(ref) + (f" in {code(ref.namespace)}" if ref.namespace not in (None, "default") else "")
-    state = " (removed)" if table.gone else " (new)" if table.new else ""
-    return title + state + (f",{when(role.condition, role.active)}" if role and describe(role.condition) else "")
+    title = named(table.ref)
+    if table.ref.namespace not in (None, "default"):
+        title += f" in {code(table.ref.namespace)}"
+    if table.gone:
+        title += " (removed)"
+    elif table.new:
+        title += " (new)"
+    if len(table.roles) == 1 and describe(table.roles[0].condition):
+        title += f",{when(table.roles[0].condition, table.roles[0].active)}"
+    return title
 
 
-def _ruleless(comparison: Comparison, shown: Sequence[RoleTable]) -> Iterator[Block]:
+def _hooks(table: RoleTable) -> Iterator[Block]:
+    """Yield a line for each value through which users can add rules to the role."""
+    if table.gone:
+        return
+    for role in table.roles:
+        for hook in role.hooks:
+            yield at(f"Users can add rules through {code(hook.value)} (", hook.place, ").")
+
+
+def _hooks_of_empty_roles(comparison: Comparison, shown: Sequence[RoleTable]) -> Iterator[Block]:
     listed = {table.ref for table in shown}
     for role in comparison.head.roles:
-        for hook in role.hooks if role.ref not in listed and not role.rules else ():
+        if role.rules or role.ref in listed:
+            continue
+        for hook in role.hooks:
             yield at(f"Users can add rules to {code(role.ref.name)} through {code(hook.value)} (", hook.place, ").")
 
 
 def _grid(comparison: Comparison, permissions: Sequence[Permission]) -> Grid:
     cells: dict[str, dict[str, str]] = {}
     for held in permissions:
-        row, usage = cells.setdefault(held.target, {}), comparison.usage.of(held).usage
-        row[held.verb] = min(usage, row.get(held.verb, usage), key=("used", "unknown", "unused").index)
+        row = cells.setdefault(held.target, {})
+        usage = comparison.usage.of(held).usage
+        row[held.verb] = min(usage, row.get(held.verb, usage), key=_USAGE_PRECEDENCE.index)
     present = dict.fromkeys(held.verb for held in permissions)
-    verbs = [*(verb for verb in _VERBS if verb in present), *(verb for verb in present if verb not in _VERBS)]
-    verbs = verbs[:_GRID_COLUMNS]
+    usual = [verb for verb in _VERBS if verb in present]
+    unusual = [verb for verb in present if verb not in _VERBS]
+    verbs = (usual + unusual)[:_GRID_COLUMNS]
     return Grid(verbs, [(target, [row.get(verb, "") for verb in verbs]) for target, row in cells.items()])
 
 
@@ -110,7 +160,10 @@ def asides(review: Review) -> Iterator[Block]:
 
 
 def _files(comparisons: Sequence[Comparison]) -> list[str]:
-    places = [change.permission.place for comparison in comparisons for change in comparison.changes]
-    places += [change.binding.role_place for comparison in comparisons for change in comparison.bindings]
-    places += [entry.place for comparison in comparisons for entry in comparison.head.unread]
-    return [code(path) for path in sorted({place.path for place in places})]
+    """Return, as code spans, the files in which these installs changed or were not read."""
+    paths: set[str] = set()
+    for comparison in comparisons:
+        paths.update(change.permission.place.path for change in comparison.changes)
+        paths.update(change.binding.role_place.path for change in comparison.bindings)
+        paths.update(entry.place.path for entry in comparison.head.unread)
+    return [code(path) for path in sorted(paths)]

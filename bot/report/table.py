@@ -1,6 +1,6 @@
 """The `Rule | Change | Reason` table of each role."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from bot.base.conditions import Condition, describe, without
@@ -13,20 +13,15 @@ from bot.model.needs import Site
 from bot.model.rbac import Binding, Grant, Permission, Place, Ref, Role
 from bot.model.result import Review
 from bot.model.wording import blocks, grants_of, named
-from bot.report.page import Prose
+from bot.report.page import Prose, RowKind, RowStatus, TableRow
 
 NO_REASON = "No reason given"
 RISKS = frozenset({"impersonation", "admin-binding", "wildcard", "escalation", "sensitive-access"})
-_REVIEW_ORDER = ("Rename", "Add", "Bind", "On", "Condition", "Off", "Remove", "Unbind", "Document")
-_ORDER = (*_REVIEW_ORDER, "Bound", "Unused", "Unknown", "Used")
-_NO_RISK = len(SEVERITIES)
-
-
-class Row(NamedTuple):
-    risk: int
-    rule: str
-    change: str
-    reason: Prose
+_NO_RISK = len(SEVERITIES)  # A risk is a position in SEVERITIES, so the worst sorts first.
+_ORDER = {kind: position for position, kind in enumerate(RowKind)}
+_USAGE_KINDS = {"used": RowKind.USED, "unused": RowKind.UNUSED, "unknown": RowKind.UNKNOWN}
+_MOST_NAMES = 40  # verbs, resources or names that one row spells out
+_LONGEST_REASON = 600
 
 
 class RoleTable(NamedTuple):
@@ -34,36 +29,55 @@ class RoleTable(NamedTuple):
     roles: Sequence[Role]  # empty for a role that the install only binds
     gone: bool
     new: bool
-    rows: Sequence[Row]
+    risk: int  # that of its worst row
+    rows: Sequence[TableRow]
 
 
-class _Cell(NamedTuple):
+class _RankedRow(NamedTuple):
+    row: TableRow
+    risk: int = _NO_RISK
+
+
+class _Flags(NamedTuple):
+    """What the findings on a grant or a subject add to its row."""
+
+    risk: int = _NO_RISK
+    checks: str = ""  # follows the status
+    accepted: str = ""  # the reasons of the exceptions that cover it
+
+
+class _RowKey(NamedTuple):
     """Grants that share these share a row."""
 
     risk: int
-    change: str
+    status: RowStatus
     reason: str
 
 
 def tables(review: Review, comparison: Comparison) -> list[RoleTable]:
-    """Risky roles first, and in each the risky rows."""
-    return _Tables(review, comparison).all()
+    """Return a table for each role that has rows. Risky roles come first, and in each the risky rows."""
+    return _TableBuilder(review, comparison).tables()
 
 
 def when(condition: Condition, active: bool) -> str:
+    """Return words such as " if `.Values.debug` (off by default)", or none for what always holds."""
     if not condition:
         return ""
     return f" if {code(describe(condition))}" + ("" if active else " (off by default)")
 
 
 def subject(binding: Binding) -> str:
+    """Return who is bound and where, as in "ServiceAccount `op`, cluster-wide"."""
     scope = "cluster-wide" if binding.cluster_wide else f"in {code(binding.ref.namespace or 'its namespace')}"
     return f"{named(binding.subject)}, {scope}"
 
 
-class _Tables:
+class _TableBuilder:
+    """`shared` is everywhere the role's own condition. The table's title states it, so its rows leave it out."""
+
     def __init__(self, review: Review, comparison: Comparison) -> None:
-        self.review, self.comparison = review, comparison
+        self.review = review
+        self.comparison = comparison
         self.renamed = {old.ref: new.ref for new, old in comparison.paired.items()}
         self.kept: Index[Permission] = Index((held, held) for held in comparison.head.permissions)
         self.flagged: dict[tuple[Ref | Place | None, Grant | Ref | None], list[Finding]] = {}
@@ -73,153 +87,202 @@ class _Tables:
                     for owner in {finding.role, finding.rule}:  # A rule that serves two roles has one finding.
                         self.flagged.setdefault((owner, about), []).append(finding)
 
-    def all(self) -> list[RoleTable]:
+    def tables(self) -> list[RoleTable]:
         comparison = self.comparison
-        changes = grouped(comparison.changes, lambda change: self._now(change.permission.role))
-        bindings = grouped(comparison.bindings, lambda change: self._now(change.binding.role))
-        heads, bases = (grouped(i.roles, lambda role: role.ref) for i in (comparison.head, comparison.base))
-        refs = [role.ref for role in comparison.head.roles]
-        refs += [self._now(c.permission.role) for c in comparison.changes]
-        refs += [self._now(c.binding.role) for c in comparison.bindings]
+        changes = grouped(comparison.changes, lambda change: self._head_ref(change.permission.role))
+        bindings = grouped(comparison.bindings, lambda change: self._head_ref(change.binding.role))
+        head_roles = grouped(comparison.head.roles, lambda role: role.ref)
+        base_roles = grouped(comparison.base.roles, lambda role: role.ref)
         found = []
-        for ref in dict.fromkeys(refs):
-            roles = heads.get(ref, [])
-            shared = roles[0].condition if len(roles) == 1 else ()
-            rows = [
-                *self._permission_rows(roles, changes.get(ref, []), shared),
-                *(self._binding_row(change, shared) for change in bindings.get(ref, ())),
-                *self._other_rows(roles, changes.get(ref, [])),
-            ]
-            rows.sort(key=lambda row: (row.risk, _ORDER.index(row.change.split()[0].rstrip(",:"))))
-            new = bool(roles) and not comparison.auditing and not any(role in comparison.paired for role in roles)
-            if rows:
-                unique = list({(row.rule, row.change): row for row in rows}.values())
-                found.append(RoleTable(ref, roles or bases.get(ref, []), not roles and ref in bases, new, unique))
-        return sorted(found, key=lambda table: (table.rows[0].risk, -len(table.rows)))
+        for ref in dict.fromkeys([*head_roles, *changes, *bindings]):
+            roles = head_roles.get(ref, [])
+            ranked = self._rows(roles, changes.get(ref, []), bindings.get(ref, []))
+            if not ranked:
+                continue
+            existed = any(role in comparison.paired for role in roles)
+            table = RoleTable(
+                ref,
+                roles or base_roles.get(ref, []),
+                gone=not roles and ref in base_roles,
+                new=bool(roles) and not existed and not comparison.auditing,
+                risk=ranked[0].risk,
+                rows=[entry.row for entry in ranked],
+            )
+            found.append(table)
+        return sorted(found, key=lambda table: (table.risk, -len(table.rows)))
 
-    def _now(self, ref: Ref) -> Ref:
+    def _head_ref(self, ref: Ref) -> Ref:
+        """Return the name that a role of either revision has in the head."""
         return self.renamed.get(ref, ref)
 
-    def _flags(self, role: Ref, about: Grant | Ref, rule: Place | None = None) -> tuple[int, str, str]:
-        """How risky it is, the words for that, and the reason why it is accepted."""
-        findings = self.flagged.get((role, about)) or (self.flagged.get((rule, about), []) if rule else [])
+    def _rows(
+        self, roles: Sequence[Role], changes: Sequence[Change], bindings: Sequence[BindingChange]
+    ) -> list[_RankedRow]:
+        """Return one table's rows in order, one for each rule and status. `roles` are the variants of one name."""
+        shared = roles[0].condition if len(roles) == 1 else ()
+        ranked = list(self._permission_rows(roles, changes, shared))
+        ranked += [self._binding_row(change, shared) for change in bindings]
+        changed = {change.permission for change in changes}
+        for role in roles:
+            ranked += map(_RankedRow, self._role_rows(role, changed))
+        ranked.sort(key=lambda entry: (entry.risk, _ORDER[entry.row.status.kind]))
+        return list({(entry.row.rule, entry.row.status): entry for entry in ranked}.values())
+
+    def _flags(self, role: Ref, about: Grant | Ref, rule: Place | None = None) -> _Flags:
+        findings = self.flagged.get((role, about), [])
+        if not findings and rule:
+            findings = self.flagged.get((rule, about), [])
         live = [finding for finding in findings if not finding.accepted]
         risk = min((SEVERITIES.index(finding.severity) for finding in live), default=_NO_RISK)
-        checks = list(dict.fromkeys(code(finding.check) for finding in live))
-        accepted = " ".join(dict.fromkeys(f"Accepted: {sentence(f.accepted)}" for f in findings if f.accepted))
-        return risk, f" · {', '.join(checks)}" if checks else "", accepted
+        checks = ", ".join(dict.fromkeys(code(finding.check) for finding in live))
+        reasons = dict.fromkeys(f"Accepted: {sentence(finding.accepted)}" for finding in findings if finding.accepted)
+        return _Flags(risk, f" · {checks}" if checks else "", " ".join(reasons))
 
-    def _permission_rows(self, roles: Sequence[Role], changes: Sequence[Change], shared: Condition) -> Iterator[Row]:
-        switched = grouped((c for c in changes if c.kind == "condition"), lambda change: self._words(change, shared))
-        everything = {held for role in roles for held in role.permissions} if switched else set()
-        for words, same in switched.items():
-            rules = {change.permission.rule for change in same}
-            whole = everything == {change.permission for change in same}
-            if (
-                whole
-                and len(rules) > 1
-                and not any((c.permission.rule, g) in self.flagged for c in same for g in c.grants)
-            ):
-                yield Row(_NO_RISK, "Every rule", words, Prose(""))
-                changes = [change for change in changes if change.kind != "condition"]
-        cells: dict[_Cell, tuple[list[Grant], dict[Site, None]]] = {}
+    def _permission_rows(
+        self, roles: Sequence[Role], changes: Sequence[Change], shared: Condition
+    ) -> Iterator[_RankedRow]:
+        if status := self._switch_of_whole_role(roles, changes, shared):
+            yield _RankedRow(TableRow("Every rule", status, Prose("")))
+            changes = [change for change in changes if change.kind != "condition"]
+        grants: dict[_RowKey, list[Grant]] = {}
+        cited: dict[_RowKey, list[Site]] = {}
         for change in changes:
-            words = self._words(change, shared)
+            status = self._status(change, shared)
             for grant in change.grants:
-                reason, sites = self._reason(change, grant)
-                risk, flags, accepted = self._flags(change.permission.role, grant, change.permission.rule)
-                if change.kind == "removed":
-                    risk, flags, accepted = _NO_RISK, "", ""
-                reason = f"{accepted} {reason}" if accepted and reason != NO_REASON else accepted or reason
-                grants, cited = cells.setdefault(_Cell(risk, words + flags, reason), ([], {}))
-                grants.append(grant)
-                cited.update(dict.fromkeys(sites))
-        for cell, (grants, cited) in cells.items():
-            for block in blocks(grants):
-                yield Row(cell.risk, block.words(most=40), cell.change, Prose(cell.reason, list(cited)))
+                key, sites = self._row_key(change, grant, status)
+                grants.setdefault(key, []).append(grant)
+                cited.setdefault(key, []).extend(sites)
+        for key, alike in grants.items():
+            reason = Prose(key.reason, list(dict.fromkeys(cited[key])))
+            for block in blocks(alike):
+                yield _RankedRow(TableRow(block.words(most=_MOST_NAMES), key.status, reason), key.risk)
 
-    def _words(self, change: Change, shared: Condition) -> str:
-        held, before = change.permission, change.before
-        if self.comparison.auditing:
-            usage = self.comparison.usage.of(held).usage.capitalize()
-            return usage + (f",{text}" if (text := when(without(held.condition, shared), held.active)) else "")
-        if change.kind == "removed":
-            return "Remove"
-        if before is None:
-            return "Add" + when(without(held.condition, shared), held.active)
-        return _switched(before, held)
-
-    def _reason(self, change: Change, grant: Grant) -> tuple[str, Sequence[Site]]:
-        held = change.permission
-        verdict = self.comparison.usage.of(held, grant.name)
-        evidence, parts = verdict.shared_reason or verdict.reason, []
-        if change.kind == "removed":
-            role = self._now(held.role)
-            wider = next((other for other in self.kept.covering(grant) if other.role == role), None)
-            if wider:
-                return f"Still covered by {blocks(wider.grants)[0].words()}.", ()
-            parts += [evidence] if evidence and verdict.usage != "unknown" else []
-            if verdict.usage == "unknown":
-                parts.append("The source cannot vouch for this, so it needs a test on a cluster.")
-            parts += [f"Was: {quoted(held.comment, 200)}"] if held.comment else []
-            return " ".join(parts), verdict.sites
-        parts += [change.reason if len(change.reason) < 600 else change.reason[:600] + "…"] if change.reason else []
-        telling = verdict.usage == "unused" or (verdict.usage == "used" and not parts) or self.comparison.auditing
-        if evidence and telling:
-            parts = [*map(sentence, parts or ([] if verdict.usage != "unknown" else [NO_REASON])), evidence]
-        if origin := self.review.history.get(held):
-            parts.append(origin.sentence)
-        return " ".join(parts) or NO_REASON, verdict.sites
-
-    def _binding_row(self, change: BindingChange, shared: Condition) -> Row:
-        binding = change.binding
-        if change.kind == "removed":
-            return Row(
-                _NO_RISK,
-                subject(binding),
-                "Unbind",
-                Prose(f"Was: {quoted(binding.comment)}" if binding.comment else ""),
-            )
-        risk, flags, accepted = self._flags(binding.role, binding.subject)
-        words = (
-            _switched(change.before, binding)
-            if change.before
-            else "Bind" + when(without(binding.condition, shared), binding.active)
-        )
-        if self.comparison.auditing:
-            words = words.replace("Bind", "Bound", 1)
-            return Row(risk, subject(binding), words + flags, Prose(accepted or binding.comment or ""))
-        return Row(risk, subject(binding), words + flags, Prose(accepted or binding.comment or NO_REASON))
-
-    def _other_rows(self, roles: Sequence[Role], changes: Iterable[Change]) -> Iterator[Row]:
-        comparison, changed = self.comparison, {change.permission for change in changes}
+    def _switch_of_whole_role(
+        self, roles: Sequence[Role], changes: Sequence[Change], shared: Condition
+    ) -> RowStatus | None:
+        """Return the change of condition that all of a role's rules share, if it has several and none is flagged."""
+        switched = [change for change in changes if change.kind == "condition"]
+        if not switched:
+            return None
+        everything: set[Permission] = set()
         for role in roles:
-            old = comparison.paired.get(role)
-            if old and old.ref != role.ref:
-                was = f"The role, formerly {named(old.ref)}"
-                was += f" in {code(old.ref.namespace)}" if old.ref.namespace else ""
-                yield Row(_NO_RISK, was, "Rename", Prose("The permissions that it keeps are no change."))
-            labels = [label for label in comparison.new_labels(role) if "aggregate" in label.key]
-            if labels and (old or changed) and not comparison.auditing:
-                reason = next(
-                    (label.comment for label in labels if label.comment), "Roles that select it gain these rules."
-                )
-                yield Row(_NO_RISK, f"Label {series(code(label.key) for label in labels)}", "Add", Prose(reason))
-            for rule in role.rules if old else ():
-                earlier = comparison.earlier.get(rule, ())
-                if rule.comment and earlier and not any(before.comment for before in earlier):
-                    for block in blocks(grants_of(held for held in rule.permissions if held not in changed)):
-                        yield Row(_NO_RISK, block.words(most=40), "Document", Prose(rule.comment[:600]))
+            everything.update(role.permissions)
+        for status, alike in grouped(switched, lambda change: self._status(change, shared)).items():
+            permissions = {change.permission for change in alike}
+            rules = {held.rule for held in permissions}
+            if permissions == everything and len(rules) > 1 and not any(map(self._is_flagged, alike)):
+                return status
+        return None
+
+    def _is_flagged(self, change: Change) -> bool:
+        return any((change.permission.rule, grant) in self.flagged for grant in change.grants)
+
+    def _status(self, change: Change, shared: Condition) -> RowStatus:
+        held = change.permission
+        if self.comparison.auditing:
+            condition = when(without(held.condition, shared), held.active)
+            return RowStatus(_USAGE_KINDS[self.comparison.usage.of(held).usage], f",{condition}" if condition else "")
+        if change.kind == "removed":
+            return RowStatus(RowKind.REMOVE)
+        if change.before is None:
+            return RowStatus(RowKind.ADD, when(without(held.condition, shared), held.active))
+        return _switched(change.before, held)
+
+    def _row_key(self, change: Change, grant: Grant, status: RowStatus) -> tuple[_RowKey, Sequence[Site]]:
+        """Return what one grant's row says, and the calls that its reason cites."""
+        held = change.permission
+        if change.kind == "removed":
+            reason = self._reason_to_remove(held, grant)
+            return _RowKey(_NO_RISK, status, reason.text), reason.sites
+        reason = self._reason_to_hold(change, grant)
+        flags = self._flags(held.role, grant, held.rule)
+        words = " ".join(filter(None, [flags.accepted, reason.text])) or NO_REASON
+        return _RowKey(flags.risk, status.followed_by(flags.checks), words), reason.sites
+
+    def _reason_to_remove(self, held: Permission, grant: Grant) -> Prose:
+        for wider in self.kept.covering(grant):
+            if wider.role == self._head_ref(held.role):
+                return Prose(f"Still covered by {blocks(wider.grants)[0].words()}.")
+        verdict = self.comparison.usage.of(held, grant.name)
+        sentences = []
+        if verdict.usage == "unknown":
+            sentences.append("The source cannot vouch for this, so it needs a test on a cluster.")
+        elif evidence := verdict.shared_reason or verdict.reason:
+            sentences.append(evidence)
+        if held.comment:
+            sentences.append(f"Was: {quoted(held.comment, 200)}")
+        return Prose(" ".join(sentences), verdict.sites)
+
+    def _reason_to_hold(self, change: Change, grant: Grant) -> Prose:
+        """Return the author's comment, the evidence where it adds to that, and the origin. It may be empty."""
+        verdict = self.comparison.usage.of(change.permission, grant.name)
+        stated = change.reason or ""
+        if len(stated) >= _LONGEST_REASON:
+            stated = stated[:_LONGEST_REASON] + "…"
+        evidence = verdict.shared_reason or verdict.reason
+        worth_saying = self.comparison.auditing or verdict.usage == "unused" or (verdict.usage == "used" and not stated)
+        if evidence and worth_saying:
+            if not stated and verdict.usage == "unknown":
+                stated = NO_REASON
+            sentences = [sentence(stated), evidence] if stated else [evidence]
+        else:
+            sentences = [stated] if stated else []
+        if origin := self.review.history.get(change.permission):
+            sentences.append(origin.sentence)
+        return Prose(" ".join(sentences), verdict.sites)
+
+    def _binding_row(self, change: BindingChange, shared: Condition) -> _RankedRow:
+        binding, auditing = change.binding, self.comparison.auditing
+        if change.kind == "removed":
+            was = f"Was: {quoted(binding.comment)}" if binding.comment else ""
+            return _RankedRow(TableRow(subject(binding), RowStatus(RowKind.UNBIND), Prose(was)))
+        if change.before:
+            status = _switched(change.before, binding)
+        else:
+            condition = when(without(binding.condition, shared), binding.active)
+            status = RowStatus(RowKind.BOUND if auditing else RowKind.BIND, condition)
+        flags = self._flags(binding.role, binding.subject)
+        reason = flags.accepted or binding.comment or ("" if auditing else NO_REASON)
+        return _RankedRow(TableRow(subject(binding), status.followed_by(flags.checks), Prose(reason)), flags.risk)
+
+    def _role_rows(self, role: Role, changed: Collection[Permission]) -> Iterator[TableRow]:
+        """Yield the rows for a new name, new aggregation labels and new comments."""
+        old = self.comparison.paired.get(role)
+        if old and old.ref != role.ref:
+            was = f"The role, formerly {named(old.ref)}"
+            if old.ref.namespace:
+                was += f" in {code(old.ref.namespace)}"
+            yield TableRow(was, RowStatus(RowKind.RENAME), Prose("The permissions that it keeps are no change."))
+        labels = [label for label in self.comparison.new_labels(role) if "aggregate" in label.key]
+        if labels and (old or changed) and not self.comparison.auditing:
+            comments = [label.comment for label in labels if label.comment]
+            reason = comments[0] if comments else "Roles that select it gain these rules."
+            keys = series(code(label.key) for label in labels)
+            yield TableRow(f"Label {keys}", RowStatus(RowKind.ADD), Prose(reason))
+        if old:
+            yield from self._newly_commented_rows(role, changed)
+
+    def _newly_commented_rows(self, role: Role, changed: Collection[Permission]) -> Iterator[TableRow]:
+        for rule in role.rules:
+            earlier = self.comparison.earlier.get(rule, ())
+            if rule.comment and earlier and not any(before.comment for before in earlier):
+                reason = Prose(rule.comment[:_LONGEST_REASON])
+                for block in blocks(grants_of(held for held in rule.permissions if held not in changed)):
+                    yield TableRow(block.words(most=_MOST_NAMES), RowStatus(RowKind.DOCUMENT), reason)
 
 
-def _switched(before: Permission | Binding, after: Permission | Binding) -> str:
-    """Only the switches that differ are named."""
-    default = "On by default" if after.active else "Off by default"
-    gained, lost = without(after.condition, before.condition), without(before.condition, after.condition)
-    if not gained and not lost:
-        return f"{default}{when(after.condition, True).replace(' if', ', under', 1)}"
+def _switched(before: Permission | Binding, after: Permission | Binding) -> RowStatus:
+    """Return how the condition or its default changed. Only the switches that differ are named."""
+    default = RowStatus(RowKind.ON if after.active else RowKind.OFF, " by default")
+    gained = without(after.condition, before.condition)
+    lost = without(before.condition, after.condition)
     if gained and lost:
         moved = f"now if {code(describe(gained))}, was if {code(describe(lost))}"
+    elif gained:
+        moved = f"now only if {code(describe(gained))}"
+    elif lost:
+        moved = f"no longer only if {code(describe(lost))}"
     else:
-        moved = f"now only if {code(describe(gained))}" if gained else f"no longer only if {code(describe(lost))}"
-    return f"{default}: {moved}" if before.active != after.active else f"Condition: {moved}"
+        return default.followed_by(f", under {code(describe(after.condition))}" if after.condition else "")
+    status = default if before.active != after.active else RowStatus(RowKind.CONDITION)
+    return status.followed_by(f": {moved}")

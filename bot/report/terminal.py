@@ -1,6 +1,5 @@
 """Reports for a terminal."""
 
-import re
 import textwrap
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -14,18 +13,26 @@ from bot.report.page import (
     Aside,
     Block,
     Bullets,
+    Conclusion,
     Findings,
     Grid,
     Heading,
     Picture,
-    Prose,
+    RowKind,
     Table,
-    Verdict,
 )
 
-_COLOURS = {"error": "1;31", "warning": "1;33", "note": "1;34", None: "1;32", "used": "32", "unused": "31"}
-_ROW_COLOURS = {"Add": "32", "Bind": "32", "On": "32", "Used": "32", "Remove": "31", "Unbind": "31", "Unused": "31"}
-_BOLD, _DIM = "1", "2"
+_BOLD, _DIM, _RED, _GREEN = "1", "2", "31", "32"
+_COLOURS = {"error": "1;31", "warning": "1;33", "note": "1;34", None: "1;32", "used": _GREEN, "unused": _RED}
+_ROW_COLOURS = {
+    RowKind.ADD: _GREEN,
+    RowKind.BIND: _GREEN,
+    RowKind.ON: _GREEN,
+    RowKind.USED: _GREEN,
+    RowKind.REMOVE: _RED,
+    RowKind.UNBIND: _RED,
+    RowKind.UNUSED: _RED,
+}
 
 
 @dataclass(frozen=True)
@@ -41,30 +48,45 @@ class Terminal:
         return f"\x1b[{style}m{text}\x1b[0m" if self.colour and style and text.strip() else text
 
     def _wrap(self, text: str, first: str = "", rest: str | None = None) -> list[str]:
-        indents = first, " " * len(first) if rest is None else rest
-        wrapper = textwrap.TextWrapper(self.width, *indents, break_long_words=False, break_on_hyphens=False)
+        """Return at least one line. `first` and `rest` are the indents, which are equally wide by default."""
+        if rest is None:
+            rest = " " * len(first)
+        wrapper = textwrap.TextWrapper(self.width, first, rest, break_long_words=False, break_on_hyphens=False)
         return wrapper.wrap(printable(" ".join(text.split()))) or [""]
+
+    def _paragraph(self, text: str, style: str) -> list[str]:
+        return [self._paint(line, style) for line in self._wrap(text)]
+
+    def _list(self, items: Iterable[str], first: str, rest: str | None = None) -> Iterator[str]:
+        for item in items:
+            yield from self._wrap(item, first, rest)
 
     def _block(self, block: Block) -> Iterable[str]:
         match block:
-            case Verdict(text, worst):
-                return [self._paint(line, _COLOURS[worst]) for line in self._wrap(text)]
+            case Conclusion():
+                return self._paragraph(block.text, _COLOURS[block.worst])
             case Heading(text):
-                return [self._paint(line, _BOLD) for line in self._wrap(_bare(text))]
+                return self._paragraph(_bare(text.text), _BOLD)
             case Aside(text):
-                return [self._paint(line, _DIM) for line in self._wrap(text)]
+                return self._paragraph(text, _DIM)
             case Bullets(items):
-                return [line for item in items for line in self._wrap(item.text, "  - ")]
+                return self._list((item.text for item in items), "  - ")
             case Findings(findings):
-                return [line for finding in findings for line in ("", *self._finding(finding))][1:]
+                return self._findings(findings)
             case Table():
                 return self._table(block)
             case Grid():
                 return self._grid(block)
             case Picture(chains):
-                return [line for chain in chains for line in self._wrap(" → ".join(chain), "  ", "    ")]
+                return self._list(map(" → ".join, chains), "  ", "    ")
             case _:
                 return self._wrap(block.text)
+
+    def _findings(self, findings: Iterable[Finding]) -> Iterator[str]:
+        for index, finding in enumerate(findings):
+            if index:
+                yield ""
+            yield from self._finding(finding)
 
     def _finding(self, finding: Finding) -> Iterator[str]:
         label = f"{finding.severity}[{finding.check}]"
@@ -78,13 +100,13 @@ class Terminal:
 
     def _table(self, table: Table) -> Iterator[str]:
         """Names and conditions are too long for columns, so each row is a label, its rule, and the reason below."""
-        changes = [re.split(r"\b", _bare(change), maxsplit=2)[1:] for _, change, _ in table.rows]
-        width = max(len(label) for label, _ in changes)
-        for (rule, _, reason), (label, rest) in zip(table.rows, changes, strict=True):
-            if rest.startswith(" by default"):
-                rest = f": {label.lower()}{rest}"
-            first, *more = self._wrap(_bare(rule) + rest, " " * (width + 4))
-            yield f"  {self._paint(label.ljust(width), _ROW_COLOURS.get(label))}{first[width + 2 :]}"
+        width = max(len(row.status.kind.value) for row in table.rows)
+        for rule, status, reason in table.rows:
+            label, suffix = status.kind.value, status.suffix
+            if status.kind in (RowKind.ON, RowKind.OFF):  # The rule comes between "On" and "by default".
+                suffix = f": {label.lower()}{suffix}"
+            first, *more = self._wrap(_bare(rule + suffix), " " * (width + 4))
+            yield f"  {self._paint(label.ljust(width), _ROW_COLOURS.get(status.kind))}{first[width + 2 :]}"
             yield from more
             yield from (self._paint(line, _DIM) for line in self._wrap(reason.text, " " * (width + 6)) if line)
 
@@ -93,10 +115,12 @@ class Terminal:
         width = min(max(len(LEGEND), *(len(target) for target, _ in grid.rows)), 70)
         yield self._paint(f"  {LEGEND:{width}}  {'  '.join(verbs)}", _DIM)
         for target, usages in grid.rows:
-            cells = (self._paint(MARKS[u].center(len(v)), _COLOURS.get(u)) for u, v in zip(usages, verbs, strict=True))
+            cells = []
+            for usage, verb in zip(usages, verbs, strict=True):
+                cells.append(self._paint(MARKS[usage].center(len(verb)), _COLOURS.get(usage)))
             yield f"  {printable(target):{width}}  {'  '.join(cells)}"
 
 
-def _bare(prose: Prose) -> str:
-    """A column of names reads better without the marks around each."""
-    return prose.text.replace("`", "")
+def _bare(text: str) -> str:
+    """Return the text without backticks: a column of names reads better so."""
+    return text.replace("`", "")

@@ -24,10 +24,23 @@ def test_a_comment_and_a_name_stay_text(seed):
     text = markdown.summary(reviewed({}, {"role.yaml": role(rules)}))
     tokens = inline_tokens(text)
     assert {token.type for token in tokens} <= {"text", "code_inline", "strong_open", "strong_close", "hardbreak"}
-    assert not any(live in t.content for t in tokens if t.type == "text" for live in (" @someone", " #12", " https://"))
+    outside_code = "\n".join(token.content for token in tokens if token.type == "text")
+    assert "Because" in outside_code
+    for live in (" @someone", " #12", " https://"):
+        assert live not in outside_code
     assert "<!--" not in text
     cells = [token for token in PARSER.parse(text) if token.type == "inline"][-3:]
     assert (cells[1].content, cells[2].content[:7]) == ("Add", "Because")
+
+
+@pytest.mark.parametrize("live", ["@someone", "#12", "https://example.com/x"])
+def test_what_github_would_link_is_put_into_a_code_span(live):
+    tokens = inline_tokens(markdown.text(f"Ask {live} first"))
+    assert [(token.type, token.content) for token in tokens] == [
+        ("text", "Ask "),
+        ("code_inline", live),
+        ("text", " first"),
+    ]
 
 
 def many(number):
