@@ -5,7 +5,7 @@ from argparse import Namespace
 
 from bot.base.prose import printable, series
 from bot.cli.arguments import UsageError
-from bot.cli.options import options_for
+from bot.cli.options import comma_separated, options_for
 from bot.cli.output import progress, show, show_data
 from bot.cli.workspace import Workspace
 from bot.fix.plan import STEPS, Fix, fix
@@ -17,9 +17,7 @@ from bot.report.markdown import fenced
 
 def run_fix(arguments: Namespace, workspace: Workspace) -> int:
     """1 if the edits were refused or something was not read. What is left for a person is no failure."""
-    only = [step for given in arguments.only for step in given.split(",")] or list(STEPS)
-    if unknown := [step for step in only if step not in STEPS]:
-        raise UsageError(f"--only: no step is called '{unknown[0]}'; choose {series(STEPS, 'or')}")
+    only = _chosen_steps(arguments.only)
     if arguments.no_evidence:
         raise UsageError("--no-evidence: every step of `fix` rests on the source")
     root = None if arguments.dry_run else workspace.root
@@ -38,6 +36,15 @@ def run_fix(arguments: Namespace, workspace: Workspace) -> int:
         if arguments.dry_run and result.diff:
             _show_diff(result.diff, arguments.format)
     return int(bool(result.refusal or result.unread))
+
+
+def _chosen_steps(given: list[str]) -> list[str]:
+    """Return the steps that `--only` names, or all of them."""
+    chosen = comma_separated(given)
+    for step in chosen:
+        if step not in STEPS:
+            raise UsageError(f"--only: no step is called '{step}'; choose {series(STEPS, 'or')}")
+    return chosen or list(STEPS)
 
 
 def _show_diff(diff: str, form: str) -> None:

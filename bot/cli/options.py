@@ -26,8 +26,15 @@ def options_for(arguments: Namespace, settings: Tree, steps: list[str]) -> Optio
         raise UsageError(f"{error.path}:{error.line}: {error}") from None
     except ValueError as error:
         raise UsageError(str(error)) from None
-    versions = tuple(version for given in arguments.api_versions for version in given.split(","))
-    values = Values((), files, tuple(arguments.set), versions)
+    values = Values((), files, tuple(arguments.set), tuple(comma_separated(arguments.api_versions)))
     return Options(
-        read_settings(settings), not arguments.no_evidence, values, lambda step: steps.append(printable(step))
+        settings=read_settings(settings),
+        evidence=not arguments.no_evidence,
+        values=values,
+        progress=lambda step: steps.append(printable(step)),
     )
+
+
+def comma_separated(given: list[str]) -> list[str]:
+    """Return the words of an option that may be repeated, and may list several each time."""
+    return ",".join(given).split(",") if given else []

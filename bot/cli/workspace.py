@@ -3,6 +3,7 @@
 import os
 import posixpath
 from collections.abc import Sequence
+from enum import Enum, auto
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -20,6 +21,11 @@ class Sides(NamedTuple):
     settings: Tree  # the tip of the base, where `base` is the merge base
 
 
+class _NoCheckout(Enum):
+    BARE_REPOSITORY = auto()
+    PLAIN_FOLDER = auto()
+
+
 class Workspace:
     """A folder given as `--repo` is the root. Without one, the root is the top of the checkout that we are in."""
 
@@ -30,26 +36,30 @@ class Workspace:
         self.repository = Repository(self.folder)
 
     @cached_property
-    def _checkout(self) -> Path | bool:
-        """The top of the checkout, True for a bare repository, or False for a plain folder."""
+    def _checkout(self) -> Path | _NoCheckout:
+        """The top of the checkout. A `--repo` below the top counts as a plain folder."""
         try:
             top = self.repository.work_folder()
         except GitError:
-            return False
-        return True if top is None else top if self.given is None or top == self.folder.resolve() else False
+            return _NoCheckout.PLAIN_FOLDER
+        if top is None:
+            return _NoCheckout.BARE_REPOSITORY
+        if self.given is None or top == self.folder.resolve():
+            return top
+        return _NoCheckout.PLAIN_FOLDER
 
     @property
     def root(self) -> Path:
-        if self._checkout is True:
+        if self._checkout is _NoCheckout.BARE_REPOSITORY:
             raise UsageError(f"{self.folder} is a bare repository, so it has no files to edit")
-        return self._checkout or self.folder
+        return self._checkout if isinstance(self._checkout, Path) else self.folder
 
     def tree(self, revision: str | None) -> tuple[Tree, str | None]:
         """A revision or the working tree, with the commit whose history is its own."""
-        if revision is not None or self._checkout is True:
+        if revision is not None or self._checkout is _NoCheckout.BARE_REPOSITORY:
             commit = self.repository.commit(revision or "HEAD")
             return self.repository.tree(commit), commit
-        if not self._checkout:
+        if self._checkout is _NoCheckout.PLAIN_FOLDER:
             return read_folder(self.folder, SOURCE), None
         try:
             return self.repository.work_tree(self.root, SOURCE), self.repository.commit("HEAD")
@@ -80,17 +90,18 @@ class Workspace:
         return next((path for path in (Path(name), self.folder / name) if name and path.is_dir()), None)
 
     def paths(self, tree: Tree, given: Sequence[str]) -> list[str]:
-        """Each path from the root. It may be given from there, from the current folder, or in full."""
-        found = []
-        for path in given:
-            here = [] if self._checkout is True else [os.path.relpath(Path(path).absolute(), self.root.resolve())]
-            tries = ["" if name == "." else name for name in (*map(posixpath.normpath, here), posixpath.normpath(path))]
-            tries = tries[::-1] if self.given else tries
-            real = (tree.resolve(name) for name in tries if not posixpath.isabs(name))
-            match = next(
-                (name for name in real if name is not None and (name in tree.entries or tree.below(name))), None
-            )
-            if match is None:
-                raise UsageError(f"{path}: no such file or folder in the repository")
-            found.append(match)
-        return found
+        """Return each path from the root. It may be given from there, from the current folder, or in full."""
+        return [self._find(tree, path) for path in given]
+
+    def _find(self, tree: Tree, path: str) -> str:
+        readings = [path]
+        if self._checkout is not _NoCheckout.BARE_REPOSITORY:
+            from_here = os.path.relpath(Path(path).absolute(), self.root.resolve())
+            readings = [path, from_here] if self.given else [from_here, path]
+        for reading in readings:
+            if posixpath.isabs(reading):
+                continue
+            real = tree.resolve(posixpath.normpath(reading))
+            if real is not None and (real in tree.entries or tree.below(real)):
+                return real
+        raise UsageError(f"{path}: no such file or folder in the repository")

@@ -198,12 +198,26 @@ class Workload:
 
 
 @dataclass(frozen=True, slots=True)
+class Dependency:
+    """A chart that another one asks for."""
+
+    name: str
+    version: str
+
+
+@dataclass(frozen=True, slots=True)
 class Unread:
-    """`inputs` are the files whose change makes this worth reporting in a review."""
+    """`inputs` are the files whose change makes this worth reporting in a review. `reason` is only for people."""
 
     place: Place
     reason: str
     inputs: frozenset[str] = field(default=frozenset(), compare=False)
+    dependency: Dependency | None = None  # where that is what was not read
+
+    @property
+    def identity(self) -> Dependency | Place:
+        """What was not read, to find it in another revision. A dependency stays the same when its line moves."""
+        return self.dependency or self.place
 
 
 @dataclass(frozen=True, slots=True)

@@ -17,7 +17,7 @@ _DISTINCTIVE = 6  # grants: two smaller roles can be alike by chance
 _ROLES_TRIED, _BINDINGS_TRIED = 50, 200  # originals that one candidate is compared with
 
 
-class _Source(IntEnum):
+class _Authorship(IntEnum):
     """How a file comes to be. The lower, the likelier that it is the original."""
 
     MARKERS = 0
@@ -28,7 +28,7 @@ class _Source(IntEnum):
 class _Rank(NamedTuple):
     """Lowest for the file that a person edits."""
 
-    source: _Source
+    authorship: _Authorship
     looks_derived: bool
     length: int
     path: str
@@ -79,7 +79,7 @@ class Copies:
             binding = change.binding
             subject = binding.subject.kind if binding.subject.kind == "ServiceAccount" else binding.subject
             earlier = originals.setdefault((change.kind, binding.ref.kind, subject), [])
-            if rank.source is _Source.MANIFEST and any(
+            if rank.authorship is _Authorship.MANIFEST and any(
                 _copies_binding(binding, original, binding.role in copied_roles)
                 for original in earlier[:_BINDINGS_TRIED]
             ):
@@ -96,6 +96,16 @@ class Copies:
             return replace(comparison, changes=changes, bindings=bindings)
 
         return part(copied=False), part(copied=True)
+
+    def split_all(self, comparisons: Iterable[Comparison]) -> tuple[tuple[Comparison, ...], tuple[Comparison, ...]]:
+        """Return every install with its own changes, and those that repeat another's with the repeated ones."""
+        originals, repeats = [], []
+        for comparison in comparisons:
+            own, repeated = self.split(comparison)
+            originals.append(own)
+            if repeated.changes or repeated.bindings:
+                repeats.append(repeated)
+        return tuple(originals), tuple(repeats)
 
     def once(self, findings: Sequence[Finding]) -> list[Finding]:
         """Return the findings, less those on copies. An error stays unless an original has the same one."""
@@ -131,12 +141,12 @@ def _copies_role(copy: _ChangedRole, original: _ChangedRole) -> bool:
     if not copy.essences <= original.essences:
         return False
     templated = copy.comparison.head.format.templated
-    if templated and original.rank.source is not _Source.MARKERS:
+    if templated and original.rank.authorship is not _Authorship.MARKERS:
         return False
     same_install = copy.comparison is original.comparison
     if same_install and (templated or copy.role.place.path == original.role.place.path):
         return False
-    is_source = original.rank.source is not _Source.MANIFEST and not same_install
+    is_source = original.rank.authorship is not _Authorship.MANIFEST and not same_install
     return _alike(copy.role, original.role, is_source)
 
 
@@ -147,12 +157,12 @@ def _danger(finding: Finding) -> Hashable:
 
 def _rank(comparison: Comparison, path: str, role: Role | None = None) -> _Rank:
     if role is not None and any(permission.marker for permission in role.permissions):
-        source = _Source.MARKERS
+        authorship = _Authorship.MARKERS
     elif comparison.head.format.templated:
-        source = _Source.TEMPLATE
+        authorship = _Authorship.TEMPLATE
     else:
-        source = _Source.MANIFEST
-    return _Rank(source, bool(_DERIVED.search(path)), len(path), path)
+        authorship = _Authorship.MANIFEST
+    return _Rank(authorship, bool(_DERIVED.search(path)), len(path), path)
 
 
 def _essence(change: Change) -> Hashable:

@@ -68,16 +68,15 @@ class Revision:
     def with_evidence(
         self, comparison: Comparison, base: "Revision | None" = None, source_changed: bool = False
     ) -> Comparison:
-        """The comparison with this revision's CRDs and the evidence of both sides, if anything could have changed."""
+        """Return the comparison with this revision's CRDs, and with both sides' evidence if that can have changed."""
         head = comparison.head
-        same_loads = [load.account for load in head.workloads] == [load.account for load in comparison.base.workloads]
         if is_fixture(head.root):
             return comparison
         if comparison.added:
             comparison = replace(comparison, kinds=self.kinds)
-        if not runs_this_source(head.id):
+        if not self.evidence or not runs_this_source(head.id):
             return comparison
-        if not self.evidence or (same_loads and not (comparison.changes or comparison.bindings or source_changed)):
+        if not source_changed and not _changes_access(comparison):
             return comparison
         from bot.usage.judge import judge
 
@@ -92,3 +91,10 @@ class Revision:
         """What to tell a pull request that changes the settings to this revision's."""
         notice = f"{code(SETTINGS_PATH)} is read from the base branch, so this change to it applies after the merge."
         return notice, *read_settings(self.tree).problems[:-1]
+
+
+def _changes_access(comparison: Comparison) -> bool:
+    """Return whether a permission, a binding or a workload's account differs between the two sides."""
+    old_accounts = [workload.account for workload in comparison.base.workloads]
+    new_accounts = [workload.account for workload in comparison.head.workloads]
+    return bool(comparison.changes or comparison.bindings) or old_accounts != new_accounts

@@ -26,6 +26,16 @@ class Scope:
         """Whoever asks for a test folder wants it checked."""
         return any(is_fixture(path) for path in self.paths)
 
+    def split_fixtures(self, comparisons: Iterable[Comparison]) -> tuple[list[Comparison], list[Comparison]]:
+        """Return the installs to check, and the test fixtures, which are only counted."""
+        checked, fixtures = [], []
+        for comparison in comparisons:
+            if is_fixture(comparison.head.root) and not self.names_fixture:
+                fixtures.append(comparison)
+            else:
+                checked.append(comparison)
+        return checked, fixtures
+
     def reports(self, unread: Unread) -> bool:
         return self.holds(unread.place.path, *unread.inputs)
 

@@ -14,6 +14,7 @@ from bot.inputs.helm.archive import unpack
 from bot.inputs.helm.data import Map
 from bot.inputs.helm.values import load_file, overlay
 from bot.inputs.yaml.documents import without_schemas
+from bot.model.rbac import Dependency
 from bot.trees.inputs import CHART_FILE
 from bot.trees.tree import Tree, decode
 
@@ -48,7 +49,7 @@ class Loader:
         self.tree = tree
         self.unpacked: dict[str, bytes] = {}
         self.problems: list[Unreadable] = []
-        self.absent: list[Unreadable] = []
+        self.absent: list[tuple[Dependency, Unreadable]] = []
         self._charts = 0
 
     def text(self, path: str) -> str:
@@ -133,9 +134,10 @@ class Loader:
             if target is not None and not repository.startswith("file:///") and self.tree.below(target):
                 return self.load(target)
         spot = next(iter(entry)).spans[0][1]  # type: ignore[attr-defined]
-        what = code(f"{entry.get('name')} {entry.get('version') or ''}")
+        dependency = Dependency(str(entry.get("name")), str(entry.get("version") or ""))
+        what = code(f"{dependency.name} {dependency.version}")
         reason = f"the dependency {what} is not in the repository, so any roles in it were not read"
-        self.absent.append(Unreadable(reason, spot.line, spot.path))
+        self.absent.append((dependency, Unreadable(reason, spot.line, spot.path)))
         return None
 
 

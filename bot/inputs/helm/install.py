@@ -58,9 +58,10 @@ def read_chart(
         loader.problems.append(error)
     for problem in loader.problems:
         reader.refuse(described, problem, tree.below(folder))
-    for problem in loader.absent:  # With no inputs, a review reports it only when the dependency itself changes.
+    # With no inputs, a review reports an absent dependency only when its name or version changes.
+    for dependency, problem in loader.absent:
         place = Place(problem.path or described, problem.line)
-        reader.unread[place, str(problem)] = Unread(place, str(problem))
+        reader.unread[place, str(problem)] = Unread(place, str(problem), dependency=dependency)
     return reader.install(chart)
 
 

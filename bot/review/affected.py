@@ -1,0 +1,51 @@
+"""What a pull request affects: the installs to compare, and the unread parts that it answers for."""
+
+from collections.abc import Iterable, Iterator
+
+from bot.compare.pairing import pair_installs
+from bot.evidence.languages import SOURCE
+from bot.inputs.layout import is_fixture, runs_this_source
+from bot.model.comparison import Comparison
+from bot.model.rbac import Install, InstallId, Unread
+from bot.review.revision import Revision
+
+
+def changes_source(changed: Iterable[str]) -> bool:
+    """Return whether any of the paths is part of a program."""
+    return any(SOURCE.search(path) for path in changed)
+
+
+def affected_pairs(
+    before: Revision, after: Revision, changed: frozenset[str], source_changed: bool
+) -> Iterator[tuple[Install, Install]]:
+    """Yield the base and the head of each install that was edited, or that runs source that was."""
+    edited = _edited(before, changed) | _edited(after, changed)
+    rebuilt = {install for install in after.install_ids if source_changed and runs_this_source(install)}
+    heads = after.installs(_in_order(edited | rebuilt), changed)
+    bases = before.installs(_in_order(edited), changed)
+    bases += [install for install in heads if install.id not in edited]  # The same on both sides, so read once.
+    # What moves out of a test folder was never reviewed, so the two kinds are paired apart.
+    for fixture in (False, True):
+        yield from pair_installs(
+            [install for install in bases if is_fixture(install.root) == fixture],
+            [install for install in heads if is_fixture(install.root) == fixture],
+        )
+
+
+def newly_unread(comparisons: Iterable[Comparison], changed: frozenset[str]) -> list[Unread]:
+    """Return what is unread in the head, unless it was so in the base and none of its files changed."""
+    found = []
+    for comparison in comparisons:
+        in_base = {entry.identity for entry in comparison.base.unread}
+        for entry in comparison.head.unread:
+            if entry.identity not in in_base or not changed.isdisjoint(entry.inputs):
+                found.append(entry)
+    return found
+
+
+def _edited(revision: Revision, changed: frozenset[str]) -> set[InstallId]:
+    return {install for install in revision.install_ids if not changed.isdisjoint(revision.files(install))}
+
+
+def _in_order(installs: Iterable[InstallId]) -> list[InstallId]:
+    return sorted(installs, key=lambda install: (install.root, install.format.packaged, install.format.name))

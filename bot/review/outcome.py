@@ -1,0 +1,52 @@
+"""The parts of a Review, each in its order and without repeats."""
+
+from collections.abc import Hashable, Iterable
+
+from bot.base.prose import code
+from bot.model.comparison import Comparison
+from bot.model.findings import SEVERITIES, Finding
+from bot.model.rbac import Unread
+from bot.review.scope import Scope
+from bot.settings.file import Settings
+
+
+def worst_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    """Return the findings by severity and place. A rule that is in a Role or a ClusterRole by a switch counts once."""
+    distinct: dict[Hashable, Finding] = {}
+    for finding in sorted(findings, key=lambda finding: (SEVERITIES.index(finding.severity), finding.place)):
+        distinct.setdefault((finding.check, finding.place, finding.grants, finding.subject), finding)
+    return tuple(distinct.values())
+
+
+def fixtures_to_mention(fixtures: Iterable[Comparison]) -> tuple[Comparison, ...]:
+    """Return those that changed or could not be read."""
+    return tuple(fixture for fixture in fixtures if fixture.changes or fixture.bindings or fixture.head.unread)
+
+
+def unread_to_report(
+    unread: Iterable[Unread], fixtures: Iterable[Comparison], scope: Scope, settings: Settings
+) -> tuple[Unread, ...]:
+    """Return each entry once, less those of fixtures, outside the scope or in ignored files."""
+    of_fixtures: set[Unread] = set()
+    for fixture in fixtures:
+        of_fixtures.update(fixture.head.unread)
+    return tuple(
+        entry
+        for entry in dict.fromkeys(unread)
+        if entry not in of_fixtures and scope.reports(entry) and not settings.ignores(entry.place.path)
+    )
+
+
+def notices(comparisons: Iterable[Comparison]) -> tuple[str, ...]:
+    """Return what to say about the review itself, for the installs whose permissions changed."""
+    found: list[str] = []
+    for comparison in comparisons:
+        if not comparison.changes:
+            continue
+        with_new_rules = {change.permission.rule.path for change in comparison.added}
+        unread_in_base = {entry.place.path for entry in comparison.base.unread}
+        partly_read = {rule.place.path for rule in comparison.base.rules}
+        for path in sorted((with_new_rules & unread_in_base) - partly_read):
+            found.append(f"{code(path)} could not be read in the base, so its rules count as new.")
+        found += comparison.usage.notices
+    return tuple(dict.fromkeys(found))
