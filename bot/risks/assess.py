@@ -1,23 +1,24 @@
 """How severe a grant is, given its names, its reach and what else the install holds."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
-from bot.base.conditions import Condition, possible
+from bot.base.conditions import ALWAYS, Condition, possible
+from bot.base.memo import memoized
 from bot.base.prose import code, series
 from bot.model.comparison import Comparison
 from bot.model.coverage import Index, access, identity
 from bot.model.findings import SEVERITIES, Severity
 from bot.model.rbac import Grant, Install, Permission, Ref
 from bot.risks.gains import Gain, gains
-from bot.risks.reach import Reach
+from bot.risks.reach import RoleReach
 from bot.risks.resources import needs_cluster
-from bot.risks.routes import path
+from bot.risks.routes import path_to_admin
 from bot.risks.table import Risk, is_wildcard, matches
 
 _BIND_DEPTH = 3
 _MOST_HOLDERS = 50
+_ROLES_WITH_ROWS = ("cluster-admin", "admin", "edit")  # The table itself judges a `bind` on these.
 _AS_USER = "For an account's name the API server asks about `serviceaccounts`, so as written this has no effect."
 _MEANT_ADMIN = " But the intent is plain, and that account can reach cluster-admin."
 
@@ -39,9 +40,9 @@ def everything(grant: Grant) -> bool:
     return grant.group in ("", "*") and grant.resource == grant.verb == "*" and grant.name is None
 
 
-@lru_cache(maxsize=1)
+@memoized
 def assessed(comparison: Comparison) -> list[tuple[Gain, list[Hit]]]:
-    """Each gain, with the rows of the table that it meets."""
+    """Return each gain, with the rows of the table that it meets."""
     judge = Judge(comparison.head)
     return [(gain, judge.hits(gain.grant, gain.reach, gain.condition)) for gain in gains(comparison)]
 
@@ -49,10 +50,10 @@ def assessed(comparison: Comparison) -> list[tuple[Gain, list[Hit]]]:
 class Judge:
     def __init__(self, install: Install) -> None:
         self._install, self._access = install, access(install)
-        self._hits: dict[tuple[Grant, Reach, Condition, int], list[Hit]] = {}
+        self._hits: dict[tuple[Grant, RoleReach, Condition, int], list[Hit]] = {}
         self._own: dict[Ref, Index[Permission]] = {}
 
-    def hits(self, grant: Grant, reach: Reach, condition: Condition, depth: int = 0) -> list[Hit]:
+    def hits(self, grant: Grant, reach: RoleReach, condition: Condition, depth: int = 0) -> list[Hit]:
         if not matches(grant):
             return []
         key = grant, reach, condition, depth
@@ -60,38 +61,41 @@ class Judge:
             self._hits[key] = list(self._judge(*key))
         return self._hits[key]
 
-    def _judge(self, grant: Grant, reach: Reach, condition: Condition, depth: int) -> Iterator[Hit]:
-        for risk, request in matches(grant):
-            request = request._replace(name=grant.name)
-            if not risk.concerns(grant.name, reach.namespaces) or (needs_cluster(request) and not reach.cluster_wide):
+    def _judge(self, grant: Grant, reach: RoleReach, condition: Condition, depth: int) -> Iterator[Hit]:
+        """Yield a hit for each row that applies. `depth` counts the `bind` grants that led to this one."""
+        for risk, unnamed in matches(grant):
+            request = unnamed._replace(name=grant.name)
+            severity = _table_severity(risk, request, reach)
+            if severity is None or not self._applies(risk, request, reach, condition):
                 continue
-            if risk.together and not self._holds(reach, risk.together, condition):
-                continue
-            if any(self._holds(reach, other, condition) for other in risk.unless):
-                continue
-            severity = risk.named if grant.name is not None and risk.named else risk.severity
-            if risk.namespaced and not reach.cluster_wide:
-                if risk.namespaced == "none":
-                    continue
-                severity = max(severity, risk.namespaced, key=SEVERITIES.index)
             if request.verb == "bind" and risk.by_name:
-                if grant.name not in ("cluster-admin", "admin", "edit"):
+                if request.name not in _ROLES_WITH_ROWS:
                     yield Hit(risk, request, *self._bound(request, reach, condition, depth))
-            elif request.resource == "users" and (meant := identity(Ref("User", request.name or ""))).kind != "User":
-                account = request._replace(resource="serviceaccounts", name=meant.name)
-                admin = path(self._install, account, reach, condition)
-                yield Hit(risk, request, "error" if admin else severity, _AS_USER + (_MEANT_ADMIN if admin else ""))
-            elif route := path(self._install, request, reach, condition):
+            elif account := _account_as_user(request):
+                if path_to_admin(self._install, account, reach, condition):
+                    yield Hit(risk, request, "error", _AS_USER + _MEANT_ADMIN)
+                else:
+                    yield Hit(risk, request, severity, _AS_USER)
+            elif route := path_to_admin(self._install, request, reach, condition):
                 yield Hit(risk, request, worst([severity, risk.to_admin or "error"]), path=route)
             else:
                 yield Hit(risk, request, severity)
 
-    def _holds(self, reach: Reach, wanted: Sequence[str], condition: Condition) -> bool:
-        """Whether the role, or one of its subjects through another role, also has this."""
+    def _applies(self, risk: Risk, request: Grant, reach: RoleReach, condition: Condition) -> bool:
+        """Return whether the request touches the row's objects, and its `together` and `unless` are met."""
+        if not risk.concerns(request.name, reach.namespaces):
+            return False
+        if needs_cluster(request) and not reach.cluster_wide:
+            return False
+        if risk.together and not self._holds(reach, risk.together, condition):
+            return False
+        return not any(self._holds(reach, other, condition) for other in risk.unless)
+
+    def _holds(self, reach: RoleReach, wanted: Sequence[str], condition: Condition) -> bool:
+        """Return whether the role, or one of its subjects through another role, also has this."""
         group, resource, verb, *names = wanted
         if reach.role not in self._own:
-            members = self._access.members(reach.role)
-            self._own[reach.role] = Index((p, p) for member in members for p in member.role.permissions)
+            self._own[reach.role] = Index((held, held) for held in self._permissions(reach.role, ALWAYS))
         for grant in [Grant(group, resource, verb, name) for name in names] or [Grant(group, resource, verb)]:
             if any(possible(own.condition, condition) for own in self._own[reach.role].covering(grant)):
                 return True
@@ -101,25 +105,57 @@ class Judge:
                     return True
         return False
 
-    def _bound(self, request: Grant, reach: Reach, condition: Condition, depth: int) -> tuple[Severity, str]:
-        """A `bind` on one role is as severe as the worst that the role holds."""
-        ref = Ref("ClusterRole" if request.resource == "clusterroles" else "Role", str(request.name))
-        members = self._access.members(ref, condition)
-        if not self._access.roles(ref, condition):
-            return "warning", f"{code(ref.name)} is not part of this install, so what it grants is not known."
-        scope = reach._replace(cluster_wide=reach.cluster_wide and ref.kind == "ClusterRole")
-        found: list[tuple[Severity, str]] = []
-        for permission in (permission for member in members for permission in member.role.permissions):
-            for grant in permission.grants if possible(permission.condition, condition) else ():
-                if grant.verb == "bind" and (grant.name == ref.name or (grant.name and depth >= _BIND_DEPTH)):
+    def _permissions(self, role: Ref, condition: Condition) -> Iterator[Permission]:
+        """Yield the role's permissions, and those of the roles that it aggregates."""
+        for member in self._access.members(role, condition):
+            yield from member.role.permissions
+
+    def _bound(self, request: Grant, reach: RoleReach, condition: Condition, depth: int) -> tuple[Severity, str]:
+        """Return the severity of a `bind` on one role, which is the worst that the role holds, and why."""
+        role = Ref("ClusterRole" if request.resource == "clusterroles" else "Role", str(request.name))
+        if not self._access.roles(role, condition):
+            return "warning", f"{code(role.name)} is not part of this install, so what it grants is not known."
+        once_bound = reach._replace(cluster_wide=reach.cluster_wide and role.kind == "ClusterRole")
+        found = list(self._abilities(role, once_bound, condition, depth))
+        if not found:
+            return "note", f"{code(role.name)} holds no known risk."
+        severity = worst(level for level, _ in found)
+        abilities = series((ability for level, ability in found if level == severity), most=3)
+        return severity, f"{code(role.name)} can {abilities}."
+
+    def _abilities(
+        self, role: Ref, reach: RoleReach, condition: Condition, depth: int
+    ) -> Iterator[tuple[Severity, str]]:
+        """Yield each risky thing that the role can do, with its severity."""
+        for permission in self._permissions(role, condition):
+            if not possible(permission.condition, condition):
+                continue
+            for grant in permission.grants:
+                if grant.verb == "bind" and (grant.name == role.name or (grant.name and depth >= _BIND_DEPTH)):
                     continue
                 if is_wildcard(grant):
-                    found.append(("error", "do anything") if everything(grant) else ("warning", "use a wildcard"))
-                hits = self.hits(grant, scope, condition, depth + 1) if depth <= _BIND_DEPTH else []
-                found += ((hit.severity, _ability(hit)) for hit in hits)
-        severity = worst(severity for severity, _ in found)
-        abilities = series((ability for level, ability in found if level == severity), most=3)
-        return severity, f"{code(ref.name)} can {abilities}." if found else f"{code(ref.name)} holds no known risk."
+                    yield ("error", "do anything") if everything(grant) else ("warning", "use a wildcard")
+                if depth <= _BIND_DEPTH:
+                    for hit in self.hits(grant, reach, condition, depth + 1):
+                        yield hit.severity, _ability(hit)
+
+
+def _table_severity(risk: Risk, request: Grant, reach: RoleReach) -> Severity | None:
+    """Return the row's severity for this name and reach, or None where it is no risk inside a namespace."""
+    severity = risk.named if request.name is not None and risk.named else risk.severity
+    if reach.cluster_wide or not risk.namespaced:
+        return severity
+    if risk.namespaced == "none":
+        return None
+    return max(severity, risk.namespaced, key=SEVERITIES.index)  # the milder
+
+
+def _account_as_user(request: Grant) -> Grant | None:
+    """Return the request that was meant, if this one names a service account under `users`."""
+    if request.resource != "users":
+        return None
+    meant = identity(Ref("User", request.name or ""))
+    return None if meant.kind == "User" else request._replace(resource="serviceaccounts", name=meant.name)
 
 
 def _ability(hit: Hit) -> str:

@@ -6,6 +6,7 @@ from bot.base.prose import code, series
 from bot.model.comparison import Comparison
 from bot.model.findings import SEVERITIES, Finding, Severity
 from bot.model.needs import Site
+from bot.model.rbac import Grant, Place
 from bot.model.wording import named, summary
 from bot.risks.assess import Hit, assessed, worst
 from bot.risks.gains import Gain
@@ -16,7 +17,7 @@ Case = tuple[Gain, list[Hit]]
 
 
 def threads(cases: Iterable[Case]) -> Iterator[list[Case]]:
-    """The cases of each rule or binding. Of a role that is a Role or a ClusterRole by a switch, the worse counts."""
+    """Yield the cases of each rule or binding. Where a switch picks Role or ClusterRole, the worse counts."""
     variants: dict[object, dict[object, list[Case]]] = {}
     for gain, hits in cases:
         role = gain.permission.role
@@ -25,38 +26,68 @@ def threads(cases: Iterable[Case]) -> Iterator[list[Case]]:
         yield min(by_role.values(), key=_rank)
 
 
+def _hits(cases: Iterable[Case]) -> list[Hit]:
+    found: list[Hit] = []
+    for _, hits in cases:
+        found += hits
+    return found
+
+
 def _rank(cases: list[Case]) -> tuple[int, bool, bool]:
-    severity = worst(hit.severity for _, hits in cases for hit in hits)
-    return SEVERITIES.index(severity), not cases[0][0].active, not cases[0][0].reach.cluster_wide
+    """Return a key that is lowest for the most severe, then for what is switched on, then for the widest."""
+    first, _ = cases[0]
+    severity = worst(hit.severity for hit in _hits(cases))
+    return SEVERITIES.index(severity), not first.active, not first.reach.cluster_wide
 
 
 def table_findings(comparison: Comparison, check: str) -> Iterator[Finding]:
-    """For the rows of one check. What a wildcard allows is left to `wildcard`."""
-    wild = {
-        (gain.thread, hit.request) for gain, hits in assessed(comparison) if is_wildcard(gain.grant) for hit in hits
-    }
-    cases = (
-        (gain, [hit for hit in hits if hit.risk.check == check and (gain.thread, hit.request) not in wild])
-        for gain, hits in assessed(comparison)
-    )
-    halves: dict[object, object] = {}  # a risk that takes two rules is told on the first
-    told: dict[object, list[Case]] = {}
-    for number, thread in enumerate(threads(case for case in cases if case[1])):
-        levels: dict[Severity, list[Case]] = {}
-        for gain, hits in thread:
-            key = gain.permission.role, gain.subject
-            if hits := [h for h in hits if not h.risk.together or halves.setdefault(key, gain.thread) == gain.thread]:
-                severity = worst(hit.severity for hit in hits)
-                top = [hit for hit in hits if hit.severity == severity]
-                levels.setdefault(lowered(severity, [gain]), []).append((gain, top))
-        for severity, its_cases in levels.items():
-            told.setdefault(_routine(its_cases) or (number, severity), []).extend(its_cases)
-    return (_table_finding(check, its_cases) for its_cases in told.values())
+    """Yield the findings for the rows of one check."""
+    first_halves: dict[Hashable, Place] = {}
+    groups: dict[Hashable, list[Case]] = {}  # one finding each
+    for number, thread in enumerate(threads(_cases_of(comparison, check))):
+        for severity, cases in _by_severity(_without_second_halves(thread, first_halves)).items():
+            groups.setdefault(_routine(cases) or (number, severity), []).extend(cases)
+    for cases in groups.values():
+        yield _table_finding(check, cases)
+
+
+def _cases_of(comparison: Comparison, check: str) -> Iterator[Case]:
+    """Yield the gains that meet a row of this check. What a wildcard allows is left to `wildcard`."""
+    by_wildcard: set[tuple[Place, Grant]] = set()
+    for gain, hits in assessed(comparison):
+        if is_wildcard(gain.grant):
+            by_wildcard.update((gain.thread, hit.request) for hit in hits)
+    for gain, hits in assessed(comparison):
+        own = [hit for hit in hits if hit.risk.check == check and (gain.thread, hit.request) not in by_wildcard]
+        if own:
+            yield gain, own
+
+
+def _without_second_halves(thread: list[Case], first_halves: dict[Hashable, Place]) -> Iterator[Case]:
+    """Yield the cases so that a risk that takes two rules is told on the first, which `first_halves` records."""
+    for gain, hits in thread:
+        if any(hit.risk.together for hit in hits):
+            first = first_halves.setdefault((gain.permission.role, gain.subject), gain.thread)
+            if first != gain.thread:
+                hits = [hit for hit in hits if not hit.risk.together]
+        if hits:
+            yield gain, hits
+
+
+def _by_severity(cases: Iterable[Case]) -> dict[Severity, list[Case]]:
+    """Return each gain with only its worst hits, under the severity that it is reported with."""
+    levels: dict[Severity, list[Case]] = {}
+    for gain, hits in cases:
+        severity = worst(hit.severity for hit in hits)
+        worst_hits = [hit for hit in hits if hit.severity == severity]
+        levels.setdefault(lowered(severity, [gain]), []).append((gain, worst_hits))
+    return levels
 
 
 def _routine(cases: list[Case]) -> Hashable:
-    """For what is normal for an operator, a key that the like rules of its role share. Otherwise None."""
-    gain, hits = cases[0][0], [hit for _, hits in cases for hit in hits]
+    """Return, for what is normal for an operator, a key that the like rules of its role share. Otherwise None."""
+    gain, _ = cases[0]
+    hits = _hits(cases)
     if gain.cause != "rule" or not all(hit.risk.once and hit.severity == "note" for hit in hits):
         return None
     return frozenset(hit.risk for hit in hits), gain.reach, gain.place.path, gain.active
@@ -64,20 +95,17 @@ def _routine(cases: list[Case]) -> Hashable:
 
 def _table_finding(check: str, cases: list[Case]) -> Finding:
     its_gains = [gain for gain, _ in cases]
-    hits = [hit for _, hits in cases for hit in hits]
-    hits.sort(key=lambda hit: (SEVERITIES.index(hit.severity), risks().index(hit.risk)))
-    severity = worst(lowered(hits[0].severity, [gain]) for gain, hits in cases)
+    hits = sorted(_hits(cases), key=lambda hit: (SEVERITIES.index(hit.severity), risks().index(hit.risk)))
+    severity = worst(lowered(its_hits[0].severity, [gain]) for gain, its_hits in cases)
     had = [code(gain.had) for gain in its_gains if gain.had]
     if len(had) == len(its_gains) and hits[0].severity == "warning":
         sentences = [f"That is no more than it could do with {series(had)}.", *context(its_gains)]
     else:
-        sentences = [
-            *(hit.remark or hit.risk.why for hit in hits),
-            path_sentence(hits),
-            *context(its_gains),
-            *(_advice(gain, hit) for gain, its_hits in cases for hit in its_hits),
-            invitation(severity, its_gains),
-        ]
+        sentences = [hit.remark or hit.risk.why for hit in hits]
+        sentences += [path_sentence(hits), *context(its_gains)]
+        for gain, its_hits in cases:
+            sentences += [_advice(gain, hit) for hit in its_hits]
+        sentences.append(invitation(severity, its_gains))
     return finding(check, severity, its_gains, headline(its_gains, abilities(hit.risk for hit in hits)), sentences)
 
 

@@ -1,17 +1,17 @@
 """The risky grants that a change puts within someone's reach, whether or not a rule was added."""
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from bot.base.conditions import Condition, possible
 from bot.base.grouping import grouped
+from bot.base.memo import memoized
 from bot.model.aggregation import built_in_aggregates
-from bot.model.comparison import Comparison
+from bot.model.comparison import Change, Comparison
 from bot.model.coverage import Index, access, same_namespace
-from bot.model.rbac import Binding, Grant, Label, Permission, Place, Ref, Role
+from bot.model.rbac import Binding, Grant, Label, Permission, Place, Ref, Role, Selector
 from bot.risks.places import Places
-from bot.risks.reach import Reach, reach_of
+from bot.risks.reach import RoleReach, reach_of
 from bot.risks.table import is_wildcard, matches
 
 Cause = Literal["rule", "binding", "aggregation", "scope"]
@@ -30,7 +30,7 @@ _AS_GOOD = {
 class Gain(NamedTuple):
     permission: Permission
     grant: Grant
-    reach: Reach
+    reach: RoleReach
     cause: Cause
     place: Place  # the line that caused it
     explained: bool
@@ -48,7 +48,7 @@ class Gain(NamedTuple):
         return self.reach.bindings[0].subject if self.cause == "binding" and len(self.reach.bindings) == 1 else None
 
 
-@lru_cache(maxsize=1)
+@memoized
 def gains(comparison: Comparison) -> tuple[Gain, ...]:
     """What was already held as widely is no gain: listing the verbs of a `*` or adding names only narrows."""
     search = _Search(comparison)
@@ -79,8 +79,12 @@ def new_bindings(comparison: Comparison) -> list[Binding]:
 
 def outside_aggregates(role: Ref, labels: Iterable[Label]) -> list[str]:
     """The roles outside the install that these labels hand a ClusterRole's rules to."""
-    names = (name for label in labels for name in built_in_aggregates(label))
-    return list(dict.fromkeys(names)) if role.kind == "ClusterRole" else []
+    if role.kind != "ClusterRole":
+        return []
+    names: list[str] = []
+    for label in labels:
+        names += built_in_aggregates(label)
+    return list(dict.fromkeys(names))
 
 
 def _risky(grant: Grant) -> bool:
@@ -92,8 +96,16 @@ def _no_news(had: Permission, was_on: bool, permission: Permission, is_on: bool)
     return (was_on or not is_on) and (permission.verb != "impersonate" or had.verb == "impersonate")
 
 
-def _moved(old: Ref, new: Ref) -> bool:
-    return new.kind == "ClusterRole" or new.namespace == "kube-system" != old.namespace
+def _widened(old: Ref, new: Ref) -> bool:
+    """Return whether a Role became a ClusterRole, or moved to where the control plane's accounts are."""
+    entered_kube_system = new.namespace == "kube-system" and old.namespace != "kube-system"
+    return old.kind == "Role" and (new.kind == "ClusterRole" or entered_kube_system)
+
+
+def _adds_or_switches_on(change: Change) -> bool:
+    if change.kind == "removed":
+        return False
+    return change.before is None or (change.permission.active and not change.before.active)
 
 
 class _Search:
@@ -101,57 +113,67 @@ class _Search:
         self.comparison = comparison
         self.base, self.head = access(comparison.base), access(comparison.head)
         self.old_names = {new: old for old, new in comparison.renamed_accounts.items()}
-        self._standings: dict[Binding, Hashable] = {}
-        self._pasts: dict[Ref, frozenset[Hashable]] = {}
+        self.places = Places(comparison)
+        self._keys: dict[Binding, Hashable] = {}
+        self._base_terms: dict[Ref, frozenset[Hashable]] = {}  # by subject
         self._samples: dict[tuple[Binding, ...], list[Binding]] = {}
 
     def by_rule(self) -> Iterator[Gain]:
-        """Grants that are added, or switched on."""
-        changes = (change for change in self.comparison.changes if change.kind != "removed")
-        by_permission = grouped(changes, lambda change: change.permission)
-        places = Places(self.comparison)
+        """Yield the grants that are added, or switched on."""
+        new = filter(_adds_or_switches_on, self.comparison.changes)
+        by_permission = grouped(new, lambda change: change.permission)
         for role in self.comparison.head.roles:
-            changed = [change for permission in role.permissions for change in by_permission.get(permission, ())]
-            old = self.comparison.paired.get(role)
-            had = Index((permission, permission) for permission in (old.permissions if old and changed else ()))
-            reaches: dict[Condition, Reach] = {}
-            for change in changed:
-                permission, condition = change.permission, change.permission.condition
-                if change.before and (change.before.active or not permission.active):
+            changes: list[Change] = []
+            for permission in role.permissions:
+                changes += by_permission.get(permission, ())
+            if changes:
+                yield from self._in_role(role, changes)
+
+    def _in_role(self, role: Role, changes: list[Change]) -> Iterator[Gain]:
+        old = self.comparison.paired.get(role)
+        had = Index((permission, permission) for permission in (old.permissions if old else ()))
+        outside = outside_aggregates(role.ref, role.labels)
+        reaches: dict[Condition, RoleReach] = {}
+        for change in changes:
+            permission, condition = change.permission, change.permission.condition
+            for grant in filter(_risky, change.grants):
+                if any(_no_news(one, one.active, permission, permission.active) for one in had.covering(grant)):
                     continue
-                for grant in filter(_risky, change.grants):
-                    if any(_no_news(one, one.active, permission, permission.active) for one in had.covering(grant)):
-                        continue
-                    if condition not in reaches:
-                        outside = outside_aggregates(role.ref, role.labels)
-                        reaches[condition] = reach_of(role.ref, self.head.reach(role, condition), outside)
-                    if not self._held(reaches[condition], permission, grant):
-                        place, akin = places.of(permission, grant), _as_good(had, permission, grant)
-                        reach, explained = reaches[condition], bool(change.reason)
-                        yield Gain(
-                            permission, grant, reach, "rule", place, explained, condition, permission.active, akin
-                        )
+                if condition not in reaches:
+                    reaches[condition] = reach_of(role.ref, self.head.reach(role, condition), outside)
+                if self._held(reaches[condition], permission, grant):
+                    continue
+                yield Gain(
+                    permission=permission,
+                    grant=grant,
+                    reach=reaches[condition],
+                    cause="rule",
+                    place=self.places.of(permission, grant),
+                    explained=bool(change.reason),
+                    condition=condition,
+                    active=permission.active,
+                    had=_as_good(had, permission, grant),
+                )
 
     def by_role(self) -> Iterator[Gain]:
-        """Rules that stay as they were, in a role that is newly aggregated, or unbound and now of wider reach."""
+        """Yield rules that stay as they were, in a role that is newly aggregated, or unbound and now of wider reach."""
         renamed = {old.ref.name: new.ref.name for new, old in self.comparison.paired.items()}
         for role, old in self.comparison.paired.items():
             before = {renamed.get(name, name) for name in self.base.aggregates(old)}
-            if names := [name for name in self.head.aggregates(role) if name not in before]:
-                labels = self.comparison.new_labels(role)
-                bindings = [binding for binding in self.head.reach(role) if binding.role.name in names]
-                reach = reach_of(role.ref, bindings, outside_aggregates(role.ref, labels))
-                place = self._selection(role, labels, names)
-                gains = self._all_of(role, reach, "aggregation", place)
-                # A rule's comment says why its holders need it, and not why others should.
-                bare = any(label.place == place and not label.comment for label in labels)
-                yield from (gain._replace(explained=False) if bare else gain for gain in gains)
-            elif (
-                old.ref.kind == "Role"
-                and _moved(old.ref, role.ref)
-                and not (self.head.reach(role) or self.head.reach(old))
-            ):
+            if new_aggregates := [name for name in self.head.aggregates(role) if name not in before]:
+                yield from self._by_aggregation(role, new_aggregates)
+            elif _widened(old.ref, role.ref) and not self.head.reach(role) and not self.head.reach(old):
                 yield from self._all_of(role, reach_of(role.ref, ()), "scope", role.place)
+
+    def _by_aggregation(self, role: Role, aggregates: list[str]) -> Iterator[Gain]:
+        labels = self.comparison.new_labels(role)
+        bindings = [binding for binding in self.head.reach(role) if binding.role.name in aggregates]
+        reach = reach_of(role.ref, bindings, outside_aggregates(role.ref, labels))
+        place = self._selection(role, labels, aggregates)
+        # A rule's comment says why its holders need it, and not why others should.
+        bare_label = any(label.place == place and not label.comment for label in labels)
+        for gain in self._all_of(role, reach, "aggregation", place):
+            yield gain._replace(explained=False) if bare_label else gain
 
     def by_binding(self) -> Iterator[Gain]:
         alike = grouped(
@@ -168,41 +190,51 @@ class _Search:
                             yield Gain(permission, grant, reach, "binding", first.place, explained, condition, active)
 
     def _selection(self, role: Role, labels: Sequence[Label], names: Iterable[str]) -> Place:
-        """The new label that these aggregated roles select, or else the selector that is new."""
-        selectors = [s for name in names for r in self.head.roles(Ref("ClusterRole", name)) for s in r.selectors]
-        keys = {key for selector in selectors for key, _, _ in selector.requirements}
-        causes = [label.place for label in labels if label.key in keys or built_in_aggregates(label)]
-        return next(iter(causes + [selector.place for selector in selectors]), role.place)
+        """Return the place of the new label that these aggregated roles select, or else of their selector."""
+        selectors: list[Selector] = []
+        for name in names:
+            for aggregate in self.head.roles(Ref("ClusterRole", name)):
+                selectors += aggregate.selectors
+        keys: set[str] = set()
+        for selector in selectors:
+            keys.update(key for key, _, _ in selector.requirements)
+        for label in labels:
+            if label.key in keys or built_in_aggregates(label):
+                return label.place
+        return selectors[0].place if selectors else role.place
 
-    def _all_of(self, role: Role, reach: Reach, cause: Cause, place: Place) -> Iterator[Gain]:
+    def _all_of(self, role: Role, reach: RoleReach, cause: Cause, place: Place) -> Iterator[Gain]:
         for held in role.permissions:
             for grant in filter(_risky, held.grants):
                 if not self._held(reach, held, grant):
                     yield Gain(held, grant, reach, cause, place, bool(held.comment), held.condition, held.active)
 
-    def _held(self, reach: Reach, permission: Permission, grant: Grant) -> bool:
-        """Whether each subject within reach had the grant in the base, at least as widely."""
+    def _held(self, reach: RoleReach, permission: Permission, grant: Grant) -> bool:
+        """Return whether each subject within reach had the grant in the base, at least as widely."""
         if reach.aggregates or not reach.bindings or not self.comparison.base.bindings:
             return False
         if reach.bindings not in self._samples:
-            self._samples[reach.bindings] = list({self._standing(new): new for new in reach.bindings}.values())
-        return all(
-            any(
-                (old.cluster_wide or (not new.cluster_wide and same_namespace(old.ref.namespace, new.ref.namespace)))
+            self._samples[reach.bindings] = list({self._key(new): new for new in reach.bindings}.values())
+        return all(self._subject_held(new, permission, grant) for new in self._samples[reach.bindings])
+
+    def _subject_held(self, new: Binding, permission: Permission, grant: Grant) -> bool:
+        for had, old, condition in self.base.each_covering(self._was(new.subject), grant):
+            same_place = not new.cluster_wide and same_namespace(old.ref.namespace, new.ref.namespace)
+            if (
+                (old.cluster_wide or same_place)
                 and _no_news(had, old.active and had.active, permission, new.active and permission.active)
                 and possible(condition, new.condition, permission.condition)
-                for had, old, condition in self.base.each_covering(self._was(new.subject), grant)
-            )
-            for new in self._samples[reach.bindings]
-        )
+            ):
+                return True
+        return False
 
-    def _standing(self, new: Binding) -> Hashable:
-        """Bindings with the same standing gain the same, so one can be asked for all."""
-        if new not in self._standings:
-            if new.subject not in self._pasts:
-                self._pasts[new.subject] = frozenset(map(_terms, self.base.bindings(self._was(new.subject))))
-            self._standings[new] = _terms(new), self._pasts[new.subject]
-        return self._standings[new]
+    def _key(self, new: Binding) -> Hashable:
+        """Return a key that groups bindings with equal gains."""
+        if new not in self._keys:
+            if new.subject not in self._base_terms:
+                self._base_terms[new.subject] = frozenset(map(_terms, self.base.bindings(self._was(new.subject))))
+            self._keys[new] = _terms(new), self._base_terms[new.subject]
+        return self._keys[new]
 
     def _was(self, subject: Ref) -> Ref:
         return self.old_names.get(subject, subject)
@@ -213,7 +245,11 @@ def _terms(binding: Binding) -> Hashable:
 
 
 def _as_good(had: Index[Permission], permission: Permission, grant: Grant) -> str | None:
-    """On a subresource such as `pods/exec`, each verb means something of its own."""
-    verbs = () if "/" in str(grant.resource) or is_wildcard(grant) else _AS_GOOD.get(grant.verb, ())
-    earlier = (old for verb in verbs for old in had.covering(grant._replace(verb=verb)))
-    return next((old.verb for old in earlier if old.active or not permission.active), None)
+    """Return a verb that the role had on the same thing, and that allows as much."""
+    if "/" in str(grant.resource) or is_wildcard(grant):
+        return None  # On a subresource such as `pods/exec`, each verb means something of its own.
+    for verb in _AS_GOOD.get(grant.verb, ()):
+        for old in had.covering(grant._replace(verb=verb)):
+            if old.active or not permission.active:
+                return old.verb
+    return None

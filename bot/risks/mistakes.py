@@ -7,7 +7,7 @@ from typing import NamedTuple
 from bot.base.prose import code, series
 from bot.base.spelling import nearest
 from bot.model.kinds import Kind, builtin_kinds
-from bot.model.rbac import Grant
+from bot.model.rbac import Grant, is_unknown
 from bot.risks.resources import exists, needs_cluster, vocabulary
 
 
@@ -34,7 +34,7 @@ class Catalogue:
 
     def mistake(self, grant: Grant, in_role: bool) -> Mistake | None:
         """`in_role` is for a Role, as opposed to a ClusterRole. What users supply is not judged."""
-        if any("<" in word for word in (grant.group, grant.resource, grant.verb, grant.url) if word):
+        if is_unknown(grant.group, grant.resource, grant.verb, grant.url):
             return None
         if grant.url is not None:
             return _url(grant, in_role)
@@ -44,9 +44,18 @@ class Catalogue:
         return self._known[target] or self._verb(grant) or (self._scope(grant) if in_role else None) or _name(grant)
 
     def _target(self, group: str, resource: str) -> Mistake | None:
-        parent, _, below = resource.partition("/")
+        """Return the mistake in naming this resource in this group, if there is one."""
         if resource in vocabulary().verbs:
             return Mistake("resources", resource, f"{code(resource)} is a verb, not a resource", "Move it to `verbs`.")
+        if mistake := self._pattern(group, resource):
+            return mistake
+        if "*" in (group, resource.partition("/")[0]) or exists(group, resource):
+            return None
+        return self._not_built_in(group, resource)
+
+    def _pattern(self, group: str, resource: str) -> Mistake | None:
+        """Return the mistake of a `*` where Kubernetes takes it literally."""
+        parent, _, below = resource.partition("/")
         if "*" in group and group != "*":
             problem = f"{code(group)} matches no API group, since a `*` counts only on its own"
             return Mistake("apiGroups", group, problem, "List the groups.")
@@ -56,8 +65,11 @@ class Catalogue:
                 f"List those that are needed: {series(listed, 'or', 12)}." if listed else "List those that are needed."
             )
             return Mistake("resources", resource, f"{code(resource)} matches no subresource", advice)
-        if parent == "*" or group == "*" or exists(group, resource):
-            return None
+        return None
+
+    def _not_built_in(self, group: str, resource: str) -> Mistake | None:
+        """Return the mistake, unless a CRD may serve the resource."""
+        parent = resource.partition("/")[0]
         homes = [home for home, known in self._groups.items() if parent in known]
         if group not in self._groups:
             # The group of a CRD has a dot, and no group has a slash or a capital.

@@ -8,11 +8,13 @@ from bot.model.rbac import Grant, Permission, Place, Rule
 class Places:
     def __init__(self, comparison: Comparison) -> None:
         self._earlier = comparison.earlier
-        self._rules = {permission: rule for rule in comparison.earlier for permission in rule.permissions}
+        self._rules: dict[Permission, Rule] = {}
+        for rule in comparison.earlier:
+            self._rules.update(dict.fromkeys(rule.permissions, rule))
         self._items: dict[Rule, set[tuple[str, str]]] = {}
 
     def of(self, permission: Permission, grant: Grant) -> Place:
-        """The item that an existing rule gained. Otherwise the rule's first line."""
+        """Return the place of the item that an existing rule gained. Otherwise the rule's first line."""
         rule = self._rules.get(permission)
         if rule is None:
             return permission.rule

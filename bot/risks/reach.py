@@ -12,7 +12,7 @@ _MOST_NAMED = 3
 _LONGEST_CONDITION = 160
 
 
-class Reach(NamedTuple):
+class RoleReach(NamedTuple):
     """With no binding in the install, a ClusterRole is judged as cluster-wide, and a Role in its namespace."""
 
     role: Ref
@@ -44,13 +44,13 @@ class Reach(NamedTuple):
         )
 
 
-def reach_of(role: Ref, bindings: Iterable[Binding], aggregates: Iterable[str] = ()) -> Reach:
+def reach_of(role: Ref, bindings: Iterable[Binding], aggregates: Iterable[str] = ()) -> RoleReach:
     bindings, aggregates = tuple(bindings), tuple(aggregates)
     unbound = role.kind == "ClusterRole" and not bindings
     if unbound or aggregates or any(binding.cluster_wide for binding in bindings):
-        return Reach(role, True, (), bindings, aggregates)
+        return RoleReach(role, True, (), bindings, aggregates)
     namespaces = dict.fromkeys(binding.ref.namespace for binding in bindings) or [role.namespace]
-    return Reach(role, False, tuple(namespaces), bindings)
+    return RoleReach(role, False, tuple(namespaces), bindings)
 
 
 def subjects(bindings: Iterable[Binding]) -> str:

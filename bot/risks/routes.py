@@ -1,16 +1,16 @@
 """Chains of grants that end at cluster-admin."""
 
 from collections.abc import Iterator
-from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
 from bot.base.conditions import Condition, both, possible
+from bot.base.memo import memoized
 from bot.base.prose import code
 from bot.model.coverage import access, identity, same_namespace
-from bot.model.rbac import Binding, Grant, Install, Ref
+from bot.model.rbac import Grant, Install, Ref
 from bot.model.wording import named
-from bot.risks.reach import Reach
+from bot.risks.reach import RoleReach
 
 _RBAC = "rbac.authorization.k8s.io"
 _IMPERSONATED = {"users": "User", "groups": "Group"}
@@ -50,23 +50,32 @@ class Route(NamedTuple):
     through: tuple[Ref, ...] = ()
 
 
-def path(install: Install, request: Grant, reach: Reach, condition: Condition) -> str | None:
-    """As in "ServiceAccount `op` → create `serviceaccounts/token` → `admin-job` → cluster-admin"."""
+def path_to_admin(install: Install, request: Grant, reach: RoleReach, condition: Condition) -> str | None:
+    """Return a chain such as "ServiceAccount `op` → create `serviceaccounts/token` → `admin-job` → cluster-admin"."""
     if request._replace(name=None) not in _BY_NAME and (request.name or request not in _BY_POD):
         return None
-    starts: tuple[Binding | None, ...] = reach.bindings[:_MOST_HOLDERS] or (None,)
     for route in _routes(install).get(request.name, ()):
         # Who may become any account gains nothing from one whose power is that same grant.
         circular = request.name is None and reach.cluster_wide and route.steps[0] == _step(request)
-        for binding in starts if _becomes(request, route.subject) and not circular else ():
-            holder = identity(binding.subject) if binding else reach.role
-            cluster_wide = binding.cluster_wide if binding else reach.cluster_wide
-            if (
-                holder not in (route.subject, *route.through)
-                and (cluster_wide or _lives_in(route.subject, (binding.ref if binding else reach.role).namespace))
-                and possible(route.condition, condition, binding.condition if binding else ())
-            ):
-                return " → ".join((named(holder), _step(request), code(route.subject.name), *route.steps))
+        if circular or not _becomes(request, route.subject):
+            continue
+        if holder := _who_can_take(route, reach, condition):
+            return " → ".join((named(holder), _step(request), code(route.subject.name), *route.steps))
+    return None
+
+
+def _who_can_take(route: Route, reach: RoleReach, condition: Condition) -> Ref | None:
+    """Return the first holder that can become the route's subject. A role that nothing binds stands for its holder."""
+    if not reach.bindings:
+        in_reach = reach.cluster_wide or _lives_in(route.subject, reach.role.namespace)
+        return reach.role if in_reach and possible(route.condition, condition) else None
+    for binding in reach.bindings[:_MOST_HOLDERS]:
+        holder = identity(binding.subject)
+        if holder in (route.subject, *route.through):
+            continue
+        in_reach = binding.cluster_wide or _lives_in(route.subject, binding.ref.namespace)
+        if in_reach and possible(route.condition, condition, binding.condition):
+            return holder
     return None
 
 
@@ -76,14 +85,21 @@ def path_through(install: Install, subject: Ref) -> str | None:
     return next((" → ".join((named(route.subject), *route.steps)) for route in routes), None)
 
 
-@lru_cache(maxsize=1)
+@memoized
 def _routes(install: Install) -> dict[str | None, list[Route]]:
-    """By their subject's name, and all of them under None. Shortest first."""
+    """Return the routes by their subject's name, and all of them under None. Shortest first.
+
+    The search starts from the subjects that are as good as cluster-admin, and works back to those that can become
+    them: if `job` is bound to cluster-admin and `op` can create its token, `op` gets a route through `job`.
+    """
     others = dict.fromkeys(identity(binding.subject) for binding in install.bindings)
-    routes = sorted((route for subject in others for route in _direct(install, subject)), key=lambda r: len(r.steps))
+    routes: list[Route] = []
+    for subject in others:
+        routes += _direct(install, subject)
+    routes.sort(key=lambda route: len(route.steps))
     for route in routes:
         others.pop(route.subject, None)
-    for route in islice(routes, _MOST_EXTENDED):
+    for route in islice(routes, _MOST_EXTENDED):  # This also meets the routes that it appends.
         for subject in list(others):
             if longer := next(_extended(install, subject, route), None):
                 routes.append(longer)
@@ -122,10 +138,8 @@ def _extended(install: Install, subject: Ref, route: Route) -> Iterator[Route]:
 
 
 def _becomes(request: Grant, target: Ref) -> bool:
-    return _IMPERSONATED.get(str(request.resource), "ServiceAccount") == target.kind and request.name in (
-        None,
-        target.name,
-    )
+    kind = _IMPERSONATED.get(str(request.resource), "ServiceAccount")
+    return kind == target.kind and request.name in (None, target.name)
 
 
 def _lives_in(target: Ref, namespace: str | None) -> bool:

@@ -77,12 +77,13 @@ def matches(grant: Grant) -> tuple[tuple[Risk, Grant], ...]:
 
 @lru_cache(maxsize=4096)
 def _matches(group: str, resource: str, verb: str) -> tuple[tuple[Risk, Grant], ...]:
-    return tuple(
-        (risk, Grant(*request))
-        for risk, groups, verbs in _rows(group, verb)
-        for request in product(groups, _allowed(risk.resources, resource), verbs)
-        if "*" in risk.groups or request[0] not in vocabulary().groups or exists(*request[:2])
-    )
+    found = []
+    for risk, groups, verbs in _rows(group, verb):
+        for request in product(groups, _allowed(risk.resources, resource), verbs):
+            its_group, its_resource, _ = request
+            if "*" in risk.groups or its_group not in vocabulary().groups or exists(its_group, its_resource):
+                found.append((risk, Grant(*request)))
+    return tuple(found)
 
 
 @lru_cache(maxsize=1024)

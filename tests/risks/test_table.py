@@ -155,6 +155,7 @@ def test_no_row_lacks_a_case():
 @pytest.mark.parametrize("risk", risks(), ids=lambda risk: risk.allows)
 def test_a_row_names_real_things_and_says_what_to_do(risk):
     assert risk.check in RISK_CHECKS
+    assert risk.groups and risk.resources and risk.verbs
     assert risk.instead.endswith(".")
     assert risk.source.startswith("https://")
     if set(risk.groups) <= set(vocabulary().groups):
