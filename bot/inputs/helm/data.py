@@ -115,7 +115,8 @@ def weigh(value: Any, budget: Budget) -> list[Text]:
                 found.append(value)
         elif isinstance(value, dict):
             budget.spend(len(value))
-            todo.extend(part for key in sorted(value, reverse=True) for part in (value[key], key))
+            for key in sorted(value, reverse=True):
+                todo += value[key], key
         elif isinstance(value, list):
             budget.spend(len(value))
             todo.extend(reversed(value))

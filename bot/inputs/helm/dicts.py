@@ -16,6 +16,7 @@ class Journal:
         self._saved: dict[int, tuple[Map, Map]] = {}
 
     def store(self, target: Map, key: str, value: Value | None) -> None:
+        """Set a key, or with None, remove it."""
         if id(target) not in self._saved:
             self._saved[id(target)] = (target, Map(target, target.path, dict(target.symbols)))
         if value is None:
@@ -31,6 +32,7 @@ class Journal:
 
 
 def make(r: "Renderer", *arguments: Value) -> Value:
+    """Sprig's `dict`. A last key without a value gets an empty string."""
     made = Map()
     for (key, _), value in zip(arguments[::2], [*arguments[1::2], ("", None)], strict=False):
         made[to_string(key)], made.symbols[to_string(key)] = value
@@ -39,16 +41,20 @@ def make(r: "Renderer", *arguments: Value) -> Value:
 
 
 def put(r: "Renderer", whole: Value, key: Value, value: Value | None) -> Value:
+    """Sprig's `set`, which returns the dict."""
     if isinstance(whole[0], Map):
         r.journal.store(whole[0], to_string(key[0]), value)
     return whole
 
 
 def drop(r: "Renderer", whole: Value, key: Value) -> Value:
+    """Sprig's `unset`, which returns the dict."""
     return put(r, whole, key, None)
 
 
 def merge(r: "Renderer", whole: Value, *others: Value, overwrite: bool = False) -> Value:
+    """Sprig's `merge` and `mergeOverwrite`, which change the first dict and return it."""
+
     def into(target: Map, source: Map) -> None:
         r.budget.spend(len(source))
         for key in list(source):
@@ -69,6 +75,8 @@ def merge(r: "Renderer", whole: Value, *others: Value, overwrite: bool = False) 
 
 
 def copy(r: "Renderer", argument: Value) -> Value:
+    """Sprig's `deepCopy`."""
+
     def clone(value: Any) -> Any:
         if isinstance(value, Map):
             return Map({key: clone(item) for key, item in value.items()}, value.path, dict(value.symbols))

@@ -1,10 +1,23 @@
 """Every branch of a template, in a few renderings.
 
-The first rendering uses the values in force. Each later one forces as many unseen arms as can hold together, so the
-number of renderings follows the depth of the nesting and not the number of switches.
+A *switch* is something that users or the cluster decide and that a template tests, such as `.Values.metrics`. An *arm*
+is one side of a branch on it. Trying every setting would take 2^n renderings, so the search aims at arms instead. The
+first rendering uses the values in force, and reports the arms that it came past. Each arm that was not taken becomes a
+goal. Every later rendering forces the switches of as many goals as can hold together, and may find arms nested in them.
+So the number of renderings follows the depth of the nesting, and not the number of switches.
+
+    {{ if .Values.a }} A: 1 {{ if .Values.b }} B: 1 {{ end }}{{ end }}
+    {{ if .Values.c }} C: 1 {{ end }}
+
+With all three false, the first rendering finds the arms A and C. The second forces `a` and `c` together, and finds B.
+The third forces `a` and `b`.
+
+A goal can also be a combination of switches, asked for because two arms affect each other: one assigns a variable that
+the other prints, say. If a rendering for several goals cannot be read, they are halved and tried again, so that only an
+arm that fails by itself is reported.
 """
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,13 +34,16 @@ Read = Callable[[Switches], tuple[Iterable[Condition], list[Unreadable]]]
 class _Goal:
     key: Hashable
     condition: Condition
-    found_in: Setting
-    is_arm: bool
+    found_in: Setting  # the switches that were forced when it was first met
+    is_arm: bool  # or else a combination of switches
     tries: int = 0
 
 
 def explore(read: Read, budget: Budget, always: Condition) -> list[Unreadable]:
-    """Calls `read` until every arm has been seen. `always` is the condition of the whole template."""
+    """Call `read` until every arm has been seen, and return what could not be read.
+
+    `always` is the condition of the whole template.
+    """
     return _Search(read, budget, always).run()
 
 
@@ -37,8 +53,8 @@ class _Search:
         self.usual: dict[tuple[str, str | None], bool] = {}
         self.constants: dict[tuple[str, str], Any] = {}
         self.pending: dict[Hashable, _Goal] = {}
-        self.settled: set[Hashable] = set()
-        self.seen: list[Setting] = []
+        self.settled: set[Hashable] = set()  # goals that were reached or given up
+        self.seen: list[Setting] = []  # the positions of the switches in each rendering so far
         self.problems: dict[tuple[str | None, int, str], Unreadable] = {}
 
     def run(self) -> list[Unreadable]:
@@ -50,7 +66,7 @@ class _Search:
         return list(self.problems.values())
 
     def _plan(self, goals: list[_Goal]) -> tuple[list[_Goal], Setting]:
-        """As many of the goals as can hold together."""
+        """Return as many of the goals as can hold together, and the switches to force for them."""
         chosen: list[_Goal] = []
         setting: Setting = {}
         for goal in goals:
@@ -63,44 +79,70 @@ class _Search:
             elif satisfy(goal.condition, {}) is None:
                 self._settle(goal.key)
         # An arm that its condition did not reach depends on something more: go back to where it was found.
-        for found_in in {id(goal.found_in): goal.found_in for goal in chosen if goal.tries}.values():
-            _force((Switch(name, *at) for name, known in found_in.items() for at in known.items()), setting)
+        origins = {id(goal.found_in): goal.found_in for goal in chosen if goal.tries}
+        for found_in in origins.values():
+            _force(_switches_of(found_in), setting)
         return chosen, setting
 
     def _attempt(self, goals: list[_Goal], setting: Setting) -> None:
+        """Render once for these goals, and bring the pending ones up to date."""
         if len(self.seen) >= limits.RENDERINGS:
             raise PastLimit(f"its branches need more than the limit of {limits.RENDERINGS} renderings")
         switches = Switches(setting, self.usual, self.constants)
         _force(satisfy(self.always, setting) or [], switches.positions)
-        wishes, problems = self.read(switches)
-        new = {(p.path, p.line, str(p)): p for p in problems if (p.path, p.line, str(p)) not in self.problems}
-        if new and len(goals) > 1:
-            # The arms may only clash with each other, in a way that no real values allow.
-            self.seen.append({})
-            for half in (goals[: len(goals) // 2], goals[len(goals) // 2 :]):
-                if (plan := self._plan([goal for goal in half if goal.key in self.pending]))[0]:
-                    self._attempt(*plan)
+        combinations, problems = self.read(switches)
+        new_problems = {}
+        for problem in problems:
+            key = problem.path, problem.line, str(problem)
+            if key not in self.problems:
+                new_problems[key] = problem
+        if new_problems and len(goals) > 1:
+            self.seen.append({})  # It counts toward the limit, but shows no combination.
+            self._attempt_in_halves(goals)
             return
         self.seen.append(switches.positions)
-        self.problems.update(new)
-        for arm in switches.passed:
+        self.problems.update(new_problems)
+        self._settle_reached(goals, switches.passed)
+        self._add_goals(switches.passed, setting)
+        self._add_goals((Passed(None, condition) for condition in combinations), setting)
+
+    def _attempt_in_halves(self, goals: list[_Goal]) -> None:
+        """The arms may only clash with each other, in a way that no real values allow."""
+        middle = len(goals) // 2
+        for half in (goals[:middle], goals[middle:]):
+            chosen, setting = self._plan([goal for goal in half if goal.key in self.pending])
+            if chosen:
+                self._attempt(chosen, setting)
+
+    def _settle_reached(self, goals: list[_Goal], passed: list[Passed]) -> None:
+        """Settle each arm that was taken, and each goal that has had its tries: two for an arm, or else one."""
+        for arm in passed:
             if arm.taken and arm.key:
                 self._settle(arm.key)
         for goal in goals:
             goal.tries += 1
             if goal.tries > 1 or not goal.is_arm:
                 self._settle(goal.key)
-        for arm in (*switches.passed, *(Passed(None, wish) for wish in wishes)):
+
+    def _add_goals(self, passed: Iterable[Passed], found_in: Setting) -> None:
+        for arm in passed:
             key = arm.key or arm.condition
             if key not in self.settled and key not in self.pending:
-                self.pending[key] = _Goal(key, arm.condition, setting, arm.key is not None)
+                self.pending[key] = _Goal(key, arm.condition, found_in, is_arm=arm.key is not None)
 
     def _settle(self, key: Hashable) -> None:
         self.settled.add(key)
         self.pending.pop(key, None)
 
 
+def _switches_of(setting: Setting) -> Iterator[Switch]:
+    for subject, positions in setting.items():
+        for equals, position in positions.items():
+            yield Switch(subject, equals, position)
+
+
 def _force(switches: Iterable[Switch], setting: Setting) -> None:
+    """Add to the setting each switch that does not contradict it."""
     for switch in switches:
         if not conflicts(switch, setting):
             setting.setdefault(switch.subject, {})[switch.equals] = switch.holds

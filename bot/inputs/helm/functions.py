@@ -1,77 +1,25 @@
-"""Template functions. Sprig's come from gotpl; ours are those that must keep origins, symbols or limits."""
+"""Calling a template function, and the table of those that need their arguments' symbols. The rest are `computed`."""
 
-import re
 from collections.abc import Callable
-from functools import partial
-from math import prod
 from typing import TYPE_CHECKING, Any
 
 from bot.base.limits import PastLimit, Unreadable
 from bot.inputs.helm import dicts, logic, printing
-from bot.inputs.helm.data import Items, Map, Unknown, Value, part_of, symbol_of_call, unknown, weigh
-from bot.inputs.helm.library import sprig, sprintf, unwrap_function_result
-from bot.inputs.helm.printing import to_string
+from bot.inputs.helm.computed import as_text, compute
+from bot.inputs.helm.data import Items, Map, Unknown, Value, symbol_of_call, unknown, weigh
 from bot.inputs.helm.values import load
-from bot.inputs.yaml.traced import Gap, Text, join, realign
+from bot.inputs.yaml.traced import Gap, Text
 
 if TYPE_CHECKING:
     from bot.inputs.helm.render import Renderer
 
-_UNKNOWABLE = re.compile(
-    r"lookup|rand[A-Z]\w*|uuidv4|shuffle|now|ago|date\w*|htmlDate\w*|gen[A-Z]\w*|buildCustomCert|derivePassword"
-    r"|bcrypt|htpasswd|[ed][ne]cryptAES|getHostByName|env|expandenv|call"
-)
-_SHALLOW = re.compile(
-    r"append|push|prepend|concat|first|last|rest|initial|reverse|compact|chunk|keys|values|pluck|pick|omit|hasKey"
-    r"|(?:kind|type)(?:Is|Of|IsLike)"
-)
-_TAKES_UNKNOWN = re.compile(r"append|push|prepend|s?quote|cat|print(?:f|ln)?|n?indent|toString|trim\w*|trunc|replace")
-_REPEATS = re.compile(r"(\d{1,4}),?\}")
-_SIZES: dict[str, Callable[..., float]] = {
-    "repeat": lambda times, text: times * len(text),
-    "until": lambda end: 256 * abs(end),
-    "untilStep": lambda start, end, step: 256 * abs(end - start) / max(abs(step), 1),
-    "seq": lambda *bounds: 256 * (max(*bounds, 1) - min(*bounds, 1)),
-    "replace": lambda old, new, text: len(text) + text.count(old) * len(new),
-    "regexReplaceAll": lambda _, text, new: len(text) * (len(new) + 1),
-    "regexReplaceAllLiteral": lambda _, text, new: len(text) * (len(new) + 1),
-    "join": lambda separator, items: len(separator) * len(items or ()),
-    "wrapWith": lambda _, separator, text: len(separator) * len(text),
-    "indent": lambda width, text: width * (text.count("\n") + 1),
-    "nindent": lambda width, text: width * (text.count("\n") + 1),
-    "splitList": lambda separator, text: 256 * text.count(separator),
-    "split": lambda separator, text: 256 * text.count(separator),
-    "round": lambda _, digits, *rest: 256 * abs(digits),
-}
-_PLAIN: dict[str, Callable[..., Any]] = {
-    "lt": lambda a, b: a < b,
-    "le": lambda a, b: a <= b,
-    "gt": lambda a, b: a > b,
-    "ge": lambda a, b: a >= b,
-    "html": to_string,
-    "js": to_string,
-    "urlquery": to_string,
-    # gotpl compares types exactly, which a traced string would fail.
-    "has": lambda item, items: item in (items or ()),
-    "without": lambda items, *unwanted: [item for item in items if item not in unwanted],
-    "uniq": lambda items: list({repr(item): item for item in reversed(items)}.values())[::-1],
-    "deepEqual": lambda a, b: a == b,
-    "toToml": to_string,
-    # Nearly every chart names its objects with these alone, and importing Sprig takes a tenth of a review.
-    "contains": lambda part, text: part in str.__str__(text),
-    "quote": lambda *given: " ".join(sprintf("%q", to_string(value)) for value in given if value is not None),
-    "replace": lambda old, new, text: text.replace(old, new),
-    "trimSuffix": lambda suffix, text: str.__str__(text).removesuffix(suffix),
-    "trunc": lambda size, text: str.__str__(text)[slice(size, None) if size < 0 else slice(size)],
-}
-
 
 def call(r: "Renderer", name: str, arguments: list[Value]) -> Value:
-    """Never fails short of a limit: a call that helm would stop at gives an unknown value, with the cause."""
+    """Return a function's result. Short of a limit, a call that helm would stop at gives an unknown value."""
     if name.startswith("must") and len(name) > 4 and name not in _SYMBOLIC:
         name = name[4].lower() + name[5:]
     try:
-        return _SYMBOLIC[name](r, *arguments) if name in _SYMBOLIC else _compute(r, name, arguments)
+        return _SYMBOLIC[name](r, *arguments) if name in _SYMBOLIC else compute(r, name, arguments)
     except (Unreadable, RecursionError, MemoryError):
         raise
     except Exception as error:  # gotpl's functions raise whatever Python does for a wrong argument.
@@ -81,89 +29,9 @@ def call(r: "Renderer", name: str, arguments: list[Value]) -> Value:
         return unknown(name, r.spot, f"`{name}` fails here: {error}"), symbol_of_call(name, arguments)
 
 
-def _compute(r: "Renderer", name: str, arguments: list[Value]) -> Value:
-    plain = [value for value, _ in arguments]
-    variable = any(symbol is not None for _, symbol in arguments)
-    symbol = symbol_of_call(name, arguments) if variable else None
-    if _UNKNOWABLE.fullmatch(name):
-        cause = f"the result of `{name}` is known only at install time"
-        return unknown(name, r.spot, cause, blank=name == "lookup", late=True), symbol_of_call(name, arguments)
-    if name not in _TEXT and name not in _PLAIN and name not in sprig():
-        return unknown(name, r.spot, f"there is no function named `{name}`"), name
-    if name == "concat":
-        plain = [[value] if isinstance(value, Unknown) else value for value in plain]
-    if name == "printf" and "%v" not in plain[0]:  # Go would print `%!s(<nil>)` for a value that packaging supplies.
-        plain = [unknown(s, r.spot) if value is None and isinstance(s, str) else value for value, s in arguments]
-    for value in plain:
-        if isinstance(value, Unknown) and not _TAKES_UNKNOWN.fullmatch(name):
-            return part_of(value, ""), symbol or value.label
-    if _SHALLOW.fullmatch(name):
-        r.budget.spend(sum(len(value) for value in plain if isinstance(value, list)) >> 7)
-        texts = []
-    else:
-        texts = weigh(plain, r.budget)
-    if name in _SIZES:
-        plain = [int(value) if isinstance(value, float) and name != "round" else value for value in plain]
-        r.budget.allow_text(_SIZES[name](*plain))
-    if name.startswith("regex"):
-        copies = prod(int(times) or 1 for times in _REPEATS.findall(plain[0]))
-        r.budget.spend(len(plain[0]) * min(copies, 1000) * len(plain[1 % len(plain)]) >> 3)
-    if name.startswith(("kind", "type")) and plain[-1] is not None and plain[0] not in ("invalid", "bool"):
-        symbol = None  # Forcing the type of data that is given would only make its reader fail.
-    if name in _TEXT:
-        return _TEXT[name](r, *plain), symbol
-    result = unwrap_function_result((_PLAIN.get(name) or sprig()[name])(*plain))
-    return _traced(r, name, result, plain, texts), symbol
-
-
-def _traced(r: "Renderer", name: str, result: Any, plain: list[Any], texts: list[Text]) -> Any:
-    if isinstance(result, int) and abs(result) >= 2**64:
-        raise PastLimit("a number in it grows past 64 bits")
-    if name not in ("cat", "quote", "squote") and texts:
-        subject = plain[1 if name.startswith("regex") and len(plain) > 1 else -1]
-        texts = [subject] if isinstance(subject, Text) else texts[1:] if name == "join" else texts
-    if type(result) is str:
-        return realign(result, texts, r.origin)
-    if isinstance(result, dict | list) and name.lower().startswith(("split", "regex")) and texts:
-        cursor = 0
-        for key in list(result) if isinstance(result, dict) else range(len(result)):
-            start = texts[0].find(result[key], cursor)
-            if start >= 0:
-                cursor = start + len(result[key])
-                result[key] = texts[0].cut(start, cursor)
-    if type(result) is dict:
-        source = plain[0] if isinstance(plain[0], Map) else Map()
-        return Map(result, source.path, dict(source.symbols))
-    return result
-
-
-def _text(r: "Renderer", value: Any) -> Text:
-    return value if isinstance(value, Text) else Text(to_string(value), [(0, *r.origin)])
-
-
-def _indent(r: "Renderer", width: int, text: Any, lead: str = "") -> Text:
-    return printing.indent(width, _text(r, text), lead)
-
-
-def _print(r: "Renderer", *given: Any) -> Text:
-    parts: list[str] = []
-    for index, value in enumerate(given):
-        if index and not isinstance(value, str) and not isinstance(given[index - 1], str):
-            parts.append(" ")
-        parts.append("<nil>" if value is None else to_string(value))
-    return join(parts, r.origin)
-
-
-_TEXT: dict[str, Callable[..., Text]] = {
-    "indent": _indent,
-    "nindent": partial(_indent, lead="\n"),
-    "print": _print,
-    "println": lambda r, *given: join([*[p for v in given for p in (" ", to_string(v))][1:], "\n"], r.origin),
-    "printf": lambda r, layout, *given: printing.printf(layout, list(given), r.origin, r.budget),
-}
-
-
 def _writer(write: Callable[..., Text], name: str, **options: bool) -> Callable[..., Value]:
+    """Return a function such as `toYaml`. An empty value that users may fill in leaves a gap."""
+
     def function(r: "Renderer", argument: Value) -> Value:
         value, symbol = argument
         if isinstance(value, Unknown):
@@ -178,11 +46,13 @@ def _writer(write: Callable[..., Text], name: str, **options: bool) -> Callable[
 
 
 def _reader(name: str, shape: type) -> Callable[..., Value]:
+    """Return a function such as `fromYaml`. For a document of another shape, it gives an empty one."""
+
     def function(r: "Renderer", argument: Value) -> Value:
         text, symbol = argument
         path = None if symbol is None else f"({symbol_of_call(name, [argument])})"
         r.budget.spend(len(text) >> 2)
-        source = _text(r, text)
+        source = as_text(r, text)
         gaps = [stamp.gap for _, _, stamp in source.spans if stamp.gap and stamp.gap.kind != "empty"]
         try:
             value = load(source, path)
@@ -202,7 +72,7 @@ def _reader(name: str, shape: type) -> Callable[..., Value]:
 def _gt(r: "Renderer", left: Value, right: Value) -> Value:
     if isinstance(left[0], logic.Length) and right == (0, None):
         return logic.negate(r, logic.negate(r, left[0].of))
-    return _compute(r, "gt", [left, right])
+    return compute(r, "gt", [left, right])
 
 
 def _required(r: "Renderer", _message: Value, argument: Value) -> Value:
@@ -219,8 +89,11 @@ def _list(r: "Renderer", *arguments: Value) -> Value:
 
 
 def _slice(r: "Renderer", whole: Value, *bounds: Value) -> Value:
-    start, end = [*(int(bound) for bound, _ in bounds), *[0, len(whole[0])][len(bounds) :]][:2]
-    return whole[0].cut(start, end) if isinstance(whole[0], Text) else whole[0][start:end], whole[1]
+    value, symbol = whole
+    given = [int(bound) for bound, _ in bounds]
+    defaults = [0, len(value)]
+    start, end = given[:2] + defaults[len(given) :]
+    return value.cut(start, end) if isinstance(value, Text) else value[start:end], symbol
 
 
 _SYMBOLIC: dict[str, Callable[..., Value]] = {

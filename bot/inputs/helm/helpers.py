@@ -19,32 +19,33 @@ class Helpers:
         self._files = list(files)
         self.complete = complete  # False where a dependency is absent, and may define more
         self._found: dict[str, tuple[Source, nodes.ListNode] | Unreadable] = {}
-        self.used: set[str] = set()
+        self.used: set[str] = set()  # the paths of the files that were looked in
 
     @cached_property
-    def _homes(self) -> dict[str, list[tuple[str, str, str]]]:
+    def _definitions(self) -> dict[str, list[tuple[str, str, str]]]:
         """For each name, the files that may define it: (path, content, the text of that definition)."""
-        homes = {name: [(path, content, content)] for name, path, content in self._files}
+        definitions = {name: [(path, content, content)] for name, path, content in self._files}
         for _, path, content in self._files:
             defines = list(_DEFINE.finditer(content))
             for define, end in zip(defines, [*(found.start() for found in defines[1:]), len(content)], strict=False):
-                homes.setdefault(define[1], []).insert(0, (path, content, content[define.start() : end]))
-        return homes
+                definitions.setdefault(define[1], []).insert(0, (path, content, content[define.start() : end]))
+        return definitions
 
     def find(self, name: str) -> tuple[Source, nodes.ListNode]:
+        """Return the file that defines a named template, and its body. Raises `Unreadable` if there is none."""
         if name not in self._found:
             try:
                 self._found[name] = self._parse(name)
             except Unreadable as error:
                 self._found[name] = error
-        self.used.update(path for path, _, _ in self._homes.get(name, ()))
+        self.used.update(path for path, _, _ in self._definitions.get(name, ()))
         found = self._found[name]
         if isinstance(found, Unreadable):
             raise found
         return found
 
     def _parse(self, name: str) -> tuple[Source, nodes.ListNode]:
-        for path, content, definition in self._homes.get(name, ()):
+        for path, content, definition in self._definitions.get(name, ()):
             source = parse_file(path, content)
             if name in source.defines:
                 return source, source.defines[name]
@@ -67,5 +68,5 @@ class Helpers:
             for name in _CALL.findall(text):
                 if name not in seen:
                     seen.add(name)
-                    texts.extend(definition for _, _, definition in self._homes.get(name, ()))
+                    texts.extend(definition for _, _, definition in self._definitions.get(name, ()))
         return texts

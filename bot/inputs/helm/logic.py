@@ -15,6 +15,8 @@ _SETTING = re.compile(r"\.Values(?:\.[A-Za-z][\w-]*)+")
 
 
 def junction(conjunction: bool) -> Callable[..., Value]:
+    """Return Go's `and`, or else `or`. Each gives the argument that decides it, or the last."""
+
     def function(r: "Renderer", *arguments: Value) -> Value:
         tests = [r.switches.test(*argument) for argument in arguments]
         last = next((n for n, test in enumerate(tests) if test.holds != conjunction), -1)
@@ -45,6 +47,7 @@ def length(r: "Renderer", argument: Value) -> Value:
 
 
 def equal(r: "Renderer", first: Value, *others: Value) -> Value:
+    """Go's `eq`: whether the first argument equals any of the others."""
     if isinstance(first[0], Length) and others == ((0, None),):
         return negate(r, first[0].of)
     tests = []
@@ -61,6 +64,7 @@ def equal(r: "Renderer", first: Value, *others: Value) -> Value:
 
 
 def ternary(r: "Renderer", yes: Value, no: Value, test: Value) -> Value:
+    """Return the value that the test picks, under the condition of that arm."""
     holds, condition = r.choose(r.switches.test(*test))
     value, symbol = yes if holds else no
     if isinstance(yes[0], bool) and isinstance(no[0], bool) and test[1] is not None:
@@ -72,6 +76,7 @@ def ternary(r: "Renderer", yes: Value, no: Value, test: Value) -> Value:
 
 
 def coalesce(r: "Renderer", *arguments: Value) -> Value:
+    """Return the first argument that is not empty, or the last."""
     chosen = next((argument for argument in arguments if truthy(argument[0])), arguments[-1])
     if isinstance(chosen[0], bool) or chosen[0] is None:
         return junction(False)(r, *arguments)
@@ -101,12 +106,16 @@ def index(r: "Renderer", argument: Value, *keys: Value) -> Value:
 
 
 def _choose_preset(r: "Renderer", presets: Any, key: Value) -> Condition:
-    """Where a value picks one of a few lists or dicts by name, each of them is an arm."""
+    """Where a value picks one of a few lists or dicts by name, each is an arm. Returns the condition of that taken."""
     if not (isinstance(presets, dict) and len(presets) <= _PRESETS and _SETTING.fullmatch(str(key[1]))):
         return ALWAYS
-    names = (name for name, preset in presets.items() if preset and isinstance(preset, dict | list))
-    arms = [r.choose(test) for name in names if (test := r.switches.equal(key, (name, None)))]
-    return both(*(condition for holds, condition in arms if holds))
+    taken = []
+    for name, preset in presets.items():
+        if preset and isinstance(preset, dict | list) and (test := r.switches.equal(key, (name, None))):
+            holds, condition = r.choose(test)
+            if holds:
+                taken.append(condition)
+    return both(*taken)
 
 
 def dig(r: "Renderer", *arguments: Value) -> Value:

@@ -70,13 +70,13 @@ class Files(Map):
     GetBytes = Get
 
     def Glob(self, pattern: str) -> "Files":
-        marks = {"**": ".*", "*": "[^/]*", "?": "[^/]", "{": "(?:", "}": ")", "[": "[", "]": "]", "-": "-"}
-        marks[","] = "|" if "{" in pattern else ","
+        as_regex = {"**": ".*", "*": "[^/]*", "?": "[^/]", "{": "(?:", "}": ")", "[": "[", "]": "]", "-": "-"}
+        as_regex[","] = "|" if "{" in pattern else ","
         parts = re.findall(r"\*+|.", pattern)
         if sum("*" in part for part in parts) > 4:
             raise TypeError("the pattern has more than 4 wildcards")
         try:
-            glob = re.compile("".join(marks.get(part[:2], re.escape(part)) for part in parts))
+            glob = re.compile("".join(as_regex.get(part[:2], re.escape(part)) for part in parts))
         except re.error:
             raise TypeError("the pattern is not valid") from None
         return Files({name: path for name, path in self._paths.items() if glob.fullmatch(name)}, self._read)
@@ -99,7 +99,10 @@ def release() -> Map:
 
 
 def capabilities(api_versions: Iterable[str]) -> Map:
-    served = ["v1", *(f"{group}/{version}" for group, all_of in _API_VERSIONS.items() for version in all_of.split())]
+    """Return `.Capabilities`, with these API versions beside Helm's own."""
+    served = ["v1"]
+    for group, versions in _API_VERSIONS.items():
+        served += [f"{group}/{version}" for version in versions.split()]
     helm = Map({"Version": "v4.2.0"}, ".Capabilities.HelmVersion")
     fields = {"APIVersions": APIVersions([*served, *api_versions]), "KubeVersion": KubeVersion(), "HelmVersion": helm}
     return Map(fields, ".Capabilities")

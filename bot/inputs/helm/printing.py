@@ -12,16 +12,22 @@ from bot.inputs.yaml.traced import Spot, Stamp, Text, join, realign
 
 _PLAIN = re.compile(r"(?:[A-Za-z/_$<]|-[-A-Za-z])(?:[\w./@=+*<>$-]|:(?=[^\s])| (?=\w))*")
 _KEYWORD = re.compile(r"y|n|yes|no|on|off|true|false|null|<<", re.IGNORECASE)
+_NUMBER = re.compile(r"\d+")
 _VERB = re.compile(r"%(?:%|[-+# 0]*(?:\[\d+\])?\d*(?:\.\d*)?(?:\[\d+\])?[A-Za-z])")
 
 
 def to_string(value: Any) -> str:
+    """Return a value as a template prints it. Helm prints nil as nothing."""
     return value if isinstance(value, str) else "" if value is None else sprintf("%v", value)
 
 
 def printf(layout: str, arguments: list[Any], origin: tuple[Spot, Stamp], budget: Budget) -> Text:
-    budget.allow_text(sum(float(width) for verb in _VERB.findall(layout) for width in re.findall(r"\d+", verb)))
+    """Return Go's `Sprintf`. Each argument keeps its exact origin if the verbs take the arguments in order."""
     verbs = list(_VERB.finditer(layout))
+    widths = 0.0
+    for verb in verbs:
+        widths += sum(map(float, _NUMBER.findall(verb[0])))
+    budget.allow_text(widths)
     traced = layout if isinstance(layout, Text) else join([layout], origin)
     if any("[" in verb[0] for verb in verbs) or sum(verb[0] != "%%" for verb in verbs) != len(arguments):
         budget.allow_text(len(verbs) * max((len(a) for a in arguments if isinstance(a, str)), default=0))
@@ -32,15 +38,21 @@ def printf(layout: str, arguments: list[Any], origin: tuple[Spot, Stamp], budget
         if verb.start() > position:
             parts.append(traced.cut(position, verb.start()))
         position = verb.end()
-        value = "%" if verb[0] == "%%" else next(given)
-        if isinstance(value, Unknown) or (isinstance(value, str) and verb[0] in ("%s", "%v", "%%")):
-            parts.append(value)
-        else:
-            parts.append(realign(sprintf(verb[0], value), [value] if isinstance(value, Text) else [], origin))
-    return join([*parts, traced.cut(position, len(layout))] if position < len(layout) else parts, origin)
+        parts.append(_format(verb[0], "%" if verb[0] == "%%" else next(given), origin))
+    if position < len(layout):
+        parts.append(traced.cut(position, len(layout)))
+    return join(parts, origin)
+
+
+def _format(verb: str, value: Any, origin: tuple[Spot, Stamp]) -> str:
+    """Return one argument of `printf` as its verb prints it. An unknown value stays as it is."""
+    if isinstance(value, Unknown) or (isinstance(value, str) and verb in ("%s", "%v", "%%")):
+        return value
+    return realign(sprintf(verb, value), [value] if isinstance(value, Text) else [], origin)
 
 
 def indent(width: int, text: Text, lead: str = "") -> Text:
+    """Return `lead`, then the text with each line indented."""
     pad, shift, position = " " * width, len(lead) + width, 0
     spans = []
     for at, spot, stamp in text.spans:
@@ -63,12 +75,13 @@ def to_yaml(value: Any, origin: tuple[Spot, Stamp], pretty: bool = False) -> Tex
         if not item or not isinstance(item, dict | list):
             yield scalar(item)
             return
-        for index, key in enumerate(sorted(item) if isinstance(item, dict) else item):
+        if isinstance(item, list):
+            for index, element in enumerate(item):
+                yield f"\n{pad}- " if index else "- "
+                yield from block(element, pad + "  ")
+            return
+        for index, key in enumerate(sorted(item)):
             yield f"\n{pad}" if index else ""
-            if isinstance(item, list):
-                yield "- "
-                yield from block(key, pad + "  ")
-                continue
             inner = pad if isinstance(item[key], list) and not pretty else pad + "  "
             yield scalar(key)
             yield f":\n{inner}" if item[key] and isinstance(item[key], dict | list) else ": "
@@ -81,14 +94,18 @@ def to_json(value: Any, origin: tuple[Spot, Stamp]) -> Text:
     def flow(item: Any) -> Iterator[str]:
         if not item or not isinstance(item, dict | list):
             yield _json_scalar(item, origin)
-            return
-        for index, key in enumerate(sorted(item) if isinstance(item, dict) else item):
-            yield "," if index else "{" if isinstance(item, dict) else "["
-            yield from flow(key)
-            if isinstance(item, dict):
+        elif isinstance(item, list):
+            for index, element in enumerate(item):
+                yield "," if index else "["
+                yield from flow(element)
+            yield "]"
+        else:
+            for index, key in enumerate(sorted(item)):
+                yield "," if index else "{"
+                yield from flow(key)
                 yield ":"
                 yield from flow(item[key])
-        yield "}" if isinstance(item, dict) else "]"
+            yield "}"
 
     return join(flow(value), origin)
 

@@ -54,6 +54,7 @@ def may_run_pods(texts: Sequence[str]) -> bool:
 
 
 def strings(value: Any) -> Iterator[str]:
+    """Yield each string in a value, at any depth. Keys are left out."""
     if isinstance(value, str):
         yield value
     elif isinstance(value, dict | list):

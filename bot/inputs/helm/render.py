@@ -1,14 +1,28 @@
-"""One rendering of one template, under one position of the switches."""
+"""One rendering of one template, under one position of the switches.
 
-from collections.abc import Iterator
-from typing import Any
+This is an interpreter of Go templates that keeps two things which Helm does not. Each value travels with a symbol that
+names what decides it (see `data`), so a branch on it is known to be a switch. And the *guard*, the condition of the
+arms that enclose the running code, is stamped on each piece of output, beside the line that the piece comes from.
+
+    verbs:
+      - get
+      {{- if .Values.write }}
+      - patch
+      {{- end }}
+
+With `write: false`, this gives `get`, from line 2 and under no condition, and leaves the arm `.Values.write` in
+`switches.passed`, not taken. `explore` then renders again with that switch forced, which also gives `patch`, from line
+4 and under `.Values.write`.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 from bot.base import limits
 from bot.base.conditions import ALWAYS, NEVER, Condition, both, opposite, size, without
 from bot.base.limits import Budget, PastLimit, Unreadable
 from bot.inputs.helm import functions
 from bot.inputs.helm.data import (
-    Items,
     Logic,
     Map,
     Unknown,
@@ -30,6 +44,15 @@ from bot.inputs.helm.variables import Variable
 from bot.inputs.yaml.traced import Span, Spot, Stamp, Text, realign
 
 _EITHER_ARM = Arm(empty=False)
+_LONGEST_WORD = 300
+
+
+class _Mark(NamedTuple):
+    """How long the renderer's records were when a call began, so that what the call added can be found."""
+
+    passed: int
+    overridden: int
+    decisions: int
 
 
 class _Frame:
@@ -48,6 +71,7 @@ class _Frame:
         self.variables[name] = variable
 
     def leave(self, mark: int) -> None:
+        """End the scope that began when `shadowed` was `mark` long."""
         while len(self.shadowed) > mark:
             name, outer = self.shadowed.pop()
             if outer is None:
@@ -57,35 +81,42 @@ class _Frame:
 
 
 class Renderer:
+    """Runs a template once. Call `journal.undo()` afterwards, since templates can change the values."""
+
     def __init__(self, helpers: Helpers, switches: Switches, budget: Budget, guard: Condition = ALWAYS) -> None:
         self.helpers = helpers
         self.switches = switches
         self.budget = budget
         self.journal = Journal()
         self.guard = guard  # the condition of the code being run
-        self.trail = 0
-        self.spot = Spot("", 1)
-        self.calls: list[str] = []
+        self.call_path = 0  # as in `Stamp`
+        self.spot = Spot("", 1)  # of the action being run
+        self.calls: list[str] = []  # the names of the helpers being run
         self.frame: _Frame
         self.writing: str | None = None  # the variable that the action being run changes
         self.premises: list[Condition] = []  # when the variables just read have the values that they have
-        self.decisions: list[Condition] = []
-        self.reads = 0
+        self.decisions: list[Condition] = []  # the condition of each arm taken so far
+        self.reads = 0  # of values that have a symbol
         self.admin_calls = 0  # of helpers that name cluster-admin, or a group that holds everyone
 
     @property
     def origin(self) -> tuple[Spot, Stamp]:
-        return self.spot, Stamp(self.guard, self.trail)
+        """The origin of text that the running action makes."""
+        return self.spot, Stamp(self.guard, self.call_path)
 
     def render(self, source: Source, dot: Value, body: nodes.ListNode | None = None) -> Text:
-        outer = getattr(self, "frame", None), self.guard, self.spot, self.writing, self.premises
+        """Return the output of a template, or of one `body` that it defines."""
+        caller = getattr(self, "frame", None)
+        saved = self.guard, self.spot, self.writing, self.premises
         frame = self.frame = _Frame(source, dot, self.guard)
         self.writing = None
         self._run(body or source.root, dot)
-        self.frame, self.guard, self.spot, self.writing, self.premises = outer[0] or frame, *outer[1:]
+        self.frame = caller or frame
+        self.guard, self.spot, self.writing, self.premises = saved
         return Text("".join(frame.parts), frame.spans or [(0, *self.origin)])
 
     def include(self, name: str, dot: Value) -> Value:
+        """Return the output of a named template, or an unknown value if it cannot be found or parsed."""
         if isinstance(name, Unknown):
             return name, name.label
         try:
@@ -99,6 +130,7 @@ class Renderer:
         return self._call(name, source, body, dot, "include", (name, None))
 
     def tpl(self, argument: Value, dot: Value) -> Value:
+        """Return the output of a string run as a template, or an unknown value if it cannot be parsed."""
         text = argument[0]
         if "{{" not in text:
             return argument
@@ -112,36 +144,57 @@ class Renderer:
         self.helpers.adopt(source)
         return self._call(f"tpl {text[:200]}", source, source.root, dot, "tpl", argument)
 
-    def _call(self, name: str, source: Source, body: nodes.ListNode, dot: Value, how: str, what: Value) -> Value:
+    def _call(
+        self, name: str, source: Source, body: nodes.ListNode, dot: Value, function: str, argument: Value
+    ) -> Value:
+        """Return the output of `include` or `tpl`. It has a symbol only if something variable went into it."""
         if len(self.calls) >= limits.INCLUDE_DEPTH:
             raise PastLimit(f"its includes nest deeper than the limit of {limits.INCLUDE_DEPTH}")
-        switches, trail, reads, left = self.switches, self.trail, self.reads, self.budget.left
-        passed, bent, decisions = len(switches.passed), len(switches.bent), len(self.decisions)
-        recursive, admin_calls = name in self.calls, self.admin_calls
+        switches = self.switches
+        mark = _Mark(len(switches.passed), len(switches.overridden), len(self.decisions))
+        reads, admin_calls = self.reads, self.admin_calls
         self.admin_calls += source.names_admin(body)
-        self.trail = hash((trail, self.spot))
+        text = self._render_helper(name, source, body, dot)
+        if name in self.calls:  # A recursive helper that walks unknown data would ask for new arms without end.
+            switches.passed[mark.passed :] = [arm for arm in switches.passed[mark.passed :] if arm.taken]
+        if _is_word(text) and admin_calls == self.admin_calls:
+            text = self._as_name(text, mark)
+        variable = self.reads > reads or argument[1]
+        return text, symbol_of_call(function, [argument, dot]) if variable else None
+
+    def _render_helper(self, name: str, source: Source, body: nodes.ListNode, dot: Value) -> Text:
+        call_path, steps_left = self.call_path, self.budget.left
+        self.call_path = hash((call_path, self.spot))
         self.calls.append(name)
         try:
             text = self.render(source, dot, body)
         except PastLimit as error:
-            if left - self.budget.left > limits.TEMPLATE_STEPS * 0.9:
+            if steps_left - self.budget.left > limits.TEMPLATE_STEPS * 0.9:
                 self.helpers.refuse(name, error)
             raise
         self.calls.pop()
-        self.trail = trail
-        if recursive:  # A helper that walks unknown data would ask for new arms without end.
-            switches.passed[passed:] = [arm for arm in switches.passed[passed:] if arm.taken]
-        if text.strip() and len(text) < 300 and WORD.fullmatch(text.strip()) and admin_calls == self.admin_calls:
-            # A helper that yields one word is nearly always a name, and a role under another name is no new role.
-            # Its arms are explored only where the word turns out to be a kind, a verb or a resource.
-            switches.passed[passed:] = [arm for arm in switches.passed[passed:] if arm.structural]
-            gap = next((stamp.gap for _, _, stamp in text.spans if stamp.gap), None)
-            naming = without(both(*self.decisions[decisions:]), self.guard)
-            stamp = Stamp(self.guard, trail, naming, tuple(dict.fromkeys(switches.bent[bent:])), gap, self.spot)
-            spot = text.span_at(len(text.rstrip()) - 1)[1]
-            text = Text(text, [(at, spot, stamp) for at in dict.fromkeys((0, len(text) - len(text.lstrip())))])
-        symbol = symbol_of_call(how, [what, dot]) if self.reads > reads or what[1] else None
-        return text, symbol
+        self.call_path = call_path
+        return text
+
+    def _as_name(self, word: Text, mark: _Mark) -> Text:
+        """Return a helper's one word, with the arms that chose it moved from its condition to `Stamp.naming`.
+
+        Such a word is nearly always a name, and a role under another name is no new role. So those arms are explored
+        only where the word turns out to be a kind, a verb or a resource.
+        """
+        passed = self.switches.passed
+        passed[mark.passed :] = [arm for arm in passed[mark.passed :] if arm.structural]
+        stamp = Stamp(
+            self.guard,
+            self.call_path,
+            naming=without(both(*self.decisions[mark.decisions :]), self.guard),
+            overridden=tuple(dict.fromkeys(self.switches.overridden[mark.overridden :])),
+            gap=next((stamp.gap for _, _, stamp in word.spans if stamp.gap), None),
+            call=self.spot,
+        )
+        spot = word.spot_at(len(word.rstrip()) - 1)
+        start = len(word) - len(word.lstrip())
+        return Text(word, [(0, spot, stamp), (start, spot, stamp)] if start else [(0, spot, stamp)])
 
     def _run(self, body: nodes.ListNode, dot: Value) -> type | None:
         """Returns the type of the `break` or `continue` that ended it."""
@@ -150,7 +203,7 @@ class Renderer:
         for node in body.nodes:
             piece = frame.source.piece(node)
             if isinstance(node, nodes.TextNode):
-                self._emit(piece, self.trail)
+                self._emit(piece, self.call_path)
                 continue
             self.spot = piece.spans[0][1]
             self.premises = []
@@ -169,12 +222,14 @@ class Renderer:
                 return type(node)
         return None
 
-    def _emit(self, text: Text, trail: int) -> None:
-        frame, guard, last, stamped = self.frame, self.guard, None, Stamp()
+    def _emit(self, text: Text, call_path: int) -> None:
+        """Append text to the output, with the guard added to the condition of each piece."""
+        frame, guard = self.frame, self.guard
+        last, stamped = None, Stamp()  # Neighbouring pieces mostly share one stamp.
         for at, spot, stamp in text.spans:
             if stamp is not last:
                 last = stamp
-                stamped = Stamp(both(guard, stamp.condition), hash((stamp.call_path, trail)), *stamp[2:])
+                stamped = Stamp(both(guard, stamp.condition), hash((stamp.call_path, call_path)), *stamp[2:])
             frame.spans.append((frame.size + at, spot, stamped))
         frame.parts.append(text)
         frame.size += len(text)
@@ -187,9 +242,10 @@ class Renderer:
             texts = weigh(value, self.budget)
             value = realign(to_string(value), texts, self.origin)
         if value:
-            self._emit(value, hash((self.trail, self.spot)))
+            self._emit(value, hash((self.call_path, self.spot)))
 
     def _action(self, pipe: nodes.PipeNode, dot: Value) -> None:
+        """Run one `{{ … }}`: print its value, or bind it to its variable."""
         write = written(pipe) if pipe.declarations else None
         target = self.frame.variables[write.variable] if write else None
         self.writing = write.variable if write and target and target.guard != self.guard else None
@@ -202,10 +258,13 @@ class Renderer:
         if write and target:
             target.note(self.guard, write.slot, done=True)
         variable = self._bind(pipe, pipe.declarations[0].name, value, symbol)
-        for arm in self.switches.passed[passed:] if pipe.declarations[0].name != "$_" else ():
+        if pipe.declarations[0].name == "$_":
+            return
+        for arm in self.switches.passed[passed:]:  # The arms that computed the value matter to whoever reads it.
             variable.note(arm.condition, None, arm.taken)
 
     def _bind(self, pipe: nodes.PipeNode, name: str, value: Any, symbol: Any) -> Variable:
+        """Return the variable, declared or assigned as the pipeline says."""
         if pipe.is_assignment:
             variable = self.frame.variables[name]
             variable.value, variable.symbol = value, symbol
@@ -218,19 +277,23 @@ class Renderer:
         """Record a decision, and the arm that it leaves unseen. Returns the way taken, and its condition."""
         if test.condition in (ALWAYS, NEVER):
             return test.holds, ALWAYS
-        conditions = test.condition, opposite(test.condition)
+        then, otherwise = arms
+        negation = opposite(test.condition)
         self.budget.spend(size(self.guard) + size(test.condition) - 1)
-        for arm, other, condition, taken in zip(
-            arms, arms[::-1], conditions, (test.holds, not test.holds), strict=True
-        ):
-            if not arm.empty or other.jumps or other.mutates:
-                full = both(self.guard, condition)
-                self.switches.passed.append(Passed((self.spot, self.trail, full), full, taken, arm.structural))
-        self.decisions.append(conditions[not test.holds])
-        return test.holds, conditions[not test.holds]
+        self._pass_arm(then, otherwise, test.condition, taken=test.holds)
+        self._pass_arm(otherwise, then, negation, taken=not test.holds)
+        decision = test.condition if test.holds else negation
+        self.decisions.append(decision)
+        return test.holds, decision
+
+    def _pass_arm(self, arm: Arm, other: Arm, condition: Condition, taken: bool) -> None:
+        """Record an arm. An empty one is worth seeing only if skipping the other changes what follows."""
+        if not arm.empty or other.jumps or other.mutates:
+            full = both(self.guard, condition)
+            self.switches.passed.append(Passed((self.spot, self.call_path, full), full, taken, arm.structural))
 
     def _enter(self, node: Any, test: Logic, passed: int) -> tuple[bool, Condition]:
-        """Decide a branch, and put the guard inside the arm taken. Returns the guard to restore."""
+        """Decide a branch, and put the guard inside the arm taken. Returns the way taken, and the guard to restore."""
         source, outer = self.frame.source, self.guard
         arms = source.arm(node.body), source.arm(node.else_body)
         self.guard = inside = both(outer, *self.premises)
@@ -239,15 +302,17 @@ class Renderer:
         holds, condition = self.choose(test, arms)
         self.guard = both(inside, condition)
         if self.guard != outer:
+            taken_arm, skipped_arm = arms if holds else arms[::-1]
             skipped = both(outer, opposite(without(self.guard, outer)))
-            for name, slot in arms[holds].writes:
+            for name, slot in skipped_arm.writes:
                 if name in self.frame.variables:
                     self.frame.variables[name].note(skipped, slot, done=False)
-            if arms[holds].affix and arms[not holds].empty:
-                self._emit(Text("", [(0, self.spot, Stamp())]), self.trail)
+            if skipped_arm.affix and taken_arm.empty:  # A word depends on this switch also when it lacks the affix.
+                self._emit(Text("", [(0, self.spot, Stamp())]), self.call_path)
         return holds, outer
 
     def _branch(self, node: nodes.IfNode | nodes.WithNode, dot: Value) -> type | None:
+        """Run an `if` or a `with`. Returns as `_run` does."""
         passed = len(self.switches.passed)
         value, symbol = self._pipe(node.pipeline, dot)
         test = self.switches.test(value, symbol)
@@ -264,7 +329,8 @@ class Renderer:
         return jump
 
     def _range(self, node: nodes.RangeNode, dot: Value) -> type | None:
-        passed, spot, trail, frame = len(self.switches.passed), self.spot, self.trail, self.frame
+        """Run a `range`. Over a value that users may fill in, it runs once, with an unknown element."""
+        passed, spot = len(self.switches.passed), self.spot
         value, symbol = self._pipe(node.pipeline, dot)
         given = bool(value) and not isinstance(value, Unknown)
         test = self.switches.test(value, None if given and node.else_body is None else symbol)
@@ -274,27 +340,34 @@ class Renderer:
             jump = self._run(node.else_body, dot) if node.else_body else None
             self.guard = outer
             return jump
-        if not given:
-            label = symbol if isinstance(symbol, str) else "item"
-            value = value if isinstance(value, Unknown) else unknown(label, spot)
-        inside, rounds = self.guard, dict[Any, int]()
+        if not given and not isinstance(value, Unknown):
+            value = unknown(symbol if isinstance(symbol, str) else "item", spot)
+        self._loop(node, value, spot)
+        self.guard = outer
+        return None
+
+    def _loop(self, node: nodes.RangeNode, value: Any, spot: Spot) -> None:
+        """Run the body for each element, each time under a call path of its own."""
+        frame, guard, call_path = self.frame, self.guard, self.call_path
+        repeats: dict[Any, int] = {}
         for key, item in self._rounds(value):
-            mark = _fingerprint(item[0]) if isinstance(value, list) else key[0]
-            rounds[mark] = rounds.get(mark, 0) + 1
-            self.trail, depth = hash((trail, spot, mark, rounds[mark])), len(frame.shadowed)
+            identity = _fingerprint(item[0]) if isinstance(value, list) else key[0]
+            repeats[identity] = repeats.get(identity, 0) + 1
+            self.call_path = hash((call_path, spot, identity, repeats[identity]))
+            scope = len(frame.shadowed)
             for variable, bound in zip(reversed(node.pipeline.declarations), (item, key), strict=False):
                 self._bind(node.pipeline, variable.name, *bound)
             self.budget.spend(2)
             jump = self._run(node.body, item)
-            frame.leave(depth)
+            frame.leave(scope)
             if jump is nodes.BreakNode:
                 break
-            if nodes.BreakNode not in frame.source.arm(node.body).jumps:
-                self.guard = inside
-        self.trail, self.guard = trail, outer
-        return None
+            if nodes.BreakNode not in frame.source.arm(node.body).jumps:  # Later rounds depend on a `break` not taken.
+                self.guard = guard
+        self.call_path = call_path
 
     def _rounds(self, value: Any) -> Iterator[tuple[Value, Value]]:
+        """Yield the key and the element of each round of a `range`."""
         if isinstance(value, Unknown):
             item = part_of(value, "item")
             item.blank = False
@@ -308,6 +381,7 @@ class Renderer:
             raise Unreadable("`range` needs a list or a mapping here", self.spot.line, self.spot.path)
 
     def _pipe(self, pipe: nodes.PipeNode, dot: Value) -> Value:
+        """Return the value of a pipeline. Each command gets that of the one before as its last argument."""
         piped: list[Value] = []
         for command in pipe.commands:
             self.budget.spend(1 + len(command.arguments))
@@ -321,13 +395,9 @@ class Renderer:
         return piped[0]
 
     def _term(self, term: Any, dot: Value, arguments: list[Value] | None = None) -> Value:
+        """Return the value of one operand. `arguments` go to its last field, if that is a method."""
         if isinstance(term, nodes.StringNode):
-            source = self.frame.source.piece(term)
-            spot, stamp = source.spans[0][1], Stamp(self.guard, self.trail)
-            lines = [0, *(at + 1 for at, char in enumerate(term.value) if char == "\n")] if "\n" in term.quoted else [0]
-            return Text(
-                term.value, [(at, spot._replace(line=spot.line + n), stamp) for n, at in enumerate(lines)]
-            ), None
+            return self._string(term), None
         if isinstance(term, nodes.VariableNode):
             found = self._variable(term.name)
         elif isinstance(term, nodes.FieldNode | nodes.DotNode):
@@ -346,15 +416,23 @@ class Renderer:
         if not fields:
             found = self.switches.read(*found, self.guard, self.spot)
         self.reads += bool(found[1])
-        if (
-            self.writing
-            and getattr(term, "name", None) != self.writing
-            and not isinstance(term, nodes.ParenthesizedNode)
-        ):
+        if self.writing and _flows_into(term, self.writing):
             return under(found[0], self.guard, self.budget), found[1]
         return found
 
+    def _string(self, term: nodes.StringNode) -> Text:
+        """Return a string literal. Each line of a raw one has its own source line."""
+        spot = self.frame.source.piece(term).spans[0][1]
+        stamp = Stamp(self.guard, self.call_path)
+        spans = [(0, spot, stamp)]
+        if "\n" in term.quoted:
+            for index, character in enumerate(term.value):
+                if character == "\n":
+                    spans.append((index + 1, spot._replace(line=spot.line + len(spans)), stamp))
+        return Text(term.value, spans)
+
     def _variable(self, name: str) -> Value:
+        """Return a variable's value, under the condition on which it has that value, and ask to see its others."""
         variable = self.frame.variables[name]
         if not variable.history or name == self.writing or name == "$":
             return variable.value, variable.symbol
@@ -372,24 +450,43 @@ class Renderer:
         member = getattr(container, key, None) if isinstance(key, str) and key[:1].isupper() else None
         if member is None:
             value, inner = child(container, key)
-            if inner is None and isinstance(symbol, str) and not isinstance(container, Map | Items):
-                inner = f"{symbol}.{key}" if container is None or isinstance(container, dict) else None
+            if inner is None and isinstance(symbol, str) and _lacks_symbols(container):
+                inner = f"{symbol}.{key}"
             return self.switches.read(value, inner, self.guard, self.spot)
         name = f"{symbol}.{key}" if isinstance(symbol, str) else None
         if not callable(member):
             return member, name
-        given = arguments or []
+        return self._method(member, key, name, arguments or [])
+
+    def _method(self, method: Callable[..., Any], key: str, name: str | None, given: list[Value]) -> Value:
+        """Return the result of a built-in object's method, such as `.Files.Get`, whose symbol is `name`."""
         if missing := next((value for value, _ in given if isinstance(value, Unknown)), None):
             return missing, missing.label
         try:
-            value = unwrap_function_result(member(*(value for value, _ in given)))
+            value = unwrap_function_result(method(*(value for value, _ in given)))
         except (TypeError, AttributeError, Unreadable) as error:
             return unknown(key, self.spot, f"`{key}` fails here: {error}"), name
         self.budget.spend(len(value.spans) if isinstance(value, Text) else 1)
         return self.switches.read(value, name and symbol_of_call(name, given), self.guard, self.spot)
 
 
+def _is_word(text: str) -> bool:
+    word = text.strip()
+    return bool(word and len(text) < _LONGEST_WORD and WORD.fullmatch(word))
+
+
+def _flows_into(term: Any, variable: str) -> bool:
+    """Whether an operand brings something new to the variable being written. Parentheses only pass theirs on."""
+    return getattr(term, "name", None) != variable and not isinstance(term, nodes.ParenthesizedNode)
+
+
+def _lacks_symbols(container: Any) -> bool:
+    """Whether this is nil or a plain dict, whose keys can only be named after the container's own symbol."""
+    return container is None or (isinstance(container, dict) and not isinstance(container, Map))
+
+
 def _constant(term: Any) -> Any:
+    """Return the value of a number, a character, a boolean or nil."""
     if isinstance(term, nodes.NumberNode):
         try:
             return int(term.text, 8 if term.text.isdigit() and term.text[0] == "0" else 0)

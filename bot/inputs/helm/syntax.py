@@ -29,12 +29,14 @@ class Write(NamedTuple):
 
 
 class Arm(NamedTuple):
+    """What one side of a branch may do, nested branches included."""
+
     writes: tuple[Write, ...] = ()
     jumps: frozenset[type] = frozenset()  # break and continue
     structural: bool = False  # it prints more than a word
     affix: bool = False  # it is one literal part of a word, as in `{{ if .x }}Cluster{{ end }}Role`
-    mutates: bool = False
-    empty: bool = True
+    mutates: bool = False  # it changes a dict
+    empty: bool = True  # it holds only white space and `fail`
 
 
 class Source:
@@ -56,17 +58,16 @@ class Source:
         self.defines = {define.name: define.body for define in parsed.definitions}
 
     def _index(self, offset: int) -> int:
+        """Return the index of the character at a byte offset."""
         return bisect_left(self._offsets, offset) if self._offsets else offset
 
     def _refusal(self, error: TemplateSyntaxError) -> Unreadable:
-        index, cause = self._index(error.position), f"the template is not valid: {str(error).split(': ', 1)[1]}"
-        opened: list[re.Match[str]] = []
-        for block in _BLOCK.finditer(self.text) if cause.endswith("unexpected EOF") else ():
-            if block[1]:
-                opened[len(opened) - (block[1] == "end") :] = [] if block[1] == "end" else [block]
-        if opened:
-            index, cause = opened[-1].start(), f"this `{opened[-1][1]}` is never closed with `end`"
-        spot = self.text.span_at(index)[1]
+        """Return a syntax error on the line that has to change."""
+        index = self._index(error.position)
+        cause = f"the template is not valid: {str(error).split(': ', 1)[1]}"
+        if cause.endswith("unexpected EOF") and (block := _unclosed_block(self.text)):
+            index, cause = block.start(), f"this `{block[1]}` is never closed with `end`"
+        spot = self.text.spot_at(index)
         return Unreadable(cause, spot.line, spot.path)
 
     def piece(self, node: Any) -> Text:
@@ -77,10 +78,12 @@ class Source:
         return piece
 
     def names_admin(self, body: nodes.ListNode) -> bool:
+        """Whether the body names cluster-admin, or a group that holds everyone or may do anything."""
         start, end = (body.nodes[0].start, body.nodes[-1].end) if body.nodes else (0, 0)
         return bool(_ADMIN.search(self.text, self._index(start), self._index(end)))
 
     def arm(self, body: nodes.ListNode | None) -> Arm:
+        """Return what a body may do. An absent `else` does nothing."""
         if body is None:
             return Arm()
         if id(body) not in self._arms:
@@ -88,28 +91,69 @@ class Source:
         return self._arms[id(body)]
 
     def _study(self, body: nodes.ListNode) -> Arm:
-        inner = [self.arm(arm) for n in body.nodes if isinstance(n, _BRANCHES) for arm in (n.body, n.else_body)]
-        pipes = [node.pipeline for node in body.nodes if isinstance(node, nodes.ActionNode)]
-        texts = [node.text for node in body.nodes if isinstance(node, nodes.TextNode)]
-        own = {pipe.declarations[0].name for pipe in pipes if pipe.declarations and not pipe.is_assignment}
-        writes = [*filter(None, map(written, pipes)), *(write for arm in inner for write in arm.writes)]
-        jumps = {type(node) for node in body.nodes if isinstance(node, nodes.BreakNode | nodes.ContinueNode)}
+        texts: list[str] = []
+        pipes: list[nodes.PipeNode] = []
+        nested: list[Arm] = []
+        jumps: set[type] = set()
+        has_effect = False
         for node in body.nodes:
-            if isinstance(node, nodes.IfNode | nodes.WithNode):
-                jumps |= self.arm(node.body).jumps | self.arm(node.else_body).jumps
-        called = {term.name for pipe in pipes for term in _terms(pipe) if isinstance(term, nodes.IdentifierNode)}
+            if isinstance(node, nodes.TextNode):
+                texts.append(node.text)
+                has_effect |= bool(node.text.strip())
+            elif isinstance(node, nodes.ActionNode):
+                pipes.append(node.pipeline)
+                has_effect |= not _only_fails(node.pipeline)
+            elif isinstance(node, _BRANCHES):
+                then, otherwise = self.arm(node.body), self.arm(node.else_body)
+                nested += [then, otherwise]
+                has_effect |= not (then.empty and otherwise.empty)
+                if not isinstance(node, nodes.RangeNode):  # A loop's `break` and `continue` stay inside it.
+                    jumps |= then.jumps | otherwise.jumps
+            else:
+                has_effect = True
+                if isinstance(node, nodes.BreakNode | nodes.ContinueNode):
+                    jumps.add(type(node))
+        called = _functions_called(pipes)
         return Arm(
-            writes=tuple(write for write in dict.fromkeys(writes) if write.variable not in own),
+            writes=_outer_writes(pipes, nested),
             jumps=frozenset(jumps),
-            structural=any(arm.structural for arm in inner)
-            or not all(WORD.fullmatch(text.strip()) and text.strip() != "-" for text in texts)
-            or "nindent" in called,
+            structural=any(arm.structural for arm in nested) or _prints_structure(texts, called),
             affix=len(body.nodes) == len(texts) == 1 and bool(WORD.fullmatch(texts[0])),
-            mutates=any(arm.mutates for arm in inner) or not called.isdisjoint(MUTATORS),
-            empty=len(body.nodes) == len(texts) + len(inner) // 2 + sum(map(_only_fails, pipes))
-            and all(arm.empty for arm in inner)
-            and not "".join(texts).strip(),
+            mutates=any(arm.mutates for arm in nested) or not called.isdisjoint(MUTATORS),
+            empty=not has_effect,
         )
+
+
+def _unclosed_block(text: str) -> re.Match[str] | None:
+    """Return the innermost `if`, `with`, `range`, `define` or `block` that has no `end`."""
+    opened: list[re.Match[str]] = []
+    for block in _BLOCK.finditer(text):
+        if block[1] == "end":
+            del opened[-1:]
+        elif block[1]:
+            opened.append(block)
+    return opened[-1] if opened else None
+
+
+def _functions_called(pipes: list[nodes.PipeNode]) -> set[str]:
+    called: set[str] = set()
+    for pipe in pipes:
+        called.update(term.name for term in _terms(pipe) if isinstance(term, nodes.IdentifierNode))
+    return called
+
+
+def _prints_structure(texts: list[str], called: set[str]) -> bool:
+    """Whether an arm with these literal texts and calls prints more than a word."""
+    return "nindent" in called or any(text == "-" or not WORD.fullmatch(text) for text in map(str.strip, texts))
+
+
+def _outer_writes(pipes: list[nodes.PipeNode], nested: list[Arm]) -> tuple[Write, ...]:
+    """Return an arm's writes to variables that are declared outside it, each once."""
+    local = {pipe.declarations[0].name for pipe in pipes if pipe.declarations and not pipe.is_assignment}
+    writes = [write for write in map(written, pipes) if write]
+    for arm in nested:
+        writes += arm.writes
+    return tuple(write for write in dict.fromkeys(writes) if write.variable not in local)
 
 
 def written(pipe: nodes.PipeNode) -> Write | None:
@@ -127,6 +171,7 @@ def written(pipe: nodes.PipeNode) -> Write | None:
 
 
 def _terms(pipe: nodes.PipeNode) -> Iterator[object]:
+    """Yield each operand of a pipeline, those in parentheses included."""
     for command in pipe.commands:
         for term in command.arguments:
             yield from _terms(term.pipeline) if isinstance(term, nodes.ParenthesizedNode) else (term,)

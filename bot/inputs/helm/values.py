@@ -22,22 +22,23 @@ def load(text: Text, path: str | None, values_file: bool = False) -> Any:
     def string(node: yaml.Node, name: str | None, entry: int) -> Text:
         source = text.cut(node.start_mark.index, node.end_mark.index)
         if source != node.value:
-            start = source.find("\n") + 1 if getattr(node, "style", "") in ("|", ">") else 0
-            found = source.find(node.value) if node.value else 0
-            source = source.cut(found, found + len(node.value)) if found >= 0 else source.cut(start, len(source))
-            source = source if found >= 0 else realign(node.value, [source], source.spans[0][1:])
+            source = _locate(node, source)
         if values_file:
             source.spans = [(at, Spot(*spot[:3], name, entry), stamp) for at, spot, stamp in source.spans]
         return source
 
     def build(node: yaml.Node, name: str | None, entry: int) -> Any:
         if isinstance(node, yaml.MappingNode):
-            found = pairs(node).values()
-            return Map({string(k, name, entry): build(v, name and f"{name}.{k.value}", entry) for k, v in found}, name)
+            mapping = Map(path=name)
+            for key, value in pairs(node).values():
+                mapping[string(key, name, entry)] = build(value, name and f"{name}.{key.value}", entry)
+            return mapping
         if isinstance(node, yaml.SequenceNode):
-            lines = (item.start_mark.line + 1 if isinstance(item, yaml.MappingNode) else entry for item in node.value)
-            numbered = enumerate(zip(node.value, lines, strict=True))
-            return Items((build(item, name and f"{name}.{index}", line) for index, (item, line) in numbered), name)
+            items = Items(path=name)
+            for index, item in enumerate(node.value):
+                line = item.start_mark.line + 1 if isinstance(item, yaml.MappingNode) else entry
+                items.append(build(item, name and f"{name}.{index}", line))
+            return items
         plain = not getattr(node, "style", None)
         if node.tag == NULL:
             return None
@@ -51,7 +52,18 @@ def load(text: Text, path: str | None, values_file: bool = False) -> Any:
     return build(documents[0], path, 0) if documents else None
 
 
+def _locate(node: yaml.Node, source: Text) -> Text:
+    """Return the value of a quoted, folded or block scalar, traced to its source."""
+    found = source.find(node.value)
+    if found >= 0:
+        return source.cut(found, found + len(node.value))
+    start = source.find("\n") + 1 if getattr(node, "style", "") in ("|", ">") else 0
+    body = source.cut(start, len(source))
+    return realign(node.value, [body], body.spans[0][1:])
+
+
 def load_file(path: str, content: str, name: str = ".Values") -> Map:
+    """Return the mapping in a values file or a Chart.yaml."""
     try:
         values = load(of_file(path, content), name, values_file=True)
     except Unreadable as error:
@@ -102,6 +114,7 @@ def assign(values: Map, expression: str) -> None:
 
 
 def _put(container: Any, keys: list[Any], value: Any) -> Any:
+    """Return the container with the value set below these keys. Missing lists and dicts are made."""
     if not keys:
         return value
     key, *rest = keys
@@ -120,6 +133,7 @@ def _unescape(text: str) -> str:
 
 
 def _typed(text: str) -> Any:
+    """Return a value of `--set` with the type that Helm gives it."""
     if text.lower() in ("true", "false", "null"):
         return {"true": True, "false": False, "null": None}[text.lower()]
     return int(text) if re.fullmatch(r"0|-?[1-9]\d{0,17}", text) else _unescape(text)

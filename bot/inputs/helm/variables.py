@@ -14,7 +14,7 @@ from bot.inputs.helm.data import Symbol
 class Assignment(NamedTuple):
     condition: Condition
     slot: str | None  # as in `syntax.Write`
-    done: bool
+    done: bool  # false if this rendering skipped the arm
 
 
 class Variable:
@@ -26,6 +26,7 @@ class Variable:
         self._asked: set[Condition] = set()
 
     def note(self, guard: Condition, slot: str | None, done: bool) -> None:
+        """Record an assignment under `guard`. One that always replaces the whole value ends the history."""
         condition = without(guard, self.guard)
         if condition:
             self.history.append(Assignment(condition, slot, done))
@@ -48,9 +49,9 @@ class Variable:
         if guard in self._asked:
             return
         self._asked.add(guard)
-        spared: dict[str | None, Condition] = {}
+        not_overwritten: dict[str | None, Condition] = {}  # for each slot, when no later assignment replaces it
         for condition, slot, _ in reversed(self.history):
-            yield both(guard, condition, spared.get(slot, ALWAYS), spared.get("", ALWAYS))
+            yield both(guard, condition, not_overwritten.get(slot, ALWAYS), not_overwritten.get("", ALWAYS))
             if slot is not None:
-                spared[slot] = both(spared.get(slot, ALWAYS), opposite(condition))
-        yield from (both(guard, condition) for condition in spared.values())
+                not_overwritten[slot] = both(not_overwritten.get(slot, ALWAYS), opposite(condition))
+        yield from (both(guard, condition) for condition in not_overwritten.values())

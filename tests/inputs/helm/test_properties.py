@@ -19,7 +19,9 @@ FILES = generated_chart(range(60))
 @pytest.fixture(scope="module")
 def rendered(tmp_path_factory):
     folder = tmp_path_factory.mktemp("generated")
-    return {sets: helm_grants(folder, FILES, sets) for sets in SETTINGS}
+    by_setting = {sets: helm_grants(folder, FILES, sets) for sets in SETTINGS}
+    assert set().union(*by_setting.values())
+    return by_setting
 
 
 @pytest.mark.parametrize("sets", SETTINGS[::7])
@@ -34,13 +36,16 @@ def test_whatever_helm_can_render_is_listed(rendered):
 
 
 def test_each_verb_is_on_its_line():
-    for held in install(FILES).permissions:
+    permissions = list(install(FILES).permissions)
+    assert permissions
+    for held in permissions:
         assert held.verb in FILES[held.place.path].split("\n")[held.place.line - 1], held.place
 
 
 def test_each_condition_holds_just_when_helm_renders_it(tmp_path):
     files = generated_chart(range(100, 160), plain=True)
     permissions = list(install(files).permissions)
+    assert permissions
     for sets in SETTINGS[::5]:
         given = dict(entry.split("=") for entry in sets)
         setting = {f".Values.{name}": {None: given[name] == "true"} for name in SWITCHES}

@@ -37,7 +37,9 @@ def test_an_ordinary_file_reads_like_a_clean_one(name, place):
     assert [(held.resource, held.verb, held.comment) for held in permissions(result)] == [
         ("pods", verb, "Report readiness.") for verb in ("get", "list")
     ]
-    assert all(held.verb in SAVED[name].splitlines()[held.place.line - 1] for held in permissions(result))
+    get_line, list_line = (SAVED[name].splitlines()[held.place.line - 1] for held in permissions(result))
+    assert "get" in get_line
+    assert "list" in list_line
 
 
 @pytest.mark.parametrize("indent", [None, 2, "\t"])
