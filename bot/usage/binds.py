@@ -1,6 +1,5 @@
 """Bindings that a program creates. The API server demands `bind` on the role, or all that the role grants."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from bot.base.conditions import ALWAYS
@@ -14,7 +13,7 @@ _KINDS = ("ClusterRole", "Role")
 _BUILTIN = ("view", "edit", "admin", "cluster-admin")
 
 
-class Bound(NamedTuple):
+class BoundRole(NamedTuple):
     """One role that an account's program binds."""
 
     use: RoleUse
@@ -24,19 +23,29 @@ class Bound(NamedTuple):
     lacking: tuple[Grant, ...]  # its grants that the account does not hold
 
 
-def bound_roles(requests: Requests, account: Ref, install: Install) -> Iterator[Bound]:
+def bound_roles(requests: Requests, account: Ref, install: Install) -> list[BoundRole]:
+    """Return each role that the account's programs bind, once."""
+    first_uses = {(use.kind, use.name): use for use in reversed(requests.binds)}
+    return [_bound_role(use, requests, account, install) for use in first_uses.values()]
+
+
+def _bound_role(use: RoleUse, requests: Requests, account: Ref, install: Install) -> BoundRole:
     holdings = access(install)
-    for use in {(use.kind, use.name): use for use in reversed(requests.binds)}.values():
-        kinds = [use.kind] if use.kind in _KINDS else _KINDS
-        refs = [Ref(str(kind), use.name) for kind in kinds if use.name]
-        ref = next((ref for ref in refs if holdings.roles(ref)), refs[0] if refs else None)
-        asked = [ref] if ref else [Ref(str(kind), "") for kind in kinds]
-        may_bind = all(holdings.covering(account, bind_grant(role)) for role in asked)
-        grants = _grants(ref, install)
-        if grants is None and _is_written_by_the_program(use, requests):
-            grants = ()  # the rules that it writes are needs already
-        lacking = tuple(grant for grant in grants or () if not holdings.covering(account, grant))
-        yield Bound(use, ref, grants, may_bind, lacking)
+    kinds = (use.kind,) if use.kind and use.kind in _KINDS else _KINDS
+    role = _named_role(use.name, kinds, install) if use.name else None
+    candidates = [role] if role else [Ref(kind, "") for kind in kinds]
+    may_bind = all(holdings.covering(account, bind_grant(candidate)) for candidate in candidates)
+    grants = _grants(role, install)
+    if grants is None and _is_written_by_the_program(use, requests):
+        grants = ()  # the rules that it writes are needs already
+    lacking = tuple(grant for grant in grants or () if not holdings.covering(account, grant))
+    return BoundRole(use, role, grants, may_bind, lacking)
+
+
+def _named_role(name: str, kinds: tuple[str, ...], install: Install) -> Ref:
+    """Return the role of the first of these kinds that the install defines, or else of the first kind."""
+    refs = [Ref(kind, name) for kind in kinds]
+    return next((ref for ref in refs if access(install).roles(ref)), refs[0])
 
 
 def bind_grant(role: Ref) -> Grant:
@@ -48,8 +57,11 @@ def _grants(role: Ref | None, install: Install) -> tuple[Grant, ...] | None:
         return tuple(cluster.BUILTIN_ROLES[role.name])
     if role is None or not access(install).roles(role):
         return None
-    members = access(install).members(role, ALWAYS)
-    return tuple(dict.fromkeys(g for member in members for held in member.role.permissions for g in held.grants))
+    grants: list[Grant] = []
+    for member in access(install).members(role, ALWAYS):
+        for permission in member.role.permissions:
+            grants += permission.grants
+    return tuple(dict.fromkeys(grants))
 
 
 def _is_written_by_the_program(use: RoleUse, requests: Requests) -> bool:

@@ -4,33 +4,54 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple
 
 from bot.base.prose import code, count, series
 from bot.model.kinds import Kind
 from bot.model.needs import Doubt, Need, Site
 from bot.model.purpose import OWNER_ADMISSION, Purpose
-from bot.model.rbac import Grant, Permission
+from bot.model.rbac import Container, Grant, Permission, Ref, Workload
+from bot.model.wording import named
 
 if TYPE_CHECKING:  # The checks import this module, and a review without evidence need not load the rest.
-    from bot.usage.binds import Bound
+    from bot.usage.binds import BoundRole
     from bot.usage.requests import Requests
 
-_WRITES_APPLY = "Writes go through server-side apply"
+UNBOUND = "Nothing in this install is bound to the role, so its users are not known."
+AGGREGATED_OUTSIDE = "The role is aggregated into one outside this install, whose users are not known."
+SUPPLIED_BY_USERS = "What this grants depends on a value that users supply."
+UNTRACED_URL = "Requests to plain URLs are not traced."
+UNTRACED_KUBELET = "The kubelet asks about this when it is called directly, and such calls are not traced."
+UNTRACED_IMPERSONATION = "No code sets up impersonation, but a kubeconfig or a header can."
+INCLUDES_ADMISSION_VERBS = "This includes verbs that admission asks about, which no call shows."
+
 _NO_PUT = "Nothing sends a PUT."
 _FEW_VERBS = 3
-# What a function does to objects, what it does to one, and what is done to them.
+
+
+class _VerbWords(NamedTuple):
+    on_many: str
+    on_one: str
+    passive: str
+
+
 _WORDS = {
-    "get": ("fetches them by name", "fetches one by name", "fetched by name"),
-    "list": ("lists them", "lists them", "listed"),
-    "watch": ("watches them", "watches them", "watched"),
-    "create": ("creates them", "creates one", "created"),
-    "update": ("replaces them", "sends a PUT", "replaced"),
-    "patch": ("patches them", "patches one", "patched"),
-    "delete": ("deletes them", "deletes one", "deleted"),
-    "deletecollection": ("deletes them in bulk", "deletes a whole collection", "deleted in bulk"),
+    "get": _VerbWords("fetches them by name", "fetches one by name", "fetched by name"),
+    "list": _VerbWords("lists them", "lists them", "listed"),
+    "watch": _VerbWords("watches them", "watches them", "watched"),
+    "create": _VerbWords("creates them", "creates one", "created"),
+    "update": _VerbWords("replaces them", "sends a PUT", "replaced"),
+    "patch": _VerbWords("patches them", "patches one", "patched"),
+    "delete": _VerbWords("deletes them", "deletes one", "deleted"),
+    "deletecollection": _VerbWords("deletes them in bulk", "deletes a whole collection", "deleted in bulk"),
 }
-_Cited: TypeAlias = tuple[str, tuple[Site, ...]]
+
+
+class WhyUnused(NamedTuple):
+    text: str
+    sites: tuple[Site, ...] = ()
+    shared_text: str | None = None  # `text` with a call cited that serves all kinds, so that rows of a table merge
+    shared_site: Site | None = None  # that call
 
 
 def cite(site: Site) -> str:
@@ -44,7 +65,7 @@ def why_used(needs: Sequence[Need]) -> str:
         firsts.setdefault((need.purpose, need.subject), need)
     shown = sorted(list(firsts.values())[:2], key=lambda need: not need.direct)
     sentences = [
-        f"{code(need.function) if need.function else 'The code'} {_WORDS[need.verb][0]} {cite(need.site)}."
+        f"{code(need.function) if need.function else 'The code'} {_WORDS[need.verb].on_many} {cite(need.site)}."
         for need in shown
         if need.direct
     ]
@@ -55,62 +76,75 @@ def why_used(needs: Sequence[Need]) -> str:
     return " ".join(sentences)
 
 
-def why_unused(permission: Permission, requests: Requests, kinds: Sequence[Kind]) -> _Cited:
+def why_unused(permission: Permission, requests: Requests, kinds: Sequence[Kind]) -> WhyUnused:
     """Where it can, one sentence serves all the verbs of a kind, so that their rows in a table merge."""
     verb = permission.verb
     if verb == "bind":
-        return "No code creates a binding to " + ("this role." if permission.names else "a role."), ()
+        return WhyUnused("No code creates a binding to " + ("this role." if permission.names else "a role."))
     if verb == "escalate":
-        return "No code writes a role.", ()
+        return WhyUnused("No code writes a role.")
     own = sorted(requests.on_resource.get((permission.group, permission.resource), ()), key=lambda n: n.optional)
     status = requests.on_resource.get((permission.group, f"{permission.resource}/status"))
     if status and verb in ("patch", "update") and not any(need.verb in ("patch", "update") for need in own):
         site = status[0].site
-        return f"Only the status is written {cite(site)}, and that is a subresource with its own rule.", (site,)
+        return WhyUnused(
+            f"Only the status is written {cite(site)}, and that is a subresource with its own rule.", (site,)
+        )
     if str(permission.resource).endswith("/finalizers"):
         if verb in ("update", "*"):
-            return "No owner reference blocks its deletion, and editing a finalizer takes only the object itself.", ()
-        return "The API server asks about no verb on `finalizers` but `update`.", ()
+            return WhyUnused(
+                "No owner reference blocks its deletion, and editing a finalizer takes only the object itself."
+            )
+        return WhyUnused("The API server asks about no verb on `finalizers` but `update`.")
     return _other_verbs(permission, own, requests, kinds) if own else _untouched(permission, requests, kinds)
 
 
-def shared(reason: str, sites: tuple[Site, ...], requests: Requests) -> _Cited:
-    """The reason with the program's typical server-side apply cited, in place of this kind's own."""
-    if not reason.startswith(_WRITES_APPLY):
-        return reason, sites
-    site = _typical(need for need in requests.needs if need.purpose is Purpose.SERVER_SIDE_APPLY)
-    return reason.replace(cite(sites[0]), cite(site), 1), tuple(dict.fromkeys((*sites, site)))
-
-
-def _untouched(permission: Permission, requests: Requests, kinds: Sequence[Kind]) -> _Cited:
+def _untouched(permission: Permission, requests: Requests, kinds: Sequence[Kind]) -> WhyUnused:
     elsewhere = [need for need in requests.needs if need.resource == permission.resource]
     if elsewhere:
         site = elsewhere[0].site
         used, granted = (code(group) if group else "the core group" for group in (elsewhere[0].group, permission.group))
-        return f"The code uses {code(permission.resource)} in {used} {cite(site)}, not in {granted}.", (site,)
-    return f"No code touches {_plural(permission, kinds)}.", ()
+        return WhyUnused(
+            f"The code uses {code(permission.resource)} in {used} {cite(site)}, not in {granted}.", (site,)
+        )
+    return WhyUnused(f"No code touches {_plural(permission, kinds)}.")
 
 
-def _other_verbs(permission: Permission, own: Sequence[Need], requests: Requests, kinds: Sequence[Kind]) -> _Cited:
-    verb, things, site = permission.verb, _plural(permission, kinds), own[0].site
-    controlled = [need for need in requests.needs if need.purpose is Purpose.CONTROLLER_WATCH]
-    whole = "/" not in str(permission.resource)
-    if verb == "update" and any(need.purpose is Purpose.SERVER_SIDE_APPLY for need in own):
-        site = next(need.site for need in own if need.purpose is Purpose.SERVER_SIDE_APPLY)
-        return f"{_WRITES_APPLY} {cite(site)}, which takes `create` and `patch`. {_NO_PUT}", (site,)
-    sent = [need for need in own if need.purpose not in OWNER_ADMISSION] or own
-    done = [words[2] for used, words in _WORDS.items() if any(need.verb == used for need in sent)]
-    if verb == "watch" and whole and controlled and "listed" in done:
-        site = _typical(controlled)
-        return f"The controller neither owns nor watches this kind {cite(site)}.", (site,)
+def _other_verbs(permission: Permission, own: Sequence[Need], requests: Requests, kinds: Sequence[Kind]) -> WhyUnused:
+    """Say what the code does to the resource instead. `own` are its requests on that resource."""
+    verb, things = permission.verb, _plural(permission, kinds)
+    is_subresource = "/" in str(permission.resource)
+    verbs_sent = {need.verb for need in own if need.purpose not in OWNER_ADMISSION} or {need.verb for need in own}
+    if verb == "update" and (applies := _for_purpose(own, Purpose.SERVER_SIDE_APPLY)):
+        site = applies[0].site
+        typical = _typical(_for_purpose(requests.needs, Purpose.SERVER_SIDE_APPLY))
+        return WhyUnused(_writes_apply(site), (site,), shared_text=_writes_apply(typical), shared_site=typical)
+    only_listed = verb == "watch" and "list" in verbs_sent and not is_subresource
+    if only_listed and (watches := _for_purpose(requests.needs, Purpose.CONTROLLER_WATCH)):
+        site = _typical(watches)
+        return WhyUnused(f"The controller neither owns nor watches this kind {cite(site)}.", (site,))
     if verb == "get" and (watches := [need for need in own if need.verb == "watch"]):
         site = watches[0].site
-        reason = f"The code gets {things} from a watch {cite(site)}, which takes `list` and `watch`."
-        return f"{reason} Nothing fetches one by name.", (site,)
-    if len(done) > _FEW_VERBS and verb in _WORDS:
-        return f"Of the calls on {things} {cite(site)}, none {_WORDS[verb][1]}.", (site,)
-    reason = f"{things} {'are' if whole else 'is'} only {series(done)} {cite(site)}."
-    return (f"{reason} {_NO_PUT}" if verb == "update" and "patched" in done else reason), (site,)
+        text = f"The code gets {things} from a watch {cite(site)}, which takes `list` and `watch`."
+        return WhyUnused(f"{text} Nothing fetches one by name.", (site,))
+    return WhyUnused(_only_these_verbs(permission, things, verbs_sent, own[0].site), (own[0].site,))
+
+
+def _only_these_verbs(permission: Permission, things: str, verbs_sent: set[str], site: Site) -> str:
+    done = [words.passive for verb, words in _WORDS.items() if verb in verbs_sent]
+    if len(done) > _FEW_VERBS and permission.verb in _WORDS:
+        return f"Of the calls on {things} {cite(site)}, none {_WORDS[permission.verb].on_one}."
+    is_subresource = "/" in str(permission.resource)
+    text = f"{things} {'is' if is_subresource else 'are'} only {series(done)} {cite(site)}."
+    return f"{text} {_NO_PUT}" if permission.verb == "update" and "patch" in verbs_sent else text
+
+
+def _writes_apply(site: Site) -> str:
+    return f"Writes go through server-side apply {cite(site)}, which takes `create` and `patch`. {_NO_PUT}"
+
+
+def _for_purpose(needs: Iterable[Need], purpose: Purpose) -> list[Need]:
+    return [need for need in needs if need.purpose is purpose]
 
 
 def _inside(need: Need) -> str:
@@ -121,7 +155,8 @@ def why_doubted(doubt: Doubt) -> str:
     return f"Cannot tell: {doubt.why.rstrip('.')} {cite(doubt.site)}."
 
 
-def why_bind(bound: Bound, role: str) -> str:
+def why_bind(bound: BoundRole, permission: Permission) -> str:
+    role = "this role" if len(permission.names) == 1 else code(bound.use.name)
     binds = f"The operator binds {role} {cite(bound.use.site)}"
     if not bound.lacking:
         return f"{binds}."
@@ -130,6 +165,60 @@ def why_bind(bound: Bound, role: str) -> str:
 
 def lacks(grants: Iterable[Grant]) -> str:
     return f"does not hold its grants on {series((code(grant.target) for grant in grants), 'or', most=5)}"
+
+
+def binds_unknown_role(bound: BoundRole) -> str:
+    role = f"{code(bound.use.name)}, whose rules are" if bound.role else "a role whose name is"
+    return f"Cannot tell: the operator binds {role} not known {cite(bound.use.site)}, and may need this to do so."
+
+
+def only_lets_it_bind(bound_roles: Iterable[BoundRole]) -> str:
+    roles = series(f"{code(bound.use.name)} {cite(bound.use.site)}" for bound in bound_roles)
+    return f"It only lets the operator bind {roles}, so `bind` on that role must replace it."
+
+
+def bound_for_other_pods(site: Site) -> str:
+    return f"The operator binds this role {cite(site)} for other pods, whose needs its source does not show."
+
+
+def account_given_to_pods(site: Site) -> str:
+    return f"The operator gives the role's account to other pods {cite(site)}."
+
+
+def unread_container(container: Container, workload: Workload) -> str:
+    return f"The role also serves {_container(container, workload)}, which runs code that was not read."
+
+
+def told_its_account(container: Container, workload: Workload) -> str:
+    return f"The {_container(container, workload)} is told its account's name, and may start pods under it."
+
+
+def subject_without_workload(subject: Ref) -> str:
+    return f"The role serves {named(subject)}, which no workload here runs as."
+
+
+def unread_file(path: str) -> str:
+    return f"{code(path)} was not read, and may give the role to another workload."
+
+
+def untraced_subresource(subresource: str) -> str:
+    return f"No call shows {code(subresource)}: admission or a proxy may ask about such a subresource."
+
+
+def untraced_verb(verb: str) -> str:
+    return f"No call shows {code(verb)}: it is not a request, but a question that admission can ask."
+
+
+def newer_library(library: str) -> str:
+    return f"This may not hold for {code(library)}."
+
+
+def added_container(value: str) -> str:
+    return f"A container added through {code(value)} may need it."
+
+
+def _container(container: Container, workload: Workload) -> str:
+    return f"container {code(container.name)} of {named(workload.ref)}"
 
 
 def _typical(needs: Iterable[Need]) -> Site:

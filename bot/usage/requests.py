@@ -3,10 +3,11 @@
 from collections.abc import Collection, Iterable, Iterator
 from functools import cache
 
+from bot.base.grouping import grouped
 from bot.model import cluster
 from bot.model.coverage import covers
 from bot.model.kinds import builtin_kinds
-from bot.model.needs import Doubt, Need, Program, RoleUse, Site
+from bot.model.needs import Doubt, Impersonation, Need, Program, RoleUse, Site
 from bot.model.rbac import Grant, Permission
 
 
@@ -14,27 +15,35 @@ class Requests:
     def __init__(self, programs: Iterable[Program], writable: Collection[str] = ()) -> None:
         """`writable` are the RBAC resources that a write of an unknown kind could be to."""
         self.programs = list({id(program): program for program in programs}.values())
-        self.needs = [need for program in self.programs for need in program.needs]
-        self.binds = [use for program in self.programs for use in _role_uses(program, writable)]
-        self.role_writes = [need for program in self.programs for need in _writes(program, cluster.ROLES)]
-        doubts = (doubt for program in self.programs for doubt in (*program.doubts, *_unread_rules(program, writable)))
-        # Of the doubts that block the same permissions, one is enough. The narrowest says most.
-        alike = {(d.verbs, d.group, d.resource, d.custom): d for d in reversed(list(doubts))}
-        self.doubts = sorted(alike.values(), key=lambda d: (d.resource is None, d.verbs is None, d.site))
-        self.on_resource: dict[tuple[str | None, str | None], list[Need]] = {}
-        for need in self.needs:
-            self.on_resource.setdefault((need.group, need.resource), []).append(need)
-        self._by_grant: dict[Grant, list[Need]] = {}
-        for need in (*self.needs, *(need for program in self.programs for need in program.passes_on)):
-            self._by_grant.setdefault(grant_of(need), []).append(need)
+        self.needs: list[Need] = []
+        self.binds: list[RoleUse] = []
+        self.role_writes: list[Need] = []
+        self.impersonations: list[Impersonation] = []
+        passed_on: list[Need] = []
+        doubts: list[Doubt] = []
+        for program in self.programs:
+            self.needs += program.needs
+            self.binds += _role_uses(program, writable)
+            self.role_writes += _writes(program, cluster.ROLES)
+            self.impersonations += program.impersonations
+            passed_on += program.passes_on
+            doubts += program.doubts
+            doubts += _unread_rules(program, writable)
+        self.doubts = _narrowest_first(doubts)
+        self.on_resource = grouped(self.needs, lambda need: (need.group, need.resource))
+        self._by_grant = grouped(self.needs + passed_on, grant_of)
 
     def allowed_by(self, permission: Permission) -> list[Need]:
         """Object names are not traced, so a permission for some names counts for any request of its kind."""
         name = permission.names[0] if permission.names else None
         plain = Grant(permission.group, permission.resource, permission.verb, None, permission.url)
-        grants = self._by_grant if any("*" in (part or "") for part in plain) else (plain,)
-        found = (self._by_grant.get(grant, ()) for grant in grants if covers(permission, grant._replace(name=name)))
-        return sorted((need for needs in found for need in needs), key=lambda need: (need.optional, need.site))
+        has_wildcard = any("*" in (part or "") for part in plain)
+        candidates = list(self._by_grant) if has_wildcard else [plain]
+        needs: list[Need] = []
+        for grant in candidates:
+            if covers(permission, grant._replace(name=name)):
+                needs += self._by_grant.get(grant, ())
+        return sorted(needs, key=lambda need: (need.optional, need.site))
 
     def doubt_about(self, permission: Permission) -> Doubt | None:
         return next((doubt for doubt in self.doubts if _may_need(doubt, permission)), None)
@@ -42,6 +51,12 @@ class Requests:
 
 def grant_of(need: Need) -> Grant:
     return Grant(need.group, need.resource, need.verb, None, need.url)
+
+
+def _narrowest_first(doubts: list[Doubt]) -> list[Doubt]:
+    """Of the doubts that block the same permissions, the first is enough. The narrowest says most."""
+    firsts = {(doubt.verbs, doubt.group, doubt.resource, doubt.custom): doubt for doubt in reversed(doubts)}
+    return sorted(firsts.values(), key=lambda doubt: (doubt.resource is None, doubt.verbs is None, doubt.site))
 
 
 def _may_need(doubt: Doubt, permission: Permission) -> bool:

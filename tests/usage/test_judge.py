@@ -52,7 +52,7 @@ def hook(container):
     return {"hook": workload(container, name="hook", kind="Job")}
 
 
-STRANGERS = {
+UNREAD_USERS = {
     "sidecar": beside("{name: side, image: 'other/agent:1'}"),
     "hook job": hook("{name: hook, image: 'other/tool:1'}"),
     "shell in the operator's image": hook("{name: hook, image: acme/widget-operator, command: [sh, -c, ./clean]}"),
@@ -63,12 +63,12 @@ STRANGERS = {
 }
 
 
-@pytest.mark.parametrize("templates", STRANGERS.values(), ids=STRANGERS)
+@pytest.mark.parametrize("templates", UNREAD_USERS.values(), ids=UNREAD_USERS)
 def test_a_role_that_may_serve_other_code_is_not_proved_unused(templates):
     assert usages(operator(PODS, READ, **templates)) == ABSTAINED
 
 
-def test_a_stranger_under_another_account_changes_nothing():
+def test_unread_code_under_another_account_changes_nothing():
     job = workload("{name: hook, image: 'other/tool:1'}", "hook", "hook", "Job")
     assert usages(operator(PODS, READ, hook=job)) == PROVED
 
@@ -76,6 +76,17 @@ def test_a_stranger_under_another_account_changes_nothing():
 @pytest.mark.parametrize(("account", "expected"), [("op", ABSTAINED), ("product", PROVED)])
 def test_pods_that_the_operator_starts_under_its_own_account(account, expected):
     assert usages(operator(PODS, f'{READ} PodSpec {{ service_account_name: Some("{account}".into()) }};')) == expected
+
+
+@pytest.mark.parametrize(
+    ("image", "expected"),
+    [("'{{ .Values.side.image }}'", ("unused", False)), ("'other/agent:{{ .Values.side.tag }}'", ("unknown", True))],
+    ids=["users choose the image", "users choose only the tag"],
+)
+def test_a_container_that_is_off_by_default(image, expected):
+    files = operator(PODS, READ, **beside(f"{{{{ if .Values.side }}}}{{name: side, image: {image}}}{{{{ end }}}}"))
+    verdict = verdicts(files)["delete pods"]
+    assert (verdict.usage, verdict.certain) == expected
 
 
 def test_a_known_sidecar_has_known_needs():
@@ -94,7 +105,7 @@ def test_a_known_sidecar_has_known_needs():
         ("{name: a, image: 'other/database:1'}", {"get pods": "unknown", "delete pods": "unknown"}),
     ],
 )
-def test_a_container_is_tied_by_its_image_or_command(container, expected):
+def test_a_container_is_matched_to_a_program_by_its_image_or_command(container, expected):
     assert usages(operator(PODS, READ, deployment=workload(container))) == expected
 
 

@@ -28,6 +28,9 @@ def test_a_lifecycle_hook(command, proved):
 def test_a_pair_of_group_and_resource_that_does_not_exist_is_no_finding():
     rules = rule("configmaps', 'statefulsets", "patch", group="', 'apps")
     result = audited(FILES | {"chart/templates/role.yaml": role(rules, "cache-operator")}, evidence=True)
+    verdicts = result.installs[0].usage.verdicts
+    unused = {permission.target for permission in verdicts if verdicts[permission].usage == "unused"}
+    assert unused == {"apps/configmaps", "statefulsets"}
     assert findings(result, "unused-permission") == []
 
 

@@ -18,10 +18,12 @@ class Companions:
     """The charts that bind roles and run nothing, such as one that is installed in each watched namespace."""
 
     def __init__(self, tree: Tree, root: str) -> None:
-        others = (folder for folder in chart_folders(tree) if not f"{folder}/".startswith(f"{root}/"))
-        self._written = {grant for folder in others for grant in _handed_out(tree, folder)}
+        self._written: set[Written] = set()
+        for folder in chart_folders(tree):
+            if not f"{folder}/".startswith(f"{root}/"):
+                self._written.update(_handed_out(tree, folder))
 
-    def grant(self, grant: Grant) -> bool:
+    def may_grant(self, grant: Grant) -> bool:
         resource = grant.resource or grant.url or ""
         return any((grant.group or "", resource, verb) in self._written for verb in (grant.verb, "*"))
 
@@ -33,6 +35,10 @@ def _handed_out(tree: Tree, chart: str) -> Iterator[Written]:
             texts.append(tree.text(path))
         except Unreadable:
             continue
-    kinds = {kind for text in texts for kind in _KIND.findall(text)}
+    kinds: set[str] = set()
+    for text in texts:
+        kinds.update(_KIND.findall(text))
     if kinds & {"RoleBinding", "ClusterRoleBinding"} and not kinds & _WORKLOADS:
-        yield from (grant for text in texts for role in written_roles(text) or () for grant in role)
+        for text in texts:
+            for grants in written_roles(text) or ():
+                yield from grants

@@ -1,0 +1,116 @@
+"""What one account is allowed, and so which of its programs' requests it is expected to send."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+from bot.base.conditions import both, describe, either, implies, possible
+from bot.base.grouping import grouped
+from bot.model import cluster
+from bot.model.coverage import Holding, Index, access
+from bot.model.needs import Need
+from bot.model.rbac import Grant, Install, Place, Ref
+from bot.usage.accounts import AccountUse
+from bot.usage.programs import Run
+from bot.usage.requests import grant_of
+
+
+class AccountAccess:
+    """An account, with all that it holds and the programs of this repository that surely run under it."""
+
+    def __init__(self, use: AccountUse, install: Install) -> None:
+        self.account = use.account
+        self.runs = [run for run in use.runs if run.own and run.sure]
+        self._access = access(install)
+        self._gates_on: dict[tuple[frozenset[str], Run], bool] = {}
+        self._held = list(self._access.held(self.account))
+        # Object names are not traced, so a permission for some names may be the one that a call relies on.
+        self._index = Index((replace(held.permission, names=()), held) for held in self._held)
+        self._bindings = self._access.bindings(self.account)
+        outside = {binding.role.name for binding in self._bindings if not self._access.roles(binding.role)}
+        self._builtin = cluster.EVERYONE.union(*(cluster.BUILTIN_ROLES.get(name, ()) for name in outside))
+        unknown_roles = outside - cluster.BUILTIN_ROLES.keys()
+        # Whether all of its grants are known, so that one can be called missing.
+        self.known = not self._has_cluster_role(unknown_roles) and not self._is_in_release_bundle()
+
+    def _has_cluster_role(self, names: set[str]) -> bool:
+        """A Role from outside the install, such as the reader of the API server's CA, is taken to grant little."""
+        roles = [binding.role for binding in self._bindings if binding.active]
+        return any(role.kind == "ClusterRole" and role.name in names for role in roles)
+
+    def _is_in_release_bundle(self) -> bool:
+        """A generated role in one file with its workload is a release bundle, which lags behind the source."""
+        files = {run.workload.place.path for run in self.runs}
+        return any(held.permission.marker and held.permission.place.path in files for held in self._held)
+
+    def holdings(self, grant: Grant) -> list[Holding]:
+        return list(self._index.covering(grant))
+
+    def allows(self, grant: Grant) -> bool:
+        return grant in self._builtin or bool(self.holdings(grant))
+
+    def required_requests(self, run: Run) -> dict[Grant, list[Need]]:
+        """Return the requests that the program is sure to send under this account."""
+        required = []
+        for need in self._sent(run):
+            if not need.optional and (not need.gates or self._is_on(need.gates, run)):
+                required.append(need)
+        return grouped(required, grant_of)
+
+    def possible_requests(self, run: Run) -> dict[Grant, list[Need]]:
+        """Return every request that it may send. A read that a cache answers is not one."""
+        sent = list(self._sent(run))
+        watched = {(need.site, need.resource) for need in sent if need.verb == "watch"}
+        needs = []
+        for need in sent:
+            is_cached_read = need.optional and need.verb == "get" and (need.site, need.resource) in watched
+            if not is_cached_read:
+                needs.append(need)
+        may_escalate = any(self.allows(Grant(cluster.RBAC, kind, "escalate")) for kind in cluster.ROLES)
+        if not may_escalate:
+            needs += run.program.passes_on
+        return grouped(needs, grant_of)
+
+    def _sent(self, run: Run) -> Iterator[Need]:
+        """Yield the program's needs, less those that follow from a verb which the account lacks."""
+        for need in run.program.needs:
+            if need.given is None or self.allows(grant_of(need)._replace(verb=need.given)):
+                yield need
+
+    def _is_on(self, gates: frozenset[str], run: Run) -> bool:
+        """A subcommand or a switch is taken to be on where the account has half the resources that it alone needs."""
+        if (gates, run) not in self._gates_on:
+            needed, allowed = set(), set()
+            for grant, needs in grouped(self._sent(run), grant_of).items():
+                only_behind_gates = all(need.gates and need.gates <= gates for need in needs)
+                if only_behind_gates and any(not need.optional for need in needs):
+                    needed.add(grant.target)
+                    if self.allows(grant):
+                        allowed.add(grant.target)
+            self._gates_on[gates, run] = bool(allowed) and 2 * len(allowed) >= len(needed)
+        return self._gates_on[gates, run]
+
+    def where_to_add(self, grant: Grant, run: Run) -> tuple[Ref | None, Place]:
+        """Return the best role and place for a grant: a rule for its resource, or else the account's largest role."""
+        for held in self._held:
+            if (held.permission.group, held.permission.resource) == (grant.group, grant.resource):
+                return held.permission.role, held.permission.rule
+        sizes = Counter(held.permission.role for held in self._held)
+        largest_first = [ref for ref, _ in sizes.most_common()] + [binding.role for binding in self._bindings]
+        for ref in largest_first:
+            if roles := self._access.roles(ref):
+                return roles[0].ref, roles[0].place
+        return None, run.workload.place
+
+    def switch(self, grant: Grant, run: Run) -> str | None:
+        """Describe the switches that the grant is behind, and that the workload, role and binding do not share."""
+        holdings = [held for held in self.holdings(grant) if possible(held.condition, run.condition)]
+        if grant in self._builtin or not holdings:
+            return None
+        installed = []
+        for held in holdings:
+            for role in self._access.roles(held.permission.role, held.condition):
+                installed.append(both(held.binding.condition, role.condition))
+        given = both(run.condition, either(installed))
+        granted = either(held.condition for held in holdings)
+        return describe(tuple(term for term in granted if not implies(given, (term,))))

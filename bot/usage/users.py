@@ -1,0 +1,99 @@
+"""Who uses a role: the programs of the accounts that it is bound to, and perhaps code that was not read."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from bot.model import cluster
+from bot.model.coverage import access, identity
+from bot.model.rbac import Grant, Install, Ref, Role
+from bot.model.usage import Verdict
+from bot.usage import reasons
+from bot.usage.accounts import AccountUse, programs_of
+from bot.usage.binds import BoundRole
+from bot.usage.requests import Requests
+
+
+@dataclass(frozen=True)
+class RoleUsers:
+    requests: Requests  # of the programs that were read
+    bound_roles: Sequence[BoundRole]  # the roles that those programs bind
+    unread_user: Verdict | None  # the verdict on all that they do not use, when other code may hold the role
+    caveat: str | None  # why an `unused` is only probable
+
+
+def role_users(
+    role: Role, install: Install, accounts: Mapping[str, AccountUse], bound: Mapping[str, list[BoundRole]]
+) -> RoleUsers:
+    """`accounts` and `bound` are by account name."""
+    subjects = list(dict.fromkeys(identity(binding.subject) for binding in access(install).reach(role)))
+    uses = [accounts[ref.name] for ref in subjects if ref.kind == "ServiceAccount" and ref.name in accounts]
+    requests = requests_of(uses, install)
+    bound_roles: list[BoundRole] = []
+    for use in uses:
+        bound_roles += bound[use.account.name]
+    unread_user = next(_unread_users(role, subjects, install, accounts, bound), None)
+    return RoleUsers(requests, bound_roles, unread_user, _caveat(requests, uses))
+
+
+def requests_of(uses: Sequence[AccountUse], install: Install) -> Requests:
+    """Return all that the programs under these accounts can ask for."""
+
+    def may(resource: str, *verbs: str) -> bool:
+        for use in uses:
+            if any(access(install).covering(use.account, Grant(cluster.RBAC, resource, verb)) for verb in verbs):
+                return True
+        return False
+
+    roles = [kind for kind in cluster.ROLES if may(kind, *cluster.WRITES) and not may(kind, "escalate")]
+    bindings = [kind for kind in cluster.BINDINGS if may(kind, *cluster.WRITES)]
+    return Requests(programs_of(uses), writable={*roles, *bindings})
+
+
+def bound_at_run_time(role: Role, bound: Mapping[str, list[BoundRole]]) -> BoundRole | None:
+    """Return the first binding to this role that a program creates."""
+    for bound_roles in bound.values():
+        for found in bound_roles:
+            if found.role and (found.role.kind, found.role.name) == (role.ref.kind, role.ref.name):
+                return found
+    return None
+
+
+def _caveat(requests: Requests, uses: Sequence[AccountUse]) -> str | None:
+    for program in requests.programs:
+        if program.newer_libraries:
+            return reasons.newer_library(program.newer_libraries[0])
+    for use in uses:
+        if use.container_values:
+            return reasons.added_container(use.container_values[0])
+    return None
+
+
+def _unread_users(
+    role: Role,
+    subjects: Sequence[Ref],
+    install: Install,
+    accounts: Mapping[str, AccountUse],
+    bound: Mapping[str, list[BoundRole]],
+) -> Iterator[Verdict]:
+    """Yield an `unknown` for each reason to think that the role serves code that was not read."""
+    if found := bound_at_run_time(role, bound):
+        yield Verdict(reason=reasons.bound_for_other_pods(found.use.site), sites=(found.use.site,))
+    if not subjects:
+        yield Verdict(reason=reasons.UNBOUND)
+    if _is_aggregated_outside(role, install):
+        yield Verdict(reason=reasons.AGGREGATED_OUTSIDE)
+    for subject in subjects:
+        if subject.kind == "ServiceAccount" and subject.name in accounts:
+            for reason in accounts[subject.name].unread_reasons:
+                yield Verdict(reason=reason)
+        else:
+            yield Verdict(reason=reasons.subject_without_workload(subject))
+    for unread in install.unread:
+        yield Verdict(reason=reasons.unread_file(unread.place.path))
+
+
+def _is_aggregated_outside(role: Role, install: Install) -> bool:
+    aggregates = access(install).aggregates(role)
+    if aggregates:
+        return bool({"view", "edit", "admin"} & aggregates.keys())
+    return any("aggregate" in label.key for label in role.labels)
