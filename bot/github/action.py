@@ -50,10 +50,13 @@ def main(environment: Mapping[str, str]) -> int:
     else:
         if not commented:
             print(*annotations(reviewed.review), sep="\n")
-        summary, status = markdown.summary(reviewed.review, links), 0 if reviewed.passed else 1
-        print(
-            "RBAC review passed." if reviewed.passed else _command("error", "RBAC review failed. See the job summary.")
-        )
+        summary = markdown.summary(reviewed.review, links)
+        if reviewed.passed:
+            print("RBAC review passed.")
+            status = 0
+        else:
+            print(_command("error", "RBAC review failed. See the job summary."))
+            status = 1
     with open(environment["GITHUB_STEP_SUMMARY"], "a", encoding="utf-8", errors="replace") as file:
         file.write(summary + "\n")
     return status
@@ -95,8 +98,8 @@ async def _review(repo: Repository, event: Json) -> tuple[Compared, bool]:
 
 
 def annotations(review: Review) -> Iterator[str]:
-    for place, reason in ((unread.place, unread.reason) for unread in review.unread):
-        yield _command("error", reason, file=place.path, line=place.line, title="Not read")
+    for unread in review.unread:
+        yield _command("error", unread.reason, file=unread.place.path, line=unread.place.line, title="Not read")
     for finding in review.findings:
         path, line = finding.place
         yield _command(_LEVELS[finding.severity], finding.message, file=path, line=line, title=finding.check)
@@ -105,7 +108,8 @@ def annotations(review: Review) -> Iterator[str]:
 def _command(name: str, message: str, **properties: object) -> str:
     """A workflow command. Unescaped, a line end in a file's name would start a command of its own."""
     fields = ",".join(f"{key}={_escape(str(value), ':,')}" for key, value in properties.items())
-    return f"::{name}{' ' * bool(fields)}{fields}::{_escape(message, '')}"
+    heading = f"{name} {fields}" if fields else name
+    return f"::{heading}::{_escape(message, '')}"
 
 
 def _escape(text: str, more: str) -> str:

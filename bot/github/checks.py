@@ -9,13 +9,13 @@ from gidgethub import BadRequest
 from bot.github.repository import Json, Repository
 
 NAME = "rbac-bot"
-TWIN_FAILS = "Another pull request with this commit fails"
+OTHER_PULL_FAILS = "Another pull request with this commit fails"
 
 log = logging.getLogger(__name__)
 
 
 async def check_runs(repo: Repository, head: str) -> list[Json]:
-    """Ours on this commit, newest first."""
+    """Return our runs on this commit, newest first."""
     url = f"{repo.api}/commits/{head}/check-runs?check_name={NAME}&filter=all&per_page=100"
     runs = [run async for run in repo.github.getiter(url, iterable_key="check_runs")]
     ours = [run for run in runs if run["app"] and f"{run['app'].get('slug')}[bot]" == repo.login]
@@ -23,12 +23,12 @@ async def check_runs(repo: Repository, head: str) -> list[Json]:
 
 
 def subject_of(run: Json) -> str:
-    """What a run reviewed. It is kept in `external_id`, since GitHub does not name a fork's pull request."""
+    """Return what a run reviewed. It is kept in `external_id`, as GitHub does not name a fork's pull request."""
     return str(run["external_id"] or "").partition("~")[0]
 
 
 @dataclass
-class Check:
+class CheckRun:
     """`run` is None until the check starts, and stays so without the checks permission."""
 
     repo: Repository
@@ -57,8 +57,8 @@ class Check:
     def running(self) -> bool:
         return self.run is not None and self.run["status"] != "completed"
 
-    async def failing_twin(self) -> int | None:
-        """Another open pull request with this head, whose own review fails.
+    async def other_failing_pull(self) -> int | None:
+        """Return the number of another open pull request with this head, whose own review fails.
 
         GitHub counts a commit's newest run for all of them, so a second one to a lenient branch would excuse the first.
         """
@@ -68,11 +68,11 @@ class Check:
         newest = {subject_of(run): run for run in reversed(await check_runs(self.repo, head))}
         for subject, run in newest.items():
             kind, _, number = subject.partition(" ")
-            failed = run["conclusion"] == "failure" and run["output"]["title"] != TWIN_FAILS
+            failed = run["conclusion"] == "failure" and run["output"]["title"] != OTHER_PULL_FAILS
             if failed and kind == "pull" and subject != subject_of(self.run):
-                twin = await self.repo.pull(int(number))
-                if twin.open and twin.head == head:
-                    return twin.number
+                other = await self.repo.pull(int(number))
+                if other.open and other.head == head:
+                    return other.number
         return None
 
     async def finish(self, conclusion: Literal["success", "failure", "cancelled"], title: str, summary: str) -> None:

@@ -67,7 +67,8 @@ class Client(GitHubAPI):
         if URL(url).origin() != URL(self.base_url).origin():
             raise CannotReview("GitHub's reply links to another host")
         # GitHub's secondary limits ask for content to be written in series.
-        async with self._writing if method != "GET" and "/repos/" in url else nullcontext():
+        writes_content = method != "GET" and "/repos/" in url
+        async with self._writing if writes_content else nullcontext():
             return await self._send(method, url, headers, body)
 
     async def _send(
@@ -117,6 +118,7 @@ class Client(GitHubAPI):
 
 
 def _rate_limit_wait(status: int, headers: Mapping[str, str], body: bytes) -> float:
+    """Return the seconds to wait if this reply is a rate limit, or else 0."""
     if status not in (403, 429):
         return 0
     if (after := headers.get("retry-after", "")).isdecimal():

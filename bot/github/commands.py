@@ -28,6 +28,7 @@ Put the command at the start of a line, outside quotes and code blocks."""
 
 # With emphasis on, the wildcards in `/rbac explain */scale *` would be lost.
 _markdown = MarkdownIt("commonmark").disable("emphasis")
+_INLINE_FORMS = {"text": "{}", "code_inline": "`{}`", "softbreak": "\n", "hardbreak": "\n"}
 
 
 class Command(NamedTuple):
@@ -54,10 +55,8 @@ def hint(name: str) -> str:
 def _own_lines(body: str) -> Iterator[str]:
     for block in _markdown.parse(body):
         if block.type == "inline" and block.level == 1:
-            forms = {"text": "{}", "code_inline": "`{}`", "softbreak": "\n", "hardbreak": "\n"}
-            yield from "".join(forms.get(part.type, "").format(part.content) for part in block.children or ()).split(
-                "\n"
-            )
+            text = "".join(_INLINE_FORMS.get(part.type, "").format(part.content) for part in block.children or ())
+            yield from text.split("\n")
 
 
 class Allowance:
@@ -67,7 +66,10 @@ class Allowance:
         self._comments: TTLCache[int, list[int]] = TTLCache(50_000, WINDOW_MINUTES * 60, clock)
 
     def spend(self, user: int, comment: int) -> Literal["answer", "warn", "ignore"]:
+        """Count a comment, and return what to do with it. Only the first one past the limit gets a warning."""
         comments = self._comments.setdefault(user, [])
         if comment not in comments and len(comments) <= MOST_COMMANDS:
             comments.append(comment)
-        return "answer" if comment in comments[:MOST_COMMANDS] else "warn" if comment in comments else "ignore"
+        if comment in comments[:MOST_COMMANDS]:
+            return "answer"
+        return "warn" if comment in comments else "ignore"

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from itertools import chain
 
 from unidiff.errors import UnidiffParseError
 from unidiff.patch import PatchSet
@@ -22,19 +23,20 @@ class Diff:
 
 
 def runs_of(patch: str) -> dict[int, int]:
+    """Return each of the head's lines in a file's patch, with the first line of its unbroken run."""
     try:
-        # GitHub leaves out the file header.
-        hunks = [hunk for file in PatchSet("--- a/f\n+++ b/f\n" + patch) for hunk in file]
+        files = PatchSet("--- a/f\n+++ b/f\n" + patch)  # GitHub leaves out the file header
     except UnidiffParseError:
         return {}
     runs = {}
-    for hunk in hunks:
+    for hunk in chain.from_iterable(files):
         start = None
         for line in hunk:
             if line.is_removed:
                 start = None
             elif line.target_line_no:
-                runs[line.target_line_no] = start = start or line.target_line_no
+                start = start or line.target_line_no
+                runs[line.target_line_no] = start
     return runs
 
 

@@ -75,18 +75,21 @@ def _job_for(event: str, delivery: str, payload: Json) -> Job | None:
         case "check_suite", "rerequested":
             return job("suite", head=_text(payload["check_suite"]["head_sha"], _SHA))
         case ("issue_comment" | "pull_request_review_comment", "created") | ("pull_request_review", "submitted"):
-            comment = payload["review" if event == "pull_request_review" else "comment"]
-            pull = payload["issue" if event == "issue_comment" else "pull_request"]
-            on_pull = event != "issue_comment" or pull.get("pull_request")
-            if (
-                on_pull
-                and (user := comment["user"])
-                and user["type"] != "Bot"
-                and _COMMAND.search(comment["body"] or "")
-            ):
-                ids = {"number": _id(pull["number"]), "comment": _id(comment["id"]), "user": _id(user["id"])}
+            if ids := _command_ids(event, payload):
                 return job("command", source=event, **ids)
     return None
+
+
+def _command_ids(event: str, payload: Json) -> dict[str, int] | None:
+    """Return the job's ids if a person wrote this on a pull request and it may hold a command, or else None."""
+    comment = payload["review" if event == "pull_request_review" else "comment"]
+    pull = payload["issue" if event == "issue_comment" else "pull_request"]
+    if event == "issue_comment" and not pull.get("pull_request"):
+        return None
+    user = comment["user"]
+    if not user or user["type"] == "Bot" or not _COMMAND.search(comment["body"] or ""):
+        return None
+    return {"number": _id(pull["number"]), "comment": _id(comment["id"]), "user": _id(user["id"])}
 
 
 def _id(value: object) -> int:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from gidgethub import BadRequest
 
-from bot.github.repository import Repository
+from bot.github.repository import Json, Repository
 from bot.history import search as history
 from bot.model.rbac import Permission
 from bot.model.result import Origin, Review
@@ -45,12 +45,7 @@ async def _answer(repo: Repository, question: history.Question) -> object:
     match question:
         case history.Log(commit, path):
             query = {"sha": commit, "path": path, "per_page": str(history.LOG_LENGTH)}
-            return [
-                Origin(
-                    one["sha"], (one["commit"]["author"] or {}).get("date", "")[:10], _subject(one["commit"]["message"])
-                )
-                for one in await get(repo.api + "/commits{?sha,path,per_page}", query)
-            ]
+            return [_origin(one) for one in await get(repo.api + "/commits{?sha,path,per_page}", query)]
         case history.Show(commit, path):
             file = await get(repo.api + "/contents{/path*}{?ref}", {"path": path.split("/"), "ref": commit})
             inline = isinstance(file, dict) and file.get("encoding") == "base64"
@@ -62,5 +57,8 @@ async def _answer(repo: Repository, question: history.Question) -> object:
             return history.Before(found["parents"][0]["sha"], paths) if found["parents"] else history.Before(None)
 
 
-def _subject(message: str) -> str:
-    return message.partition("\n")[0]
+def _origin(listed: Json) -> Origin:
+    commit = listed["commit"]
+    day = (commit["author"] or {}).get("date", "")[:10]
+    subject = commit["message"].partition("\n")[0]
+    return Origin(listed["sha"], day, subject)

@@ -59,6 +59,23 @@ class Group:
         return marked(["finding", self.state, *sorted(self.fingerprints)], text)
 
 
+@dataclass(frozen=True)
+class Pairing:
+    """How this review's groups match the comments that are already there."""
+
+    comments: dict[Group, Posted]
+    unposted: list[Group]  # groups that no comment is about
+    outdated: list[Posted]  # comments that no group is about
+
+    @property
+    def unposted_paths(self) -> set[str]:
+        """The files that a new comment could be anchored in."""
+        paths: set[str] = set()
+        for group in self.unposted:
+            paths |= group.paths
+        return paths
+
+
 @dataclass
 class Plan:
     new: dict[Group, Json] = field(default_factory=dict)  # as GitHub's "create review" takes them
@@ -67,17 +84,27 @@ class Plan:
 
 
 def groups_of(findings: Iterable[Finding], suggestions: Mapping[Finding, Suggestion]) -> list[Group]:
+    """Return the errors and warnings, in one group for each rule or place."""
     by_rule = grouped((one for one in findings if one.severity != "note"), lambda one: one.rule or one.place)
     return [Group(tuple(shared), fingerprints(shared), _offers(shared, suggestions)) for shared in by_rule.values()]
 
 
+def findings_of(groups: Iterable[Group]) -> list[Finding]:
+    findings: list[Finding] = []
+    for group in groups:
+        findings += group.findings
+    return findings
+
+
 def _offers(findings: Sequence[Finding], suggestions: Mapping[Finding, Suggestion]) -> dict[Suggestion, str]:
-    """In a comment on several findings, a suggestion says which one it settles."""
-    return {
-        one: (f"For `{finding.check}`:\n\n" if len(findings) > 1 else "") + _block(one.text)
-        for finding in findings
-        if (one := suggestions.get(finding)) and _fits_a_comment(one.text)
-    }
+    """Return each suggestion with its Markdown. In a comment on several findings, it says which one it settles."""
+    offers = {}
+    for finding in findings:
+        suggestion = suggestions.get(finding)
+        if suggestion and _fits_a_comment(suggestion.text):
+            label = f"For `{finding.check}`:\n\n" if len(findings) > 1 else ""
+            offers[suggestion] = label + _block(suggestion.text)
+    return offers
 
 
 def _fits_a_comment(text: str) -> bool:
@@ -86,46 +113,57 @@ def _fits_a_comment(text: str) -> bool:
     return len(encoded) <= _SUGGESTION_BYTES and encoded.decode() == text
 
 
-def pair(groups: Sequence[Group], posted: Sequence[Posted]) -> dict[Group, Posted]:
-    """Each group with the comment that is most like it. No comment serves two."""
-    candidates = [
-        (group, comment) for group in groups for comment in posted if group.fingerprints & comment.fingerprints
-    ]
-    candidates.sort(key=lambda both: (len(both[0].fingerprints ^ both[1].fingerprints), both[1].state == "fixed"))
-    paired: dict[Group, Posted] = {}
-    for group, comment in candidates:
-        if group not in paired and comment not in paired.values():
-            paired[group] = comment
-    return paired
-
-
-def plan(
-    reviewed: Reviewed,
-    groups: Sequence[Group],
-    posted: Sequence[Posted],
-    diff: Diff,
-    head: str,
-    links: markdown.Links,
-) -> Plan:
-    paired = pair(groups, posted)
-    result = Plan(kept=list(paired))
+def pair(groups: Sequence[Group], posted: Sequence[Posted]) -> Pairing:
+    """Give each group the comment that is most like it. No comment serves two."""
+    candidates = []
     for group in groups:
-        if comment := paired.get(group):
-            kept = _suggestion_to_keep(group, comment)
-            if (comment.state, comment.fingerprints, comment.suggestion) != (group.state, group.fingerprints, kept):
-                result.edits[comment.id] = group.body(links, kept)
-        elif len(paired) + len(result.new) < MOST_COMMENTS and (new := _new_comment(group, diff, links)):
+        for comment in posted:
+            if group.fingerprints & comment.fingerprints:
+                candidates.append((group, comment))
+    candidates.sort(key=lambda candidate: _distance(*candidate))
+    best: dict[Group, Posted] = {}
+    taken: set[Posted] = set()
+    for group, comment in candidates:
+        if group not in best and comment not in taken:
+            best[group] = comment
+            taken.add(comment)
+    return Pairing(
+        comments={group: best[group] for group in groups if group in best},
+        unposted=[group for group in groups if group not in best],
+        outdated=[comment for comment in posted if comment not in taken],
+    )
+
+
+def _distance(group: Group, comment: Posted) -> tuple[int, bool]:
+    """Return a sort key: the fewest differing fingerprints first, and an open comment before a fixed one."""
+    return len(group.fingerprints ^ comment.fingerprints), comment.state == "fixed"
+
+
+def plan(reviewed: Reviewed, pairing: Pairing, diff: Diff, head: str, links: markdown.Links) -> Plan:
+    """Return the comments to add and to edit."""
+    result = Plan(kept=list(pairing.comments))
+    for group, comment in pairing.comments.items():
+        suggestion = _suggestion_to_keep(group, comment)
+        if (comment.state, comment.fingerprints, comment.suggestion) != (group.state, group.fingerprints, suggestion):
+            result.edits[comment.id] = group.body(links, suggestion)
+    for group in pairing.unposted:
+        if len(result.kept) + len(result.new) >= MOST_COMMENTS:
+            break
+        if new := _new_comment(group, diff, links):
             result.new[group] = new
     # A finding also disappears when its file can no longer be read, and that is no fix.
     if not reviewed.review.unread:
-        for comment in posted:
-            if comment.state != "fixed" and comment not in paired.values():
+        for comment in pairing.outdated:
+            if comment.state != "fixed":
                 result.edits[comment.id] = _fixed(comment, head)
     return result
 
 
 def _new_comment(group: Group, diff: Diff, links: markdown.Links) -> Json | None:
-    """A suggestion replaces just the lines that its comment is anchored on, so it chooses the anchor."""
+    """Return a comment for the group, or None if the diff has no line for it.
+
+    A suggestion replaces just the lines that its comment is anchored on, so it chooses the anchor.
+    """
     for (path, first, last, _), offer in group.suggestions.items():
         if diff.holds(path, first, last):
             start = {"start_line": first, "start_side": "RIGHT"} if first < last else {}
@@ -137,7 +175,7 @@ def _new_comment(group: Group, diff: Diff, links: markdown.Links) -> Json | None
 
 
 def _suggestion_to_keep(group: Group, comment: Posted) -> str:
-    """An anchor cannot be edited, so a posted suggestion is either still the right one, or goes."""
+    """Return the posted suggestion if it is still the right one, or else "". An anchor cannot be edited."""
     for (_, first, last, text), offer in group.suggestions.items():
         if comment.suggestion.endswith(_block(text)) and comment.lines == last - first + 1:
             return offer

@@ -25,12 +25,11 @@ def marker(repo: Repository, comment: Json) -> list[str]:
 
 
 def fingerprints(findings: Iterable[Finding]) -> frozenset[str]:
-    """One for each grant and none for a line, so that a rule is still known after it moves, grows or shrinks."""
-    facts = {
-        (finding.check, finding.install, finding.role, finding.subject, about)
-        for finding in findings
-        for about in finding.grants or [None if finding.subject else finding.title]
-    }
+    """Return one for each grant and none for a line, so that a rule is known after it moves, grows or shrinks."""
+    facts = set()
+    for finding in findings:
+        for about in finding.grants or [None if finding.subject else finding.title]:
+            facts.add((finding.check, finding.install, finding.role, finding.subject, about))
     digests = sorted(hashlib.sha256(ascii(fact).encode()).hexdigest()[:12] for fact in facts)
     return frozenset(digests[:_MOST_FINGERPRINTS])
 

@@ -38,13 +38,12 @@ class Publisher:
             groups = inline.groups_of(reviewed.review.findings, await self._suggestions(reviewed.review, head))
         if reviewed.review.quiet and not earlier and not posted:
             return
-        paired = await asyncio.to_thread(inline.pair, groups, posted)
-        paths = {path for group in groups if group not in paired for path in group.paths}
-        diff = await read_diff(self.repo, self.pull.number, paths)
-        plan = await asyncio.to_thread(inline.plan, reviewed, groups, posted, diff, self.pull.head, links)
+        pairing = await asyncio.to_thread(inline.pair, groups, posted)
+        diff = await read_diff(self.repo, self.pull.number, pairing.unposted_paths)
+        plan = await asyncio.to_thread(inline.plan, reviewed, pairing, diff, self.pull.head, links)
         if not await self._still_current():
             return
-        shown = [finding for group in plan.kept for finding in group.findings] + await self._add(plan)
+        shown = inline.findings_of(plan.kept) + await self._add(plan)
         for comment, body in plan.edits.items():
             await self._edit(f"pulls/comments/{comment}", body)
         text = await asyncio.to_thread(markdown.summary, reviewed.review, links, shown, BODY_BYTES)
@@ -57,14 +56,17 @@ class Publisher:
             await self._write_summary(earlier, text)
 
     async def _still_current(self) -> bool:
-        """The list of files is always the newest head's, so this comes after reading it."""
+        """Return whether the pull request is still open. Raise `TryLater` if its head or target has moved.
+
+        The list of files is always the newest head's, so this comes after reading it.
+        """
         now = await self.repo.pull(self.pull.number)
         if now.open and (now.head, now.branch) != (self.pull.head, self.pull.branch):
             raise TryLater("the pull request changed during its review")
         return now.open
 
     async def _suggestions(self, review: Review, head: Tree) -> Mapping[Finding, Suggestion]:
-        """They have an analysis of their own, so that one past its limits does not cost the review."""
+        """Return the suggestions, from an analysis of their own: one past its limits must not cost the review."""
         if not review.findings or not any(install.usage.verdicts for install in review.installs):
             return {}
         try:
@@ -90,7 +92,7 @@ class Publisher:
         """Post the new comments as one review, and return the findings that got one."""
         if not plan.new:
             return []
-        findings = [finding for group in plan.new for finding in group.findings]
+        findings = inline.findings_of(plan.new)
         data = {
             "commit_id": self.pull.head,
             "event": "COMMENT",
@@ -113,7 +115,7 @@ class Publisher:
         await self.repo.github.post(f"{self.repo.api}/issues/{self.pull.number}/comments", data={"body": body})
 
     async def _edit(self, path: str, body: str) -> bool:
-        """False if someone has deleted the comment meanwhile."""
+        """Replace a comment's body. Return False if someone has deleted the comment meanwhile."""
         try:
             await self.repo.github.patch(f"{self.repo.api}/{path}", data={"body": body})
         except BadRequest as error:

@@ -33,7 +33,10 @@ async def answer(repo: Repository, job: Job, over_limit: bool, last_attempt: boo
     if any(marker(repo, comment) == words for comment in comments):
         return
     asked = await _asked(repo, job, comments)
-    if not asked or not asked["user"] or not (command := await asyncio.to_thread(commands.parse, asked["body"] or "")):
+    if not asked or not asked["user"]:
+        return
+    command = await asyncio.to_thread(commands.parse, asked["body"] or "")
+    if not command:
         return
     path = f"issues/{job.number}/comments"
     if in_thread:

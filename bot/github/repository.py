@@ -70,7 +70,8 @@ class Repository:
         name = f"merge base {tip} {head}"
         if (base := self.cache.get(name)) is None:
             compared = await self.github.getitem(f"{self.api}/compare/{tip}...{head}?per_page=1")
-            self.cache.put(name, base := compared["merge_base_commit"]["sha"].encode())
+            base = compared["merge_base_commit"]["sha"].encode()
+            self.cache.put(name, base)
         return tip, base.decode()
 
     async def every(self, path: str) -> list[Json]:
@@ -88,7 +89,11 @@ class Repository:
 
 
 def _with_parse_cache(function: Callable[..., T], arguments: tuple[object, ...], kept: bytes | None) -> tuple[T, bytes]:
+    """Return the function's result, and the packed parse cache less the files that its trees no longer have."""
     cache: ParseCache = pickle.loads(zlib.decompress(kept)) if kept else {}
     result = function(*arguments, cache)
-    live = {entry.blob for tree in arguments if isinstance(tree, Tree) for entry in tree.entries.values()}
+    live: set[str] = set()
+    for argument in arguments:
+        if isinstance(argument, Tree):
+            live.update(entry.blob for entry in argument.entries.values())
     return result, pack(pickle.dumps({blob: parsed for blob, parsed in cache.items() if blob in live}))

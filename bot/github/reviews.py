@@ -8,7 +8,7 @@ from gidgethub import BadRequest
 
 from bot.base.prose import count, series
 from bot.github.analysis import Reviewed, review_trees
-from bot.github.checks import TWIN_FAILS, Check
+from bot.github.checks import OTHER_PULL_FAILS, CheckRun
 from bot.github.errors import CannotReview, TryLater, cause
 from bot.github.events import Job
 from bot.github.markers import BODY_BYTES
@@ -31,15 +31,20 @@ class Compared(NamedTuple):
 
 
 async def settings_tree(trees: Trees, tip: str) -> Tree:
+    """Return the tree at a branch's tip, with the content of only the settings file and links."""
     tree = await trees.outline(tip)
-    await trees.load(tip, tree, {tree.resolve(SETTINGS_PATH) or ""} & tree.entries.keys())
+    path = tree.resolve(SETTINGS_PATH)
+    await trees.load(tip, tree, [path] if path and path in tree.entries else [])
     return tree
 
 
 async def compare(repo: Repository, branch: str, head: str, base: str = "") -> Compared:
     """Review `head` against `base`, which is its merge base with the branch unless given."""
     trees = Trees(repo)
-    tip, base = (await repo.tip(branch) or base, base) if base else await repo.fork_point(branch, head)
+    if base:
+        tip = await repo.tip(branch) or base
+    else:
+        tip, base = await repo.fork_point(branch, head)
     before, after = await trees.outline(base), await trees.outline(head)
     changed = before.differences(after)
     if not await asyncio.to_thread(lambda: matters(changed, before) or matters(changed, after)):
@@ -55,14 +60,14 @@ async def review_pull(repo: Repository, job: Job, last_attempt: bool) -> None:
         if pull.open and not job.attempt:
             # Either the event is late, or GitHub's API has not caught up with it yet.
             raise TryLater("the pull request's head is not the one in the event")
-        await _cancel_overtaken(Check(repo), job)
-    check = Check(repo)
+        await _cancel_overtaken(CheckRun(repo), job)
+    check = CheckRun(repo)
     await check.start(pull.head, job.subject, job.delivery if job.rerun else "", create=pull.open)
     if pull.open or check.running:
         await _review(check, Publisher(repo, pull), pull.branch, pull.head, "", last_attempt)
 
 
-async def _cancel_overtaken(check: Check, job: Job) -> None:
+async def _cancel_overtaken(check: CheckRun, job: Job) -> None:
     """An earlier attempt may have left a run on the old head, which would show as running for ever."""
     await check.start(job.head, job.subject, create=False)
     if check.running:
@@ -70,13 +75,13 @@ async def _cancel_overtaken(check: Check, job: Job) -> None:
 
 
 async def review_merge_group(repo: Repository, job: Job, last_attempt: bool) -> None:
-    check = Check(repo)
+    check = CheckRun(repo)
     await check.start(job.head, job.subject, job.delivery if job.rerun else "")
     await _review(check, None, job.branch, job.head, job.base, last_attempt)
 
 
 async def _review(
-    check: Check, publisher: Publisher | None, branch: str, head: str, base: str, last_attempt: bool
+    check: CheckRun, publisher: Publisher | None, branch: str, head: str, base: str, last_attempt: bool
 ) -> None:
     try:
         reviewed, links, tree = await compare(check.repo, branch, head, base)
@@ -95,9 +100,11 @@ async def _review(
         if publisher:
             await publisher.failure(text, announce=check.run is None)
         raise
-    if reviewed.passed and (twin := await check.failing_twin()):
+    if reviewed.passed and (other := await check.other_failing_pull()):
         advice = "GitHub shows one check for both. Fix or close that one, and then re-run this check."
-        await check.finish("failure", TWIN_FAILS, f"The same commit fails its review in #{twin}. {advice}\n\n{summary}")
+        await check.finish(
+            "failure", OTHER_PULL_FAILS, f"The same commit fails its review in #{other}. {advice}\n\n{summary}"
+        )
     else:
         await check.finish("success" if reviewed.passed else "failure", _title(reviewed.review), summary)
 

@@ -61,20 +61,28 @@ class Trees:
         return tree
 
     async def load(self, commit: str, tree: Tree, paths: Iterable[str]) -> None:
+        """Get these files' content: from the cache, then from a tarball if many are missing, then blob by blob."""
         wanted = {tree.entries[path].blob: tree.entries[path].size for path in paths}
         self._sizes |= wanted
         if sum(self._sizes.values()) > INPUT_BYTES:
             raise CannotReview(f"its charts, manifests and source exceed the limit of {INPUT_BYTES >> 20} MiB")
         held = self._blobs.packed
-        held |= {blob: packed for blob in wanted if (packed := self._repo.cache.get(blob))}
-        if len(missing := {blob: wanted[blob] for blob in wanted.keys() - held.keys()}) > _BLOBS_BEFORE_TARBALL:
-            with tempfile.TemporaryFile() as file:
-                if await self._repo.github.download(f"{self._repo.api}/tarball/{commit}", file, TARBALL_BYTES):
-                    for blob, packed in (await asyncio.to_thread(_unpack, file, missing)).items():
-                        self._keep(blob, packed)
+        for blob in wanted:
+            if packed := self._repo.cache.get(blob):
+                held[blob] = packed
+        missing = {blob: size for blob, size in wanted.items() if blob not in held}
+        if len(missing) > _BLOBS_BEFORE_TARBALL:
+            await self._fetch_from_tarball(commit, missing)
         rest = sorted(wanted.keys() - held.keys())
         for start in range(0, len(rest), _PARALLEL_BLOBS):
             await asyncio.gather(*map(self._fetch, rest[start : start + _PARALLEL_BLOBS]))
+
+    async def _fetch_from_tarball(self, commit: str, sizes: Mapping[str, int]) -> None:
+        with tempfile.TemporaryFile() as file:
+            if await self._repo.github.download(f"{self._repo.api}/tarball/{commit}", file, TARBALL_BYTES):
+                found = await asyncio.to_thread(_unpack, file, sizes)
+                for blob, packed in found.items():
+                    self._keep(blob, packed)
 
     async def _fetch(self, blob: str) -> None:
         found = await self._repo.github.getitem(f"{self._repo.api}/git/blobs/{blob}")
@@ -105,8 +113,8 @@ class Trees:
 
 def matters(changed: Collection[str], tree: Tree) -> bool:
     """Whether a review of this outline could read a changed file. One that is too large counts: it is reported."""
-    weightless = Tree({path: entry._replace(size=0) for path, entry in tree.entries.items()}, tree.blobs)
-    return not inputs(weightless, SOURCE).isdisjoint(changed)
+    without_sizes = Tree({path: entry._replace(size=0) for path, entry in tree.entries.items()}, tree.blobs)
+    return not inputs(without_sizes, SOURCE).isdisjoint(changed)
 
 
 def _unpack(file: IO[bytes], wanted: Mapping[str, int]) -> dict[str, bytes]:

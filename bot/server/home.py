@@ -74,9 +74,9 @@ async def home(request: web.Request) -> web.Response:
         )
         return response
     if _is_owner(request):
-        return _form(
-            request, "", "" if _origin(request).host in ("localhost", "127.0.0.1", "::1") else str(_origin(request))
-        )
+        origin = _origin(request)
+        is_local = origin.host in ("localhost", "127.0.0.1", "::1")
+        return _form(request, problem="", address="" if is_local else str(origin))
     return page("welcome" if is_open(request.app) else "incomplete", missing=series(service.config.missing))
 
 
@@ -110,9 +110,10 @@ async def confirm(request: web.Request) -> web.Response:
         "default_events": EVENTS,
     }
     account = f"/organizations/{owner}" if owner else ""
+    site = web_url(request.app[SERVICE].config.api_url)
     return page(
         "confirm",
-        action=f"{web_url(request.app[SERVICE].config.api_url)}{account}/settings/apps/new?state={request.app[SETUP].state}",
+        action=f"{site}{account}/settings/apps/new?state={request.app[SETUP].state}",
         manifest=json.dumps(manifest),
         webhook=f"{address}/webhook",
         contents="Read and write" if form.get("fix") else "Read",

@@ -90,7 +90,7 @@ class Jobs:
             "queue_name": QUEUE,
             "workflow_id": f"{_prefix(job)}{job.delivery} {job.attempt}",
             "workflow_id_reuse_policy": "reject",
-            "queue_partition_key": f"{job.repository} {(job.number or int(job.head[:4], 16)) % LANES}",
+            "queue_partition_key": f"{job.repository} {_lane(job)}",
         }
         if delay:
             options["delay_seconds"] = delay
@@ -158,6 +158,11 @@ class Jobs:
             await self.put(replace(job, attempt=job.attempt + 1), delay)
             return "postponed"
         return "done"
+
+
+def _lane(job: Job) -> int:
+    """Return the job's partition within its repository. Jobs of one pull request share one, and so run in order."""
+    return (job.number or int(job.head[:4], 16)) % LANES
 
 
 def _prefix(job: Job) -> str:

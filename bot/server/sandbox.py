@@ -69,7 +69,8 @@ def _serve(connection: Connection, seconds: float, memory: int) -> None:
     # On a busy machine, answering GitHub comes first.
     os.nice(10)
     # The limit on processor time ends an analysis whose server has died.
-    for limit, most in (resource.RLIMIT_CPU, int(seconds) + 5), (resource.RLIMIT_AS, memory), (resource.RLIMIT_CORE, 0):
+    limits = {resource.RLIMIT_CPU: int(seconds) + 5, resource.RLIMIT_AS: memory, resource.RLIMIT_CORE: 0}
+    for limit, most in limits.items():
         with suppress(ValueError):  # macOS has no limit on address space
             resource.setrlimit(limit, (most, resource.getrlimit(limit)[1]))
     error: Exception
