@@ -7,14 +7,13 @@ import pytest
 
 from bot.checks.registry import CHECKS
 from bot.risks.table import risks
-from bot.settings.file import CHECKS as SETTABLE
 from tests import charts
 from tests.risks.manifests import RBAC, binding, role, rule
 from tests.risks.program import binds, operator
 
 TEXT = (Path(__file__).parent.parent / "docs/checks.md").read_text(encoding="utf-8")
 SECTIONS = dict(re.findall(r"^### `([\w-]+)`\n(.*?)(?=^##|\Z)", TEXT, re.DOTALL | re.MULTILINE))
-NAMES = [check.__name__.replace("_", "-") for check in CHECKS]
+NAMES = [check.name for check in CHECKS]
 WORKERS = role(rule("get", "pods", why="Finds peers."), name="widget-pods") + role(
     rule("get", "nodes", why="Finds its zone."), name="widget-nodes"
 )
@@ -54,9 +53,14 @@ def outcome(check, language, example):
     return charts.reviewed(*(repository(check, side) for side in sides))
 
 
-def test_each_check_has_a_section_a_line_in_the_index_and_a_setting():
-    assert sorted(SECTIONS) == sorted(NAMES) == sorted(SETTABLE)
+def test_each_check_has_a_section_and_a_line_in_the_index():
+    assert sorted(SECTIONS) == sorted(NAMES)
     assert re.findall(r"^\| \[`([\w-]+)`\]\(#\1\)", TEXT, re.MULTILINE) == list(SECTIONS)
+
+
+@pytest.mark.parametrize("check", CHECKS, ids=NAMES)
+def test_the_index_gives_the_declared_severity_first(check):
+    assert f"(#{check.name}) | {check.severity or 'by risk'} " in TEXT
 
 
 @pytest.mark.parametrize("check", NAMES)

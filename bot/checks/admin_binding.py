@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from bot.base.conditions import possible
 from bot.base.prose import code
+from bot.checks.check import Check
 from bot.model.comparison import Comparison
 from bot.model.findings import Finding, Severity
 from bot.model.rbac import Binding, Place
@@ -38,34 +39,39 @@ def admin_binding(comparison: Comparison) -> Iterator[Finding]:
         if subject.kind != "ServiceAccount" and subject.name in _EVERYONE:
             title = f"{named(role)} is bound to everyone {where}"
             detail = f"{code(subject.name)} is {_EVERYONE[subject.name]}. Name the accounts or groups that need it."
-            yield _finding(binding, "error", binding.place, title, detail)
+            yield _finding(binding, binding.place, title, detail)
         elif _is_admin(binding):
             title = f"{named(subject)} is bound to {code(role.name)} {where}"
             route = path_through(comparison.head, subject)
             opened = f" It also opens this path: {route}." if route else ""
             detail = f"{_ADMIN_ROLES[role.name]}{opened} Bind a role that lists what it needs, or an aggregated role."
-            yield _finding(binding, "error", binding.role_place if retargeted else binding.place, title, detail)
-        elif subject[:2] == ("ServiceAccount", "default") and not _fallback(binding, arms[binding.ref.name, role.name]):
+            yield _finding(binding, binding.role_place if retargeted else binding.place, title, detail)
+        elif subject.kind == "ServiceAccount" and subject.name == "default":
+            if _is_fallback(binding, arms[binding.ref.name, role.name]):
+                continue
             title = f"{named(role)} is bound to the `default` ServiceAccount"
             detail = "Every pod in that namespace that names no account gets it. Give the workload its own account."
-            yield _finding(binding, "warning", binding.place, title, detail)
+            yield _finding(binding, binding.place, title, detail, severity="warning")
 
 
 def _is_admin(binding: Binding) -> bool:
-    """`admin` and `edit` are made for RoleBindings."""
+    """Return whether it confers a built-in role too widely. `admin` and `edit` are made for RoleBindings."""
     kind, name, _ = binding.role
     return kind == "ClusterRole" and name in _ADMIN_ROLES and (binding.cluster_wide or name == "cluster-admin")
 
 
-def _fallback(binding: Binding, arms: list[Binding]) -> bool:
+def _is_fallback(binding: Binding, arms: list[Binding]) -> bool:
     """`helm create` falls back on `default` for users who turn the chart's account off and name no other."""
     return not binding.active and any(
         arm.subject.name != "default" and not possible(arm.condition, binding.condition) for arm in arms
     )
 
 
-def _finding(binding: Binding, severity: Severity, place: Place, title: str, detail: str) -> Finding:
+def _finding(binding: Binding, place: Place, title: str, detail: str, severity: Severity | None = None) -> Finding:
     detail = f"{detail} {switched_off(binding.condition, binding.active)}".rstrip()
-    return Finding(
-        "admin-binding", severity, place, title, detail, role=binding.role, subject=binding.subject, rule=place
+    return CHECK.finding(
+        place, title, detail, severity=severity, role=binding.role, subject=binding.subject, rule=place
     )
+
+
+CHECK = Check("admin-binding", admin_binding, severity="error", adjustable=False)

@@ -1,23 +1,25 @@
 """`escalation`: the holder can gain more than its role lists."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from bot.base.prose import code, series
+from bot.checks.check import Check
 from bot.model.aggregation import built_in_aggregates, selects_cluster_admin
 from bot.model.comparison import Comparison
 from bot.model.findings import Finding
-from bot.model.rbac import Label, Role, Selector
+from bot.model.rbac import Label, Permission, Role, Selector
 from bot.model.wording import grants_of, named
 from bot.risks.assess import Judge
 from bot.risks.findings import table_findings
 from bot.risks.gains import outside_aggregates
-from bot.risks.reach import reach_of
-from bot.risks.table import abilities
+from bot.risks.reach import RoleReach, reach_of
+from bot.risks.table import Risk, abilities
 
 
 def escalation(comparison: Comparison) -> Iterator[Finding]:
     """The rows of bot/risks/risks.toml, and aggregation into or out of the built-in roles."""
-    yield from table_findings(comparison, "escalation")
+    yield from table_findings(comparison, CHECK.name)
     judge = Judge(comparison.head)
     for role in comparison.head.roles:
         labels = [label for label in comparison.new_labels(role) if built_in_aggregates(label)]
@@ -25,19 +27,20 @@ def escalation(comparison: Comparison) -> Iterator[Finding]:
         before = outside_aggregates(old.ref, old.labels) if old else []
         if names := [name for name in outside_aggregates(role.ref, labels) if name not in before]:
             yield _aggregated(judge, role, labels[0], names)
+        if role.ref.kind != "ClusterRole":
+            continue
         known = {selector.requirements for selector in old.selectors} if old else set()
-        for selector in role.selectors if role.ref.kind == "ClusterRole" else ():
+        for selector in role.selectors:
             if selector.requirements not in known and selects_cluster_admin(selector):
                 yield _takes_all(role, selector)
 
 
 def _takes_all(role: Role, selector: Selector) -> Finding:
-    return Finding(
-        "escalation",
-        "error",
+    return CHECK.finding(
         selector.place,
         f"{named(role.ref)} takes in the rules of `cluster-admin`",
         "This selector also matches the cluster's own roles. Select by a label of your own.",
+        severity="error",
         role=role.ref,
         rule=selector.place,
     )
@@ -45,33 +48,35 @@ def _takes_all(role: Role, selector: Selector) -> Finding:
 
 def _aggregated(judge: Judge, role: Role, label: Label, names: list[str]) -> Finding:
     reach = reach_of(role.ref, (), names)
-    # The built-in roles are made for RoleBindings, so what is a risk only across the cluster does not count.
-    risky = {
-        permission: rows
-        for permission in role.permissions
-        if (
-            rows := [
-                hit.risk
-                for grant in permission.grants
-                for hit in judge.hits(grant, reach, permission.condition)
-                if hit.risk.namespaced != "none"
-            ]
-        )
-    }
+    risky: dict[Permission, list[Risk]] = {}
+    for permission in role.permissions:
+        if risks := _namespaced_risks(judge, permission, reach):
+            risky[permission] = risks
     unexplained = any(not permission.comment for permission in risky)
     sentences = ["The label adds this role's rules to the built-in roles, in every namespace where they are bound."]
     if risky:
-        allowed = abilities(risk for rows in risky.values() for risk in rows)
+        allowed = abilities(chain.from_iterable(risky.values()))
         sentences.append(f"The rules can {allowed}. Move those to a role without the label.")
     if unexplained:
         sentences.append("If they are needed, say why in a comment on each, and this becomes a note.")
-    return Finding(
-        "escalation",
-        "warning" if unexplained else "note",
+    return CHECK.finding(
         label.place,
         f"Everyone bound to {series(map(code, names), 'or')} gains {named(role.ref)}",
         " ".join(sentences),
+        severity="warning" if unexplained else "note",
         role=role.ref,
         grants=grants_of(risky),
         rule=label.place,
     )
+
+
+def _namespaced_risks(judge: Judge, permission: Permission, reach: RoleReach) -> list[Risk]:
+    """The built-in roles are made for RoleBindings, so what is a risk only across the cluster does not count."""
+    risks = []
+    for grant in permission.grants:
+        hits = judge.hits(grant, reach, permission.condition)
+        risks += [hit.risk for hit in hits if hit.risk.namespaced != "none"]
+    return risks
+
+
+CHECK = Check("escalation", escalation, severity=None)

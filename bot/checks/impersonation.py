@@ -1,11 +1,13 @@
 """`impersonation`: the holder can act as someone else."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from bot.base.prose import code, series
+from bot.checks.check import Check
 from bot.model.comparison import Comparison
 from bot.model.coverage import access
-from bot.model.findings import Finding
+from bot.model.findings import Finding, Severity
 from bot.model.rbac import Install, Ref
 from bot.model.wording import named, summary
 from bot.risks.assess import Hit, assessed, worst
@@ -24,11 +26,12 @@ _NARROWER = "It is narrower to list the permissions in a role or an aggregated r
 
 def impersonation(comparison: Comparison) -> Iterator[Finding]:
     """By name or by wildcard, on any branch, and whatever the comment says."""
-    cases = (
-        (gain, [hit for hit in hits if hit.risk.check == "impersonation"] or _dormant(gain))
-        for gain, hits in assessed(comparison)
-    )
-    for thread in threads(case for case in cases if case[1]):
+    cases: list[Case] = []
+    for gain, hits in assessed(comparison):
+        own_hits = [hit for hit in hits if hit.risk.check == CHECK.name] or _dormant(gain)
+        if own_hits:
+            cases.append((gain, own_hits))
+    for thread in threads(cases):
         yield _finding(comparison, thread)
 
 
@@ -42,16 +45,16 @@ def _dormant(gain: Gain) -> list[Hit]:
 
 def _finding(comparison: Comparison, cases: list[Case]) -> Finding:
     gains = [gain for gain, _ in cases]
-    hits = [hit for _, its_hits in cases for hit in its_hits]
+    hits = list(chain.from_iterable(its_hits for _, its_hits in cases))
     severity = worst(hit.severity for hit in hits)
     # Beside an identity, the rows on UIDs and extra fields add nothing.
     hits = [hit for hit in hits if _is_identity(hit)] or hits
-    telling = [hit for hit in hits if hit.severity == severity and (hit.risk.by_name or not _is_named(hit))]
+    decisive = _decisive(hits, severity)
     calls = comparison.usage.impersonations.get(gains[0].permission.role, ())[:3]
-    advice = next((hit.risk.instead for hit in telling), "Keep to named identities that hold only what is needed.")
+    advice = next((hit.risk.instead for hit in decisive), "Keep to named identities that hold only what is needed.")
     sentences = [
         *(hit.remark for hit in hits),
-        *(hit.risk.why for hit in telling if not hit.remark),
+        *(hit.risk.why for hit in decisive if not hit.remark),
         path_sentence(hits) or _roles(comparison.head, hits),
         f"Reaching cluster-admin this way {'equals' if severity == 'error' else 'would equal'} binding it,"
         " though the audit log keeps both identities.",
@@ -59,18 +62,29 @@ def _finding(comparison: Comparison, cases: list[Case]) -> Finding:
         *(f"The source impersonates {code(call.identity)} in {code(call.site.short)}." for call in calls),
         f"{_NARROWER}. Failing that, {advice[0].lower()}{advice[1:]}",
     ]
-    title = headline(gains, _abilities(hits))
+    return finding(CHECK.name, severity, gains, _title(gains, hits), sentences, (call.site for call in calls))
+
+
+def _decisive(hits: list[Hit], severity: Severity) -> list[Hit]:
+    """Return the hits that set the severity, less those on a name that the risk table does not know."""
+    return [hit for hit in hits if hit.severity == severity and (hit.risk.by_name or not _is_named(hit))]
+
+
+def _title(gains: list[Gain], hits: list[Hit]) -> str:
     if all(hit.remark == _DORMANT for hit in hits):
-        title = f"{summary(gain.grant for gain in gains)} could {_abilities(hits)}, if it were bound across the cluster"
-    return finding("impersonation", severity, gains, title, sentences, (call.site for call in calls))
+        return f"{summary(gain.grant for gain in gains)} could {_abilities(hits)}, if it were bound across the cluster"
+    return headline(gains, _abilities(hits))
 
 
 def _roles(install: Install, hits: list[Hit]) -> str:
     """A named identity is as strong as the roles bound to it."""
     if not all(_is_named(hit) and not (hit.risk.by_name or hit.remark) for hit in hits):
         return ""
-    identities = (Ref(_IDENTITIES[str(hit.request.resource)][0], str(hit.request.name)) for hit in hits)
-    roles = [named(binding.role) for identity in identities for binding in access(install).bindings(identity)]
+    roles = []
+    for hit in hits:
+        kind, _ = _IDENTITIES[str(hit.request.resource)]
+        identity = Ref(kind, str(hit.request.name))
+        roles += [named(binding.role) for binding in access(install).bindings(identity)]
     return f"That gives it {series(roles, most=3)}." if roles else "It gains whatever the cluster binds to that name."
 
 
@@ -85,10 +99,14 @@ def _is_named(hit: Hit) -> bool:
 def _abilities(hits: list[Hit]) -> str:
     if not _is_identity(hits[0]):
         return series(hit.risk.allows for hit in hits)
-    identities = (
-        f"{_IDENTITIES[str(hit.request.resource)][1]} {code(hit.request.name)}"
-        if _is_named(hit)
-        else hit.risk.allows.removeprefix("act as ")
-        for hit in hits
-    )
+    identities = []
+    for hit in hits:
+        if _is_named(hit):
+            _, noun = _IDENTITIES[str(hit.request.resource)]
+            identities.append(f"{noun} {code(hit.request.name)}")
+        else:
+            identities.append(hit.risk.allows.removeprefix("act as "))
     return f"act as {series(identities, 'or', most=4)}"
+
+
+CHECK = Check("impersonation", impersonation, severity="error", adjustable=False)

@@ -1,7 +1,8 @@
 """`ineffective-rule`: the rule cannot do what it says."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
+from bot.checks.check import Check
 from bot.model.comparison import Comparison
 from bot.model.coverage import access
 from bot.model.findings import Finding
@@ -14,7 +15,7 @@ _MOST_HOLDERS = 20
 
 
 def ineffective(permission: Permission, kinds: tuple[Kind, ...] = ()) -> bool:
-    """Whether it grants nothing. `kinds` are the repository's CRDs."""
+    """Return whether it grants nothing. `kinds` are the repository's CRDs."""
     return _mistake(permission, kinds) is not None
 
 
@@ -23,30 +24,41 @@ def ineffective_rule(comparison: Comparison) -> Iterator[Finding]:
     added = {change.permission for change in comparison.added}
     # A chart may print the same rules in a ClusterRole or, for users who want that, in a Role.
     also_cluster_wide = {rule.place for rule in comparison.head.rules if rule.role.kind == "ClusterRole"}
-    told: set[Place] = set()
+    reported: set[Place] = set()
     for role in comparison.head.roles:
         demoted = role.ref.kind == "Role" and comparison.paired.get(role, role).ref.kind != "Role"
         for rule in role.rules:
             new = added.intersection(rule.permissions)
-            if not (new or demoted) or rule.place in told:
+            if not (new or demoted) or rule.place in reported:
                 continue
-            mistakes = {
-                permission: _excused(comparison, role, permission, mistake)
-                for permission, mistake in _mistakes(rule, comparison.kinds)
-                if (permission in new or (demoted and mistake.field == "kind"))
-                and not (mistake.field == "kind" and rule.place in also_cluster_wide)
-            }
-            # A verb that is added for the rule's sound resources also lands on a mistaken one.
-            if mistakes and not (new - mistakes.keys() and _old_debt(comparison, rule, mistakes.values())):
-                told.add(rule.place)
+            mistakes = _new_mistakes(comparison, role, rule, new, demoted, rule.place in also_cluster_wide)
+            if mistakes and not _is_old_debt(comparison, rule, new, mistakes):
+                reported.add(rule.place)
                 yield _finding(rule, mistakes)
 
 
-def _old_debt(comparison: Comparison, rule: Rule, mistakes: Iterable[Mistake]) -> bool:
-    old = (
-        mistake for earlier in comparison.earlier.get(rule, ()) for _, mistake in _mistakes(earlier, comparison.kinds)
-    )
-    return {mistake.problem for mistake in mistakes} <= {mistake.problem for mistake in old}
+def _new_mistakes(
+    comparison: Comparison, role: Role, rule: Rule, new: set[Permission], demoted: bool, also_cluster_wide: bool
+) -> dict[Permission, Mistake]:
+    """Return the mistakes in the rule's new permissions, and those that come of its ClusterRole becoming a Role."""
+    mistakes = {}
+    for permission, mistake in _mistakes(rule, comparison.kinds):
+        needs_cluster_role = mistake.field == "kind"
+        if needs_cluster_role and also_cluster_wide:
+            continue
+        if permission in new or (demoted and needs_cluster_role):
+            mistakes[permission] = _excused(comparison, role, permission, mistake)
+    return mistakes
+
+
+def _is_old_debt(comparison: Comparison, rule: Rule, new: set[Permission], mistakes: dict[Permission, Mistake]) -> bool:
+    """Return whether a verb that is added for the rule's sound resources merely lands on an old mistake too."""
+    if new.issubset(mistakes):
+        return False
+    old_problems: set[str] = set()
+    for earlier in comparison.earlier.get(rule, ()):
+        old_problems.update(mistake.problem for _, mistake in _mistakes(earlier, comparison.kinds))
+    return old_problems.issuperset(mistake.problem for mistake in mistakes.values())
 
 
 def _mistake(permission: Permission, kinds: tuple[Kind, ...]) -> Mistake | None:
@@ -80,8 +92,8 @@ def _excused(comparison: Comparison, role: Role, permission: Permission, mistake
 
 def _finding(rule: Rule, mistakes: dict[Permission, Mistake]) -> Finding:
     by_word: dict[str, tuple[Permission, Mistake]] = {}
-    for pair in sorted(mistakes.items(), key=lambda pair: pair[1].harmless):
-        by_word.setdefault(pair[1].word, pair)
+    for permission, mistake in sorted(mistakes.items(), key=lambda pair: pair[1].harmless):
+        by_word.setdefault(mistake.word, (permission, mistake))
     (permission, first), *others = by_word.values()
     items = (item.place for item in permission.items if first.word in (item.value, item.value.partition("/")[0]))
     sentences = ["That part of the rule grants nothing.", first.advice]
@@ -89,13 +101,15 @@ def _finding(rule: Rule, mistakes: dict[Permission, Mistake]) -> Finding:
         f"{mistake.problem}." + ("" if mistake.advice == first.advice else f" {mistake.advice}")
         for _, mistake in others[:4]
     ]
-    return Finding(
-        "ineffective-rule",
-        "note" if first.harmless else "warning",
+    return CHECK.finding(
         next(items, rule.place),
         first.problem,
         " ".join(sentences),
+        severity="note" if first.harmless else None,
         role=rule.role,
         grants=grants_of(mistakes),
         rule=rule.place,
     )
+
+
+CHECK = Check("ineffective-rule", ineffective_rule, severity="warning")

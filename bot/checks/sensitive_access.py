@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from bot.checks.check import Check
 from bot.model.comparison import Comparison
 from bot.model.findings import Finding
 from bot.risks.findings import table_findings
@@ -9,4 +10,7 @@ from bot.risks.findings import table_findings
 
 def sensitive_access(comparison: Comparison) -> Iterator[Finding]:
     """The rows are in bot/risks/risks.toml."""
-    return table_findings(comparison, "sensitive-access")
+    return table_findings(comparison, CHECK.name)
+
+
+CHECK = Check("sensitive-access", sensitive_access, severity=None)

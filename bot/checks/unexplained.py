@@ -1,47 +1,70 @@
-"""What the two documentation checks share."""
+"""What the checks on comments share."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 
+from bot.base.memo import memoized
 from bot.base.prose import code, series
 from bot.checks.ineffective_rule import ineffective
 from bot.inputs.layout import RELEASED
 from bot.model.comparison import Change, Comparison
 from bot.model.coverage import Index, access
 from bot.model.needs import Site
-from bot.model.rbac import Install, Permission, Ref
+from bot.model.rbac import Grant, Install, Permission, Ref, Rule
 
 _BUILT = re.compile(rf"\.tgz/|clusterserviceversion\.ya?ml$|{RELEASED.pattern}", re.IGNORECASE)
 
 
+@memoized
 def unexplained(comparison: Comparison) -> dict[Permission, Change]:
-    """The additions with no reason, less those that only narrow or move a grant, grant nothing, or cannot be edited."""
+    """Return the additions with no reason, less those that narrow or move a grant, grant nothing, or are built."""
     renamed = {old.ref: new.ref for new, old in comparison.paired.items()}
     removed = (change.permission for change in comparison.changes if change.kind == "removed")
     replaced: Index[Ref] = Index((held, held.role) for held in removed)
 
-    def holders(install: Install, ref: Ref) -> set[tuple[Ref, bool]]:
-        reach = (binding for role in access(install).roles(ref) for binding in access(install).reach(role))
-        return {(binding.subject, wide) for binding in reach for wide in (False, binding.cluster_wide)}
-
     @cache
-    def moved(old: Ref, new: Ref) -> bool:
-        """The role is the same, or nobody holds the new one who did not hold the old."""
-        return renamed.get(old, old) == new or set() < holders(comparison.head, new) <= holders(comparison.base, old)
+    def same_holders(old: Ref, new: Ref) -> bool:
+        """Return whether the role is the same, or nobody holds the new one who did not hold the old."""
+        if renamed.get(old, old) == new:
+            return True
+        now = _holders(comparison.head, new)
+        return bool(now) and now <= _holders(comparison.base, old)
 
-    return {
-        change.permission: change
-        for change in comparison.added
-        if not change.reason
-        and not all(any(moved(old, change.permission.role) for old in replaced.covering(g)) for g in change.grants)
-        and not ineffective(change.permission, comparison.kinds)
-        and not _BUILT.search(change.permission.rule.path)
-    }
+    def moved(grant: Grant, role: Ref) -> bool:
+        return any(same_holders(old, role) for old in replaced.covering(grant))
+
+    found = {}
+    for change in comparison.added:
+        permission = change.permission
+        if change.reason or all(moved(grant, permission.role) for grant in change.grants):
+            continue
+        if not ineffective(permission, comparison.kinds) and not _BUILT.search(permission.rule.path):
+            found[permission] = change
+    return found
+
+
+def _holders(install: Install, ref: Ref) -> set[tuple[Ref, bool]]:
+    """Return (subject, cluster-wide) pairs. Whoever holds the role across the cluster holds it in a namespace too."""
+    holders = set()
+    for role in access(install).roles(ref):
+        for binding in access(install).reach(role):
+            holders.add((binding.subject, False))
+            holders.add((binding.subject, binding.cluster_wide))
+    return holders
+
+
+def verbs_and_resources(rules: Iterable[Rule]) -> list[str]:
+    """Return the words of the rules that a comment may mention, once each and in order."""
+    words: list[str | None] = []
+    for rule in rules:
+        for permission in rule.permissions:
+            words += [permission.verb, permission.resource]
+    return [word for word in dict.fromkeys(words) if word]
 
 
 def called_in(comparison: Comparison, permissions: Sequence[Permission]) -> tuple[str, tuple[Site, ...]]:
-    """A sentence that helps to write the comment, and the lines that it cites."""
+    """Return a sentence that helps to write the comment, and the lines that it cites."""
     verdicts = [comparison.usage.of(permission) for permission in permissions]
     if all(verdict.usage == "unused" for verdict in verdicts):
         return "Nothing in the source needs it, so remove it or give a reason. ", ()

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 
 from bot.base.prose import code, series
+from bot.checks.check import Check
 from bot.checks.ineffective_rule import ineffective
 from bot.model.comparison import Comparison
 from bot.model.findings import Finding
 from bot.model.kinds import builtin_kinds
-from bot.model.rbac import Permission, Place, Ref
+from bot.model.rbac import Grant, Permission, Place, Ref
 from bot.model.usage import Verdict
 from bot.model.wording import grants_of, summary
 
@@ -16,68 +18,84 @@ _SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z`])(?=(?:[^`]*`[^`]*`)*+[^`]*$)")  #
 _SENTENCES = 6
 
 
-def unused_permission(review: Comparison) -> Iterator[Finding]:
+def unused_permission(comparison: Comparison) -> Iterator[Finding]:
     """One finding for each rule or marker. A review reports what the pull request adds or leaves without a use."""
     groups: dict[tuple[Ref, Place, bool], list[Permission]] = {}
-    # What cannot work at all is for `ineffective-rule` to report.
-    mistaken = {change.permission for change in review.added if ineffective(change.permission, review.kinds)}
-    # A rule with several groups grants each resource in all of them, though it exists in one.
-    homes = {(p.rule, p.resource): p.group for p in review.head.permissions if review.usage.of(p).usage == "used"}
-    known = {(kind.group, kind.resource) for kind in (*builtin_kinds(), *review.kinds)} if homes else set()
-    for permission in _suspects(review):
-        verdict = review.usage.of(permission)
-        stray = homes.get((permission.rule, permission.resource), permission.group) != permission.group
-        if stray and (permission.group, permission.resource) not in known:
-            continue
-        if verdict.usage == "unused" and permission not in mistaken:
-            where = permission.marker or permission.rule
-            groups.setdefault((permission.role, where, verdict.certain), []).append(permission)
-    new_rules = {rule.place for rule in review.new_rules}
+    for permission in _unused(comparison):
+        where = permission.marker or permission.rule
+        certain = comparison.usage.of(permission).certain
+        groups.setdefault((permission.role, where, certain), []).append(permission)
+    new_rules = {rule.place for rule in comparison.new_rules}
     for (role, where, certain), permissions in groups.items():
-        verdicts = [review.usage.of(permission) for permission in permissions]
+        verdicts = [comparison.usage.of(permission) for permission in permissions]
         first, grants = permissions[0], grants_of(permissions)
-        advice = "Remove it" if len(grants) == 1 else "Remove them"
-        if first.marker:
-            advice += " from this marker and regenerate the role"
-        if names := [code(name) for verdict in verdicts for name in verdict.bind_instead]:
-            advice += f", and in the same change grant `bind` on {series(names)}"
-        yield Finding(
-            "unused-permission",
-            "warning" if certain else "note",
+        advice = _how_to_remove(permissions, verdicts) if certain else "Test on a cluster before you remove anything"
+        sites = chain.from_iterable(verdict.sites for verdict in verdicts)
+        yield CHECK.finding(
             where if first.marker or where in new_rules else first.place,
             f"Nothing needs {summary(grants)}",
-            f"{_reasons(verdicts)} {advice if certain else 'Test on a cluster before you remove anything'}.",
-            role,
-            grants,
+            f"{_reasons(verdicts)} {advice}.",
+            severity=None if certain else "note",
+            role=role,
+            grants=grants,
             rule=where,
-            sites=tuple(dict.fromkeys(site for verdict in verdicts for site in verdict.sites)),
+            sites=tuple(dict.fromkeys(sites)),
         )
 
 
+def _unused(comparison: Comparison) -> Iterator[Permission]:
+    """Yield the unused permissions that are this check's to report."""
+    # What cannot work at all is for `ineffective-rule` to report.
+    mistaken = {change.permission for change in comparison.added if ineffective(change.permission, comparison.kinds)}
+    # A rule with several groups grants each resource in all of them, though it exists in one.
+    used = [permission for permission in comparison.head.permissions if comparison.usage.of(permission).usage == "used"]
+    used_groups = {(permission.rule, permission.resource): permission.group for permission in used}
+    known = {(kind.group, kind.resource) for kind in (*builtin_kinds(), *comparison.kinds)} if used else set()
+    for permission in _suspects(comparison):
+        used_group = used_groups.get((permission.rule, permission.resource), permission.group)
+        if used_group != permission.group and (permission.group, permission.resource) not in known:
+            continue
+        if comparison.usage.of(permission).usage == "unused" and permission not in mistaken:
+            yield permission
+
+
+def _how_to_remove(permissions: list[Permission], verdicts: list[Verdict]) -> str:
+    advice = "Remove it" if len(grants_of(permissions)) == 1 else "Remove them"
+    if permissions[0].marker:
+        advice += " from this marker and regenerate the role"
+    bound_roles = list(chain.from_iterable(verdict.bind_instead for verdict in verdicts))
+    if bound_roles:
+        advice += f", and in the same change grant `bind` on {series(map(code, bound_roles))}"
+    return advice
+
+
 def _reasons(verdicts: list[Verdict]) -> str:
-    """Each sentence once. One that several reasons end in comes last."""
-    said = [part for verdict in verdicts for part in _SENTENCE_END.split(str(verdict.reason))]
+    """Return each sentence once. One that several reasons end in comes last."""
+    said = []
+    for verdict in verdicts:
+        said += _SENTENCE_END.split(str(verdict.reason))
     unique = list(dict.fromkeys(reversed(said)))[::-1]
     more = ["`rbac-bot explain` gives the other reasons."] if len(unique) > _SENTENCES else []
     return " ".join([*unique[:_SENTENCES], *more])
 
 
-def _suspects(review: Comparison) -> list[Permission]:
+def _suspects(comparison: Comparison) -> list[Permission]:
     """A pull request that changes no permission is not asked to remove one."""
-    if review.auditing:
-        return list(review.head.permissions)
-    if not review.changes:
+    if comparison.auditing:
+        return list(comparison.head.permissions)
+    if not comparison.changes:
         return []
-    added = {change.permission for change in review.added}
-    was_used = {
-        (role.ref, grant)
-        for role, before in review.paired.items()
-        for permission in before.permissions
-        if review.base_usage.of(permission).usage == "used"
-        for grant in permission.grants
-    }
+    added = {change.permission for change in comparison.added}
+    was_used: set[tuple[Ref, Grant]] = set()
+    for role, before in comparison.paired.items():
+        for permission in before.permissions:
+            if comparison.base_usage.of(permission).usage == "used":
+                was_used.update((role.ref, grant) for grant in permission.grants)
     return [
         permission
-        for permission in review.head.permissions
+        for permission in comparison.head.permissions
         if permission in added or any((permission.role, grant) in was_used for grant in permission.grants)
     ]
+
+
+CHECK = Check("unused-permission", unused_permission, severity="warning")

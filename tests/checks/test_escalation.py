@@ -56,7 +56,7 @@ def test_a_comment_lowers_a_warning_and_never_an_error():
 def test_a_label_that_joins_a_built_in_role(base, head, expected):
     found = findings(CHECK, head, base)
     assert [finding.severity for finding in found] == expected
-    assert all("aggregate-to" in line(head, finding) for finding in found)
+    assert ["aggregate-to" in line(head, finding) for finding in found] == [True] * len(expected)
 
 
 def test_the_rules_on_workloads_share_one_note_for_each_role():

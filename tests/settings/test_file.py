@@ -8,9 +8,11 @@ import yaml
 
 from bot.model.findings import Finding
 from bot.model.rbac import Grant, Place, Ref
-from bot.settings import file as module
-from bot.settings.file import SETTINGS_PATH, Exemption, Settings, read_settings
+from bot.settings.exemption import Exemption
+from bot.settings.file import SETTINGS_PATH, Settings, read_settings
+from bot.settings.keys import EXCEPTION_KEYS, KEYS
 from bot.trees.tree import Tree
+from scripts.settings_schema import schema_text
 from tests.repositories import PROJECT
 
 SCHEMA = json.loads((PROJECT / "bot/settings.schema.json").read_text())
@@ -154,13 +156,12 @@ def test_the_schema_and_the_reader_accept_the_documented_files(text):
 def test_the_schema_lists_the_words_of_the_reader():
     jsonschema.Draft7Validator.check_schema(SCHEMA)
     keys, exception = SCHEMA["properties"], SCHEMA["definitions"]["exception"]["properties"]
-    assert tuple(keys) == module.KEYS
-    assert tuple(exception) == module.EXCEPTION_KEYS
-    assert tuple(exception["check"]["enum"]) == module.CHECKS
-    assert (*module.ONLY_EXCEPTIONS, *keys["checks"]["propertyNames"]["enum"]) == module.CHECKS
-    assert tuple(keys["checks"]["additionalProperties"]["enum"]) == module.LEVELS
-    assert (tuple(keys["fail-on"]["enum"]), keys["fail-on"]["default"]) == (module.FAIL_ON, Settings().fail_on)
-    assert (tuple(keys["comments"]["enum"]), keys["comments"]["default"]) == (module.COMMENTS, Settings().comments)
+    assert tuple(keys) == KEYS
+    assert tuple(exception) == EXCEPTION_KEYS
+
+
+def test_the_schema_is_up_to_date():
+    assert json.loads(schema_text()) == SCHEMA, "Run `python scripts/settings_schema.py`."
 
 
 @pytest.mark.parametrize(

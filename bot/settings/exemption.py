@@ -1,0 +1,38 @@
+"""Which findings an entry of `exceptions` accepts."""
+
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from bot.model.findings import Finding
+from bot.model.rbac import Grant
+
+
+@dataclass(frozen=True)
+class Exemption:
+    """One entry of `exceptions`. An empty tuple narrows nothing."""
+
+    check: str
+    role: str
+    reason: str
+    resources: tuple[str, ...] = ()
+    verbs: tuple[str, ...] = ()
+    subjects: tuple[str, ...] = ()
+
+    def concerns(self, finding: Finding) -> bool:
+        """Return whether the finding is of this check, role and subject, whatever its grants."""
+        if finding.check != self.check or not finding.role or not _named(finding.role.name, self.role):
+            return False
+        subject = finding.subject
+        return not self.subjects or (subject is not None and any(_named(subject.name, s) for s in self.subjects))
+
+    def covers(self, grant: Grant | None) -> bool:
+        """None stands for a finding with no grants. A `*` here is the `*` of the rule, not a pattern."""
+        if grant is None:
+            return not (self.resources or self.verbs)
+        resource = not self.resources or grant.resource in self.resources or grant.target in self.resources
+        return resource and (not self.verbs or grant.verb in self.verbs)
+
+
+def _named(name: str, pattern: str) -> bool:
+    """A chart's names start with a release's, which is `release` here and something else on the team's cluster."""
+    return any(form == pattern or fnmatchcase(form, pattern) for form in (name, name.removeprefix("release-")))
