@@ -1,6 +1,7 @@
 """The kinds that Kubernetes serves or once served. scripts/builtin_kinds.py writes the table."""
 
 import json
+import re
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -20,6 +21,14 @@ class Kind(NamedTuple):
             if self.kind and self.resource.startswith(stem.lower()):
                 return stem + self.resource[len(stem) :]
         return None
+
+
+def default_plural(kind: str) -> str:
+    """Return the resource that a kind has by the usual rules, as `policies` for `Policy`."""
+    word = kind.lower()
+    if word.endswith(("s", "x", "z", "ch", "sh")):
+        return f"{word}es"
+    return f"{word[:-1]}ies" if re.search(r"[^aeiou]y$", word) else f"{word}s"
 
 
 @cache

@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from bot.evidence.go.packages import Named
+from bot.model.kinds import default_plural
 
 VERSION = r"v\d+(?:(?:alpha|beta)\d+)?"
 
@@ -19,14 +20,6 @@ class Handle(NamedTuple):
     name: str
     group: str = ""
     resource: str = ""
-
-
-def plural(kind: str) -> str:
-    """Return the resource that a kind has by the usual rules, as `policies` for `Policy`."""
-    word = kind.lower()
-    if word.endswith(("s", "x", "z", "ch", "sh")):
-        return word + "es"
-    return word[:-1] + "ies" if re.search(r"[^aeiou]y$", word) else word + "s"
 
 
 def handle_of(name: Named) -> Handle | None:
@@ -48,7 +41,7 @@ def _typed_handle(name: str, group: str) -> Handle | None:
     kind = name.removesuffix("Interface")
     if name.startswith("New") or name.endswith("Client") or _GROUP_ACCESSOR.fullmatch(kind):
         return Handle("group", group)
-    return Handle("typed", group, plural(kind)) if name.endswith("Interface") else None
+    return Handle("typed", group, default_plural(kind)) if name.endswith("Interface") else None
 
 
 def _informer_handle(name: str, group: str | None, has_version: bool) -> Handle | None:
@@ -58,7 +51,7 @@ def _informer_handle(name: str, group: str | None, has_version: bool) -> Handle 
     if name in ("Interface", "New"):
         return Handle("informer-version" if has_version else "informer-group", group)
     if found := re.fullmatch(r"(?:New(?:Filtered)?)?(\w+)Informer(?:WithOptions)?", name):
-        return Handle("informer", group, plural(found[1]))
+        return Handle("informer", group, default_plural(found[1]))
     return None
 
 

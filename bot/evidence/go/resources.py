@@ -6,11 +6,11 @@ from functools import cache
 from typing import NamedTuple
 
 from bot.evidence.go import nodes as go
-from bot.evidence.go.generated import VERSION, plural
+from bot.evidence.go.generated import VERSION
 from bot.evidence.go.libraries import general
 from bot.evidence.go.packages import Global, Named, Package, SourceFile
 from bot.evidence.go.statics import Statics, Type, TypeLiteral
-from bot.model.kinds import Kind, builtin_kinds
+from bot.model.kinds import Kind, builtin_kinds, default_plural
 
 _BUILTIN = re.compile(rf"k8s\.io/(?:api|client-go/applyconfigurations|kubernetes/pkg/apis)/(\w+)(?:/{VERSION})?")
 _VERSIONED = re.compile(rf"(?:.*/)?([\w.-]+)/{VERSION}")
@@ -42,7 +42,7 @@ class Resources:
         self._learnt: set[Package] = set()
 
     def _learn(self, kind: Kind) -> None:
-        for word in {kind.resource, plural(kind.kind)}:
+        for word in {kind.resource, default_plural(kind.kind)}:
             self._by_word.setdefault(word, []).append(kind)
 
     def learn(self, packages: Sequence[Package]) -> None:
@@ -106,7 +106,7 @@ class Resources:
             kind = kind.removesuffix("List")
         declared = self.statics.declaration(Named(type_.package, kind))
         if group is None and declared:
-            namesakes = {known.group for known in self._by_word.get(plural(kind), ())} - set(self._builtin)
+            namesakes = {known.group for known in self._by_word.get(default_plural(kind), ())} - set(self._builtin)
             group = namesakes.pop() if len(namesakes) == 1 else None
         return self.of_kind(group, kind, declared[0].plural if declared else None, custom=True)
 
@@ -125,7 +125,7 @@ class Resources:
             return Resource(group, known.resource)
         if group in self._builtin:
             return Resource(group)
-        guess = general().plurals.get(plural(kind), plural(kind))
+        guess = general().plurals.get(default_plural(kind), default_plural(kind))
         if group is None:
             return Resource(None, marked or guess, False, custom)
         # A plural that is only guessed is rarely wrong unless the kind ends in s.

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable
 
+from bot.model.kinds import default_plural as default_plural
+
 _TEST = re.compile(r"#!?\[\s*(?:(?:\w+::)*(?:test|rstest|bench)\b|cfg\(\s*(?:all\((?:[^()]*,)?\s*)?test\s*[,)])")
 _CFG = re.compile(r"#!?\[\s*cfg\((?!\s*(?:not\(test\)|unix)\s*\))" + r'(?:\s*feature\s*=\s*"([\w-]+)"\s*\))?')
 _COMMAND = re.compile(r"\b(?:Subcommand|Parser|StructOpt|FromArgs)\s*[,)]")
@@ -55,10 +57,3 @@ def inherited(attributes: Iterable[str]) -> tuple[str, ...]:
         if match := _INHERIT.search(attribute):
             return tuple(match[1].split("::"))
     return ()
-
-
-def default_plural(kind: str) -> str:
-    word = kind.lower()
-    if word.endswith(("s", "x", "z", "ch", "sh")):
-        return f"{word}es"
-    return f"{word[:-1]}ies" if re.search("[^aeiou]y$", word) else f"{word}s"
