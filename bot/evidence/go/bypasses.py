@@ -8,7 +8,7 @@ from bot.base.prose import code
 from bot.evidence.go import nodes as go
 from bot.evidence.go.constants import Constants
 from bot.evidence.go.generated import Handle
-from bot.evidence.go.ledger import Ledger, Spot
+from bot.evidence.go.ledger import GoLedger, Spot
 from bot.evidence.go.libraries import general
 from bot.evidence.go.packages import Func
 from bot.evidence.go.resources import Resource
@@ -30,7 +30,7 @@ def starts_program(package: str, name: str) -> bool:
 class Bypasses:
     """Records a doubt in the ledger for each bypass that it is shown."""
 
-    def __init__(self, constants: Constants, ledger: Ledger) -> None:
+    def __init__(self, constants: Constants, ledger: GoLedger) -> None:
         self.constants, self.ledger = constants, ledger
 
     def paths(self, func: Func) -> None:

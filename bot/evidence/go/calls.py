@@ -1,14 +1,16 @@
 """Goes through every call of a program. What the tables do not explain, yet could send a request, is a doubt."""
 
 import re
+from collections.abc import Iterator
 
 from bot.base.prose import code
+from bot.evidence.effects import RECEIVER
 from bot.evidence.go import nodes as go
 from bot.evidence.go.bypasses import Bypasses, starts_program
 from bot.evidence.go.flow import Goal, Origin
 from bot.evidence.go.generated import VERSION, Handle, handle_of, step
 from bot.evidence.go.ledger import Spot
-from bot.evidence.go.libraries import RECEIVER, general
+from bot.evidence.go.libraries import general
 from bot.evidence.go.objects import UNKNOWN
 from bot.evidence.go.packages import Func, Named, SourceFile
 from bot.evidence.go.reach import FunctionSummary
@@ -24,6 +26,7 @@ from bot.evidence.go.statics import (
     innermost,
     owner_key,
 )
+from bot.evidence.tables import CallRow
 
 _CONTEXT = re.compile(r"(?i)ctx|context")
 _CONNECTS = re.compile(r"Client|Manager|Main|Kube(?:r?netes)?Config|RESTConfig|^(?:Run|Start|Execute)|Command$")
@@ -141,19 +144,37 @@ class Calls:
 
     def _handle(self, value: go.Expr, source: SourceFile) -> Handle | None:
         """The handle that a value is, holds as an element, embeds, returns, or hides behind an interface."""
+        parts: list[Type | None] = [
+            part for part, _ in self.statics.embedded(innermost(self._given_type(value, source)))
+        ]
+        results: list[Type | None] = []
+        for part in filter(None, parts):
+            results += self._exported_results(part)
+        for candidate in parts + results:
+            if isinstance(candidate, Handle) and candidate.name not in general().passive:
+                return candidate
+        return None
+
+    def _given_type(self, value: go.Expr, source: SourceFile) -> Type | None:
+        """Return a value's type: for a function its first result's, and for an interface the handle behind it."""
         whole = self.statics.type_of(value, source)
         shape = self.statics.underlying(whole)
-        if isinstance(shape, TypeLiteral) and isinstance(shape.node, go.FunctionType):
-            whole = self.statics.type_of(shape.node.results[0], shape.source) if shape.node.results else None
-        elif isinstance(shape, TypeLiteral) and isinstance(shape.node, go.InterfaceType):
-            for name in sorted(shape.node.methods.keys() & self.libraries.sending)[:1]:
-                for end in self.flow.origins(Origin(value, source), self._supplying(name)):
-                    if isinstance(behind := self.statics.type_of(end.expr, end.source), Handle):
-                        whole = behind
-        parts: list[Type | None] = [part for part, _ in self.statics.embedded(innermost(whole))]
-        methods = [func for part in parts if part for funcs in self.statics.methods(part).values() for func in funcs]
-        parts += [self.statics.type_of(it.results[0], at) for it, at in methods if it.results and it.name[0].isupper()]
-        return next((part for part in parts if isinstance(part, Handle) and part.name not in general().passive), None)
+        if not isinstance(shape, TypeLiteral):
+            return whole
+        if isinstance(shape.node, go.FunctionType):
+            return self.statics.type_of(shape.node.results[0], shape.source) if shape.node.results else None
+        if isinstance(shape.node, go.InterfaceType) and (sending := shape.node.methods.keys() & self.libraries.sending):
+            for end in self.flow.origins(Origin(value, source), self._supplying(min(sending))):
+                if isinstance(behind := self.statics.type_of(end.expr, end.source), Handle):
+                    whole = behind
+        return whole
+
+    def _exported_results(self, whole: Type) -> Iterator[Type | None]:
+        """Yield the type of the first result of each exported method."""
+        for funcs in self.statics.methods(whole).values():
+            for function, source in funcs:
+                if function.results and function.name[0].isupper():
+                    yield self.statics.type_of(function.results[0], source)
 
     def _dynamic(self, spot: Spot, call: go.Call) -> None:
         """A function value is given a client. That is safe while the function is the repository's."""
@@ -197,23 +218,30 @@ class Calls:
         source, why = spot.func.source, f"{code(name)} is called on something that may be a client"
         types = [self.statics.type_of(given, source) for given in call.arguments]
         if any(isinstance(it, Named) and _OPTIONS.fullmatch(it.name) and "k8s.io" in it.package for it in types):
-            verbs = [verb for row in self.libraries.rows("typed", name) for verb in row.needs + row.may]
-            self.ledger.doubt(spot, why, [*verbs, "create"] if name == "Patch" else verbs or None)
-        for row in (row for handle in ("client", "builder") for row in self.libraries.calls.get((handle, name), ())):
-            given = argument(call, row.object) if row.object is not None else None
-            if given is None or (row.object and not self._takes_context(call, source)):
-                continue
-            verbs = [
-                *row.needs,
-                *row.may,
-                *(["list", "watch"] if row.reads else []),
-                *(["create"] if row.applies else []),
-            ]
-            for resource in self.objects.of(spot.value(given)):
-                if resource != UNKNOWN or (unknown and row.object) or self._is_any_object(given, source):
-                    self.ledger.doubt(spot, why, verbs, resource)
-                    if resource.name:
-                        self.ledger.doubt(spot, why, verbs, resource._replace(name=f"{resource.name}/status"))
+            verbs = ["create"] if name == "Patch" else []
+            for row in self.libraries.rows("typed", name):
+                verbs += row.verbs
+            self.ledger.doubt(spot, why, verbs or None)
+        for handle in ("client", "builder"):
+            for row in self.libraries.calls.get((handle, name), ()):
+                self._doubt_row(spot, call, row, why, unknown)
+
+    def _doubt_row(self, spot: Spot, call: go.Call, row: CallRow, why: str, unknown: bool) -> None:
+        """Note a doubt about what the row would send, if the call's arguments fit it."""
+        source = spot.func.source
+        given = argument(call, row.object) if row.object is not None else None
+        if given is None or (row.object and not self._takes_context(call, source)):
+            return
+        verbs = row.verbs
+        if row.reads:
+            verbs += ["list", "watch"]
+        if row.applies:
+            verbs.append("create")
+        for resource in self.objects.of(spot.value(given)):
+            if resource != UNKNOWN or (unknown and row.object) or self._is_any_object(given, source):
+                self.ledger.doubt(spot, why, verbs, resource)
+                if resource.name:
+                    self.ledger.doubt(spot, why, verbs, resource._replace(name=f"{resource.name}/status"))
 
     def _is_any_object(self, expr: go.Expr, source: SourceFile) -> bool:
         whole = self.statics.type_of(expr, source)

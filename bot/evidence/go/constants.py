@@ -2,9 +2,10 @@
 
 from itertools import islice, product
 
+from bot.evidence.effects import RECEIVER
 from bot.evidence.go import nodes as go
 from bot.evidence.go.flow import ANYTHING, Flow, Goal, Origin
-from bot.evidence.go.libraries import RECEIVER, general
+from bot.evidence.go.libraries import general
 from bot.evidence.go.packages import Named
 from bot.evidence.go.resources import Resources
 from bot.evidence.go.statics import LibraryMember, argument

@@ -26,8 +26,9 @@ from functools import cached_property
 from itertools import chain
 from typing import NamedTuple, TypeAlias
 
+from bot.evidence.effects import RECEIVER
 from bot.evidence.go import nodes as go
-from bot.evidence.go.libraries import RECEIVER, general
+from bot.evidence.go.libraries import general
 from bot.evidence.go.packages import Func, Global, Named, SourceFile
 from bot.evidence.go.reach import Caller, CallGraph, Write, arity_matches
 from bot.evidence.go.statics import (

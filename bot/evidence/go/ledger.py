@@ -1,15 +1,16 @@
-"""Collects one program's needs and doubts."""
+"""Writes to the ledger in Go's terms: a place in a function, and a resource that may be partly known."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from bot.evidence.effects import Effect, Target
 from bot.evidence.go import nodes as go
 from bot.evidence.go.flow import Origin
 from bot.evidence.go.gates import Gates
 from bot.evidence.go.packages import Func
 from bot.evidence.go.resources import Resource
-from bot.model.needs import Doubt, Need, Site
-from bot.model.purpose import Purpose
+from bot.evidence.ledger import Ledger
+from bot.model.needs import Site
 
 
 class Spot(NamedTuple):
@@ -27,32 +28,32 @@ class Spot(NamedTuple):
         return Origin(expr or go.Expr(), self.func.source)
 
 
-class Ledger:
+class GoLedger(Ledger):
     """`claimed` holds the groups that markers give each resource. They name a group that the code does not."""
 
     def __init__(self, gates: Gates, claimed: Mapping[str, Iterable[str]]) -> None:
+        super().__init__()
         self._gates, self._claimed = gates, claimed
-        self.needs: dict[Need, None] = {}
-        self.doubts: dict[Doubt, None] = {}
 
-    def need(
-        self, spot: Spot, resource: Resource, purpose: Purpose, needs: Iterable[str], may: Iterable[str] = ()
-    ) -> None:
-        """A resource that is not fully known gives a doubt about these verbs."""
-        verbs = dict.fromkeys(may, False) | dict.fromkeys(needs, spot.sure and resource.exact)
-        if resource.group is None or resource.name is None or resource.name.startswith("*"):
-            what = "API group" if resource.name and not resource.name.startswith("*") else "kind"
-            self.doubt(spot, f"the {what} is not known for {purpose.words}", verbs, resource)
+    def need(self, spot: Spot, resource: Resource, effects: Sequence[Effect]) -> None:
+        """Note the effects of one call, which share a purpose. A resource that is not fully known gives a doubt."""
+        if not effects:
+            return
+        # Where a verb is both possible and sure, the sure effect comes later and wins.
+        by_verb = {effect.verb: effect for effect in sorted(effects, key=lambda effect: effect.is_sure)}
+        has_kind = resource.name is not None and not resource.name.startswith("*")
+        if resource.group is None or not has_kind:
+            what = "API group" if has_kind and resource.name else "kind"
+            self.doubt(spot, f"the {what} is not known for {effects[0].purpose.words}", by_verb, resource)
             for group in self._claimed.get(str(resource.name), ()):
-                self.need(spot, resource._replace(group=group), purpose, (), verbs)
+                self.need(spot._replace(sure=False), resource._replace(group=group), effects)
             return
         site, function = spot.site, spot.func.function.name
+        target = Target(resource.group, resource.name)
         gates = resource.gates or self._gates.at(spot.func, spot.span)
-        for verb, sure in verbs.items():
-            need = Need(resource.group, resource.name, verb, site, purpose, function, not sure, gates=gates)
-            self.needs[need] = None
+        for effect in by_verb.values():
+            self.add_need(site, function, effect.sure_only_if(spot.sure and resource.exact), target, gates)
 
     def doubt(self, spot: Spot, why: str, verbs: Iterable[str] | None = None, about: Resource | None = None) -> None:
         about = about or Resource()
-        limited = None if verbs is None else frozenset(verbs)
-        self.doubts[Doubt(spot.site, why, limited, about.group, about.name, about.custom)] = None
+        self.add_doubt(spot.site, why, verbs, Target(about.group, about.name, about.custom))

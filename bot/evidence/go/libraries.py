@@ -1,48 +1,17 @@
-"""The tables in data/: what the libraries outside the repository do. docs/evidence-go.md explains each column."""
+"""The tables in data/: what the libraries outside the repository do. docs/call-tables.md explains each column."""
 
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import yaml
 
 from bot.evidence.go.modules import minor_version
-from bot.model.purpose import Purpose
+from bot.evidence.tables import CallRow, CallTable, load_tables
 
 _DATA = Path(__file__).with_name("data")
-RECEIVER = -1
-
-
-@dataclass(frozen=True, eq=False)
-class Row:
-    """One effect of a call, or of setting a field. A number stands for that argument."""
-
-    purpose: Purpose = Purpose.NONE
-    needs: tuple[str, ...] = ()
-    may: tuple[str, ...] = ()
-    object: int | None = None
-    group: str = ""
-    resources: tuple[str, ...] = ()
-    subresource: str | int | None = None
-    named: int | None = None
-    gvr: int | None = None
-    reads: int | None = None
-    applies: int | None = None
-    mutates: int | None = None
-    upsert: bool = False
-    only_with: tuple[str, ...] = ()
-    sure_if: str | None = None
-    doubt: str | None = None
-    returns: str | None = None
-    same: int | None = None
-    sets: Mapping[str, str | int] = field(default_factory=dict)
-
-    @property
-    def sends(self) -> bool:
-        return bool(self.needs or self.may or self.doubt)
 
 
 @dataclass(frozen=True)
@@ -60,13 +29,9 @@ class General:
     constants: Mapping[str, str]
 
 
-def _load(path: Path) -> Any:
-    return yaml.load(path.read_bytes(), yaml.CSafeLoader)
-
-
 @cache
 def general() -> General:
-    table = _load(_DATA / "general.yaml")
+    table = yaml.load((_DATA / "general.yaml").read_bytes(), yaml.CSafeLoader)
     return General(
         re.compile("(?:{})(?:/|$)".format("|".join(table["harmless"]))),
         re.compile("|".join(table["near_kubernetes"])),
@@ -80,59 +45,51 @@ def general() -> General:
     )
 
 
-@cache
-def _tables() -> list[dict[str, Any]]:
-    return [table for path in sorted((_DATA / "libraries").glob("*.yaml")) for table in _load(path)]
-
-
-def _listed(value: str | list[str]) -> tuple[str, ...]:
-    return (value,) if isinstance(value, str) else tuple(value)
-
-
 class Libraries:
     """The rows that hold for the versions in one go.mod. An owner is a handle, a package, or `package.Type`."""
 
     def __init__(self, versions: Mapping[str, str]) -> None:
         self.handles: dict[str, str] = {}
-        self.calls: dict[tuple[str, str], list[Row]] = {}
-        self.fields: dict[tuple[str, str], list[Row]] = {}
+        self.calls: dict[tuple[str, str], list[CallRow]] = {}
+        self.fields: dict[tuple[str, str], list[CallRow]] = {}
         self.newer: dict[str, str] = {}
-        self.modules = tuple(table["module"] for table in _tables())
-        for table in _tables():
-            self._add(table, versions.get(table["module"], ""))
+        tables = load_tables(_DATA / "libraries")
+        self.modules = tuple(table.library for table in tables)
+        for table in tables:
+            self._add(table, versions.get(table.library, ""))
         self.sending = frozenset(name for (_, name), rows in self.calls.items() if any(row.sends for row in rows))
 
-    def _add(self, table: dict[str, Any], written: str) -> None:
-        module, version = table["module"], minor_version(written)
-        if version and version > (minor_version(table.get("newest", written)) or ()):
-            self.newer[module] = written
-
-        def owners(names: str | list[str]) -> Iterator[str]:
-            return (module + name.removeprefix("~") if name.startswith("~") else name for name in _listed(names))
-
-        for handle, types in table.get("handles", {}).items():
-            self.handles.update(dict.fromkeys(owners(types), handle))
-        for written_row in table.get("rows", ()):
-            columns = dict(written_row)
-            since, before = (minor_version(columns.pop(end, "")) for end in ("since", "before"))
-            if version and ((since and version < since) or (before and version >= before)):
+    def _add(self, table: CallTable, required: str) -> None:
+        module, version = table.library, minor_version(required)
+        if table.is_older_than(version):
+            self.newer[module] = required
+        for handle, types in table.facts.get("handles", {}).items():
+            for name in types:
+                self.handles[_in_module(name, module)] = handle
+        for row in table.rows:
+            if not row.holds_for(version):
                 continue
-            if not version and (since or before):
-                columns["may"] = [*columns.pop("needs", ()), *columns.get("may", ())]
-            index, names = (self.calls, "call") if "call" in columns else (self.fields, "field")
-            keys = [(owner, name) for owner in owners(columns.pop("of")) for name in _listed(columns[names])]
-            del columns[names]
-            if columns.get("returns", "").startswith("~"):
-                columns["returns"] = next(owners(columns["returns"]))
-            columns = {name: RECEIVER if value == "receiver" else value for name, value in columns.items()}
-            frozen: dict[str, Any] = {name: tuple(it) if isinstance(it, list) else it for name, it in columns.items()}
-            frozen["purpose"] = Purpose.named(columns.get("purpose", "none"))
-            row = Row(**frozen)
-            for key in keys:
-                index.setdefault(key, []).append(row)
+            if not version and (row.since or row.before):
+                row = replace(row, effects=tuple(effect.sure_only_if(False) for effect in row.effects))
+            if row.returns and row.returns.startswith("~"):
+                row = replace(row, returns=_in_module(row.returns, module))
+            self._index(row, module)
 
-    def rows(self, owner: str, name: str) -> list[Row]:
+    def _index(self, row: CallRow, module: str) -> None:
+        for written in row.of:
+            owner = _in_module(written, module)
+            for name in row.calls:
+                self.calls.setdefault((owner, name), []).append(row)
+            for name in row.fields:
+                self.fields.setdefault((owner, name), []).append(row)
+
+    def rows(self, owner: str, name: str) -> list[CallRow]:
         return self.calls.get((owner, name)) or self.calls.get((owner, "*"), [])
 
     def covers(self, package: str) -> bool:
         return any(f"{package}/".startswith(f"{module}/") for module in self.modules)
+
+
+def _in_module(name: str, module: str) -> str:
+    """Return the name with the module's path for a leading `~`."""
+    return module + name.removeprefix("~") if name.startswith("~") else name

@@ -10,7 +10,7 @@ from bot.evidence.go.constants import Constants
 from bot.evidence.go.flow import Flow
 from bot.evidence.go.gates import Gates
 from bot.evidence.go.grants import Grants
-from bot.evidence.go.ledger import Ledger
+from bot.evidence.go.ledger import GoLedger
 from bot.evidence.go.libraries import Libraries, general
 from bot.evidence.go.modules import Module
 from bot.evidence.go.names import Names
@@ -112,7 +112,7 @@ class _Reader:
         graph = CallGraph(main, shared.statics, shared.summaries, PROGRAM_STEPS)
         shared.resources.learn(graph.packages)
         flow, gates = Flow(graph, graph.steps), Gates(graph)
-        constants, ledger = Constants(flow, shared.resources), Ledger(gates, self._claimed)
+        constants, ledger = Constants(flow, shared.resources), GoLedger(gates, self._claimed)
         Calls(Requests(Objects(constants, gates), ledger)).read_all()
         grants = Grants(constants, ledger)
         for func, summary, _ in graph.bodies():
@@ -139,11 +139,11 @@ class _Reader:
             entry,
             needs=tuple(sorted(ledger.needs, key=lambda need: need.site)),
             doubts=tuple(sorted(doubts, key=lambda doubt: doubt.site)),
-            binds=tuple(dict.fromkeys(grants.binds)),
-            passes_on=tuple(dict.fromkeys(grants.passes_on)),
-            impersonations=tuple(dict.fromkeys(grants.impersonations)),
+            binds=tuple(ledger.binds),
+            passes_on=tuple(ledger.passes_on),
+            impersonations=tuple(ledger.impersonations),
             newer_libraries=_newer_libraries(shared.statics.libraries, imported),
-            pod_accounts=tuple(dict.fromkeys(grants.pod_accounts)),
+            pod_accounts=tuple(ledger.pod_accounts),
             notice=notice,
         )
 

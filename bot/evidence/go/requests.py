@@ -2,18 +2,19 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from bot.evidence.effects import RECEIVER, Effect, TargetPattern, effects_of
 from bot.evidence.go import nodes as go
 from bot.evidence.go.flow import Origin
 from bot.evidence.go.generated import Handle
-from bot.evidence.go.ledger import Ledger, Spot
-from bot.evidence.go.libraries import RECEIVER, Row
+from bot.evidence.go.ledger import GoLedger, Spot
 from bot.evidence.go.objects import UNKNOWN, Objects, merged
 from bot.evidence.go.packages import Func, Named
 from bot.evidence.go.reads import Reads
 from bot.evidence.go.resources import Resource
 from bot.evidence.go.statics import LibraryMember, argument
+from bot.evidence.tables import CallRow
 from bot.model.purpose import Purpose
 
 _RESOURCE_PATH = re.compile(r"/?(?:api|apis/[^/]+)/[^/]+/.")  # anything shorter is discovery
@@ -27,31 +28,35 @@ _REQUEST_VERBS = ("get", "list", "watch", "create", "update", "patch", "delete",
 
 
 class Requests:
-    def __init__(self, objects: Objects, ledger: Ledger) -> None:
+    def __init__(self, objects: Objects, ledger: GoLedger) -> None:
         self.objects, self.ledger = objects, ledger
         self.constants, self.statics, self._reads = objects.constants, objects.statics, Reads(objects)
-        self._waiting: list[tuple[Spot, Resource, Row]] = []
+        self._waiting: list[tuple[Spot, Resource, CallRow]] = []
         self._reconciled: set[tuple[str | None, str | None]] = set()
 
     def call(self, spot: Spot, call: go.Call, target: LibraryMember) -> None:
         for row in target.rows:
             if row.doubt:
-                self.ledger.doubt(spot, row.doubt, row.may or None)
+                self.ledger.doubt(spot, row.doubt, row.verbs or None)
             elif row.sends:
                 self._send(spot, call, target, row)
 
-    def setting(self, spot: Spot, row: Row, value: go.Expr) -> None:
+    def setting(self, spot: Spot, row: CallRow, value: go.Expr) -> None:
         """A field of a library's struct is given a value."""
-        texts = self.constants.texts(spot.value(value)) if row.sends else []
-        if texts == ["false"] or (isinstance(value, go.Name) and value.name == "nil") or not row.sends:
+        if not row.sends:
+            return
+        texts = self.constants.texts(spot.value(value))
+        if texts == ["false"] or (isinstance(value, go.Name) and value.name == "nil"):
             return
         if row.doubt:
-            self.ledger.doubt(spot, row.doubt, row.may or None)
-        for resource in self.objects.of(spot.value(value)) if row.object is not None else ():
-            self.ledger.need(spot, resource, row.purpose, row.needs, row.may)
-        for name in row.resources:
-            resource = Resource(None if name.startswith("*") else row.group, name, texts == [row.sure_if])
-            self.ledger.need(spot, resource, row.purpose, row.needs, row.may)
+            self.ledger.doubt(spot, row.doubt, row.verbs or None)
+        for pattern, effects in row.effects_by_target().items():
+            if fixed := pattern.fixed:
+                group = None if pattern.resource == "*" else fixed.group
+                self.ledger.need(spot, Resource(group, fixed.resource, texts == [row.sure_if]), effects)
+            elif row.object is not None:
+                for resource in self.objects.of(spot.value(value)):
+                    self.ledger.need(spot, resource, effects)
 
     def adoptions(self, func: Func) -> None:
         """The objects that a function gives owners by hand."""
@@ -61,48 +66,64 @@ class Requests:
             self._waiting += [(spot, resource, row) for resource in self.objects.of(spot.value(owned))]
 
     def finish(self) -> None:
-        """The rows that depend on what else the program does."""
+        """Apply the rows that depend on what else the program does."""
+        sent = self._sent_by_verb()
+        for spot, resource, row in self._waiting:
+            if row.upsert:
+                # The object that is being reconciled exists already.
+                sure = spot.sure and resource[:2] not in self._reconciled
+                self.ledger.need(spot._replace(sure=sure), resource, row.effects)
+            for verb in row.only_with:
+                for other in sent[verb]:
+                    self._send_along_with(other, spot, resource, row)
+
+    def _sent_by_verb(self) -> dict[str, dict[Resource, None]]:
+        """Return the resources that each verb is, or may be, sent for."""
         sent: dict[str, dict[Resource, None]] = defaultdict(dict)
         for need in self.ledger.needs:
             sent[need.verb][Resource(need.group, need.resource)] = None
         for doubt in self.ledger.doubts:
             for verb in doubt.verbs or ():
                 sent[verb][Resource(doubt.group, doubt.resource, False, doubt.custom)] = None
-        for spot, resource, row in self._waiting:
-            if row.upsert:
-                # The object that is being reconciled exists already.
-                sure = spot.sure and resource[:2] not in self._reconciled
-                self.ledger.need(spot._replace(sure=sure), resource, row.purpose, row.needs)
-            for other in (other for verb in row.only_with for other in sent[verb] if "/" not in (other.name or "")):
-                if resource.name is None:
-                    self.ledger.doubt(spot, f"the kind is not known for {row.purpose.words}", row.may, other)
-                elif other.name in (None, resource.name) and other.group in (None, resource.group):
-                    self.ledger.need(spot, resource, row.purpose, row.needs, row.may)
+        return sent
 
-    def _send(self, spot: Spot, call: go.Call, target: LibraryMember, row: Row) -> None:
+    def _send_along_with(self, other: Resource, spot: Spot, resource: Resource, row: CallRow) -> None:
+        """Apply an `only_with` row if its resource may be `other`, for which one of those verbs is sent."""
+        if "/" in (other.name or ""):
+            return
+        if resource.name is None:
+            self.ledger.doubt(spot, f"the kind is not known for {row.purpose.words}", row.verbs, other)
+        elif other.name in (None, resource.name) and other.group in (None, resource.group):
+            self.ledger.need(spot, resource, row.effects)
+
+    def _send(self, spot: Spot, call: go.Call, target: LibraryMember, row: CallRow) -> None:
         receiver = spot.value(argument(call, RECEIVER, target))
         if isinstance(target.owner, Handle) and target.owner.name == "rest":
             self._send_by_hand(spot, receiver, target.owner, row)
             return
-        resources = self._resources(spot, call, target, row)
-        subresources = self._subresources(spot, call, receiver, row)
-        # Where several kinds share a helper, each may take another branch of it.
-        is_shared = len({resource[:2] for resource in resources}) > 1 and not row.resources
-        sure = len(subresources) == 1 and not (is_shared and call.span.branch.choice)
-        if row.sure_if:
-            sure &= self.objects.words(receiver, row.sure_if) == ["yes"]
-        if row.mutates is not None:
-            sure &= self._changes_more_than_owners(spot.func, argument(call, row.mutates))
-        if target.name == "For":
-            self._reconciled.update(resource[:2] for resource in resources)
-        for whole in resources:
-            needs, may, purpose = self._verbs(spot, call, target, row, whole)
-            for below in subresources:
-                resource = _below(whole, below)._replace(exact=whole.exact and sure)
-                if row.only_with or row.upsert:
-                    self._waiting.append((spot, resource, row))
-                else:
-                    self.ledger.need(spot, resource, purpose, needs, may)
+        for pattern, written in row.effects_by_target().items():
+            resources = self._resources(spot, call, target, row, pattern)
+            subresources = self._subresources(spot, call, receiver, pattern)
+            # Where several kinds share a helper, each may take another branch of it.
+            is_shared = len({resource[:2] for resource in resources}) > 1
+            sure = len(subresources) == 1 and not (is_shared and call.span.branch.choice)
+            sure &= self._meets_conditions(spot, call, receiver, row)
+            if target.name == "For":
+                self._reconciled.update(resource[:2] for resource in resources)
+            for whole in resources:
+                effects = self._effects(spot, call, target, row, whole, written)
+                for below in subresources:
+                    resource = _below(whole, below)._replace(exact=whole.exact and sure)
+                    if row.only_with or row.upsert:
+                        self._waiting.append((spot, resource, row))
+                    else:
+                        self.ledger.need(spot, resource, effects)
+
+    def _meets_conditions(self, spot: Spot, call: go.Call, receiver: Origin, row: CallRow) -> bool:
+        """Return whether the row's `sure_if` and `mutates` leave its needs sure."""
+        if row.sure_if and self.objects.words(receiver, row.sure_if) != ["yes"]:
+            return False
+        return row.mutates is None or self._changes_more_than_owners(spot.func, argument(call, row.mutates))
 
     def _changes_more_than_owners(self, func: Func, mutate: go.Expr | None) -> bool:
         """Once an object has its owner, a function that only sets it leaves nothing to write."""
@@ -117,10 +138,12 @@ class Requests:
         )
         return not all(isinstance(it, Named) or (isinstance(it, LibraryMember) and not it.is_method) for it in called)
 
-    def _resources(self, spot: Spot, call: go.Call, target: LibraryMember, row: Row) -> list[Resource]:
+    def _resources(
+        self, spot: Spot, call: go.Call, target: LibraryMember, row: CallRow, pattern: TargetPattern
+    ) -> list[Resource]:
         owner = target.owner
-        if row.resources:
-            return [Resource(row.group, name) for name in row.resources]
+        if pattern.resource:
+            return [Resource(pattern.group, pattern.resource)]
         if row.object is not None:
             return self.objects.of(spot.value(argument(call, row.object, target)))
         if isinstance(owner, Handle) and owner.resource:
@@ -132,36 +155,50 @@ class Requests:
             return [self.objects.resources.of_word(word, name) if name else UNKNOWN for name in names]
         if row.gvr is not None:
             return merged(self.objects.of_gvr(spot.value(argument(call, row.gvr))))
-        given = self.objects.settings(spot.value(argument(call, RECEIVER, target)), "gvr")
-        return merged([resource for gvr in given for resource in self.objects.of_gvr(gvr)])
+        resources: list[Resource] = []
+        for gvr in self.objects.settings(spot.value(argument(call, RECEIVER, target)), "gvr"):
+            resources += self.objects.of_gvr(gvr)
+        return merged(resources)
 
-    def _subresources(self, spot: Spot, call: go.Call, receiver: Origin, row: Row) -> list[str | None]:
-        if row.subresource == RECEIVER:
+    def _subresources(self, spot: Spot, call: go.Call, receiver: Origin, pattern: TargetPattern) -> list[str | None]:
+        if pattern.subresource == RECEIVER:
             # A writer that was not seen being made is nearly always the one for the status.
             found = self.objects.words(receiver, "subresource")
             return found if None not in found else list(dict.fromkeys([*found, "status"]))
-        if isinstance(row.subresource, int):
-            given = argument(call, row.subresource)
+        if isinstance(pattern.subresource, int):
+            given = argument(call, pattern.subresource)
             return self.constants.texts(spot.value(given)) if given else [""]
-        return [row.subresource or ""]
+        return [pattern.subresource]
 
-    def _verbs(
-        self, spot: Spot, call: go.Call, target: LibraryMember, row: Row, resource: Resource
-    ) -> tuple[tuple[str, ...], tuple[str, ...], Purpose]:
+    def _effects(
+        self,
+        spot: Spot,
+        call: go.Call,
+        target: LibraryMember,
+        row: CallRow,
+        resource: Resource,
+        written: Sequence[Effect],
+    ) -> Sequence[Effect]:
+        """Return the written effects, as the call's kind of patch or its client's cache changes them."""
+        needs = [effect.verb for effect in written if effect.is_sure]
         if row.applies is not None:
-            patches = self.objects.flow.origins(spot.value(argument(call, row.applies)))
-            kinds = {kind for patch in patches for kind in self._patch_kinds(patch)}
+            kinds: set[str | None] = set()
+            for patch in self.objects.flow.origins(spot.value(argument(call, row.applies))):
+                kinds.update(self._patch_kinds(patch))
             if kinds != {"merge"}:
-                return row.needs, ("create",), Purpose.SERVER_SIDE_APPLY if kinds == {"apply"} else row.purpose
+                purpose = Purpose.SERVER_SIDE_APPLY if kinds == {"apply"} else row.purpose
+                return effects_of(purpose, needs, may=["create"])
         if row.reads is None:
-            return row.needs, row.may, row.purpose
-        client, given = (spot.value(argument(call, position, target)) for position in (row.reads, row.object or 0))
+            return written
+        client = spot.value(argument(call, row.reads, target))
+        given = spot.value(argument(call, row.object or 0, target))
         mode = self._reads.mode(client, given, resource)
         if mode == "direct":
-            return row.needs, (), row.purpose
+            return effects_of(row.purpose, needs)
         if mode == "cache":
-            return _WATCH, row.needs, row.purpose.through_cache
-        return tuple(verb for verb in row.needs if verb == "list"), (*row.needs, *_WATCH), row.purpose
+            return effects_of(row.purpose.through_cache, _WATCH, may=needs)
+        # With or without a cache, a listing sends `list`.
+        return effects_of(row.purpose, ["list"] if "list" in needs else [], may=[*needs, *_WATCH])
 
     def _patch_kinds(self, patch: Origin) -> Iterator[str | None]:
         symbol = self.statics.workspace.symbol(patch.expr, patch.source)
@@ -176,25 +213,39 @@ class Requests:
                 name = self.statics.workspace.symbol(end.expr, end.source)
                 yield None if not isinstance(name, Named) else "apply" if "Apply" in name.name else "merge"
 
-    def _send_by_hand(self, spot: Spot, request: Origin, handle: Handle, row: Row) -> None:
+    def _send_by_hand(self, spot: Spot, request: Origin, handle: Handle, row: CallRow) -> None:
         """A request that was built step by step, as `Post().Resource("pods").SubResource("exec")`."""
-        words = {name: self.objects.words(request, name) for name in ("method", "resource")}
-        methods = [str(method) for method in words["method"]]
-        verbs = _REQUEST_VERBS if None in words["method"] else [verb for it in methods for verb in it.split()]
-        if None in words["resource"]:
+        verbs = self._verbs_by_hand(request)
+        names = self.objects.words(request, "resource")
+        if None in names:
             paths = self.objects.words(request, "path")
             if any(not path or _RESOURCE_PATH.match(path) for path in paths):
                 self.ledger.doubt(spot, "a request is built by hand, for a path that is not known", verbs)
             return
-        given = [it for it in self.objects.settings(request, "subresource") if it is not None]
-        below = [text for it in given if isinstance(it, Origin) for text in self.constants.texts(it)] or [""]
-        for name in words["resource"]:
+        subresources = self._subresources_by_hand(request)
+        sure = verbs if verbs == ["create"] and len(subresources) == len(names) == 1 else []
+        for name in names:
             whole = self.objects.resources.of_word(handle.group, str(name))
-            for subresource in below:
-                streams = subresource in _STREAMS
-                sure = verbs if verbs == ["create"] and len(below) == len(words["resource"]) == 1 else ()
-                may = (*verbs, "get", "create") if streams else verbs
-                self.ledger.need(spot, _below(whole, subresource), _STREAMS.get(subresource, row.purpose), sure, may)
+            for subresource in subresources:
+                may = [*verbs, "get", "create"] if subresource in _STREAMS else verbs
+                purpose = _STREAMS.get(subresource, row.purpose)
+                self.ledger.need(spot, _below(whole, subresource), effects_of(purpose, sure, may))
+
+    def _verbs_by_hand(self, request: Origin) -> list[str]:
+        """Return the verbs that the request's HTTP method can mean."""
+        verbs: list[str] = []
+        for meanings in self.objects.words(request, "method"):
+            if meanings is None:
+                return list(_REQUEST_VERBS)
+            verbs += meanings.split()
+        return verbs
+
+    def _subresources_by_hand(self, request: Origin) -> list[str | None]:
+        subresources: list[str | None] = []
+        for setting in self.objects.settings(request, "subresource"):
+            if isinstance(setting, Origin):
+                subresources += self.constants.texts(setting)
+        return subresources or [""]
 
 
 def _below(resource: Resource, subresource: str | None) -> Resource:

@@ -20,11 +20,13 @@ from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple, TypeAlias
 
+from bot.evidence.effects import RECEIVER
 from bot.evidence.go import generated
 from bot.evidence.go import nodes as go
 from bot.evidence.go.generated import Handle
-from bot.evidence.go.libraries import RECEIVER, Libraries, Row
+from bot.evidence.go.libraries import Libraries
 from bot.evidence.go.packages import Func, Global, Named, SourceFile, Workspace
+from bot.evidence.tables import CallRow
 
 _DEPTH = 120
 _APPLY_CONFIGURATION = re.compile(rf"/applyconfigurations?/.+/{generated.VERSION}$")
@@ -85,7 +87,7 @@ class LibraryMember(NamedTuple):
 
     owner: Handle | Named | LibraryValue
     name: str
-    rows: Sequence[Row]
+    rows: Sequence[CallRow]
     is_method: bool = True
     through: tuple[str, ...] = ()
 

@@ -362,7 +362,7 @@ def _common_declaration(routines: Sequence[Routine]) -> Routine | None:
 
 
 def _sends_requests(signature: Signature) -> bool:
-    return any(row.wanted or row.raw for row in signature.rows)
+    return any(row.sends for row in signature.rows)
 
 
 def _may_be_called(signature: Signature, words: Sequence[str]) -> bool:

@@ -1,42 +1,20 @@
 """The call tables in `libraries/`, for the versions that a package uses."""
 
 import re
-import tomllib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
 
 from bot.evidence.rust import ir
-from bot.evidence.rust.cargo import Version, version_of
+from bot.evidence.rust.cargo import Version
 from bot.evidence.rust.types import TUPLE, Named, Ty, Unknown
+from bot.evidence.tables import CallRow, CallTable, load_tables
 from bot.model.kinds import Kind
-from bot.model.purpose import Purpose
 
 KIND = "kind "  # starts the head of a type that is a known kind, as in "kind apps:deployments"
 
 _CALL = re.compile(r"(?:(\w+(?:<K>)?)(\.|::))?(\w+)\((.*?)\)(?: -> (.+))?")
-_NEED = re.compile(r"(\()?(\w+)(?: (?!if )(\S+?))?\)?(?: if (\w+))?")
-
-
-class Wanted(NamedTuple):
-    verb: str
-    target: str  # as in `K`, `K/status`, `pods/log`, `apps:deployments` or `/metrics`
-    optional: bool
-    given: str | None
-
-
-@dataclass(frozen=True, eq=False)
-class Row:
-    wanted: tuple[Wanted, ...]
-    purpose: Purpose
-    test: tuple[int, str, bool] | None  # an argument, a value, and whether the row applies when they are equal
-    kinds_of: str | None
-    firm_with: str | None  # its needs are optional unless the program also makes this call
-    binds: str | None
-    opens: bool
-    raw: bool
+_TABLES = Path(__file__).with_name("libraries")
 
 
 @dataclass(eq=False)
@@ -47,37 +25,44 @@ class Signature:
     name: str
     parameters: tuple[str, ...]
     returns: str
-    rows: list[Row]
+    rows: list[CallRow]
 
 
 class Libraries:
     def __init__(self, dependencies: set[str], versions: dict[str, Version], kinds: Sequence[Kind]) -> None:
-        tables = _tables()
-        used = {name for name, table in tables.items() if dependencies.intersection(table["crates"])}
-        used |= {other for name in used for other in tables[name].get("brings", ())}
-        self.tables = {name: table for name, table in tables.items() if name in used}
+        self.tables = _used_tables(dependencies)
         self.newer = tuple(
             f"{name.replace('_', '-')} {'.'.join(map(str, versions[name]))}"
             for name, table in self.tables.items()
-            if _release(versions.get(name, ())) > _release(version_of(table["newest"]))
+            if table.is_older_than(versions.get(name))
         )
-        self.complete = not self.newer and all(table.get("complete") for table in self.tables.values())
-        self.texts: dict[str, str] = {k: v for table in self.tables.values() for k, v in table.get("texts", {}).items()}
-        self.handles = self._listed("handles")
-        self.wrappers = self._listed("wrappers")
-        self.crates = {crate: name for name, table in self.tables.items() for crate in table["crates"]}
+        self.complete = not self.newer and all(table.facts.get("complete") for table in self.tables.values())
         self._kinds: dict[str, list[Kind]] = {}
         for kind in kinds:
             self._kinds.setdefault(kind.kind, []).append(kind)
-        self.builders = {
-            f"{name}::{builder}": self._head(name, built)
-            for name, table in self.tables.items()
-            for builder, built in table.get("builders", {}).items()
-        }
+        self.crates: dict[str, str] = {}  # the library of each crate
+        for name, table in self.tables.items():
+            self.crates.update(dict.fromkeys(table.facts["crates"], name))
+
+        self.texts: dict[str, str] = {}
+        self.optional_with: dict[str, str] = {}
+        self.handles: set[str] = set()
+        self.wrappers: set[str] = set()
+        self.builders: dict[str, str] = {}
         self.by_name: dict[str, list[Signature]] = {}
         for name, table in self.tables.items():
-            for signature in _signatures(name, table, versions.get(name, ())):
-                self.by_name.setdefault(signature.name, []).append(signature)
+            self._add(table, versions.get(name, ()))
+
+    def _add(self, table: CallTable, version: Version) -> None:
+        library, facts = table.library, table.facts
+        self.texts.update(facts.get("texts", {}))
+        self.optional_with.update(facts.get("optional_with", {}))
+        self.handles.update(f"{library}::{name}" for name in facts.get("handles", ()))
+        self.wrappers.update(f"{library}::{name}" for name in facts.get("wrappers", ()))
+        for builder, built in facts.get("builders", {}).items():
+            self.builders[f"{library}::{builder}"] = self._head(library, built)
+        for signature in _signatures(table, version):
+            self.by_name.setdefault(signature.name, []).append(signature)
 
     def crate_of(self, path: ir.Path) -> str:
         """The innermost library of a path, since one may re-export another."""
@@ -93,7 +78,7 @@ class Libraries:
             kinds = [kind for kind in self._kinds.get(name, ()) if _is_in(kind, module)]
             if kinds:
                 return f"{KIND}{kinds[0].group}:{kinds[0].resource}"
-        elif name in (declared := self.tables.get(crate, {}).get("kinds", {})):
+        elif crate in self.tables and name in (declared := self.tables[crate].facts.get("kinds", {})):
             return KIND + str(declared[name])
         return f"{crate}::{name}"
 
@@ -101,8 +86,11 @@ class Libraries:
         head, crate = self.head(path), self.crate_of(path)
         if head.startswith(KIND) or head in self.handles or head in self.wrappers:
             return True
-        signatures = (one for named in self.by_name.values() for one in named if one.crate == crate)
-        return any(path[-1] == (one.owner.removesuffix("<K>") or one.name) for one in signatures)
+        for signatures in self.by_name.values():
+            for one in signatures:
+                if one.crate == crate and path[-1] == (one.owner.removesuffix("<K>") or one.name):
+                    return True
+        return False
 
     def functions(self, path: ir.Path) -> list[Signature]:
         crate = self.crate_of(path)
@@ -129,9 +117,6 @@ class Libraries:
         kinds = [] if own.startswith(KIND) else [kind for kind in self.kinds_named(name) if _is_in(kind, "")]
         return f"{KIND}{kinds[0].group}:{kinds[0].resource}" if kinds else own
 
-    def _listed(self, key: str) -> frozenset[str]:
-        return frozenset(f"{name}::{item}" for name, table in self.tables.items() for item in table.get(key, ()))
-
 
 def _is_in(kind: Kind, module: str) -> bool:
     """k8s-openapi names a module after the first word of its group. With no module, a group that is still served."""
@@ -141,54 +126,32 @@ def _is_in(kind: Kind, module: str) -> bool:
     return module == word or (module, word) == ("apiserverinternal", "internal")
 
 
-def _release(version: Version) -> Version:
-    """What may bring new calls: the major and minor numbers."""
-    return (*version, 0, 0)[:2]
+def _used_tables(dependencies: set[str]) -> dict[str, CallTable]:
+    """Return, by library, the tables for these crates and for the libraries that they re-export."""
+    tables = load_tables(_TABLES)
+    used = set()
+    for table in tables:
+        if dependencies.intersection(table.facts["crates"]):
+            used.update([table.library, *table.facts.get("brings", ())])
+    return {table.library: table for table in tables if table.library in used}
 
 
-@cache
-def _tables() -> dict[str, dict[str, Any]]:
-    files = sorted(Path(__file__).with_name("libraries").glob("*.toml"))
-    return {file.stem: tomllib.loads(file.read_text(encoding="utf-8")) for file in files}
-
-
-def _signatures(crate: str, table: dict[str, Any], version: Version) -> Iterator[Signature]:
+def _signatures(table: CallTable, version: Version) -> Iterable[Signature]:
+    """Return each function that this version of the library has, with all its rows."""
     found: dict[str, Signature] = {}
-    for row in table["row"]:
-        if version and version < version_of(row.get("since", "0")):
+    for row in table.rows:
+        if not row.holds_for(version):
             continue
-        for word, value in row.get("each", {"": ""}).items():
-            made = _row(row, value)
-            for call in row["calls"]:
-                if call.replace("$", word) not in found:
-                    found[call.replace("$", word)] = _signature(crate, call.replace("$", word))
-                found[call.replace("$", word)].rows.append(made)
-    return iter(found.values())
+        for call in row.calls:
+            if call not in found:
+                found[call] = _signature(table.library, call)
+            found[call].rows.append(row)
+    return found.values()
 
 
 def _signature(crate: str, call: str) -> Signature:
     match = _CALL.fullmatch(call)
     if match is None:
-        raise ValueError(f"{crate}.toml: {call!r} is not a call")
+        raise ValueError(f"The table of {crate}: {call!r} is not a call")
     owner, joint, name, parameters, returns = (part or "" for part in match.groups())
     return Signature(crate, owner, joint == ".", name, tuple(filter(None, parameters.split(", "))), returns, [])
-
-
-def _row(row: dict[str, Any], value: str) -> Row:
-    wanted = []
-    for need in row.get("needs", ()):
-        match = _NEED.fullmatch(need.replace("$", value))
-        if match is None:
-            raise ValueError(f"{need!r} is not a need")
-        wanted.append(Wanted(match[2], match[3] or "K", bool(match[1]), match[4]))
-    test = row.get("when") or row.get("unless")
-    return Row(
-        tuple(wanted),
-        Purpose.named(row.get("purpose", "none").replace("$", value)),
-        (test["argument"], test["is"], "when" in row) if test else None,
-        row.get("kinds_of"),
-        row.get("firm_with"),
-        row.get("binds"),
-        row.get("opens", False),
-        row.get("raw", False),
-    )

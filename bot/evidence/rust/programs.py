@@ -1,24 +1,23 @@
 """Each binary of a repository's Cargo packages, with what it needs."""
 
 import posixpath
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import TypeVar
 
 from bot.base.limits import PastLimit
 from bot.base.prose import code
+from bot.evidence.ledger import Ledger
+from bot.evidence.roles import BINDINGS, written_rbac
 from bot.evidence.rust.cargo import Package, packages
 from bot.evidence.rust.library import Libraries
 from bot.evidence.rust.loading import Loader
-from bot.evidence.rust.needs import Needs, uncalled
+from bot.evidence.rust.needs import Needs, doubt_uncalled
 from bot.evidence.rust.reach import Reach
-from bot.evidence.rust.records import Fact, PodAccount, from_records, from_texts, written_rbac
+from bot.evidence.rust.records import Records
 from bot.evidence.rust.world import World
 from bot.model.kinds import Kind
-from bot.model.needs import Doubt, Impersonation, Need, ParseCache, Program, RoleUse, Site
+from bot.model.needs import Doubt, ParseCache, Program, Site
 from bot.trees.tree import Tree
-
-T = TypeVar("T", Need, Doubt, RoleUse, Impersonation)
 
 
 def programs(tree: Tree, kinds: Sequence[Kind], cache: ParseCache) -> list[Program]:
@@ -26,7 +25,9 @@ def programs(tree: Tree, kinds: Sequence[Kind], cache: ParseCache) -> list[Progr
     loader = Loader(tree, cache, everything)
     found: list[Program] = []
     for package in filter(lambda package: package.binaries, everything):
-        direct = {dependency for linked in loader.linked(package) for dependency in linked.dependencies.values()}
+        direct: set[str] = set()
+        for linked in loader.linked(package):
+            direct.update(linked.dependencies.values())
         libraries = Libraries(direct, package.lock.versions, kinds)
         found += (_program(name, package, libraries, loader) for name in package.binaries)
     return found
@@ -50,32 +51,34 @@ def _program(name: str, package: Package, libraries: Libraries, loader: Loader) 
 def _analysed(program: Program, world: World, tree: Tree) -> Program:
     entries = world.crates[0].root.values.get("main", [])
     reach = Reach(world, entries)
-    called = Needs(reach).all()
-    needs = _only(Need, called)
-    if len({gate for need in needs for gate in need.gates}) == 1:  # only one subcommand can be the operator
-        needs = tuple(replace(need, gates=frozenset()) for need in needs)
-    written = written_rbac(needs)
-    found: list[Fact] = []
-    for routine, trace in reach.traces.items():
-        found += [*from_records(routine, trace, reach, written), *from_texts(routine, trace, tree, written)]
+    ledger = Needs(reach).read()
+    _drop_only_gate(ledger)
+    records = Records(reach, tree, ledger)
+    records.read_fields_and_texts()
     for name in world.spawners:
-        found.append(Doubt(program.entry, f"{code(name)} starts other programs, which can use the same account"))
-    found += uncalled(Reach(world, entries, reach), needs)
-    doubts = _only(Doubt, [*called, *found, *(doubt for crate in world.crates for doubt in crate.doubts)])
-    may_bind = written & {"rolebindings", "clusterrolebindings"} or any(doubt.resource is None for doubt in doubts)
+        ledger.add_doubt(program.entry, f"{code(name)} starts other programs, which can use the same account")
+    doubt_uncalled(Reach(world, entries, reach), ledger)
+    for crate in world.crates:
+        ledger.doubts.update(dict.fromkeys(crate.doubts))
+    if not _may_bind(ledger):
+        ledger.binds.clear()
+    records.read_rules()  # last, since a doubt about a rule hides no write of a binding
     return replace(
-        program,
+        ledger.fill(program),
         entry=program.entry._replace(line=entries[0].function.line if entries else 1),
-        needs=needs,
-        doubts=doubts,
-        binds=_only(RoleUse, [*called, *found]) if may_bind else (),
-        passes_on=_only(Need, found),
-        impersonations=_only(Impersonation, found),
         newer_libraries=world.libraries.newer,
         kinds=tuple(world.custom_kinds()),
-        pod_accounts=tuple(fact for fact in found if isinstance(fact, PodAccount)),
     )
 
 
-def _only(kind: type[T], facts: Iterable[object]) -> tuple[T, ...]:
-    return tuple(sorted(dict.fromkeys(fact for fact in facts if isinstance(fact, kind)), key=lambda fact: fact.site))
+def _drop_only_gate(ledger: Ledger) -> None:
+    """If just one subcommand sends requests, it is the operator, and its needs are behind no gate."""
+    gates: set[str] = set()
+    for need in ledger.needs:
+        gates |= need.gates
+    if len(gates) == 1:
+        ledger.needs = {replace(need, gates=frozenset()): None for need in ledger.needs}
+
+
+def _may_bind(ledger: Ledger) -> bool:
+    return not written_rbac(ledger).isdisjoint(BINDINGS) or any(doubt.resource is None for doubt in ledger.doubts)

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
+from bot.evidence.effects import Target
 from bot.evidence.rust import ir
 from bot.evidence.rust.attributes import default_plural
 from bot.evidence.rust.constants import HOLE, Record, Value, whole_text
@@ -21,18 +21,6 @@ _RESOURCE_URL = re.compile(
 _MAKERS = ("Api::", "ApiResource", "GroupVersionKind")
 _REQUEST_MAKERS = ("Request::", ".uri", ".method", ".header", ".body")
 _VERBS = {"get": "get", "post": "create", "put": "update", "patch": "patch", "delete": "delete"}
-
-
-class Target(NamedTuple):
-    """`group` or `resource` is None where it is not known."""
-
-    group: str | None = None
-    resource: str | None = None
-    custom: bool = False  # it is not built into Kubernetes
-
-    @property
-    def known(self) -> bool:
-        return self.group is not None and self.resource is not None
 
 
 def written(target: str) -> Target:

@@ -117,7 +117,7 @@ class World:
             if isinstance(declared.item, ir.Struct) and declared.item.resource:
                 yield Kind(declared.item.resource[0], declared.item.name, declared.item.resource[1], True)
         for table in self.libraries.tables.values():
-            for name, target in table.get("kinds", {}).items():
+            for name, target in table.facts.get("kinds", {}).items():
                 group, _, resource = target.partition(":")
                 yield Kind(group, name, resource, True)
 

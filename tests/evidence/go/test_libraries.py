@@ -191,6 +191,6 @@ def test_every_row_that_sends_has_real_verbs_and_a_reason():
         sending += [row for row in rows if row.sends]
     verbs = set()
     for row in sending:
-        verbs.update(row.needs, row.may)
+        verbs.update(row.verbs)
         assert row.purpose is not Purpose.NONE or row.doubt, row
     assert verbs == cluster.REQUEST_VERBS

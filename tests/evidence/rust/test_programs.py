@@ -163,6 +163,16 @@ def test_rules_that_are_passed_on(rules, verbs, doubts):
     assert ([need.verb for need in program.passes_on], doubts_of(program)) == (verbs, doubts)
 
 
+@pytest.mark.parametrize(
+    ("resource", "write", "doubts"), [("*", WRITE, [({"get"}, "*")]), ("pods", WRITE, []), ("*", "", [])]
+)
+def test_a_wildcard_in_a_written_rule_is_a_doubt(resource, write, doubts):
+    rule = RULE.format('vec!["get".into()]').replace("pods", resource)
+    program = program_of(crate(f"let role = Role {{ rules: Some(vec![{rule}]) }}; {write}"))
+    assert [(need.verb, need.resource) for need in program.passes_on] == [("get", resource)]
+    assert [(doubt.verbs, doubt.resource) for doubt in program.doubts] == doubts
+
+
 def test_rules_that_are_added_to_later_are_not_constants():
     role = "let mut role = Role { rules: Some(vec![" + RULE.format('vec!["get".into()]') + "]) };"
     assert doubts_of(program_of(crate(f"{role} role.rules.as_mut().unwrap().extend(more); {WRITE}"))) == "* *"

@@ -1,5 +1,5 @@
-# docs/evidence-go.md explains each column. A leading ~ stands for the module's path.
-- module: sigs.k8s.io/controller-runtime
+# docs/call-tables.md explains each column. A leading ~ stands for the module's path.
+- library: sigs.k8s.io/controller-runtime
   newest: v0.25
   handles:
     client: [~/pkg/client.Client, ~/pkg/client.Reader, ~/pkg/client.Writer, ~/pkg/client.StatusClient, ~/pkg/client.WithWatch,
@@ -61,10 +61,10 @@
     - {of: client, call: [Scheme, RESTMapper, GroupVersionKindFor, IsObjectNamespaced, Start, WaitForCacheSync, RemoveInformer]}
     - {of: client, call: Status, returns: subresource, sets: {subresource: status}}
     - {of: client, call: SubResource, returns: subresource, sets: {subresource: 0}}
-    - {of: subresource, call: Get, object: 1, subresource: receiver, needs: [get], purpose: get}
-    - {of: subresource, call: Create, object: 1, subresource: receiver, needs: [create], purpose: create}
-    - {of: subresource, call: Update, object: 1, subresource: receiver, needs: [update], purpose: update}
-    - {of: subresource, call: [Patch, Apply], object: 1, subresource: receiver, needs: [patch], purpose: patch}
+    - {of: subresource, call: Get, object: 1, target: "K/{receiver}", needs: [get], purpose: get}
+    - {of: subresource, call: Create, object: 1, target: "K/{receiver}", needs: [create], purpose: create}
+    - {of: subresource, call: Update, object: 1, target: "K/{receiver}", needs: [update], purpose: update}
+    - {of: subresource, call: [Patch, Apply], object: 1, target: "K/{receiver}", needs: [patch], purpose: patch}
     - {of: ~/pkg/client, call: [MergeFrom, MergeFromWithOptions, StrategicMergeFrom], sets: {patch: merge}}
     - {of: ~/pkg/client, call: [RawPatch, ConstantPatch], sets: {patch: 0}}
 
@@ -75,9 +75,9 @@
     - {of: *helpers, call: CreateOrPatch, object: 2, reads: 1, needs: [get], purpose: create_or_patch_read}
     - {of: *helpers, call: CreateOrPatch, object: 2, upsert: true, needs: [create], purpose: create_or_patch}
     - {of: *helpers, call: CreateOrPatch, object: 2, mutates: 3, needs: [patch], purpose: create_or_patch}
-    - {of: *helpers, call: CreateOrPatch, object: 2, subresource: status, may: [patch], purpose: create_or_patch}
-    - {of: *helpers, call: SetControllerReference, object: 0, subresource: finalizers, may: [update], purpose: blocking_owner_reference}
-    - {of: *helpers, call: WithBlockOwnerDeletion, subresource: finalizers, may: [update], purpose: blocking_owner_reference}
+    - {of: *helpers, call: CreateOrPatch, object: 2, target: K/status, may: [patch], purpose: create_or_patch}
+    - {of: *helpers, call: SetControllerReference, object: 0, target: K/finalizers, may: [update], purpose: blocking_owner_reference}
+    - {of: *helpers, call: WithBlockOwnerDeletion, target: K/finalizers, may: [update], purpose: blocking_owner_reference}
     - of: *helpers
       call: [SetControllerReference, SetOwnerReference, RemoveControllerReference, RemoveOwnerReference]
       object: 1
@@ -105,22 +105,22 @@
     - {of: webhook-builder, call: "*", returns: webhook-builder}
 
     # Events
-    - {of: manager, call: GetEventRecorderFor, returns: recorder, sets: {sink: "yes"}, resources: [events], may: [create, patch], purpose: event_recorder}
-    - {of: manager, call: GetEventRecorder, returns: events-recorder, sets: {sink: "yes"}, group: events.k8s.io, resources: [events], may: [create, patch], purpose: event_recorder}
+    - {of: manager, call: GetEventRecorderFor, returns: recorder, sets: {sink: "yes"}, target: events, may: [create, patch], purpose: event_recorder}
+    - {of: manager, call: GetEventRecorder, returns: events-recorder, sets: {sink: "yes"}, target: "events.k8s.io:events", may: [create, patch], purpose: event_recorder}
 
     # Leader election
-    - {of: &options [~.Options, ~/pkg/manager.Options], field: LeaderElection, since: v0.7, before: v0.16, sure_if: "true", group: coordination.k8s.io, resources: [leases], may: [get, create, update], purpose: leader_election}
-    - {of: *options, field: LeaderElection, since: v0.16, sure_if: "true", group: coordination.k8s.io, resources: [leases], needs: [get, create, update], purpose: leader_election}
-    - {of: *options, field: LeaderElection, before: v0.12, sure_if: "true", resources: [configmaps], may: [get, create, update], purpose: leader_election}
-    - {of: *options, field: LeaderElection, sure_if: "true", resources: [events], may: [create, patch], purpose: leader_election_events}
-    - {of: *options, field: LeaderElectionResourceLock, before: v0.16, resources: [configmaps, endpoints], may: [get, create, update], purpose: leader_election}
-    - {of: *options, field: LeaderElectionResourceLock, group: coordination.k8s.io, resources: [leases], may: [get, create, update], purpose: leader_election}
+    - {of: &options [~.Options, ~/pkg/manager.Options], field: LeaderElection, since: v0.7, before: v0.16, sure_if: "true", target: "coordination.k8s.io:leases", may: [get, create, update], purpose: leader_election}
+    - {of: *options, field: LeaderElection, since: v0.16, sure_if: "true", target: "coordination.k8s.io:leases", needs: [get, create, update], purpose: leader_election}
+    - {of: *options, field: LeaderElection, before: v0.12, sure_if: "true", target: configmaps, may: [get, create, update], purpose: leader_election}
+    - {of: *options, field: LeaderElection, sure_if: "true", target: events, may: [create, patch], purpose: leader_election_events}
+    - {of: *options, field: LeaderElectionResourceLock, before: v0.16, target: [configmaps, endpoints], may: [get, create, update], purpose: leader_election}
+    - {of: *options, field: LeaderElectionResourceLock, target: "coordination.k8s.io:leases", may: [get, create, update], purpose: leader_election}
     - {of: *options, field: LeaderElectionResourceLockInterface}
-    - {of: *options, call: [AndFrom, AndFromOrDie], same: receiver, group: coordination.k8s.io, resources: [leases], may: [get, create, update], purpose: leader_election_by_file}
-    - {of: *options, call: [AndFrom, AndFromOrDie], before: v0.16, resources: [configmaps], may: [get, create, update], purpose: leader_election_by_file}
-    - {of: *options, call: [AndFrom, AndFromOrDie], resources: [events], may: [create, patch], purpose: leader_election_events}
-    - {of: ~/pkg/leaderelection, call: NewResourceLock, returns: lock, group: coordination.k8s.io, resources: [leases], may: [get, create, update], purpose: leader_election}
+    - {of: *options, call: [AndFrom, AndFromOrDie], same: receiver, target: "coordination.k8s.io:leases", may: [get, create, update], purpose: leader_election_by_file}
+    - {of: *options, call: [AndFrom, AndFromOrDie], before: v0.16, target: configmaps, may: [get, create, update], purpose: leader_election_by_file}
+    - {of: *options, call: [AndFrom, AndFromOrDie], target: events, may: [create, patch], purpose: leader_election_events}
+    - {of: ~/pkg/leaderelection, call: NewResourceLock, returns: lock, target: "coordination.k8s.io:leases", may: [get, create, update], purpose: leader_election}
 
     # Metrics
-    - {of: ~/pkg/metrics/filters, call: WithAuthenticationAndAuthorization, group: authentication.k8s.io, resources: [tokenreviews], may: [create], purpose: metrics_guard}
-    - {of: ~/pkg/metrics/filters, call: WithAuthenticationAndAuthorization, group: authorization.k8s.io, resources: [subjectaccessreviews], may: [create], purpose: metrics_guard}
+    - {of: ~/pkg/metrics/filters, call: WithAuthenticationAndAuthorization, target: "authentication.k8s.io:tokenreviews", may: [create], purpose: metrics_guard}
+    - {of: ~/pkg/metrics/filters, call: WithAuthenticationAndAuthorization, target: "authorization.k8s.io:subjectaccessreviews", may: [create], purpose: metrics_guard}

@@ -1,5 +1,5 @@
-# docs/evidence-go.md explains each column. A leading ~ stands for the module's path.
-- module: k8s.io/client-go
+# docs/call-tables.md explains each column. A leading ~ stands for the module's path.
+- library: k8s.io/client-go
   newest: v0.37
   handles:
     config: [~/rest.Config]
@@ -38,27 +38,27 @@
     - {of: typed, call: Watch, needs: [watch], purpose: watch}
     - {of: typed, call: [Create, CreateWithEventNamespace, CreateWithEventNamespaceWithContext], needs: [create], purpose: create}
     - {of: typed, call: [Update, UpdateWithEventNamespace], needs: [update], purpose: update}
-    - {of: typed, call: Patch, since: v0.18, applies: 2, subresource: 5, needs: [patch], purpose: patch}
-    - {of: typed, call: Patch, before: v0.18, applies: 1, subresource: 3, needs: [patch], purpose: patch}
+    - {of: typed, call: Patch, since: v0.18, applies: 2, target: "K/{5}", needs: [patch], purpose: patch}
+    - {of: typed, call: Patch, before: v0.18, applies: 1, target: "K/{3}", needs: [patch], purpose: patch}
     - {of: typed, call: PatchWithEventNamespace, needs: [patch], purpose: patch}
     - {of: typed, call: Apply, needs: [patch], may: [create], purpose: server_side_apply}
     - {of: typed, call: Delete, needs: [delete], purpose: delete}
     - {of: typed, call: DeleteCollection, needs: [deletecollection], purpose: delete_collection}
-    - {of: [typed, dynamic-resource], call: UpdateStatus, subresource: status, needs: [update], purpose: update}
-    - {of: [typed, dynamic-resource], call: ApplyStatus, subresource: status, needs: [patch], purpose: patch}
-    - {of: typed, call: PatchStatus, subresource: status, needs: [patch], purpose: patch}
-    - {of: typed, call: GetScale, subresource: scale, needs: [get], purpose: read_scale}
-    - {of: typed, call: UpdateScale, subresource: scale, needs: [update], purpose: scaling}
-    - {of: typed, call: ApplyScale, subresource: scale, needs: [patch], purpose: scaling}
-    - {of: typed, call: GetLogs, subresource: log, needs: [get], purpose: read_logs}
-    - {of: typed, call: ProxyGet, subresource: proxy, needs: [get], purpose: proxy}
-    - {of: typed, call: Bind, subresource: binding, needs: [create], purpose: bind_pod}
-    - {of: typed, call: [Evict, EvictV1, EvictV1beta1], resources: [pods], subresource: eviction, needs: [create], purpose: eviction}
-    - {of: typed, call: CreateToken, subresource: token, needs: [create], purpose: request_token}
-    - {of: typed, call: UpdateApproval, subresource: approval, needs: [update], purpose: approval}
-    - {of: typed, call: UpdateEphemeralContainers, subresource: ephemeralcontainers, needs: [update], purpose: update}
-    - {of: typed, call: UpdateResize, subresource: resize, needs: [update], purpose: update}
-    - {of: typed, call: Finalize, subresource: finalize, needs: [update], purpose: update}
+    - {of: [typed, dynamic-resource], call: UpdateStatus, target: K/status, needs: [update], purpose: update}
+    - {of: [typed, dynamic-resource], call: ApplyStatus, target: K/status, needs: [patch], purpose: patch}
+    - {of: typed, call: PatchStatus, target: K/status, needs: [patch], purpose: patch}
+    - {of: typed, call: GetScale, target: K/scale, needs: [get], purpose: read_scale}
+    - {of: typed, call: UpdateScale, target: K/scale, needs: [update], purpose: scaling}
+    - {of: typed, call: ApplyScale, target: K/scale, needs: [patch], purpose: scaling}
+    - {of: typed, call: GetLogs, target: K/log, needs: [get], purpose: read_logs}
+    - {of: typed, call: ProxyGet, target: K/proxy, needs: [get], purpose: proxy}
+    - {of: typed, call: Bind, target: K/binding, needs: [create], purpose: bind_pod}
+    - {of: typed, call: [Evict, EvictV1, EvictV1beta1], target: pods/eviction, needs: [create], purpose: eviction}
+    - {of: typed, call: CreateToken, target: K/token, needs: [create], purpose: request_token}
+    - {of: typed, call: UpdateApproval, target: K/approval, needs: [update], purpose: approval}
+    - {of: typed, call: UpdateEphemeralContainers, target: K/ephemeralcontainers, needs: [update], purpose: update}
+    - {of: typed, call: UpdateResize, target: K/resize, needs: [update], purpose: update}
+    - {of: typed, call: Finalize, target: K/finalize, needs: [update], purpose: update}
     - {of: typed, call: GetFieldSelector}
 
     # Informers
@@ -79,14 +79,14 @@
     - {of: [~/dynamic, ~/metadata], call: ConfigFor, returns: config}
     - {of: dynamic, call: Resource, returns: dynamic-resource, sets: {gvr: 0}}
     - {of: dynamic-resource, call: Namespace, same: receiver}
-    - {of: dynamic-resource, call: Get, subresource: 3, needs: [get], purpose: get}
+    - {of: dynamic-resource, call: Get, target: "K/{3}", needs: [get], purpose: get}
     - {of: dynamic-resource, call: List, needs: [list], purpose: list}
     - {of: dynamic-resource, call: Watch, needs: [watch], purpose: watch}
-    - {of: dynamic-resource, call: Create, subresource: 3, needs: [create], purpose: create}
-    - {of: dynamic-resource, call: Update, subresource: 3, needs: [update], purpose: update}
-    - {of: dynamic-resource, call: Patch, applies: 2, subresource: 5, needs: [patch], purpose: patch}
-    - {of: dynamic-resource, call: Apply, subresource: 4, needs: [patch], may: [create], purpose: server_side_apply}
-    - {of: dynamic-resource, call: Delete, subresource: 3, needs: [delete], purpose: delete}
+    - {of: dynamic-resource, call: Create, target: "K/{3}", needs: [create], purpose: create}
+    - {of: dynamic-resource, call: Update, target: "K/{3}", needs: [update], purpose: update}
+    - {of: dynamic-resource, call: Patch, applies: 2, target: "K/{5}", needs: [patch], purpose: patch}
+    - {of: dynamic-resource, call: Apply, target: "K/{4}", needs: [patch], may: [create], purpose: server_side_apply}
+    - {of: dynamic-resource, call: Delete, target: "K/{3}", needs: [delete], purpose: delete}
     - {of: dynamic-resource, call: DeleteCollection, needs: [deletecollection], purpose: delete_collection}
     - {of: ~/scale, call: [New, NewForConfig], may: [get, update, patch], doubt: a scale client can reach any kind}
 
@@ -102,9 +102,9 @@
     - {of: rest, call: [AbsPath, RequestURI], same: receiver, sets: {path: 0}}
     - {of: rest, call: [Do, DoRaw, Stream, Watch, URL], may: [get], purpose: request_by_hand}
     - {of: rest, call: "*", same: receiver}
-    - {of: ~/tools/remotecommand, call: [NewSPDYExecutor, NewWebSocketExecutor, NewSPDYExecutorForTransports], resources: [pods], subresource: exec, may: [create, get], purpose: exec}
+    - {of: ~/tools/remotecommand, call: [NewSPDYExecutor, NewWebSocketExecutor, NewSPDYExecutorForTransports], target: pods/exec, may: [create, get], purpose: exec}
     - {of: ~/transport/spdy, call: RoundTripperFor}
-    - {of: ~/tools/portforward, call: [New, NewOnAddresses, NewSPDYOverWebsocketDialer], resources: [pods], subresource: portforward, may: [create, get], purpose: portforward}
+    - {of: ~/tools/portforward, call: [New, NewOnAddresses, NewSPDYOverWebsocketDialer], target: pods/portforward, may: [create, get], purpose: portforward}
 
     # Discovery needs no permission.
     - {of: ~/discovery, call: [NewDiscoveryClient, NewDiscoveryClientForConfig, NewDiscoveryClientForConfigOrDie, NewDiscoveryClientForConfigAndClient], returns: discovery}
@@ -114,27 +114,27 @@
     # Events
     - {of: ~/tools/record, call: [NewBroadcaster, NewBroadcasterWithCorrelatorOptions], returns: broadcaster}
     - {of: broadcaster, call: NewRecorder, returns: recorder}
-    - {of: broadcaster, call: StartRecordingToSink, resources: [events], may: [create, patch, update], purpose: event_recorder}
-    - {of: ~/tools/events, call: NewBroadcaster, returns: events-broadcaster, group: events.k8s.io, resources: [events], may: [create, patch, update], purpose: event_recorder}
-    - {of: ~/tools/events, call: [NewEventBroadcasterAdapter, NewEventBroadcasterAdapterWithContext], group: events.k8s.io, resources: [events], may: [create, patch, update], purpose: event_recorder}
-    - {of: ~/tools/events, call: [NewEventBroadcasterAdapter, NewEventBroadcasterAdapterWithContext], resources: [events], may: [create, patch, update], purpose: event_recorder}
+    - {of: broadcaster, call: StartRecordingToSink, target: events, may: [create, patch, update], purpose: event_recorder}
+    - {of: ~/tools/events, call: NewBroadcaster, returns: events-broadcaster, target: "events.k8s.io:events", may: [create, patch, update], purpose: event_recorder}
+    - {of: ~/tools/events, call: [NewEventBroadcasterAdapter, NewEventBroadcasterAdapterWithContext], target: "events.k8s.io:events", may: [create, patch, update], purpose: event_recorder}
+    - {of: ~/tools/events, call: [NewEventBroadcasterAdapter, NewEventBroadcasterAdapterWithContext], target: events, may: [create, patch, update], purpose: event_recorder}
     - {of: events-broadcaster, call: NewRecorder, returns: events-recorder}
     - {of: [broadcaster, events-broadcaster, recorder, events-recorder, lock], call: "*"}
     - {of: [~/kubernetes/typed/core/v1.EventSinkImpl, ~/tools/events.EventSinkImpl], field: Interface}
-    - {of: recorder, call: [Event, Eventf, AnnotatedEventf], sure_if: sink, resources: [events], needs: [create, patch], purpose: record_event}
-    - {of: events-recorder, call: [Eventf, AnnotatedEventf], sure_if: sink, group: events.k8s.io, resources: [events], needs: [create, patch], purpose: record_event}
+    - {of: recorder, call: [Event, Eventf, AnnotatedEventf], sure_if: sink, target: events, needs: [create, patch], purpose: record_event}
+    - {of: events-recorder, call: [Eventf, AnnotatedEventf], sure_if: sink, target: "events.k8s.io:events", needs: [create, patch], purpose: record_event}
 
     # Leader election
-    - {of: &locks ~/tools/leaderelection/resourcelock, call: [New, NewFromKubeconfig, NewWithLabels], returns: lock, group: coordination.k8s.io, resources: [leases], may: [get, create, update], purpose: leader_election}
-    - {of: *locks, call: [New, NewFromKubeconfig], before: v0.28, resources: [configmaps, endpoints], may: [get, create, update], purpose: leader_election}
-    - {of: ~/tools/leaderelection/resourcelock.LeaseLock, field: Client, group: coordination.k8s.io, resources: [leases], may: [get, create, update], purpose: leader_election}
-    - {of: ~/tools/leaderelection/resourcelock.ConfigMapLock, field: Client, resources: [configmaps], may: [get, create, update], purpose: leader_election}
-    - {of: ~/tools/leaderelection/resourcelock.EndpointsLock, field: Client, resources: [endpoints], may: [get, create, update], purpose: leader_election}
+    - {of: &locks ~/tools/leaderelection/resourcelock, call: [New, NewFromKubeconfig, NewWithLabels], returns: lock, target: "coordination.k8s.io:leases", may: [get, create, update], purpose: leader_election}
+    - {of: *locks, call: [New, NewFromKubeconfig], before: v0.28, target: [configmaps, endpoints], may: [get, create, update], purpose: leader_election}
+    - {of: ~/tools/leaderelection/resourcelock.LeaseLock, field: Client, target: "coordination.k8s.io:leases", may: [get, create, update], purpose: leader_election}
+    - {of: ~/tools/leaderelection/resourcelock.ConfigMapLock, field: Client, target: configmaps, may: [get, create, update], purpose: leader_election}
+    - {of: ~/tools/leaderelection/resourcelock.EndpointsLock, field: Client, target: endpoints, may: [get, create, update], purpose: leader_election}
 
-- module: k8s.io/apimachinery
+- library: k8s.io/apimachinery
   rows:
-    - {of: ~/pkg/apis/meta/v1, call: NewControllerRef, object: 0, subresource: finalizers, may: [update], purpose: blocking_owner_reference}
-    - {of: ~/pkg/apis/meta/v1.OwnerReference, field: BlockOwnerDeletion, resources: ["*/finalizers"], may: [update], purpose: blocking_owner_reference}
+    - {of: ~/pkg/apis/meta/v1, call: NewControllerRef, object: 0, target: K/finalizers, may: [update], purpose: blocking_owner_reference}
+    - {of: ~/pkg/apis/meta/v1.OwnerReference, field: BlockOwnerDeletion, target: "*/finalizers", may: [update], purpose: blocking_owner_reference}
     - {of: &unstructured [~/pkg/apis/meta/v1/unstructured.Unstructured, ~/pkg/apis/meta/v1/unstructured.UnstructuredList,
                           ~/pkg/apis/meta/v1.PartialObjectMetadata, ~/pkg/apis/meta/v1.PartialObjectMetadataList],
        call: SetGroupVersionKind, sets: {gvk: 0}}
@@ -145,16 +145,16 @@
     - {of: ~/pkg/api/meta, call: [ExtractList, Accessor], same: 0}
     - {of: ~/pkg/runtime, call: Object, same: 0}
 
-- module: k8s.io/api
+- library: k8s.io/api
   rows:
     - {of: ~/apps/v1.StatefulSet, field: Spec, returns: ~/apps/v1.StatefulSetSpec}
     - {of: ~/apps/v1.StatefulSetSpec, field: VolumeClaimTemplates, returns: "[]k8s.io/api/core/v1.PersistentVolumeClaim"}
     - {of: [~/rbac/v1.RoleBinding, ~/rbac/v1.ClusterRoleBinding], field: RoleRef, returns: ~/rbac/v1.RoleRef}
 
-- module: k8s.io/utils
+- library: k8s.io/utils
   rows:
     - {of: ~/ptr, call: [To], same: 0}
 
-- module: k8s.io/kubectl
+- library: k8s.io/kubectl
   rows:
     - {of: ~/pkg/util/podutils, call: "*"}

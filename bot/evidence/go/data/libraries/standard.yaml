@@ -1,11 +1,11 @@
 # Functions of Go's own library that give back what they are given.
-- module: slices
+- library: slices
   rows:
     - {of: "~", call: [Clone, Collect, Values, DeleteFunc, CompactFunc, Compact, Sorted, SortedFunc], same: 0}
-- module: maps
+- library: maps
   rows:
     - {of: "~", call: [Clone, Values], same: 0}
-- module: reflect
+- library: reflect
   rows:
     - {of: "~", call: [TypeOf, ValueOf, New, Indirect], same: 0, returns: reflected}
     - {of: reflected, call: [Elem, Type, Interface, Addr], same: receiver, returns: reflected}
