@@ -34,23 +34,29 @@ class RuleReader:
     ledger: Ledger
     purpose: Purpose
     not_constant: str = _WIDE
+    unknown: str | None = None  # an unknown group or resource in a doubt; unlike "*", None may hide a write of RBAC
 
     def read(self, rule: WrittenRule, site: Site, function: str, writes_roles: bool) -> None:
         """Pass on each constant grant. A wildcard or an unknown may cover more, so is a doubt if roles are written."""
         rule = _bounded(rule)
         for verb, group, resource in product(rule.verbs, rule.groups or [None], rule.resources):
-            target = Target(group, resource)
-            if verb is not None and target.known:
+            if verb is not None and group is not None and resource is not None:
                 self.ledger.passes_on[Need(group, resource, verb, site, self.purpose, function, optional=True)] = None
                 why = _WIDE if "*" in (verb, group, resource) else None
             else:
                 why = self.not_constant
             if why and writes_roles:
-                self.ledger.add_doubt(site, why, None if verb is None else [verb], target)
+                self.ledger.add_doubt(site, why, None if verb is None else [verb], self._about(group, resource))
+        self._pass_on_urls(rule, site, function)
+
+    def _pass_on_urls(self, rule: WrittenRule, site: Site, function: str) -> None:
         for verb, url in product(rule.verbs, rule.urls):
             if verb and url:
                 need = Need(None, None, verb, site, self.purpose, function, optional=True, url=url)
                 self.ledger.passes_on[need] = None
+
+    def _about(self, group: str | None, resource: str | None) -> Target:
+        return Target(self.unknown if group is None else group, self.unknown if resource is None else resource)
 
 
 def _bounded(rule: WrittenRule) -> WrittenRule:

@@ -53,8 +53,7 @@ def _analysed(program: Program, world: World, tree: Tree) -> Program:
     reach = Reach(world, entries)
     ledger = Needs(reach).read()
     _drop_only_gate(ledger)
-    records = Records(reach, tree, ledger)
-    records.read_fields_and_texts()
+    Records(reach, tree, ledger).read()
     for name in world.spawners:
         ledger.add_doubt(program.entry, f"{code(name)} starts other programs, which can use the same account")
     doubt_uncalled(Reach(world, entries, reach), ledger)
@@ -62,7 +61,6 @@ def _analysed(program: Program, world: World, tree: Tree) -> Program:
         ledger.doubts.update(dict.fromkeys(crate.doubts))
     if not _may_bind(ledger):
         ledger.binds.clear()
-    records.read_rules()  # last, since a doubt about a rule hides no write of a binding
     return replace(
         ledger.fill(program),
         entry=program.entry._replace(line=entries[0].function.line if entries else 1),

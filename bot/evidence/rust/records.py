@@ -31,20 +31,20 @@ class Records:
         self._reach, self._tree, self._ledger = reach, tree, ledger
         self._written = written_rbac(ledger)
         self._writes_roles = not self._written.isdisjoint(ROLES)
+        self._rule_reader = RuleReader(ledger, Purpose.WRITTEN_RULE, _NOT_CONSTANT, unknown="*")
 
-    def read_fields_and_texts(self) -> None:
+    def read(self) -> None:
         for routine, trace in self._reach.traces.items():
             for record in trace.records:
+                if _is_rule(record):
+                    self._rules(record, routine)
                 self._record(record, routine)
             self._texts(routine, trace)
 
-    def read_rules(self) -> None:
-        reader = RuleReader(self._ledger, Purpose.WRITTEN_RULE, _NOT_CONSTANT)
-        for routine, trace in self._reach.traces.items():
-            for record in filter(_is_rule, trace.records):
-                site = site_of(record.expr, routine.module.file)
-                for value in values_of(record, self._reach, _is_constant):
-                    reader.read(_rule(value), site, routine.function.name, self._writes_roles)
+    def _rules(self, record: Closed, routine: Routine) -> None:
+        site = site_of(record.expr, routine.module.file)
+        for value in values_of(record, self._reach, _is_constant):
+            self._rule_reader.read(_rule(value), site, routine.function.name, self._writes_roles)
 
     def _record(self, record: Closed, routine: Routine) -> None:
         inits = {field_name(init.name): init for init in record.expr.parts}
