@@ -7,7 +7,8 @@ from bot.fix.plan import Fix, fix
 from bot.model.needs import ParseCache
 from bot.model.result import Review
 from bot.review.flow import Options, audit, review
-from bot.settings.file import Settings, read_settings
+from bot.settings.file import read_settings
+from bot.settings.policy import Settings
 from bot.trees.tree import Tree
 
 

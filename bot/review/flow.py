@@ -15,7 +15,8 @@ from bot.review.affected import affected_pairs, changes_source, newly_unread
 from bot.review.copies import Copies
 from bot.review.revision import Options, Revision
 from bot.review.scope import Scope
-from bot.settings.file import SETTINGS_PATH, Settings
+from bot.settings.file import SETTINGS_PATH
+from bot.settings.policy import Settings
 from bot.trees.tree import Tree
 
 __all__ = ["Options", "audit", "review"]

@@ -7,7 +7,7 @@ from bot.model.comparison import Comparison
 from bot.model.findings import SEVERITIES, Finding
 from bot.model.rbac import Unread
 from bot.review.scope import Scope
-from bot.settings.file import Settings
+from bot.settings.policy import Settings
 
 
 def worst_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:

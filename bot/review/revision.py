@@ -16,7 +16,8 @@ from bot.model.comparison import Comparison
 from bot.model.kinds import Kind
 from bot.model.needs import ParseCache
 from bot.model.rbac import Install, InstallId
-from bot.settings.file import SETTINGS_PATH, Settings, read_settings
+from bot.settings.file import SETTINGS_PATH, read_settings
+from bot.settings.policy import Settings
 from bot.trees.tree import Tree
 
 if TYPE_CHECKING:

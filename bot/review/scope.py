@@ -7,7 +7,7 @@ from bot.inputs.layout import is_fixture
 from bot.model.comparison import Comparison
 from bot.model.findings import Finding
 from bot.model.rbac import Permission, Role, Unread
-from bot.settings.file import Settings
+from bot.settings.policy import Settings
 
 
 @dataclass(frozen=True)

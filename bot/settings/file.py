@@ -24,8 +24,6 @@ from bot.settings.keys import (
 from bot.settings.policy import Comments, Settings
 from bot.trees.tree import Tree
 
-__all__ = ["SETTINGS_PATH", "Settings", "read_settings"]
-
 SETTINGS_PATH = ".github/rbac-bot.yml"
 _MOST_PROBLEMS = 20
 _SYNTAX = "Indent with spaces, and quote text that starts with `*` or holds a colon."

@@ -3,7 +3,7 @@
 import json
 
 from bot.review.flow import Options, audit, review
-from bot.settings.file import Settings
+from bot.settings.policy import Settings
 from tests import charts
 from tests.charts import read_installs
 

@@ -9,8 +9,9 @@ import yaml
 from bot.model.findings import Finding
 from bot.model.rbac import Grant, Place, Ref
 from bot.settings.exemption import Exemption
-from bot.settings.file import SETTINGS_PATH, Settings, read_settings
+from bot.settings.file import SETTINGS_PATH, read_settings
 from bot.settings.keys import EXCEPTION_KEYS, KEYS
+from bot.settings.policy import Settings
 from bot.trees.tree import Tree
 from scripts.settings_schema import schema_text
 from tests.repositories import PROJECT

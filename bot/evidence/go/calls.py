@@ -13,7 +13,6 @@ from bot.evidence.go.ledger import Spot
 from bot.evidence.go.libraries import general
 from bot.evidence.go.objects import UNKNOWN
 from bot.evidence.go.packages import Func, Named, SourceFile
-from bot.evidence.go.reach import FunctionSummary
 from bot.evidence.go.requests import Requests
 from bot.evidence.go.resources import Resource
 from bot.evidence.go.statics import (
@@ -26,6 +25,7 @@ from bot.evidence.go.statics import (
     innermost,
     owner_key,
 )
+from bot.evidence.go.summaries import FunctionSummary
 from bot.evidence.tables import CallRow
 
 _CONTEXT = re.compile(r"(?i)ctx|context")

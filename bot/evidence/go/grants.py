@@ -6,7 +6,7 @@ from bot.evidence.go import nodes as go
 from bot.evidence.go.constants import Constants
 from bot.evidence.go.ledger import GoLedger, Spot
 from bot.evidence.go.packages import Func, Named
-from bot.evidence.go.reach import FunctionSummary
+from bot.evidence.go.summaries import FunctionSummary
 from bot.evidence.roles import BINDINGS, ROLES, RuleReader, WrittenRule, may_write
 from bot.model import cluster
 from bot.model.purpose import Purpose

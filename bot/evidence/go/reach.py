@@ -29,8 +29,7 @@ from bot.evidence.go.statics import (
     TypeLiteral,
     innermost,
 )
-from bot.evidence.go.summaries import FunctionSummary as FunctionSummary
-from bot.evidence.go.summaries import summarise
+from bot.evidence.go.summaries import FunctionSummary, summarise
 
 
 class Write(NamedTuple):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from bot.model.kinds import default_plural as default_plural
+from bot.model.kinds import default_plural
 
 _TEST = re.compile(r"#!?\[\s*(?:(?:\w+::)*(?:test|rstest|bench)\b|cfg\(\s*(?:all\((?:[^()]*,)?\s*)?test\s*[,)])")
 _CFG = re.compile(r"#!?\[\s*cfg\((?!\s*(?:not\(test\)|unix)\s*\))" + r'(?:\s*feature\s*=\s*"([\w-]+)"\s*\))?')

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 
 from bot.evidence.effects import Target
 from bot.evidence.rust import ir
-from bot.evidence.rust.attributes import default_plural
 from bot.evidence.rust.constants import HOLE, Record, Value, whole_text
 from bot.evidence.rust.library import KIND
 from bot.evidence.rust.modules import Declared
 from bot.evidence.rust.types import Named, head_of, settled
 from bot.evidence.rust.world import World
-from bot.model.kinds import builtin_kinds
+from bot.model.kinds import builtin_kinds, default_plural
 
 DYNAMIC = ("kube::DynamicObject", "kube::Object")
 
