@@ -23,20 +23,22 @@ class Bind(NamedTuple):
 
 
 def binds(reading: Reading) -> Iterator[Bind]:
+    """Yield an edit for each `bind` that can replace unused permissions."""
     verdicts = {held: verdict for held, verdict in unused(reading).items() if verdict.certain}
     for comparison, role in reading.roles:
-        carried: dict[str, list[Permission]] = {}
+        held_to_bind: dict[str, list[Permission]] = {}
         for held in role.permissions:
-            for name in verdicts[held].bind_instead if held in verdicts else ():
-                carried.setdefault(name, []).append(held)
-        anchor = next(_anchors(reading, role), None) if carried else None
-        for name, permissions in carried.items():
+            if held in verdicts:
+                for name in verdicts[held].bind_instead:
+                    held_to_bind.setdefault(name, []).append(held)
+        anchor = next(_anchors(reading, role), None) if held_to_bind else None
+        for name, permissions in held_to_bind.items():
             if anchor and _ROLE_NAME.fullmatch(name):
                 yield Bind(_edit(reading, comparison.head, role, anchor, name), permissions)
 
 
 def _anchors(reading: Reading, role: Role) -> Iterator[WrittenRule]:
-    """Rules that the role always has, the best place for a `bind` first: after another, or else at the end."""
+    """Yield the rules that the role always has, best place for a `bind` first: another `bind`, or else the last."""
     ranked = sorted(role.rules, key=lambda rule: any(held.verb == "bind" for held in rule.permissions))
     for rule in reversed(ranked):
         if any(set(held.condition) <= set(role.condition) for held in rule.permissions):
@@ -47,6 +49,7 @@ def _anchors(reading: Reading, role: Role) -> Iterator[WrittenRule]:
 
 
 def _edit(reading: Reading, install: Install, role: Role, anchor: WrittenRule, name: str) -> Edit:
+    """Return the edit that grants `bind` on the role `name`, in a new rule after `anchor`."""
     kinds = {other.ref.kind for other in install.roles if other.ref.name == name}
     bound = Ref("Role" if kinds == {"Role"} else "ClusterRole", name)
     grant, path = bind_grant(bound), anchor.place.path
@@ -65,9 +68,9 @@ def _fields(grant: Grant) -> dict[str, str | None]:
 
 
 def _lines(model: WrittenRule, grant: Grant) -> Iterator[str]:
-    """The rule, in the list style and with the indentation of its neighbour."""
+    """Yield the lines of a rule for the grant, in the list style and with the indentation of `model`."""
     indent, lists = " " * model.source.lines[0].indent, model.fields.get("verbs", [])
-    in_block = [entry for found in lists if not found.flow for entry in found.entries]
+    in_block = next((found.entries for found in lists if found.entries and not found.flow), ())
     for index, (key, value) in enumerate(_fields(grant).items()):
         start = f"{indent}{'  ' if index else '- '}{key}:"
         if in_block:

@@ -19,38 +19,46 @@ _STARTS_A_RULE = re.compile(r"\s*(?:-\s|\{|//)")
 
 
 def comments(reading: Reading) -> Iterator[Edit | Left]:
-    copies = Copies(reading.comparisons)
-    # A rendered copy would lose its comments when it is next rendered.
-    copied = {
-        c.permission
-        for one in reading.comparisons
-        if not one.head.format.templated
-        for c in copies.split(one)[1].changes
-    }
+    """Yield a comment for each rule or marker that lacks one, or the reason why a person has to write it."""
+    copied = _in_rendered_copies(reading)
     verdicts: dict[Permission, Verdict] = {}
-    wanted: set[Place] = set()
+    undocumented: set[Place] = set()
     for comparison, role in reading.roles:
         generated = role.place.path in reading.generated
         for rule in role.rules:
-            for held in (held for held in rule.permissions if held.marker or not generated):
-                verdicts[held] = comparison.usage.of(held)
-                bare = not (held.comment if generated else rule.comment)
-                if bare and (generated or held not in copied) and reading.asks_for("undocumented-rule", role, held):
-                    wanted.add(held.marker or held.rule)
+            for held in rule.permissions:
+                if held.marker or not generated:
+                    verdicts[held] = comparison.usage.of(held)
+                    exempt = held.comment if generated else rule.comment or held in copied
+                    if not exempt and reading.asks_for("undocumented-rule", role, held):
+                        undocumented.add(held.marker or held.rule)
     for place, permissions in grouped(verdicts, lambda held: held.marker or held.rule).items():
-        if place in wanted:
-            try:
-                yield comment_on(
-                    reading.file(place), place, {p: verdicts[p] for p in permissions}, reading.first.source.kinds
-                )
-            except Unsafe as cause:
-                yield about("comment", permissions, f"There is no place for a comment: {cause}.")
+        if place in undocumented:
+            yield _comment_or_reason(reading, place, {held: verdicts[held] for held in permissions})
+
+
+def _comment_or_reason(reading: Reading, place: Place, verdicts: Mapping[Permission, Verdict]) -> Edit | Left:
+    try:
+        return comment_on(reading.file(place), place, verdicts, reading.first.source.kinds)
+    except Unsafe as cause:
+        return about("comment", verdicts, f"There is no place for a comment: {cause}.")
+
+
+def _in_rendered_copies(reading: Reading) -> set[Permission]:
+    """Return the permissions in rendered copies, which would lose their comments when they are next rendered."""
+    copies = Copies(reading.comparisons)
+    copied: set[Permission] = set()
+    for comparison in reading.comparisons:
+        if not comparison.head.format.templated:
+            _, copy = copies.split(comparison)
+            copied.update(change.permission for change in copy.changes)
+    return copied
 
 
 def comment_on(
     file: Template, place: Place, verdicts: Mapping[Permission, Verdict], kinds: Sequence[Kind], whole: bool = True
 ) -> Edit | Left:
-    """A comment above this line, for these permissions, which may not be the `whole` of their rule."""
+    """Return a comment above this line, or why there is none. `whole`: these are all of the rule's permissions."""
     if any("*" in f"{held.group}{held.resource}{held.verb}" for held in verdicts):
         # A comment would lower the warning, though the calls explain only a part of what is granted.
         return about("comment", verdicts, "Only a person can say why it needs a wildcard.")
@@ -74,6 +82,7 @@ def _why_not(verdicts: Sequence[Verdict]) -> str:
 
 
 def _insertion(file: Template, place: Place, text: str) -> Splice:
+    """Return the splice that puts the text above the rule, as a comment."""
     line = first_line(file, place.line)
     if place.path.lower().endswith(".json"):
         raise Unsafe("the file is JSON")

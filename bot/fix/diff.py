@@ -10,12 +10,15 @@ _ODD = re.compile(rb'[^ -~]|["\\]')
 
 
 def unified(tree: Tree, files: Mapping[str, bytes | None]) -> str:
-    """Bytes that are not UTF-8 are held as surrogates."""
-    return "".join(line for path in sorted(files) for line in _patch(tree, path, files[path]))
+    """Return the patch that turns the tree's files into these. Bytes that are not UTF-8 are held as surrogates."""
+    lines: list[str] = []
+    for path in sorted(files):
+        lines.extend(_patch(tree, path, files[path]))
+    return "".join(lines)
 
 
 def lines_of(content: bytes) -> list[str]:
-    """Only a line feed ends a line, as in git."""
+    """Return the lines with their ends. Only a line feed ends a line, as in git."""
     return re.findall(r"[^\n]*\n|[^\n]+", content.decode(errors="surrogateescape"))
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from bot.base.conditions import Condition
 from bot.fix.reading import Reading
-from bot.fix.template import Splice, Template
+from bot.fix.template import Line, Splice, Template
 from bot.model.rbac import Grant, Permission, Place, Ref, Role
 from bot.model.wording import grants_of
 
@@ -27,6 +27,8 @@ class Left(NamedTuple):
 
 
 class Addition(NamedTuple):
+    """A grant that an edit adds to a role."""
+
     install: str
     role: Ref
     grant: Grant
@@ -48,13 +50,25 @@ class Edit:
 
 
 def about(step: str, subject: Role | Iterable[Permission], reason: str = "") -> Left:
+    """Return the entry that leaves this role, or these permissions, for a person."""
     if isinstance(subject, Role):
         return Left(step, subject.ref, (), subject.place, reason)
     first, *rest = subject
     return Left(step, first.role, grants_of([first, *rest]), first.marker or first.rule, reason)
 
 
+def removed_by(edits: Iterable[Edit]) -> Iterator[Permission]:
+    for edit in edits:
+        yield from edit.removes
+
+
+def added_by(edits: Iterable[Edit]) -> Iterator[Addition]:
+    for edit in edits:
+        yield from edit.adds
+
+
 def files_after(reading: Reading, edits: Iterable[Edit]) -> dict[str, bytes]:
+    """Return the new content of each file that the edits change or create."""
     splices: dict[str, list[Splice]] = {}
     files: dict[str, bytes] = {}
     for edit in edits:
@@ -71,15 +85,30 @@ def files_after(reading: Reading, edits: Iterable[Edit]) -> dict[str, bytes]:
 
 
 def _empty_lists(file: Template, splices: Sequence[Splice]) -> Iterator[Splice]:
-    """`[]` for each key that loses all of its entries."""
-    whole = (one for one in splices if not one.text and file.whole_lines(one.start, one.end) == one)
-    gone = {index for one in whole for index in range(file.index(one.start), file.index(one.end - 1) + 1)}
+    """Yield a `[]` for each key that loses all of its entries."""
+    deleted = _deleted_lines(file, splices)
     content = [(index, line) for index, line in enumerate(file.lines) if line.kind == "content"]
-    for number, (index, key) in enumerate(content[:-1]):
-        bare = _BARE_KEY.fullmatch(file.text, key.start, key.end)
-        if bare and index not in gone and content[number + 1][0] in gone:
-            below = next((line for at, line in content[number + 1 :] if at not in gone), None)
-            # A list may stand at the indentation of its key.
-            dash = below and file.masked[below.start + below.indent] == "-"
-            if not below or below.indent + bool(dash) <= key.indent:
-                yield Splice(bare.end(1), bare.end(1), " []")
+    for position, (index, key) in enumerate(content[:-1]):
+        bare_key = _BARE_KEY.fullmatch(file.text, key.start, key.end)
+        next_index, _ = content[position + 1]
+        if not bare_key or index in deleted or next_index not in deleted:
+            continue
+        below = next((line for at, line in content[position + 1 :] if at not in deleted), None)
+        if below is None or not _is_under(file, below, key):
+            yield Splice(bare_key.end(1), bare_key.end(1), " []")
+
+
+def _deleted_lines(file: Template, splices: Sequence[Splice]) -> set[int]:
+    """Return the indexes of the lines that the splices delete whole."""
+    deleted: set[int] = set()
+    for splice in splices:
+        if not splice.text and file.whole_lines(splice.start, splice.end) == splice:
+            deleted.update(range(file.index(splice.start), file.index(splice.end - 1) + 1))
+    return deleted
+
+
+def _is_under(file: Template, line: Line, key: Line) -> bool:
+    """Return whether the line is part of the key's value. A list may stand at the indentation of its key."""
+    if file.masked[line.start + line.indent] == "-":
+        return line.indent >= key.indent
+    return line.indent > key.indent

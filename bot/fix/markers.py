@@ -1,7 +1,7 @@
 """Carrying the changes to a generated role over to its `+kubebuilder:rbac` markers."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from bot.base.grouping import grouped
 from bot.base.prose import code
@@ -19,33 +19,45 @@ _ARGUMENT = re.compile(r"""(\w+)=((?:"[^"]*"|`[^`]*`|\{[^}]*\}|[^,"`{\s])*)""")
 
 
 def needed_elsewhere(reading: Reading, unused: Collection[Permission]) -> set[Permission]:
-    """Those among the unused whose marker also generates a permission that stays."""
-    yields: dict[tuple[Marker, Grant], list[Permission]] = {}
+    """Return those among the unused whose marker also generates a permission that stays."""
+    generated: dict[tuple[Marker, Grant], list[Permission]] = {}
     for role, markers in _sources(reading).items():
-        holders = grouped(((grant, held) for held in role.permissions for grant in held.grants), lambda pair: pair[0])
+        holders: dict[Grant, list[Permission]] = {}
+        for held in role.permissions:
+            for grant in held.grants:
+                holders.setdefault(grant, []).append(held)
         for marker in markers:
             for grant in marker.grants:
-                yields.setdefault((marker, grant), []).extend(held for _, held in holders.get(grant, ()))
-    return {
-        held
-        for shared in yields.values()
-        if not all(held in unused for held in shared)
-        for held in shared
-        if held in unused
-    }
+                generated.setdefault((marker, grant), []).extend(holders.get(grant, ()))
+    needed: set[Permission] = set()
+    for permissions in generated.values():
+        if any(held not in unused for held in permissions):
+            needed.update(held for held in permissions if held in unused)
+    return needed
 
 
-def marker_files(before: Reading, after: Reading) -> dict[str, bytes]:
-    """The Go files from which controller-gen would write the roles of `after`."""
-    now = {(role.place.path, role.ref): role for install in after.installs.values() for role in install.roles}
+def _marker_changes(before: Reading, after: Reading) -> tuple[dict[Marker, set[Grant]], dict[Marker, list[Grant]]]:
+    """Return the grants that each marker loses, and those that need a new marker after it."""
+    now = {(role.place.path, role.ref): role for role in after.all_roles}
     gone: dict[Marker, set[Grant]] = {}
     added: dict[Marker, list[Grant]] = {}
     for role, markers in _sources(before).items():
-        had, has = grants_of(role.permissions), grants_of(now[role.place.path, role.ref].permissions)
-        lost, claimed = set(had).difference(has), {grant for marker in markers for grant in marker.grants}
-        gone |= {marker: gone.get(marker, set()) | lost for marker in markers if not lost.isdisjoint(marker.grants)}
-        if new := [grant for grant in has if grant not in had and grant not in claimed]:
+        had = grants_of(role.permissions)
+        has = grants_of(now[role.place.path, role.ref].permissions)
+        lost = set(had).difference(has)
+        marked: set[Grant] = set()
+        for marker in markers:
+            marked.update(marker.grants)
+            if not lost.isdisjoint(marker.grants):
+                gone.setdefault(marker, set()).update(lost)
+        if new := [grant for grant in has if grant not in had and grant not in marked]:
             added[markers[-1]] = new
+    return gone, added
+
+
+def marker_files(before: Reading, after: Reading) -> dict[str, bytes]:
+    """Return the Go files from which controller-gen would write the roles of `after`."""
+    gone, added = _marker_changes(before, after)
     files = {}
     for path, markers in grouped(gone | added, lambda marker: marker.place.path).items():
         file = before.file(markers[0].place)
@@ -57,14 +69,14 @@ def marker_files(before: Reading, after: Reading) -> dict[str, bytes]:
 
 
 def _sources(reading: Reading) -> dict[Role, list[Marker]]:
-    """Each generated role, with the markers of the packages that it comes from."""
+    """Return each generated role, with the markers of the packages that it comes from."""
     markers = read_markers(reading.tree) if reading.generated else []
-    roles = (role for install in reading.installs.values() for role in install.roles)
+    roles = reading.all_roles
     return {role: markers_of(role, markers) for role in roles if any(held.marker for held in role.permissions)}
 
 
 def narrowed(file: Template, marker: Marker, gone: Collection[Grant]) -> Splice:
-    """The marker's line without these grants: as one marker, as several, or as none."""
+    """Return the marker's line without these grants: as one marker, as several, or as none."""
     line = file.lines[marker.place.line - 1]
     kept = [(str(grant.group), str(grant.resource), grant.verb) for grant in marker.grants if grant not in gone]
     parts = parts_of(kept)
@@ -81,6 +93,7 @@ def narrowed(file: Template, marker: Marker, gone: Collection[Grant]) -> Splice:
 
 
 def _only(line: str, part: Sequence[Collection[str]]) -> str:
+    """Return the marker's line with only the groups, resources and verbs of this part."""
     wanted = dict(zip(_FIELDS, part, strict=True))
 
     def thinned(argument: re.Match[str]) -> str:
@@ -117,10 +130,15 @@ def _bind_markers(file: Template, neighbour: Marker, grants: Iterable[Grant]) ->
 def _confirm(
     path: str, old: bytes, new: bytes, gone: dict[Marker, set[Grant]], added: dict[Marker, list[Grant]]
 ) -> None:
-    def intended(marker: Marker) -> Iterator[Grant]:
-        yield from (grant for grant in marker.grants if grant not in gone.get(marker, ()))
-        yield from added.get(marker, ())
-
-    expected = {(marker.namespace, grant) for marker in file_markers(path, decode(old)) for grant in intended(marker)}
-    if expected != {(marker.namespace, grant) for marker in file_markers(path, decode(new)) for grant in marker.grants}:
+    """Raise `Unsafe` unless the new file's markers grant exactly what was intended."""
+    expected = set()
+    for marker in file_markers(path, decode(old)):
+        kept = [grant for grant in marker.grants if grant not in gone.get(marker, ())]
+        for grant in (*kept, *added.get(marker, ())):
+            expected.add((marker.namespace, grant))
+    actual = set()
+    for marker in file_markers(path, decode(new)):
+        for grant in marker.grants:
+            actual.add((marker.namespace, grant))
+    if actual != expected:
         raise Unsafe(f"the markers in {code(path)} did not read back as they were meant")

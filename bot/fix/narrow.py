@@ -1,11 +1,17 @@
-"""Rewriting one rule so that it grants less, as one rule, as several, or as none."""
+"""Rewriting one rule so that it grants less, as one rule, as several, or as none.
+
+A rule grants every combination of its groups, resources and verbs: a grid, with a cell for each. The unwanted cells are
+struck out, and the rest is covered with parts that are whole grids again. Each part is the rule's own text with some
+entries deleted. `[pods, services]` with `[get, list]`, less `list` on services, becomes two parts: `[pods]` with
+`[get, list]`, and `[services]` with `[get]`.
+"""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
 from itertools import product
 from typing import TypeAlias
 
-from bot.fix.guards import guarded
+from bot.fix.guards import EntryOffsets, guarded
 from bot.fix.lists import Entry, without
 from bot.fix.parts import parts_of
 from bot.fix.template import Splice, Unsafe
@@ -25,24 +31,15 @@ _Part: TypeAlias = tuple[frozenset[_Key], ...]
 def narrow(
     rule: WrittenRule, permissions: Sequence[Permission], unwanted: Collection[Permission]
 ) -> tuple[list[Splice], list[Permission]]:
-    """The edit, and what it removes. `permissions` are all that this text yields, in any role."""
+    """Return the splices, and what they remove. `permissions` are all that this text yields, in any role."""
     if any(held.url for held in permissions):
         raise Unsafe("it names both resources and URLs")
-    cells = {held: tuple(rule.entry(item) for item in held.items[:3]) for held in permissions}
-    axes = [{cell[axis] for cell in cells.values()} for axis in range(3)]
+    cells = {held: _cell(rule, held) for held in permissions}
     kept = {cell for held, cell in cells.items() if held not in unwanted}
-    shared = any(cells[held] in kept and None not in cells[held] for held in unwanted)
-    unseen = [_unseen(rule, field, keys) for field, keys in zip(_AXES, axes, strict=True)]
-    axes = [keys | more for keys, more in zip(axes, unseen, strict=True)]
-    kept |= {cell for cell in product(*axes) if any(key in more for key, more in zip(cell, unseen, strict=True))}
-
-    parts = parts_of(kept)
-    divisible = all(None in keys for part in parts for keys, whole in zip(part, axes, strict=True) if None in whole)
-    if len(parts) > 1 and (not divisible or _ANCHOR.search(rule.source.masked)):
-        parts = [tuple(frozenset(cell[axis] for cell in kept) for axis in range(3))]
-    parts = [tuple(keys | (whole & {None}) for keys, whole in zip(part, axes, strict=True)) for part in parts]
-    removed = [held for held, cell in cells.items() if not any(_holds(part, cell) for part in parts)]
+    parts = _covering_parts(rule, cells.values(), kept)
+    removed = [held for held, cell in cells.items() if not _is_covered(cell, parts)]
     if not removed:
+        shared = any(cells[held] in kept and None not in cells[held] for held in unwanted)
         raise Unsafe(
             "the same text also grants it where it has to stay"
             if shared
@@ -55,8 +52,38 @@ def narrow(
     return [Splice(rule.start, rule.end, rule.joined([_text(rule, part) for part in parts]))], removed
 
 
+def _cell(rule: WrittenRule, held: Permission) -> _Cell:
+    return tuple(rule.entry(item) for item in held.items[:3])
+
+
+def _covering_parts(rule: WrittenRule, cells: Collection[_Cell], wanted: set[_Cell]) -> list[_Part]:
+    """Return parts that grant the wanted cells, and those that were not judged."""
+    axes: list[set[_Key]] = []
+    unseen: list[set[_Key]] = []
+    for axis, field in enumerate(_AXES):
+        judged = {cell[axis] for cell in cells}
+        unseen.append(_unseen(rule, field, judged))
+        axes.append(judged | unseen[axis])
+    kept = set(wanted)
+    for cell in product(*axes):
+        if any(key in keys for key, keys in zip(cell, unseen, strict=True)):
+            kept.add(cell)
+
+    parts = parts_of(kept)
+    # What comes from elsewhere cannot be deleted from a part, and an anchor cannot be written twice.
+    divisible = all(part == _with_outside_entries(part, axes) for part in parts)
+    if len(parts) > 1 and (not divisible or _ANCHOR.search(rule.source.masked)):
+        parts = [tuple(frozenset(keys) for keys in zip(*kept, strict=True))]
+    return [_with_outside_entries(part, axes) for part in parts]
+
+
+def _with_outside_entries(part: _Part, axes: Sequence[set[_Key]]) -> _Part:
+    """Return the part with None on each axis where the rule takes entries from elsewhere."""
+    return tuple(keys | (whole & {None}) for keys, whole in zip(part, axes, strict=True))
+
+
 def _unseen(rule: WrittenRule, field: str, keys: set[_Key]) -> set[_Key]:
-    """What may grant more than was judged, once users set their own values. All of that has to stay."""
+    """Return what may grant more than was judged, once users set their own values. All of that has to stay."""
     written: set[_Key] = {rule.originals[entry] for entry in rule.entries(field)}
     silent = written - keys
     elsewhere = None in keys
@@ -65,8 +92,8 @@ def _unseen(rule: WrittenRule, field: str, keys: set[_Key]) -> set[_Key]:
     return silent | ({None} if field in rule.open_fields or elsewhere else set())
 
 
-def _holds(part: _Part, cell: _Cell) -> bool:
-    return all(key in keys for key, keys in zip(cell, part, strict=True))
+def _is_covered(cell: _Cell, parts: Sequence[_Part]) -> bool:
+    return any(all(key in keys for key, keys in zip(cell, part, strict=True)) for part in parts)
 
 
 def _rank(part: _Part, heading: str) -> tuple[bool, list[int]]:
@@ -76,12 +103,16 @@ def _rank(part: _Part, heading: str) -> tuple[bool, list[int]]:
 
 
 def _text(rule: WrittenRule, part: _Part) -> str:
-    lists = [([rule.originals[e] for e in rule.entries(field)], keys) for field, keys in zip(_AXES, part, strict=True)]
-    thinned = [([e.start for e in entries], [e.start for e in entries if e in keys]) for entries, keys in lists]
-    for (before, after), keys in zip(thinned, part, strict=True):
+    """Return the rule's text with only the entries of this part."""
+    lists = []
+    for field, keys in zip(_AXES, part, strict=True):
+        entries = [rule.originals[entry] for entry in rule.entries(field)]
+        before = [entry.start for entry in entries]
+        after = [entry.start for entry in entries if entry in keys]
+        lists.append(EntryOffsets(before, after))
         if before and not after and None in keys:
             raise Unsafe("only entries that come from elsewhere would be left in one of its lists")
-    return guarded(rule, list(_deletions(rule, part)), thinned)
+    return guarded(rule, list(_deletions(rule, part)), lists)
 
 
 def _deletions(rule: WrittenRule, part: _Part) -> Iterator[Splice]:

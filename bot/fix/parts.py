@@ -3,15 +3,21 @@
 from collections.abc import Collection, Hashable
 from typing import TypeVar
 
-from bot.base.grouping import grouped
-
 K = TypeVar("K", bound=Hashable)
 
 
 def parts_of(kept: Collection[tuple[K, ...]]) -> list[tuple[frozenset[K], ...]]:
-    """Resources that keep the same verbs share a rule, and so do groups that keep the same of both."""
-    verbs = {pair: frozenset(c[2] for c in cells) for pair, cells in grouped(kept, lambda c: (c[0], c[1])).items()}
-    alike = grouped(verbs, lambda pair: (pair[0], verbs[pair]))
-    resources = {key: frozenset(resource for _, resource in pairs) for key, pairs in alike.items()}
-    merged = grouped(resources, lambda key: (resources[key], key[1]))
-    return [(frozenset(group for group, _ in keys), *rest) for rest, keys in merged.items()]
+    """Return the groups, resources and verbs of each rule.
+
+    Resources that keep the same verbs share a rule, and so do groups that keep the same of both.
+    """
+    verbs_of: dict[tuple[K, K], set[K]] = {}
+    for group, resource, verb in kept:
+        verbs_of.setdefault((group, resource), set()).add(verb)
+    resources_of: dict[tuple[K, frozenset[K]], set[K]] = {}
+    for (group, resource), verbs in verbs_of.items():
+        resources_of.setdefault((group, frozenset(verbs)), set()).add(resource)
+    groups_of: dict[tuple[frozenset[K], frozenset[K]], set[K]] = {}
+    for (group, same_verbs), resources in resources_of.items():
+        groups_of.setdefault((frozenset(resources), same_verbs), set()).add(group)
+    return [(frozenset(groups), *rest) for rest, groups in groups_of.items()]

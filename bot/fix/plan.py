@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import NamedTuple
 
 from bot.base.prose import code
@@ -11,7 +12,7 @@ from bot.checks.missing_permission import missing_permission
 from bot.fix.binds import binds
 from bot.fix.comment import comments
 from bot.fix.diff import unified
-from bot.fix.edits import Edit, Left
+from bot.fix.edits import Edit, Left, added_by, removed_by
 from bot.fix.markers import marker_files
 from bot.fix.reading import Reading, read
 from bot.fix.remove import removals
@@ -69,18 +70,17 @@ def fix(
     paths: Sequence[str] = (),
     cache: ParseCache | None = None,
 ) -> Fix:
-    """`paths` narrow which roles are edited. The rest of their installs, and all the source, still count."""
+    """Return the edits of these steps, or a refusal.
+
+    `paths` narrow which roles are edited. The rest of their installs, and all the source, still count.
+    """
     cache = {} if cache is None else cache
     if options.settings.problems:
         cause = options.settings.problems[0]
         return Fix(refusal=f"The settings cannot be read, and may hold an exception that keeps a permission. {cause}")
-    start = reading = read(tree, options, Scope(tuple(paths)), cache)
-    edits: list[Edit] = []
-    left: list[Left] = []
+    start = read(tree, options, Scope(tuple(paths)), cache)
     try:
-        for name in (name for name in STEPS if name in only):
-            reading, made, unmade = _settled(name, reading)
-            edits, left = edits + made, left + unmade
+        reading, edits, left = _run_steps(start, only)
     except Unsafe as cause:
         return Fix(refusal=f"The edits are not safe: {cause}.")
     changed = sorted(tree.differences(reading.tree))
@@ -88,7 +88,7 @@ def fix(
     result = review(tree, reading.tree, options, cache) if files else Review()
     if refusal := next(_objections(result, edits), None):
         return Fix(refusal=f"Read back as a whole, the edits {refusal}.")
-    unread = (entry for install in reading.installs.values() for entry in install.unread)
+    stale_comments = [finding for finding in result.findings if finding.check == "stale-comment"]
     return Fix(
         files,
         unified(tree, files),
@@ -97,30 +97,57 @@ def fix(
         moves=tuple(_moves(start, reading, edits)),
         commented=sum(bool(edit.documents) for edit in edits),
         regenerate=tuple(path for path in changed if path in start.generated),
-        findings=(*_gaps(reading), *(finding for finding in result.findings if finding.check == "stale-comment")),
-        unread=tuple(e for e in unread if start.scope.reports(e) and not options.settings.ignores(e.place.path)),
-        notices=tuple(dict.fromkeys(notice for one in start.comparisons for notice in one.usage.notices)),
+        findings=(*_gaps(reading), *stale_comments),
+        unread=tuple(_unread(reading)),
+        notices=tuple(dict.fromkeys(chain.from_iterable(one.usage.notices for one in start.comparisons))),
     )
 
 
+def _unread(reading: Reading) -> Iterator[Unread]:
+    """Yield what could not be read, unless the paths or the settings leave it out."""
+    for install in reading.installs.values():
+        for entry in install.unread:
+            if reading.scope.reports(entry) and not reading.options.settings.ignores(entry.place.path):
+                yield entry
+
+
+def _run_steps(reading: Reading, only: Collection[str]) -> _Step:
+    """Return the outcome of the chosen steps, each working on the result of the one before."""
+    edits: list[Edit] = []
+    left: list[Left] = []
+    for name in STEPS:
+        if name in only:
+            step = _settled(name, reading)
+            reading = step.reading
+            edits += step.edits
+            left += step.left
+    return _Step(reading, edits, left)
+
+
+def _one_round(name: str, reading: Reading) -> _Step:
+    if name == "remove":
+        return _remove(reading)
+    if name == "comment":
+        return _tried(reading, comments(reading))
+    return _tried(reading, splits(reading))
+
+
 def _settled(name: str, reading: Reading) -> _Step:
-    """Repeats a step until it finds nothing to do, so that a second run changes nothing."""
+    """Return the outcome of repeating a step until it finds nothing to do, so that a second run changes nothing."""
     edits: list[Edit] = []
     partial: list[Left] = []
     for _ in range(_MOST_ROUNDS):
-        step = (
-            _remove(reading)
-            if name == "remove"
-            else _tried(reading, (comments if name == "comment" else splits)(reading))
-        )
+        step = _one_round(name, reading)
         if not step.edits:
             return _Step(reading, edits, [*step.left, *partial])
-        partial += [entry for edit in step.edits for entry in edit.leaves]
+        for edit in step.edits:
+            partial += edit.leaves
         reading, edits = step.reading, edits + step.edits
     raise Unsafe(f"the step {code(name)} does not come to an end")
 
 
 def _tried(reading: Reading, proposals: Iterable[Edit | Left]) -> _Step:
+    """Return the outcome of making those proposed edits that read back as meant."""
     found = list(proposals)
     after, made, failed = confirmed(reading, [one for one in found if isinstance(one, Edit)])
     return _Step(after, made, [*(one for one in found if isinstance(one, Left)), *failed])
@@ -132,7 +159,7 @@ def _remove(reading: Reading) -> _Step:
     while True:
         bound = _tried(reading, (bind.edit for bind in wanted))
         step = _tried(bound.reading, removals(bound.reading))
-        gone = {(held.role, held.grants) for edit in step.edits for held in edit.removes}
+        gone = {(held.role, held.grants) for held in removed_by(step.edits)}
         earned = [bind for bind in wanted if any((held.role, held.grants) in gone for held in bind.replaces)]
         if len(earned) == len(wanted):
             break
@@ -142,9 +169,11 @@ def _remove(reading: Reading) -> _Step:
 
 
 def _objections(result: Review, edits: Sequence[Edit]) -> Iterator[str]:
-    """What a review of the whole holds against it. Each step was confirmed by itself already."""
-    removed = {(held.role, grant) for edit in edits for held in edit.removes for grant in held.grants}
-    added = {(addition.role, addition.grant) for edit in edits for addition in edit.adds}
+    """Yield what a review of the whole holds against the edits. Each step was confirmed by itself already."""
+    removed: set[tuple[Ref, Grant]] = set()
+    for held in removed_by(edits):
+        removed.update((held.role, grant) for grant in held.grants)
+    added = {(addition.role, addition.grant) for addition in added_by(edits)}
     for comparison in (*result.installs, *result.copies):
         for change in comparison.changes:
             role, intended = change.permission.role, added if change.kind == "added" else removed
@@ -158,25 +187,34 @@ def _objections(result: Review, edits: Sequence[Edit]) -> Iterator[str]:
 
 
 def _gaps(reading: Reading) -> list[Finding]:
-    checks = missing_permission, missing_bind, conditional_permission
-    found = (f for one in reading.comparisons for check in checks for f in reading.scope.findings(one, check(one)))
+    """Return the findings about access that the operator lacks, which a fix never adds."""
+    found: list[Finding] = []
+    for comparison in reading.comparisons:
+        for check in missing_permission, missing_bind, conditional_permission:
+            found += reading.scope.findings(comparison, check(comparison))
     return reading.options.settings.apply(found)[0]
 
 
 def _relocated(entries: Sequence[Left], reading: Reading) -> Iterator[Left]:
-    """Later edits have moved their lines."""
+    """Yield the entries with the lines that they have after all edits."""
     places: dict[tuple[Ref, Grant | None], list[Place]] = {}
-    for role in (role for install in reading.installs.values() for role in install.roles):
+    for role in reading.all_roles:
         places.setdefault((role.ref, None), []).append(role.place)
         for held in role.permissions:
             places.setdefault((role.ref, held.grants[0]), []).append(held.marker or held.rule)
     for entry in entries:
-        was, now = entry.place, places.get((entry.role, next(iter(entry.grants), None)), [entry.place])
-        yield entry._replace(place=min((at.path != was.path, abs(at.line - was.line), at) for at in now)[2])
+        first_grant = entry.grants[0] if entry.grants else None
+        candidates = places.get((entry.role, first_grant), [entry.place])
+        yield entry._replace(place=_nearest(entry.place, candidates))
+
+
+def _nearest(old: Place, candidates: Iterable[Place]) -> Place:
+    return min(candidates, key=lambda place: (place.path != old.path, abs(place.line - old.line), place))
 
 
 def _moves(before: Reading, after: Reading, edits: Sequence[Edit]) -> Iterator[Move]:
-    created = {path for edit in edits for path in edit.created}
+    """Yield each role that now lies in a new file."""
+    created = set(chain.from_iterable(edit.created for edit in edits))
     for root, install in after.installs.items():
         homes = {role.ref: role.place.path for role in before.installs[root].roles}
         moved = (role for role in install.roles if role.place.path in created)

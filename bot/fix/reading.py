@@ -11,7 +11,7 @@ from bot.inputs.layout import is_fixture
 from bot.model.comparison import Comparison
 from bot.model.findings import Finding
 from bot.model.needs import ParseCache
-from bot.model.rbac import Install, InstallId, Permission, Place, Role
+from bot.model.rbac import Grant, Install, InstallId, Permission, Place, Role
 from bot.model.wording import grants_of
 from bot.review.revision import Options, Revision
 from bot.review.scope import Scope
@@ -35,7 +35,7 @@ class Reading:
         return cls(revision.tree, options, scope, installs, revision, frozenset(_generated(installs.values())))
 
     def edited(self, files: Mapping[str, bytes]) -> "Reading":
-        """Reads the installs that these files can change once more."""
+        """Return the reading after these files change. Only the installs that they can affect are read again."""
         revision = Revision(self.tree.edited(files), self.options, self.first.cache)
         marked = any(path.endswith(".go") for path in files)
         touched = [root for root in self.installs if marked or not revision.files(root).isdisjoint(files)]
@@ -50,7 +50,16 @@ class Reading:
 
     @property
     def roles(self) -> Iterator[tuple[Comparison, Role]]:
-        return ((comparison, role) for comparison in self.comparisons for role in comparison.head.roles)
+        """Each role, with the comparison that holds its evidence."""
+        for comparison in self.comparisons:
+            for role in comparison.head.roles:
+                yield comparison, role
+
+    @property
+    def all_roles(self) -> Iterator[Role]:
+        """The roles alone, for which no source is read."""
+        for install in self.installs.values():
+            yield from install.roles
 
     def asks_for(self, check: str, role: Role, held: Permission | None = None) -> bool:
         """Whether the paths and the settings let this check speak of the role, or of this permission in it."""
@@ -71,27 +80,39 @@ class Reading:
 
 
 def read(tree: Tree, options: Options, scope: Scope, cache: ParseCache) -> Reading:
-    """The installs in scope, and those that share a file with them, since an edit must be right for all."""
+    """Return the installs in scope, and those that share a file with them, since an edit must be right for all."""
     revision = Revision(tree, options, cache)
     files = {root: revision.files(root) for root in revision.install_ids if not is_fixture(root.root)}
     # A marker lies outside every install.
     everywhere = any(path.endswith(".go") and scope.holds(path) for path in tree.paths)
-    wanted = {path for paths in files.values() if everywhere or any(map(scope.holds, paths)) for path in paths}
+    wanted: set[str] = set()
+    for paths in files.values():
+        if everywhere or any(map(scope.holds, paths)):
+            wanted.update(paths)
     roots = [root for root, paths in files.items() if not wanted.isdisjoint(paths)]
     return Reading.of(revision, options, scope, _by_root(revision, roots))
 
 
 def _generated(installs: Collection[Install]) -> Iterator[str]:
-    """A bundle repeats a generated role, and still does while both are behind their markers."""
-    roles = [(install, role) for install in installs for role in install.roles]
-    marked = [set(grants_of(role.permissions)) for _, role in roles if any(held.marker for held in role.permissions)]
-    for install, role in roles if marked else ():
-        own = set(grants_of(role.permissions))
-        repeats = not install.format.templated and any(
-            len(own & other) >= _ALIKE * len(own | other) for other in marked
-        )
-        if repeats or any(held.marker for held in role.permissions):
-            yield role.place.path
+    """Yield the path of each role that is generated from markers, or that repeats such a role.
+
+    A bundle repeats a generated role, and still does while both are behind their markers.
+    """
+    generated: list[set[Grant]] = []
+    for install in installs:
+        for role in install.roles:
+            if any(held.marker for held in role.permissions):
+                generated.append(set(grants_of(role.permissions)))
+                yield role.place.path
+    if not generated:
+        return
+    for install in installs:
+        if install.format.templated:
+            continue
+        for role in install.roles:
+            own = set(grants_of(role.permissions))
+            if any(len(own & other) >= _ALIKE * len(own | other) for other in generated):
+                yield role.place.path
 
 
 def _by_root(revision: Revision, roots: list[InstallId]) -> dict[InstallId, Install]:

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from itertools import chain
 
-from bot.base.grouping import grouped
 from bot.fix.edits import Edit, about
 from bot.fix.lists import Entry, Listing, without
 from bot.fix.reading import Reading
@@ -17,14 +17,26 @@ _FLOW = re.compile(r"""\[[a-z*"', ]+\]""")
 
 
 def shared_verbs(reading: Reading, rules: Sequence[Rule], unwanted: Collection[Permission]) -> Iterator[Edit]:
-    """A verb leaves such a list only if it is unused in every rule that takes it from there."""
-    users = grouped((held for rule in rules for held in rule.permissions), lambda held: (held.place, held.verb))
-    outside = {
-        held.place
-        for rule in rules
-        for held in rule.permissions
-        if held in unwanted and not rule.place <= held.place <= Place(rule.place.path, rule.last_line)
-    }
+    """Yield an edit for each such list. A verb leaves it only if it is unused in every rule that takes it."""
+    for (path, found), gone in _unused_entries(reading, rules, unwanted).items():
+        if len(gone) < len(found.entries):
+            removed = tuple(chain.from_iterable(gone.values()))
+            splices = without(reading.file(removed[0].place), found, gone, runs=True)
+            yield Edit(about("remove", removed), {path: splices}, removes=removed)
+
+
+def _unused_entries(
+    reading: Reading, rules: Sequence[Rule], unwanted: Collection[Permission]
+) -> dict[tuple[str, Listing], dict[Entry, list[Permission]]]:
+    """Return, by path and list, the entries that yield only unwanted permissions, with those permissions."""
+    users: dict[tuple[Place, str], list[Permission]] = {}
+    outside: set[Place] = set()
+    for rule in rules:
+        rule_end = Place(rule.place.path, rule.last_line)
+        for held in rule.permissions:
+            users.setdefault((held.place, held.verb), []).append(held)
+            if held in unwanted and not rule.place <= held.place <= rule_end:
+                outside.add(held.place)
     lists: dict[tuple[str, Listing], dict[Entry, list[Permission]]] = {}
     for (place, verb), permissions in users.items():
         if place in outside and all(held in unwanted for held in permissions):
@@ -34,15 +46,11 @@ def shared_verbs(reading: Reading, rules: Sequence[Rule], unwanted: Collection[P
                 for entry in found.entries:
                     if entry.value == verb and file.index(entry.start) == place.line - 1:
                         lists.setdefault((place.path, found), {})[entry] = permissions
-    for (path, found), gone in lists.items():
-        removed = tuple(held for permissions in gone.values() for held in permissions)
-        if len(gone) < len(found.entries):
-            splices = without(reading.file(removed[0].place), found, gone, runs=True)
-            yield Edit(about("remove", removed), {path: splices}, removes=removed)
+    return lists
 
 
 def _listing(file: Template, index: int) -> Listing:
-    """The plain verbs around this line, up to any action. Empty if the line holds no such list."""
+    """Return the plain verbs around this line, up to any action. Empty if the line holds no such list."""
     line = file.lines[index]
     if len(flows := list(_FLOW.finditer(file.text, line.start, line.end))) == 1:
         return Listing(tuple(map(_entry, re.compile(_VERB).finditer(file.text, *flows[0].span()))), flow=True)

@@ -2,8 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
-from itertools import count
+from collections.abc import Collection, Iterator, Sequence
 
 from bot.base.grouping import grouped
 from bot.fix.edits import Edit, Left, about
@@ -20,15 +19,14 @@ _LISTED = re.compile(r"""^( *- +["']?)([^\s"'#]+)(["']?)[ \t]*(?:#.*)?\r?\n""", 
 
 
 def splits(reading: Reading) -> Iterator[Edit | Left]:
+    """Yield an edit for each file that mixes the operator's roles with its workloads', or why there is none."""
     taken = set(reading.tree.entries)
     for path, roles in grouped(reading.roles, lambda pair: pair[1].place.path).items():
         moving = [role for comparison, role in roles if role.ref in comparison.usage.workload_roles]
         staying = [role for c, role in roles if role.ref in c.usage.operator_roles and role not in moving]
         if not (moving and staying and reading.asks_for("mixed-roles", moving[0])) or path in reading.generated:
             continue
-        stem, extension = posixpath.splitext(path)
-        names = (f"{stem}-workload{f'-{number}' if number > 1 else ''}{extension}" for number in count(1))
-        target = next(name for name in names if name not in taken)
+        target = _free_name(path, taken)
         taken.add(target)
         try:
             deletions, content = _moved(reading.file(moving[0].place), moving, staying)
@@ -39,10 +37,23 @@ def splits(reading: Reading) -> Iterator[Edit | Left]:
             yield Edit(about("split", moving[0]), splices, {target: content})
 
 
+def _free_name(path: str, taken: Collection[str]) -> str:
+    """Return `NAME-workload.EXT`, with a number if that is taken."""
+    stem, extension = posixpath.splitext(path)
+    name, number = f"{stem}-workload{extension}", 1
+    while name in taken:
+        number += 1
+        name = f"{stem}-workload-{number}{extension}"
+    return name
+
+
 def _moved(file: Template, moving: Sequence[Role], staying: Sequence[Role]) -> tuple[list[Splice], bytes]:
+    """Return the deletions from the old file, and the content of the new one."""
     documents = sorted({_document(file, role.place) for role in moving})
-    if any(start <= file.lines[role.place.line - 1].start < end for start, end in documents for role in staying):
-        raise Unsafe("the same text yields the operator's role")
+    for role in staying:
+        offset = file.lines[role.place.line - 1].start
+        if any(start <= offset < end for start, end in documents):
+            raise Unsafe("the same text yields the operator's role")
     separator = f"---{file.newline}"
     texts = [_in_context(file, start, end, separator) for start, end in documents]
     deletions = [Splice(start, end) for start, end in documents]
@@ -56,7 +67,7 @@ def _is_separator(file: Template, line: Line) -> bool:
 
 
 def _document(file: Template, place: Place) -> tuple[int, int]:
-    """The document with this `kind` line, its comment, and all of each block that it holds a part of."""
+    """Return the range of the document with this `kind` line, with its comment and each block that it cuts."""
     first = last = place.line - 1
     if file.lines[first].indent or not file.masked.startswith(("kind", '"kind', "'kind"), file.lines[first].start):
         raise Unsafe("it is not a document of its own")
@@ -74,7 +85,7 @@ def _document(file: Template, place: Place) -> tuple[int, int]:
 
 
 def _separators(file: Template, start: int, end: int) -> Iterator[Splice]:
-    """The `---` above the document and the one below it, where they are rendered only with it."""
+    """Yield the deletions of the `---` above and below the document, where they are rendered only with it."""
     for index, step in (file.index(start) - 1, -1), (file.index(end - 1) + 1, 1):
         while 0 <= index < len(file.lines) and file.lines[index].kind == "blank":
             index += step
@@ -84,11 +95,13 @@ def _separators(file: Template, start: int, end: int) -> Iterator[Splice]:
 
 
 def _in_context(file: Template, start: int, end: int, separator: str) -> str:
-    """The document inside the blocks that hold it, after the variables that it uses."""
+    """Return the document inside the blocks that hold it, after the variables that it uses."""
     blocks = [block for block in file.around(start) if block.end > end]
     if any(block.marks[0].word in ("define", "block") for block in blocks):
         raise Unsafe("it is written in a helper")
-    marks = [mark for block in blocks for mark in block.marks[:-1] if mark.start < start]
+    marks: list[Action] = []
+    for block in blocks:
+        marks += [mark for mark in block.marks[:-1] if mark.start < start]
     inside = [action for action in file.actions if start <= action.start < end]
     before = sorted([*marks, *_variables(file, start, [*marks, *inside])])
     # Each action gets a line here. One that trimmed the line end after it would glue itself to the next.
@@ -97,19 +110,33 @@ def _in_context(file: Template, start: int, end: int, separator: str) -> str:
 
 
 def _variables(file: Template, start: int, users: Sequence[Action]) -> Iterator[Action]:
-    """The assignments above this offset that these actions rest on."""
-    needed = {name for action in users for name in _VARIABLE.findall(action.body)}
-    arms = {-1, *(mark.start for b in file.around(start) for mark in [m for m in b.marks if m.start < start][-1:])}
+    """Yield the assignments above this offset that these actions rest on, last first."""
+    needed: set[str] = set()
+    for action in users:
+        needed.update(_VARIABLE.findall(action.body))
+    arms = {-1, *(block.arm_start(start) for block in file.around(start))}
     for action in reversed([action for action in file.actions if action.start < start]):
-        names = _VARIABLE.findall(action.body)
-        assigns = action.word == "assign" and bool(names) and names[0] != "$_" and names[0] in needed
-        mutates = _MUTATION.search(action.body) and (names[1:] == [] or not needed.isdisjoint(names[1:]))
+        assigns = _assigns(action, needed)
         in_reach = assigns and file.arm(action.start) in arms
-        if mutates or (assigns and not in_reach and ":=" not in action.body):
+        if _may_mutate(action, needed) or (assigns and not in_reach and ":=" not in action.body):
             raise Unsafe("it rests on a variable that the template changes further up")
         if in_reach:
-            needed.update(names)
+            needed.update(_VARIABLE.findall(action.body))
             yield action
+
+
+def _assigns(action: Action, variables: set[str]) -> bool:
+    """Return whether the action assigns to one of these variables."""
+    target = _VARIABLE.search(action.body)
+    return action.word == "assign" and target is not None and target[0] != "$_" and target[0] in variables
+
+
+def _may_mutate(action: Action, variables: set[str]) -> bool:
+    """Return whether the action changes a map in place, as `$_ := set $map …` does, that may be one of these."""
+    if not _MUTATION.search(action.body):
+        return False
+    arguments = _VARIABLE.findall(action.body)[1:]
+    return not arguments or not variables.isdisjoint(arguments)
 
 
 def _licence(file: Template) -> str:
@@ -118,7 +145,7 @@ def _licence(file: Template) -> str:
 
 
 def _listings(reading: Reading, path: str, target: str) -> Iterator[tuple[str, list[Splice]]]:
-    """A kustomization that lists the old file has to list the new one."""
+    """Yield the splices that list the new file in each kustomization that lists the old one."""
     old_name, new_name = posixpath.basename(path), posixpath.basename(target)
     for kustomization in filter(_KUSTOMIZATION.search, reading.tree.paths):
         file, folder = reading.file(Place(kustomization, 1)), posixpath.dirname(kustomization)

@@ -1,6 +1,6 @@
 """One-click suggestions: for a finding, the lines that would settle it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from itertools import takewhile
@@ -17,8 +17,9 @@ from bot.fix.verify import confirmed
 from bot.inputs.markers import parse_marker
 from bot.model.comparison import Comparison
 from bot.model.findings import Finding
-from bot.model.rbac import Permission, Place
+from bot.model.rbac import Grant, Permission, Place
 from bot.model.result import Review
+from bot.model.usage import Verdict
 from bot.review.revision import Options, Revision
 from bot.review.scope import Scope
 from bot.settings.file import read_settings
@@ -38,7 +39,10 @@ class Suggestion(NamedTuple):
 
 
 def suggestions(tree: Tree, review: Review) -> Mapping[Finding, Suggestion]:
-    """`tree` is the head. Each suggestion is right by itself; those for one rule may overlap."""
+    """Return the suggestion for each finding that has one. `tree` is the head.
+
+    Each suggestion is right by itself; those for one rule may overlap.
+    """
     findings = [finding for finding in review.findings if finding.check in _CHECKS][:_MOST_FINDINGS]
     comparisons = list(review.installs)
     if not findings or not any(comparison.usage.verdicts for comparison in comparisons):
@@ -46,10 +50,7 @@ def suggestions(tree: Tree, review: Review) -> Mapping[Finding, Suggestion]:
     reading = _reading(tree, comparisons)
     found: dict[Finding, Suggestion] = {}
     for check in _CHECKS:
-        edits: dict[Edit, Finding] = {}
-        for finding in (finding for finding in findings if finding.check == check):
-            with suppress(Unsafe):
-                edits |= dict.fromkeys(_edits(reading, comparisons, finding), finding)
+        edits = _proposals(reading, comparisons, [finding for finding in findings if finding.check == check])
         # A marker grants nothing until the role is regenerated, so there is nothing to read back.
         markers = [edit for edit in edits if edit.subject.place.path.endswith(".go") and not edit.documents]
         for edit in (*markers, *confirmed(reading, [edit for edit in edits if edit not in markers])[1]):
@@ -63,38 +64,70 @@ def _reading(tree: Tree, comparisons: list[Comparison]) -> Reading:
     return Reading.of(Revision(tree, options, {}), options, Scope(), installs)
 
 
-def _edits(reading: Reading, comparisons: list[Comparison], finding: Finding) -> Iterator[Edit]:
+def _proposals(reading: Reading, comparisons: list[Comparison], findings: list[Finding]) -> dict[Edit, Finding]:
+    """Return the edits that would settle these findings, each with its finding."""
+    edits = {}
+    for finding in findings:
+        with suppress(Unsafe):
+            if edit := _edit(reading, comparisons, finding):
+                edits[edit] = finding
+    return edits
+
+
+def _edit(reading: Reading, comparisons: list[Comparison], finding: Finding) -> Edit | None:
+    """Return the edit that settles all of the finding, if there is one."""
     comparison = next((one for one in comparisons if one.head.root == finding.install), None)
-    if comparison is None or finding.rule is None:
-        return
-    yielded = [p for one in comparisons for p in one.head.permissions if finding.rule in (p.rule, p.marker)]
-    meant = [held for held in yielded if not set(held.grants).isdisjoint(finding.grants)]
+    if comparison is None or finding.rule is None or finding.rule.path in reading.generated:
+        return None
+    in_rule = _written_at(comparisons, finding.rule)
+    meant = [held for held in in_rule if not set(held.grants).isdisjoint(finding.grants)]
+    if not meant:
+        return None
     verdicts = {held: comparison.usage.of(held) for held in meant}
-    if not meant or (finding.rule.path in reading.generated):
-        return
-    if finding.check != "unused-permission":
-        # What is not used is better removed than explained.
-        if all(verdict.usage == "used" for verdict in verdicts.values()):
-            place = _comment_place(reading, finding, meant)
-            edit = comment_on(reading.file(place), place, verdicts, comparison.kinds, len(meant) == len(yielded))
-            yield from [edit] if isinstance(edit, Edit) else []
-        return
+    if finding.check == "unused-permission":
+        return _removal(reading, finding.rule, finding.grants, in_rule, meant, verdicts)
+    # What is not used is better removed than explained.
+    if any(verdict.usage != "used" for verdict in verdicts.values()):
+        return None
+    place = _comment_place(reading, finding, meant)
+    edit = comment_on(reading.file(place), place, verdicts, comparison.kinds, whole=len(meant) == len(in_rule))
+    return edit if isinstance(edit, Edit) else None
+
+
+def _written_at(comparisons: list[Comparison], place: Place) -> list[Permission]:
+    """Return all permissions that the rule or marker at this place yields, in any install."""
+    permissions: list[Permission] = []
+    for comparison in comparisons:
+        permissions += [held for held in comparison.head.permissions if place in (held.rule, held.marker)]
+    return permissions
+
+
+def _removal(
+    reading: Reading,
+    place: Place,
+    grants: Iterable[Grant],
+    in_rule: list[Permission],
+    meant: list[Permission],
+    verdicts: Mapping[Permission, Verdict],
+) -> Edit | None:
+    """Return the edit that takes all `meant` permissions out of the rule or marker, if each is proved unused."""
     unwanted = [held for held, v in verdicts.items() if v.usage == "unused" and v.certain and not v.bind_instead]
     if len(unwanted) < len(meant):
-        return
-    if meant[0].marker:
-        file = reading.file(finding.rule)
-        line = file.lines[finding.rule.line - 1]
-        marker = parse_marker(file.text[line.start : line.end].rstrip(), finding.rule)
-        if marker and not needed_elsewhere(reading, unwanted):
-            splice = narrowed(file, replace(marker, comment=meant[0].comment), set(finding.grants))
-            yield Edit(about("remove", unwanted), {finding.rule.path: [splice]})
-    elif isinstance(edit := removal(reading, yielded, unwanted), Edit) and len(edit.removes) == len(unwanted):
-        yield edit
+        return None
+    if not meant[0].marker:
+        edit = removal(reading, in_rule, unwanted)
+        return edit if isinstance(edit, Edit) and len(edit.removes) == len(unwanted) else None
+    file = reading.file(place)
+    line = file.lines[place.line - 1]
+    marker = parse_marker(file.text[line.start : line.end].rstrip(), place)
+    if not marker or needed_elsewhere(reading, unwanted):
+        return None
+    splice = narrowed(file, replace(marker, comment=meant[0].comment), set(grants))
+    return Edit(about("remove", unwanted), {place.path: [splice]})
 
 
 def _comment_place(reading: Reading, finding: Finding, meant: list[Permission]) -> Place:
-    """Above the added entry where that has a line of its own, and otherwise above the rule."""
+    """Return the added entry's line where it has one of its own, and otherwise the rule's."""
     file = reading.file(finding.place)
     line = file.lines[finding.place.line - 1]
     own_line = file.masked[line.start : line.end].lstrip().startswith("- ")
@@ -102,17 +135,17 @@ def _comment_place(reading: Reading, finding: Finding, meant: list[Permission]) 
 
 
 def _suggestion(reading: Reading, edit: Edit) -> Suggestion:
-    """The fewest lines, since they all have to lie in the diff. An insertion is tied to the line below it."""
+    """Return the edit as the fewest lines, since all must lie in the diff. An insertion takes the line below it."""
     ((path, after),) = files_after(reading, [edit]).items()
     old, new = ([line.rstrip("\r\n") for line in lines_of(content)] for content in (reading.tree.read(path), after))
     # The next rule may begin like a deleted one, and its lines are not the ones to mark.
     deleted = (reading.file(Place(path, 1)).index(one.start) for one in edit.splices[path] if not one.text)
-    same_start = min([_shared(old, new), *deleted])
-    same_end = _shared(old[same_start:][::-1], new[same_start:][::-1])
+    same_start = min([_common_prefix_length(old, new), *deleted])
+    same_end = _common_prefix_length(old[same_start:][::-1], new[same_start:][::-1])
     if same_start + same_end == len(old):
         same_start, same_end = (same_start, same_end - 1) if same_end else (same_start - 1, 0)
     return Suggestion(path, same_start + 1, len(old) - same_end, "\n".join(new[same_start : len(new) - same_end]))
 
 
-def _shared(one: list[str], other: list[str]) -> int:
+def _common_prefix_length(one: list[str], other: list[str]) -> int:
     return sum(takewhile(bool, (a == b for a, b in zip(one, other, strict=False))))

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from bot.base.memo import Memo
 from bot.inputs.yaml.comments import LICENCE_WORDS
 
 _BOM = "\ufeff"
@@ -48,6 +49,10 @@ class Block(NamedTuple):
     def end(self) -> int:
         return self.marks[-1].end
 
+    def arm_start(self, offset: int) -> int:
+        """Return where the arm that holds this offset starts: at the opening action, or at an `else`."""
+        return max(mark.start for mark in self.marks if mark.start < offset)
+
 
 class Line(NamedTuple):
     start: int
@@ -64,6 +69,7 @@ class Template:
         self._bom = _BOM if text.startswith(_BOM) else ""
         self._unended = not text.endswith("\n")
         self.text = text.removeprefix(_BOM) + self.newline * self._unended
+        self.memo = Memo()
 
     @classmethod
     def decode(cls, content: bytes) -> "Template":
@@ -89,7 +95,8 @@ class Template:
                 opened.append([action])
             elif opened and action.word in ("else", "end"):
                 opened[-1].append(action)
-                found += [Block(tuple(opened.pop()))] if action.word == "end" else []
+                if action.word == "end":
+                    found.append(Block(tuple(opened.pop())))
         return found
 
     @cached_property
@@ -119,14 +126,14 @@ class Template:
         return re.sub("[\2\3]", " ", "".join(lines))
 
     def index(self, offset: int) -> int:
-        """Of the line that holds this offset."""
+        """Return the index of the line that holds this offset."""
         return bisect_right(self.lines, offset, key=lambda line: line.start) - 1
 
     def line(self, offset: int) -> Line:
         return self.lines[self.index(offset)]
 
     def whole_lines(self, start: int, end: int) -> Splice | None:
-        """The deletion of these lines, if they hold nothing else."""
+        """Return the deletion of these lines, if they hold nothing else."""
         first, last = self.line(start), self.line(end - 1)
         alone = not (self.text[first.start : start] + self.text[end : last.end]).strip()
         return Splice(first.start, last.end) if alone else None
@@ -142,22 +149,25 @@ class Template:
         return own if LICENCE_WORDS.search(self.text, start, own) else start
 
     def around(self, offset: int) -> list[Block]:
-        """The blocks that hold this offset, outermost first."""
+        """Return the blocks that hold this offset, outermost first."""
         return [block for block in reversed(self.blocks) if block.start < offset < block.end]
 
     def arm(self, offset: int) -> int:
-        """The same number for all offsets that are rendered together."""
-        marks = [mark.start for block in self.around(offset)[-1:] for mark in block.marks]
-        return max((start for start in marks if start < offset), default=-1)
+        """Return where the innermost arm around this offset starts, or -1. One arm's text is rendered together."""
+        blocks = self.around(offset)
+        return blocks[-1].arm_start(offset) if blocks else -1
+
+    def cuts_a_block(self, start: int, end: int) -> bool:
+        return next(self.cut_by(start, end), None) is not None
 
     def cut_by(self, start: int, end: int) -> Iterator[Block]:
-        """The blocks that lie partly in this range."""
+        """Yield the blocks that lie partly in this range."""
         for block in self.blocks:
             if len({start <= mark.start < end for mark in block.marks}) > 1:
                 yield block
 
     def edited(self, splices: Iterable[Splice]) -> str:
-        """An `if` that the splices leave with nothing in it goes too."""
+        """Return the text after the splices. An `if` that they leave with nothing in it goes too."""
         ordered = sorted(set(splices))
         for block in self.blocks:
             inside = [splice for splice in ordered if block.start < splice.start and splice.end < block.end]
@@ -172,7 +182,7 @@ class Template:
         return self._joined(ordered, 0, len(self.text))
 
     def _joined(self, splices: Sequence[Splice], start: int, end: int) -> str:
-        """Deletions may overlap."""
+        """Return this range of the text after the sorted splices. Deletions may overlap."""
         pieces = []
         for splice in splices:
             pieces += [self.text[start : splice.start], splice.text]
@@ -184,7 +194,9 @@ def _word(body: str | None) -> str:
     if body is None:
         return "comment"
     keyword = _KEYWORD.match(body)
-    return keyword[0] if keyword else "assign" if _ASSIGNMENT.match(body) else "print"
+    if keyword:
+        return keyword[0]
+    return "assign" if _ASSIGNMENT.match(body) else "print"
 
 
 def _kind(coded: str) -> Literal["blank", "comment", "control", "print", "content"]:
@@ -193,4 +205,6 @@ def _kind(coded: str) -> Literal["blank", "comment", "control", "print", "conten
         return "content"
     if "\1" in code:
         return "print"
-    return "control" if "\3" in coded else "comment" if coded.strip() else "blank"
+    if "\3" in coded:
+        return "control"
+    return "comment" if coded.strip() else "blank"

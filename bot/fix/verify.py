@@ -1,14 +1,14 @@
 """Reading edits back, to confirm that they change what they are meant to and nothing else."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 from bot.base.conditions import Condition
 from bot.base.prose import code
 from bot.compare.changes import same_switches
-from bot.fix.edits import Edit, Left, files_after
+from bot.fix.edits import Edit, Left, added_by, files_after, removed_by
 from bot.fix.reading import Reading
-from bot.model.rbac import Grant, Install, Ref
+from bot.model.rbac import Grant, Install, Permission, Ref
 from bot.model.wording import summary
 
 _MOST_READINGS = 60
@@ -17,7 +17,7 @@ _Held = dict[tuple[Ref, Grant], set[tuple[Condition, bool]]]
 
 
 def confirmed(reading: Reading, edits: Sequence[Edit]) -> tuple[Reading, list[Edit], list[Left]]:
-    """The tree after the edits that read back as meant, those edits, and the others. Halving finds the others."""
+    """Return the tree after the edits that read back as meant, those edits, and the others, found by halving."""
     result, todo = reading, [edits] if edits else []
     good: list[Edit] = []
     left: list[Left] = []
@@ -34,51 +34,76 @@ def confirmed(reading: Reading, edits: Sequence[Edit]) -> tuple[Reading, list[Ed
             left.append(batch[0].subject._replace(reason=f"The edit was tried, but {fault}."))
         else:
             todo += [batch[len(batch) // 2 :], batch[: len(batch) // 2]]
-    untried = (edit.subject for batch in todo for edit in batch)
-    return result, good, left + [subject._replace(reason="Too many other edits failed.") for subject in untried]
+    for batch in todo:
+        left += [edit.subject._replace(reason="Too many other edits failed.") for edit in batch]
+    return result, good, left
 
 
 def faults(before: Reading, after: Reading, edits: Sequence[Edit]) -> Iterator[str]:
-    """Each difference from what the edits intend, on any branch."""
-    removed = {(held.role, held.grants, held.rule, held.condition) for edit in edits for held in edit.removes}
-    documented = {(held.role, held.grants) for edit in edits for held in edit.documents}
+    """Yield each difference from what the edits intend, on any branch."""
+    uncommented: set[tuple[Ref, tuple[Grant, ...]]] = set()
+    for edit in edits:
+        uncommented.update((held.role, held.grants) for held in edit.documents)
     for root, old in before.installs.items():
         new = after.installs[root]
         if new is old:
             continue
         for reason in Counter(entry.reason for entry in new.unread) - Counter(entry.reason for entry in old.unread):
             yield f"the result cannot be read: {reason}"
-        expected: _Held = {}
-        for held in old.permissions:
-            for grant in held.grants if (held.role, held.grants, held.rule, held.condition) not in removed else ():
-                expected.setdefault((held.role, grant), set()).add((held.condition, held.active))
-        for added in (added for edit in edits for added in edit.adds if added.install == old.root):
-            expected.setdefault((added.role, added.grant), set()).add((added.condition, added.active))
-        yield from _differences(expected, new)
+        yield from _differences(_intended(old, edits), _conditions(new.permissions))
         if set(_surroundings(old)) != set(_surroundings(new)):
             yield "it changes a role, a binding, an account or a workload"
-        hooks = [{(role.ref, hook.value) for role in side.roles for hook in role.hooks} for side in (old, new)]
-        for _, value in sorted(hooks[0] - hooks[1], key=str):
+        for _, value in sorted(_hooks(old) - _hooks(new), key=str):
             yield f"users can then no longer add rules through {code(value)}"
-        documented -= {(held.role, held.grants) for held in new.permissions if held.comment}
-    if documented:
+        uncommented -= {(held.role, held.grants) for held in new.permissions if held.comment}
+    if uncommented:
         yield "the comment then joins another, such as a licence or that of a function, and explains nothing"
 
 
-def _differences(expected: _Held, install: Install) -> Iterator[str]:
-    actual: _Held = {}
-    for held in install.permissions:
+def _conditions(permissions: Iterable[Permission]) -> _Held:
+    """Return, for each role and grant, the conditions under which it is held."""
+    conditions: _Held = {}
+    for held in permissions:
         for grant in held.grants:
-            actual.setdefault((held.role, grant), set()).add((held.condition, held.active))
-    for key in expected | actual:
-        wanted, found = expected.get(key), actual.get(key)
-        if not (wanted and found and same_switches(wanted, found)):
-            what = "loses" if not found else "has" if not wanted else "has another condition on"
-            yield f"{code(key[0].name)} then {what} {summary([key[1]])}"
+            conditions.setdefault((held.role, grant), set()).add((held.condition, held.active))
+    return conditions
+
+
+def _intended(install: Install, edits: Sequence[Edit]) -> _Held:
+    """Return what the install is meant to grant after the edits."""
+    removed = {(held.role, held.grants, held.rule, held.condition) for held in removed_by(edits)}
+    intended = _conditions(
+        held for held in install.permissions if (held.role, held.grants, held.rule, held.condition) not in removed
+    )
+    for added in added_by(edits):
+        if added.install == install.root:
+            intended.setdefault((added.role, added.grant), set()).add((added.condition, added.active))
+    return intended
+
+
+def _hooks(install: Install) -> set[tuple[Ref, str]]:
+    """Return each role with each value through which users can add rules to it."""
+    hooks: set[tuple[Ref, str]] = set()
+    for role in install.roles:
+        hooks.update((role.ref, hook.value) for hook in role.hooks)
+    return hooks
+
+
+def _differences(intended: _Held, actual: _Held) -> Iterator[str]:
+    for role, grant in intended | actual:
+        if (role, grant) not in actual:
+            what = "loses"
+        elif (role, grant) not in intended:
+            what = "has"
+        elif not same_switches(intended[role, grant], actual[role, grant]):
+            what = "has another condition on"
+        else:
+            continue
+        yield f"{code(role.name)} then {what} {summary([grant])}"
 
 
 def _surroundings(install: Install) -> Iterator[Hashable]:
-    """All of an install but its permissions, with no line numbers."""
+    """Yield all of an install but its permissions, with no line numbers."""
     for role in install.roles:
         labels = frozenset((label.key, label.value) for label in role.labels)
         selectors = tuple(selector.requirements for selector in role.selectors)

@@ -30,8 +30,14 @@ def write_files(root: Path, tree: Tree, files: Mapping[str, bytes | None]) -> No
                     shutil.copymode(target, folder / "new")
             staged.append((target, folder / "old", folder / "new"))
         for target, old, new in staged:
-            os.replace(new, target) if new.exists() else target.unlink()
-            undo.callback(os.replace, old, target) if old.exists() else undo.callback(target.unlink)
+            if new.exists():
+                os.replace(new, target)
+            else:
+                target.unlink()
+            if old.exists():
+                undo.callback(os.replace, old, target)
+            else:
+                undo.callback(target.unlink)
         undo.pop_all()
 
 

@@ -1,15 +1,15 @@
 """Finding a rule's own text in its file, and the lists in that text."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, partial
 from itertools import islice
 
 import yaml
 
-from bot.base.grouping import grouped
 from bot.base.limits import Unreadable
+from bot.base.memo import memoized
 from bot.fix.lists import Entry, Listing, listing, without
 from bot.fix.template import Line, Splice, Template, Unsafe
 from bot.inputs.yaml.documents import SEPARATOR
@@ -36,10 +36,14 @@ class WrittenRule:
     siblings: Listing | None  # the list of rules, if that is in flow style
 
     def entries(self, field: str) -> list[Entry]:
-        return [entry for found in self.fields.get(field, ()) for entry in found.entries]
+        """Return the entries of this field, in all arms."""
+        entries: list[Entry] = []
+        for found in self.fields.get(field, ()):
+            entries.extend(found.entries)
+        return entries
 
     def entry(self, item: Item) -> Entry | None:
-        """None for an item that is written somewhere else."""
+        """Return the entry that yields this item, or None if it is written somewhere else."""
         line = item.place.line - 1 - self.file.index(self.start) if item.place.path == self.place.path else -1
         meant = self._on_line.get((item.field, line, item.value)) or self._on_line.get((item.field, line, None), set())
         return next(iter(meant)) if len(meant) == 1 else None
@@ -49,10 +53,12 @@ class WrittenRule:
         """For each entry, the first that it repeats, or else itself."""
         found: dict[Entry, Entry] = {}
         for field in self.fields:
-            alike = grouped(
-                self.entries(field), lambda e: e if e.value is None else (e.value, self.source.arm(e.start))
-            )
-            found |= {entry: twins[0] for twins in alike.values() for entry in twins}
+            first_in_arm: dict[tuple[str, int], Entry] = {}
+            for entry in self.entries(field):
+                if entry.value is None:
+                    found[entry] = entry
+                else:
+                    found[entry] = first_in_arm.setdefault((entry.value, self.source.arm(entry.start)), entry)
         return found
 
     @cached_property
@@ -64,13 +70,14 @@ class WrittenRule:
         return found
 
     def joined(self, rules: list[str]) -> str:
-        """Several rules, to stand where this one stands."""
+        """Return several rules as one text, to stand where this one stands."""
         if not self.siblings:
             return "".join(rules)
         before = self.file.text[self.file.line(self.start).start : self.start]
         return (", " if before.strip() else f",{self.file.newline}{before}").join(rule.rstrip() for rule in rules)
 
     def deletion(self) -> list[Splice]:
+        """Return the splices that delete the rule with its comment, and leave no two blank lines together."""
         if self.siblings:
             return without(self.file, self.siblings, [e for e in self.siblings.entries if e.start == self.start])
         start = self.file.comment_start(self.start)
@@ -81,13 +88,14 @@ class WrittenRule:
 
 
 def first_line(file: Template, number: int) -> Line:
-    """The line on which a rule starts. Its dash or its brace may stand alone above its first key."""
+    """Return the line on which a rule starts. Its dash or its brace may stand alone above its first key."""
     index = min(number, len(file.lines)) - 1
     above = file.lines[max(index - 1, 0)]
     return above if file.masked[above.start : above.end].strip() in ("-", "{") else file.lines[index]
 
 
 def written_rule(file: Template, place: Place) -> WrittenRule:
+    """Return the rule that starts at this place. Raise `Unsafe` if its text cannot be told apart."""
     line, siblings = first_line(file, place.line), None
     if _DASH.match(file.masked, line.start):
         start, end = line.start, _end(file, line)
@@ -96,7 +104,7 @@ def written_rule(file: Template, place: Place) -> WrittenRule:
     source = Template(file.text[start:end])
     roots = _compose(source.masked)
     node = roots[0].value[0] if roots and isinstance(roots[0], yaml.SequenceNode) else next(iter(roots), None)
-    if not isinstance(node, yaml.MappingNode) or any(True for _ in file.cut_by(start, end)):
+    if not isinstance(node, yaml.MappingNode) or file.cuts_a_block(start, end):
         raise Unsafe(_NO_RULE)
     fields: dict[str, list[Listing]] = {}
     for key, value in node.value:
@@ -113,7 +121,7 @@ def _compose(masked: str) -> list[yaml.Node]:
 
 
 def _end(file: Template, first: Line) -> int:
-    """Past the last line that is indented below the dash, and the `end` of each block that opens on the way."""
+    """Return where the rule ends: past its last indented line, and the `end` of each block that opens in it."""
     last = first
     for line in islice(file.lines, file.index(first.start) + 1, None):
         if line.kind in ("content", "print"):
@@ -129,19 +137,24 @@ def _end(file: Template, first: Line) -> int:
 
 
 def _among_flow_rules(file: Template, line: Line) -> tuple[Listing, Entry]:
+    """Return the flow list that holds the rule on this line, and the rule's entry in it."""
     cuts = [0, *(found.start() for found in SEPARATOR.finditer(file.masked)), len(file.masked)]
     start, end = max(cut for cut in cuts if cut <= line.start), min(cut for cut in cuts if cut > line.start)
-    found = [
-        (rules, entry) for rules, entry in _flow_mappings(file, start, end) if line.start <= entry.start < line.end
-    ]
+    mappings = _flow_mapping_finder(file)(start, end)
+    found = [(rules, entry) for rules, entry in mappings if line.start <= entry.start < line.end]
     if len(found) != 1:
         raise Unsafe("it shares its line with another rule" if found else _NO_RULE)
     return found[0]
 
 
-@lru_cache(maxsize=1)
+@memoized
+def _flow_mapping_finder(file: Template) -> Callable[[int, int], list[tuple[Listing, Entry]]]:
+    """Return `_flow_mappings` for this file, parsing each document once for all of its rules."""
+    return cache(partial(_flow_mappings, file))
+
+
 def _flow_mappings(file: Template, start: int, end: int) -> list[tuple[Listing, Entry]]:
-    """Each mapping of this document that stands in a flow list, with that list."""
+    """Return each mapping of this document that stands in a flow list, with that list."""
     # Blank lines stand in for the documents above, which keeps every offset.
     todo = _compose("\n" * start + file.masked[start:end].replace("\t", " "))
     found: list[tuple[Listing, Entry]] = []
@@ -158,6 +171,7 @@ def _flow_mappings(file: Template, start: int, end: int) -> list[tuple[Listing, 
 
 
 def _open_fields(source: Template, node: yaml.MappingNode) -> Iterator[str]:
+    """Yield the keys to which a template action can add entries."""
     keys = [(key.start_mark.index, str(key.value)) for key, _ in node.value]
     starts = [line.start for line in source.lines if line.kind == "print"]
     for start in [*starts, *(action.start for action in source.actions if action.word == "range")]:

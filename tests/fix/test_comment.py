@@ -107,6 +107,7 @@ def test_wording(calls, said):
 )
 def test_text_from_the_source_stays_a_comment(name, tmp_path):
     written = comment_lines(worded(("pods", "get", Purpose.GET, name)), "# ")
+    assert written[0].startswith("# Pods are read in ")
     assert all(line.startswith("# ") and line.isprintable() and "{" not in line for line in written)
     files = operator(role("\n".join([*written, SETTINGS])))
     assert helm_grants(tmp_path, files) == {("ClusterRole", "op", "", "configmaps", "get", None)}

@@ -28,6 +28,7 @@ def test_helm_renders_valid_rules_that_grant_exactly_what_is_needed_or_unknown_o
         output = helm_output(tmp_path, files | result.files, [f"{k}={str(v).lower()}" for k, v in positions.items()])
         (rendered,) = (doc["rules"] or [] for doc in yaml.safe_load_all(output) if doc["kind"] == "ClusterRole")
         lists = [(one["apiGroups"], one["resources"], one["verbs"]) for one in rendered]
+        assert lists
         assert all(all(three) for three in lists)
         before, after = generate.granted(cells, positions), {cell for three in lists for cell in product(*three)}
         wanted = {cell for cell in before if cell[2] in {"approve", *NEEDS.get(cell[:2], ())}}

@@ -50,6 +50,7 @@ def test_the_workloads_role_moves_with_all_that_it_rests_on(before, stays, moves
             for name, side in (("old", files), ("new", files | result.files))
         )
         assert old == new
+        assert old or switch == "on=false"
 
 
 @pytest.mark.parametrize(
