@@ -6,7 +6,7 @@ mkdir -p .oracles
 
 if [ ! -x .oracles/tools/bin/helm ]; then
     micromamba create --quiet --yes --prefix "$PWD/.oracles/tools" --channel conda-forge \
-        kubernetes-helm=4.2 kubernetes-server=1.34 etcd postgresql actionlint
+        kubernetes-helm=4.2 kubernetes-server=1.34 kubernetes-client=1.34 kustomize=5 etcd postgresql actionlint
 fi
 
 if ! command -v chromium >/dev/null; then
