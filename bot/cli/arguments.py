@@ -1,8 +1,13 @@
 """What the command accepts."""
 
 import argparse
+import re
 from pathlib import Path
 from typing import NoReturn
+
+from bot.inputs.context import Values
+
+_DNS_LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 
 
 class UsageError(Exception):
@@ -12,6 +17,18 @@ class UsageError(Exception):
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message}; see `{self.prog} --help`")
+
+
+def _release(name: str) -> str:
+    if len(name) > 53 or not re.fullmatch(rf"{_DNS_LABEL}(\.{_DNS_LABEL})*", name):
+        raise argparse.ArgumentTypeError("Helm takes up to 53 of a-z, 0-9, `-` and `.`, with a-z or 0-9 at each end")
+    return name
+
+
+def _namespace(name: str) -> str:
+    if len(name) > 63 or not re.fullmatch(_DNS_LABEL, name):
+        raise argparse.ArgumentTypeError("Kubernetes takes up to 63 of a-z, 0-9 and `-`, with a-z or 0-9 at each end")
+    return name
 
 
 def parser() -> argparse.ArgumentParser:
@@ -27,6 +44,15 @@ def parser() -> argparse.ArgumentParser:
         add("--set", action="append", default=[], metavar="NAME=VALUE", help="set a value, as in Helm")
         add("-f", "--values", action="append", default=[], type=Path, metavar="FILE", help="a values file, as in Helm")
         add("-a", "--api-versions", action="append", default=[], metavar="VERSION", help="one that the cluster serves")
+        add("--release", type=_release, default=Values.release, metavar="NAME", help="as in Helm (default: release)")
+        add(
+            "-n",
+            "--namespace",
+            type=_namespace,
+            default=Values.namespace,
+            metavar="NS",
+            help="as in Helm (default: default)",
+        )
         if "sarif" in formats:
             levels = ("error", "warning", "note", "never")
             add(

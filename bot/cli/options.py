@@ -26,7 +26,13 @@ def options_for(arguments: Namespace, settings: Tree, steps: list[str]) -> Optio
         raise UsageError(f"{error.path}:{error.line}: {error}") from None
     except ValueError as error:
         raise UsageError(str(error)) from None
-    values = Values((), files, tuple(arguments.set), tuple(comma_separated(arguments.api_versions)))
+    values = Values(
+        files=files,
+        sets=tuple(arguments.set),
+        api_versions=tuple(comma_separated(arguments.api_versions)),
+        release=arguments.release,
+        namespace=arguments.namespace,
+    )
     return Options(
         settings=read_settings(settings),
         evidence=not arguments.no_evidence,

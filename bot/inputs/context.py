@@ -11,6 +11,8 @@ class Values:
     files: tuple[tuple[str, str], ...] = ()  # name and content
     sets: tuple[str, ...] = ()
     api_versions: tuple[str, ...] = ()
+    release: str = "release"
+    namespace: str = "default"
 
 
 @dataclass

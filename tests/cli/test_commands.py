@@ -105,6 +105,24 @@ def test_values_are_given_as_to_helm(run, tmp_path):
     assert active("--api-versions", "x/v1", "--values", "more.yaml", "--set", "verb=watch") == ["watch"]
 
 
+def test_the_release_and_its_namespace_are_given_as_to_helm(run, tmp_path):
+    template = role(rule("pods", "get")).replace("ClusterRole", "Role").replace("op", "{{ .Release.Name }}-op")
+    write(tmp_path, chart(template))
+
+    def named(*options):
+        (row,) = json.loads(run("audit", "--format", "json", *options).out)["permissions"]
+        return row["role"]["name"], row["role"]["namespace"]
+
+    assert named() == ("release-op", "default")
+    assert named("--release", "blue", "--namespace", "team") == ("blue-op", "team")
+
+
+@pytest.mark.parametrize("option", [("--release", "Blue"), ("--release", "a" * 54), ("--namespace", "a.b"), ("-n", "")])
+def test_a_name_that_helm_or_kubernetes_would_refuse_is_refused(run, option):
+    status, _, error = run("audit", *option)
+    assert status == 2 and "takes up to" in error
+
+
 @pytest.mark.parametrize(("level", "status"), [("note", 1), ("warning", 1), ("error", 0)])
 def test_the_status_follows_fail_on(run, tmp_path, level, status):
     folders = write(tmp_path / "a", BEFORE), write(tmp_path / "b", AFTER)

@@ -59,7 +59,7 @@ class Helm:
         tree = self._tree
         if values.files:  # A rule that comes from one of them is explained by the comments there.
             tree = tree.edited({name: content.encode() for name, content in values.files})
-        install = read_chart(tree, InstallId(root, self.traits), given, values.api_versions, workloads, changed)
+        install = read_chart(tree, InstallId(root, self.traits), given, values, workloads, changed)
         return replace(install, unread=(*install.unread, *unread))
 
     def _is_subchart(self, folder: str) -> bool:

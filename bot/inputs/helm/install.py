@@ -3,12 +3,13 @@
 import posixpath
 import re
 import sys
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from functools import cache
 from itertools import count
 
 from bot.base.conditions import Condition
 from bot.base.limits import Budget, Unreadable
+from bot.inputs.context import Values
 from bot.inputs.helm import objects
 from bot.inputs.helm.chart import Loader, Part, parts
 from bot.inputs.helm.data import Map
@@ -42,18 +43,18 @@ def read_chart(
     tree: Tree,
     chart: InstallId,
     given: Map,
-    api_versions: Sequence[str],
+    values: Values,
     workloads: bool,
     changed: Collection[str] = (),
 ) -> Install:
-    """`given` are the user's values. A `changed` template is rendered even if it does not look like RBAC."""
+    """`given` is what `values` set. A `changed` template is rendered even if it does not look like RBAC."""
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _PYTHON_FRAMES))
     folder = chart.root
     loader = Loader(tree)
-    reader = Reader(loader.text, objects.NAMESPACE)
+    reader = Reader(loader.text, values.namespace)
     described = posixpath.join(folder, "Chart.yaml")
     try:
-        _Release(loader, reader, parts(loader.load(folder), given), api_versions, workloads).read(changed)
+        _Release(loader, reader, parts(loader.load(folder), given), values, workloads).read(changed)
     except Unreadable as error:
         loader.problems.append(error)
     for problem in loader.problems:
@@ -66,9 +67,7 @@ def read_chart(
 
 
 class _Release:
-    def __init__(
-        self, loader: Loader, reader: Reader, found: list[Part], api_versions: Sequence[str], workloads: bool
-    ) -> None:
+    def __init__(self, loader: Loader, reader: Reader, found: list[Part], values: Values, workloads: bool) -> None:
         self.reader, self.workloads = reader, workloads
         self.overruns = 0
         self.templates: list[tuple[str, str, str, Part]] = []
@@ -84,7 +83,10 @@ class _Release:
         self.helpers = Helpers((template[:3] for template in self.templates), not loader.absent)
         self.values = found[0].values
         self.data = self.helpers.reach("\n".join(strings(self.values)))
-        shared = {"Release": objects.release(), "Capabilities": objects.capabilities(api_versions)}
+        shared = {
+            "Release": objects.release(values.release, values.namespace),
+            "Capabilities": objects.capabilities(values.api_versions),
+        }
         self.roots: dict[str, Map] = {}
         for part in reversed(found):
             files = {name: path for name, path in part.chart.files.items() if not name.startswith("templates/")}

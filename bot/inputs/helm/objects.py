@@ -10,9 +10,6 @@ from bot.inputs.helm.data import Map
 from bot.inputs.helm.printing import to_yaml
 from bot.inputs.yaml.traced import PLAIN, Spot, Text, of_file
 
-RELEASE = "release"
-NAMESPACE = "default"
-
 _API_VERSIONS = {
     "admissionregistration.k8s.io": "v1 v1alpha1 v1beta1",
     "apiextensions.k8s.io": "v1 v1beta1",
@@ -93,8 +90,8 @@ class Files(Map):
         return to_yaml(encoded, (Spot("", 1), PLAIN))
 
 
-def release() -> Map:
-    fields = {"Name": RELEASE, "Namespace": NAMESPACE, "Service": "Helm", "Revision": 1}
+def release(name: str, namespace: str) -> Map:
+    fields = {"Name": name, "Namespace": namespace, "Service": "Helm", "Revision": 1}
     return Map({**fields, "IsInstall": True, "IsUpgrade": False}, ".Release")
 
 
