@@ -55,6 +55,11 @@ def _settings() -> Schema:
             "enum": keys.FAIL_ON,
             "default": Settings.fail_on,
         },
+        "fail-on-unchecked": {
+            "description": "Whether a review fails when it names something as not checked.",
+            "type": "boolean",
+            "default": Settings.fail_on_unchecked,
+        },
         "comments": {
             "description": "How much the App posts: inline comments and the summary, the summary alone, or nothing.",
             "enum": keys.COMMENTS,

@@ -100,6 +100,10 @@ async def _review(repo: Repository, event: Json) -> tuple[Compared, bool]:
 def annotations(review: Review) -> Iterator[str]:
     for unread in review.unread:
         yield _command("error", unread.reason, file=unread.place.path, line=unread.place.line, title="Not read")
+    for entry in review.not_checked:
+        level = "error" if review.fail_on_unchecked else "notice"
+        message = f"{entry.what}: {entry.reason}"
+        yield _command(level, message, file=entry.path, line=entry.line or 1, title="Not checked")
     for finding in review.findings:
         path, line = finding.place
         yield _command(_LEVELS[finding.severity], finding.message, file=path, line=line, title=finding.check)

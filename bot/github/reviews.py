@@ -120,4 +120,6 @@ def _title(review: Review) -> str:
     parts = [count(found.count(severity), severity) for severity in SEVERITIES if severity in found]
     if review.unread:
         parts.insert(0, count(len({unread.place.path for unread in review.unread}), "unread file"))
+    if review.not_checked:
+        parts.append(count(len({entry.path for entry in review.not_checked}), "file") + " not checked")
     return series(parts) or ("No change to access" if review.quiet else "No findings")

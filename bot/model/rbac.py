@@ -221,6 +221,26 @@ class Unread:
 
 
 @dataclass(frozen=True, slots=True)
+class NotChecked:
+    """Something that may affect access and is not judged. A report words it as "`what`: `reason`."
+
+    A review names it if it is new, or if one of its `inputs` changed. Both texts are Markdown, with no full stop.
+    """
+
+    path: str
+    line: int | None
+    what: str  # as in "the remote resource `https://example.com/base`"
+    reason: str  # as in "it is not in the repository"
+    inputs: frozenset[str] = field(default=frozenset(), compare=False)
+    urgent: bool = False  # worth a comment on a pull request that would get none
+
+    @property
+    def identity(self) -> tuple[str, str]:
+        """What was not checked, to find it in another revision, where its line may differ."""
+        return self.path, self.what
+
+
+@dataclass(frozen=True, slots=True)
 class FormatTraits:
     """All that the layers above `inputs` know of a format. They ask for a trait, never for the name."""
 
@@ -248,6 +268,7 @@ class Install:
     accounts: tuple[Account, ...] = ()
     workloads: tuple[Workload, ...] = ()
     unread: tuple[Unread, ...] = ()
+    not_checked: tuple[NotChecked, ...] = ()
     memo: Memo = field(default_factory=Memo, init=False, repr=False)  # indexes of it: see `memoized`
 
     @property

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from bot.base.prose import code, quoted
 from bot.model.comparison import Comparison
 from bot.model.findings import SEVERITIES, Finding
-from bot.model.rbac import Permission, Unread
+from bot.model.rbac import NotChecked, Permission, Unread
 
 
 class Origin(NamedTuple):
@@ -31,6 +31,8 @@ class Review:
     findings: tuple[Finding, ...] = ()  # worst first
     accepted: tuple[Finding, ...] = ()
     unread: tuple[Unread, ...] = ()
+    not_checked: tuple[NotChecked, ...] = ()
+    fail_on_unchecked: bool = False
     notices: tuple[str, ...] = ()  # about the review itself; no reason to comment by themselves
     settings_notices: tuple[str, ...] = ()  # about the settings file; these are always worth saying
     history: Mapping[Permission, Origin] = field(default_factory=dict)  # filled in by the caller
@@ -39,9 +41,15 @@ class Review:
     def quiet(self) -> bool:
         """No change to access and nothing to report, so the pull request gets no comment."""
         changed = any(install.changes or install.bindings or install.aggregations for install in self.installs)
-        return not (changed or self.findings or self.unread or self.settings_notices)
+        urgent = any(entry.urgent for entry in self.not_checked)
+        return not (changed or self.findings or self.incomplete or urgent or self.settings_notices)
+
+    @property
+    def incomplete(self) -> bool:
+        """Something was left out that fails the review at every level."""
+        return bool(self.unread or (self.fail_on_unchecked and self.not_checked))
 
     def fails(self, level: str) -> bool:
-        """`level` is a severity or "never". Anything unread fails at every level."""
+        """`level` is a severity or "never"."""
         failing = SEVERITIES[: SEVERITIES.index(level) + 1] if level in SEVERITIES else ()
-        return bool(self.unread) or any(finding.severity in failing for finding in self.findings)
+        return self.incomplete or any(finding.severity in failing for finding in self.findings)

@@ -7,7 +7,7 @@ from bot.base.conditions import describe
 from bot.model.comparison import BindingChange, Change, Comparison
 from bot.model.findings import Finding
 from bot.model.needs import Site
-from bot.model.rbac import Grant, Permission
+from bot.model.rbac import Grant, NotChecked, Permission
 from bot.model.result import Review
 
 Json = dict[str, Any]
@@ -32,6 +32,7 @@ def report(review: Review, wanted: Callable[[Permission], bool] = lambda _: True
         "findings": list(map(_finding, review.findings)),
         "accepted": [_finding(finding) | {"reason": finding.accepted} for finding in review.accepted],
         "unread": [{**entry.place._asdict(), "reason": entry.reason} for entry in review.unread],
+        "not_checked": list(map(_not_checked, review.not_checked)),
         "notices": [*review.settings_notices, *review.notices],
     }
 
@@ -97,6 +98,10 @@ def _binding(comparison: Comparison, change: BindingChange) -> Json:
         "condition": describe(binding.condition),
         "active": binding.active,
     }
+
+
+def _not_checked(entry: NotChecked) -> Json:
+    return {"path": entry.path, "line": entry.line, "what": entry.what, "reason": entry.reason}
 
 
 def _grant(grant: Grant) -> Json:

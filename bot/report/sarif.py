@@ -13,6 +13,10 @@ def report(review: Review) -> dict[str, Any]:
     """Return a log of one run. An accepted finding is a suppressed result, and an unread file is an error."""
     results = [_finding(finding) for finding in (*review.findings, *review.accepted)]
     results += [_result("unread", "error", f"Not read: {entry.reason}.", entry.place) for entry in review.unread]
+    for entry in review.not_checked:
+        level = "error" if review.fail_on_unchecked else "note"
+        message = f"Not checked: {entry.what}: {entry.reason}."
+        results.append(_result("not-checked", level, message, Place(entry.path, entry.line or 1)))
     rules = [{"id": rule, "name": rule} for rule in sorted({result["ruleId"] for result in results})]
     return {
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",

@@ -8,7 +8,7 @@ from bot.base.grouping import grouped
 from bot.base.prose import code, count, series
 from bot.model.comparison import Comparison
 from bot.model.findings import SEVERITIES
-from bot.model.rbac import Permission, Unread
+from bot.model.rbac import NotChecked, Permission, Place, Unread
 from bot.model.result import Review
 from bot.model.wording import named
 from bot.report.page import Aside, Block, Bullets, Conclusion, Findings, Grid, Heading, Prose, Table, at, site_of
@@ -29,6 +29,9 @@ def conclusion(review: Review) -> Conclusion:
     if review.unread:
         problems.append(count(len({entry.place.path for entry in review.unread}), "file") + " not fully read")
         worst = "error"
+    if review.not_checked:
+        problems.append(count(len({entry.path for entry in review.not_checked}), "file") + " not checked")
+        worst = "error" if review.incomplete else worst or "note"
     name = "RBAC audit" if review.auditing else "RBAC review"
     totals = _audit_totals(review) if review.auditing else _change_totals(review)
     return Conclusion(f"{name}: {series(problems) or 'no findings'}", f"{totals}.", worst)
@@ -63,7 +66,7 @@ def _change_totals(review: Review) -> str:
         parts.append(f"{count(labels, 'aggregation label')} added")
     if parts:
         return ", ".join(parts)
-    return "No change to access in what was read" if review.unread else "No change to access"
+    return "The rest leaves access as it was" if review.unread or review.not_checked else "No change to access"
 
 
 def summary(review: Review) -> Iterator[Block]:
@@ -72,6 +75,7 @@ def summary(review: Review) -> Iterator[Block]:
     yield from unread_files(review.unread)
     if review.findings:
         yield Findings(review.findings)
+    yield from not_checked(review.not_checked)
     yield from role_tables(review)
     yield from asides(review)
 
@@ -85,6 +89,19 @@ def unread_files(unread: Sequence[Unread], linked: bool = True) -> Iterator[Bloc
         where = code(f"{entry.place.path}:{entry.place.line}")
         items.append(Prose(f"{where}: {entry.reason}.", [site_of(entry.place)] if linked else ()))
     yield Heading(Prose("Not read"))
+    yield Bullets(items)
+
+
+def not_checked(entries: Sequence[NotChecked]) -> Iterator[Block]:
+    """Yield a heading and a list of what was not checked, or nothing if all was."""
+    if not entries:
+        return
+    items = []
+    for entry in entries:
+        where = code(f"{entry.path}:{entry.line}" if entry.line else entry.path)
+        sites = [site_of(Place(entry.path, entry.line))] if entry.line else []
+        items.append(Prose(f"{where}: {entry.what}: {entry.reason}.", sites))
+    yield Heading(Prose("Not checked"))
     yield Bullets(items)
 
 

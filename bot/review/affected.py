@@ -1,4 +1,4 @@
-"""What a pull request affects: the installs to compare, and the unread parts that it answers for."""
+"""What a pull request affects: the installs to compare, and the unread and unchecked parts that it answers for."""
 
 from collections.abc import Iterable, Iterator
 
@@ -6,7 +6,7 @@ from bot.compare.pairing import pair_installs
 from bot.evidence.languages import SOURCE
 from bot.inputs.layout import is_fixture, runs_this_source
 from bot.model.comparison import Comparison
-from bot.model.rbac import Install, InstallId, Unread
+from bot.model.rbac import Install, InstallId, NotChecked, Unread
 from bot.review.revision import Revision
 
 
@@ -38,6 +38,17 @@ def newly_unread(comparisons: Iterable[Comparison], changed: frozenset[str]) -> 
     for comparison in comparisons:
         in_base = {entry.identity for entry in comparison.base.unread}
         for entry in comparison.head.unread:
+            if entry.identity not in in_base or not changed.isdisjoint(entry.inputs):
+                found.append(entry)
+    return found
+
+
+def newly_not_checked(comparisons: Iterable[Comparison], changed: frozenset[str]) -> list[NotChecked]:
+    """Return what is not checked in the head, unless it was so in the base and none of its inputs changed."""
+    found = []
+    for comparison in comparisons:
+        in_base = {entry.identity for entry in comparison.base.not_checked}
+        for entry in comparison.head.not_checked:
             if entry.identity not in in_base or not changed.isdisjoint(entry.inputs):
                 found.append(entry)
     return found

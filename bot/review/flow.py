@@ -8,10 +8,10 @@ from bot.compare.changes import compare
 from bot.model.comparison import Comparison
 from bot.model.findings import Finding
 from bot.model.needs import ParseCache
-from bot.model.rbac import Install, Unread
+from bot.model.rbac import Install, NotChecked, Unread
 from bot.model.result import Review
 from bot.review import outcome
-from bot.review.affected import affected_pairs, changes_source, newly_unread
+from bot.review.affected import affected_pairs, changes_source, newly_not_checked, newly_unread
 from bot.review.copies import Copies
 from bot.review.revision import Options, Revision
 from bot.review.scope import Scope
@@ -31,7 +31,8 @@ def review(base: Tree, head: Tree, options: Options, cache: ParseCache | None = 
 
     pairs = affected_pairs(before, after, changed, source_changed)
     comparisons = [after.with_evidence(compare(old, new), before, source_changed) for old, new in pairs]
-    result = _check(comparisons, newly_unread(comparisons, changed), options.settings, Scope())
+    unread, not_checked = newly_unread(comparisons, changed), newly_not_checked(comparisons, changed)
+    result = _check(comparisons, unread, not_checked, options.settings, Scope())
     if SETTINGS_PATH in changed:
         result = replace(result, settings_notices=(*result.settings_notices, *after.settings_change()))
     return result
@@ -45,14 +46,18 @@ def audit(tree: Tree, options: Options, paths: Sequence[str] = (), cache: ParseC
 
     comparisons: list[Comparison] = []
     unread: list[Unread] = []
+    not_checked: list[NotChecked] = []
     for install in revision.installs(in_scope):
         nothing = Install(install.root, install.format)
         comparisons.append(revision.with_evidence(compare(nothing, install, auditing=True)))
         unread += install.unread
-    return replace(_check(comparisons, unread, options.settings, scope), auditing=True)
+        not_checked += install.not_checked
+    return replace(_check(comparisons, unread, not_checked, options.settings, scope), auditing=True)
 
 
-def _check(comparisons: list[Comparison], unread: list[Unread], settings: Settings, scope: Scope) -> Review:
+def _check(
+    comparisons: list[Comparison], unread: list[Unread], not_checked: list[NotChecked], settings: Settings, scope: Scope
+) -> Review:
     """Run the checks, and return what is left to report after fixtures, scope, copies and settings."""
     checked, fixtures = scope.split_fixtures(comparisons)
     findings: list[Finding] = []
@@ -70,6 +75,8 @@ def _check(comparisons: list[Comparison], unread: list[Unread], settings: Settin
         findings=outcome.worst_first(kept),
         accepted=tuple(accepted),
         unread=outcome.unread_to_report(unread, fixtures, scope, settings),
+        not_checked=outcome.not_checked_to_report(not_checked, scope, settings),
+        fail_on_unchecked=settings.fail_on_unchecked,
         notices=outcome.notices(originals),
         settings_notices=settings.problems,
     )

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable
 from bot.base.prose import code
 from bot.model.comparison import Comparison
 from bot.model.findings import SEVERITIES, Finding
-from bot.model.rbac import Unread
+from bot.model.rbac import NotChecked, Unread
 from bot.review.scope import Scope
 from bot.settings.policy import Settings
 
@@ -35,6 +35,12 @@ def unread_to_report(
         for entry in dict.fromkeys(unread)
         if entry not in of_fixtures and scope.reports(entry) and not settings.ignores(entry.place.path)
     )
+
+
+def not_checked_to_report(entries: Iterable[NotChecked], scope: Scope, settings: Settings) -> tuple[NotChecked, ...]:
+    """Return each entry once, the urgent ones first, less those outside the scope or in ignored files."""
+    wanted = [entry for entry in entries if scope.holds(entry.path, *entry.inputs) and not settings.ignores(entry.path)]
+    return tuple(sorted(dict.fromkeys(wanted), key=lambda entry: (not entry.urgent, entry.path, entry.line or 0)))
 
 
 def notices(comparisons: Iterable[Comparison]) -> tuple[str, ...]:

@@ -51,7 +51,7 @@ class Revision:
         for install_id in ids:
             self.progress(f"Reading {install_id.root or '.'}")
             install = self._catalog.read(install_id, self.values, programs and runs_this_source(install_id), changed)
-            if install.roles or install.bindings or install.unread:
+            if install.roles or install.bindings or install.unread or install.not_checked:
                 found.append(with_markers(install, self.tree))
         return found
 

@@ -4,6 +4,7 @@ import posixpath
 from collections.abc import Collection, Iterable
 
 import yaml
+from yaml.constructor import SafeConstructor
 
 from bot.base.prose import code, series
 from bot.base.spelling import nearest
@@ -53,6 +54,13 @@ class FieldReader:
         if node.value not in options:
             self.refuse(node, f"{code(node.value)} is not a value of {code(key)}. {_suggestion(node.value, options)}")
         return str(node.value)
+
+    def flag(self, node: yaml.Node | None, key: str) -> bool:
+        """Return a YAML boolean, in any of its spellings. An absent one is false."""
+        if isinstance(node, yaml.ScalarNode) and node.value.lower() in SafeConstructor.bool_values:
+            return SafeConstructor.bool_values[node.value.lower()]
+        self.choice(node, key, ("true", "false"))
+        return False
 
     def words(self, node: yaml.Node | None, key: str) -> tuple[str, ...]:
         entries = entries_of(node)

@@ -64,6 +64,7 @@ class _Reader:
             ignore=tuple(self.fields.path(node, "ignore") for node in entries_of(given.get("ignore"))),
             values=tuple(self.values_file(node) for node in entries_of(given.get("values"))),
             fail_on=self.fields.choice(given.get("fail-on"), "fail-on", FAIL_ON) or Settings.fail_on,
+            fail_on_unchecked=self.fields.flag(given.get("fail-on-unchecked"), "fail-on-unchecked"),
             comments=cast(
                 Comments, self.fields.choice(given.get("comments"), "comments", COMMENTS) or Settings.comments
             ),

@@ -19,6 +19,7 @@ class Settings:
     ignore: tuple[str, ...] = ()
     values: tuple[str, ...] = ()
     fail_on: str = "warning"
+    fail_on_unchecked: bool = False
     comments: Comments = "inline"
     exceptions: tuple[Exemption, ...] = ()
     problems: tuple[str, ...] = ()  # with any, all else is at its default, and the last one says so

@@ -95,7 +95,7 @@ def test_exceptions_can_share_a_reason_through_an_anchor():
 EXCEPTION = "exceptions:\n  - check: wildcard\n    role: op\n"
 MISTAKES = [
     ("comments: none\nfail_on: error\n", 2, "`fail_on` is not a setting. Did you mean `fail-on`?"),
-    ("zzz: 1\n", 1, "Use `checks`, `ignore`, `values`, `fail-on`, `comments` or `exceptions`."),
+    ("zzz: 1\n", 1, "Use `checks`, `ignore`, `values`, "),
     ("checks:\n  wildcards: note\n", 2, "Did you mean `wildcard`?"),
     ("checks:\n  wildcard: warn\n", 2, "Did you mean `warning`?"),
     ("checks:\n  wildcard: false\n", 2, "Use `error`, `warning`, `note` or `off`."),

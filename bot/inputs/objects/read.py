@@ -15,7 +15,7 @@ from bot.inputs.yaml.commentary import Commentary
 from bot.inputs.yaml.documents import BINDINGS, ROLES, WORKLOADS
 from bot.inputs.yaml.merged import Slot
 from bot.inputs.yaml.traced import Gap
-from bot.model.rbac import Account, Binding, Install, InstallId, Place, Ref, Role, Unread, Workload
+from bot.model.rbac import Account, Binding, Install, InstallId, NotChecked, Place, Ref, Role, Unread, Workload
 
 _RBAC_GROUP = "rbac.authorization.k8s.io"
 _GROUPS_WITH_ROLES = ("", _RBAC_GROUP, "authorization.openshift.io")
@@ -33,6 +33,7 @@ class Reader:
         self.accounts: list[Account] = []
         self.workloads: list[Workload] = []
         self.unread: dict[tuple[Place, str], Unread] = {}
+        self.not_checked: list[NotChecked] = []
         self.permissions = 0
         self._problems: list[Unreadable] = []
 
@@ -46,6 +47,7 @@ class Reader:
             accounts=tuple(self.accounts),
             workloads=tuple(self.workloads),
             unread=tuple(self.unread.values()),
+            not_checked=tuple(self.not_checked),
         )
 
     def refuse(self, path: str, problem: Unreadable, inputs: Iterable[str] = ()) -> None:
