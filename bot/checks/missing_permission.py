@@ -57,12 +57,14 @@ def _finding(comparison: Comparison, gaps: list[Gap], taken_away: bool, sure: bo
     else:
         verb, advice = "may still need", "Keep the grant, or test on a fresh cluster"
     new_call = not comparison.auditing and not taken_away and bool(comparison.base_usage.operator_roles)
+    unread = comparison.usage.unread_grantor
+    caveat = f" {code(unread.path)} names or holds something that was not read, which may grant it." if unread else ""
     return CHECK.finding(
         Place(sites[0].path, sites[0].line) if new_call else first.place,
         f"The source {verb} {summary(grants)}",
         f"{why_used(needs)} No role of {code(first.account.name)} grants this, "
-        f"so the API server refuses the request{'' if sure else ' whenever it is sent'}. {advice}.",
-        severity=None if sure else "warning",
+        f"so the API server refuses the request{'' if sure else ' whenever it is sent'}. {advice}.{caveat}",
+        severity=None if sure and not unread else "warning",
         role=first.role,
         grants=grants,
         subject=first.account,

@@ -46,6 +46,16 @@ class RefusedBinding:
     lacking: tuple[Grant, ...]
 
 
+@dataclass(frozen=True, slots=True)
+class Unjudged:
+    """Why `missing-permission` could not run for an account, or for a whole install."""
+
+    place: Place  # of a workload that it concerns
+    reason: str  # one sentence
+    account: Ref | None = None
+    programs: tuple[Site, ...] = ()  # the `main` of each program that may run there
+
+
 @dataclass(frozen=True)
 class Usage:
     """`verdicts` also covers the permissions that a pull request removes, judged against the head's source."""
@@ -60,6 +70,8 @@ class Usage:
     conditional: tuple[Gap, ...] = ()
     refused: tuple[RefusedBinding, ...] = ()
     allowed: frozenset[tuple[Ref, Grant]] = frozenset()  # by account, the requests that may be sent and are granted
+    unjudged: tuple[Unjudged, ...] = ()
+    unread_grantor: Place | None = None  # something unread in the install, which may hold a grant that seems missing
 
     def of(self, permission: Permission, name: str | None = None) -> Verdict:
         """With a name, the verdict on that one of its `resourceNames`, where the source tells them apart."""

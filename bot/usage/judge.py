@@ -10,12 +10,13 @@ from bot.evidence.source import Codebase
 from bot.model.coverage import access
 from bot.model.needs import Impersonation
 from bot.model.rbac import Grant, Install, Permission, Ref, Role
-from bot.model.usage import Usage, Verdict
+from bot.model.usage import Unjudged, Usage, Verdict
 from bot.model.wording import named
 from bot.usage import gaps
 from bot.usage.access import AccountAccess
 from bot.usage.accounts import AccountUse, account_uses, programs_of
 from bot.usage.binds import bound_roles
+from bot.usage.unjudged import unjudged_accounts
 from bot.usage.users import RoleUsers, bound_at_run_time, requests_of, role_users
 from bot.usage.verdicts import verdict_on
 
@@ -36,8 +37,8 @@ def judge(
         return Usage()
     if not source.programs:
         return Usage(notices=(NO_SOURCE,))
-    if notices := _unreadable_pods_notice(install):
-        return Usage(notices=notices)
+    if pods := _unreadable_pods(install):
+        return Usage(notices=(pods.reason,), unjudged=(pods,))
     accounts = account_uses(install, source.programs)
     own_accounts = [use for use in accounts.values() if use.runs_own_program]
     if not own_accounts:
@@ -46,8 +47,7 @@ def judge(
     bound = {name: bound_roles(requests_of([use], install), use.account, install) for name, use in accounts.items()}
     users = {role: role_users(role, install, accounts, bound) for role in install.roles}
     users_by_ref = {role.ref: its_users for role, its_users in users.items()}
-    # An unread template may hold the very rule that seems to be missing.
-    checked = [] if install.unread else [AccountAccess(use, install) for use in own_accounts]
+    checked = [AccountAccess(use, install) for use in own_accounts]
     return Usage(
         _verdicts(install, source, users, removed, renamed),
         operator_roles=_operator_roles(users_by_ref),
@@ -56,9 +56,11 @@ def judge(
         notices=_source_notice(source) + _newer_libraries_notice(own_accounts),
         missing=gaps.missing(checked, install, source.tree),
         unmet=gaps.unmet(checked),
-        conditional=tuple(gaps.conditional(checked)),
-        refused=tuple(gaps.refused(checked, bound)),
+        conditional=() if install.unread else tuple(gaps.conditional(checked)),
+        refused=() if install.unread else tuple(gaps.refused(checked, bound)),
         allowed=frozenset(gaps.allowed(checked)),
+        unjudged=tuple(unjudged_accounts(accounts.values(), checked, install)),
+        unread_grantor=install.unread[0].place if install.unread else None,
     )
 
 
@@ -105,12 +107,13 @@ def _source_notice(source: Codebase) -> tuple[str, ...]:
     return tuple(program.notice for program in source.programs if program.notice)[:1]
 
 
-def _unreadable_pods_notice(install: Install) -> tuple[str, ...]:
+def _unreadable_pods(install: Install) -> Unjudged | None:
     for workload in install.workloads:
         if workload.account is None:
             where = code(install.root or ".")
-            return (f"The pods of {named(workload.ref)} cannot be read, so usage in {where} is unknown.",)
-    return ()
+            reason = f"The pods of {named(workload.ref)} cannot be read, so usage in {where} is unknown."
+            return Unjudged(workload.place, reason)
+    return None
 
 
 def _no_program_notice(install: Install, source: Codebase) -> tuple[str, ...]:

@@ -65,13 +65,18 @@ NEAR_MISSES = {
     "wildcard": {"second": role(rule("*", "*"), "second"), "its": binding("second")},
     "named object": {"second": role(GRANTED + "  resourceNames: [one]", "second"), "its": binding("second")},
     "role from outside the chart": {"its": binding("edit")},
-    "template that is not read": {"second": role("{{ end }}", "second")},
 }
 
 
 @pytest.mark.parametrize("templates", NEAR_MISSES.values(), ids=NEAR_MISSES)
 def test_a_grant_from_anywhere_counts(templates):
     assert raised(CHECK, operator(PODS, READ + DELETE, **templates)) == []
+
+
+def test_a_template_that_is_not_read_makes_it_a_warning():
+    (finding,) = raised(CHECK, operator(PODS, READ + DELETE, second=role("{{ end }}", "second")))
+    assert finding.severity == "warning"
+    assert "`chart/templates/second.yaml` names or holds something that was not read" in finding.message
 
 
 def test_every_account_may_ask_what_it_may_do():
