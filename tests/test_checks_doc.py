@@ -30,6 +30,7 @@ PROGRAMS = {
         "let crds = Api::<CustomResourceDefinition>::all(client); watcher(crds, config);",
         "",
     ),
+    "optional-permission": ("", ""),
     "missing-bind": (binds("widget-pods") + binds("widget-nodes"), rule("create", "rolebindings", RBAC)),
 }
 

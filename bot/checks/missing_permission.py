@@ -2,67 +2,118 @@
 
 from collections.abc import Iterator
 from itertools import chain
+from typing import NamedTuple
 
+from bot.base.grouping import grouped
+from bot.base.memo import memoized
 from bot.base.prose import code
 from bot.checks.check import Check
 from bot.model.comparison import Comparison
-from bot.model.findings import Finding
+from bot.model.findings import Finding, Severity
 from bot.model.needs import Site
 from bot.model.rbac import Grant, Place, Ref
+from bot.model.sending import When
 from bot.model.usage import Gap, Usage
 from bot.model.wording import summary
 from bot.usage.reasons import why_used
 
 
+class NewGap(NamedTuple):
+    """A gap that the pull request causes. A note is for `optional-permission` to report."""
+
+    gap: Gap
+    severity: Severity
+    taken_away: bool  # the base allowed the request
+
+
 def missing_permission(comparison: Comparison) -> Iterator[Finding]:
     """One finding for each resource. It sits on the call when the call is new, and otherwise on the role."""
+    reported = [new for new in new_gaps(comparison) if new.severity != "note"]
+    for group in grouped(reported, _one_finding).values():
+        yield _finding(comparison, group)
+
+
+def _one_finding(new: NewGap) -> tuple[Ref, str, bool, Severity, str]:
+    return new.gap.account, new.gap.grant.target, new.taken_away, new.severity, new.gap.sending.cause
+
+
+@memoized
+def new_gaps(comparison: Comparison) -> list[NewGap]:
+    """Return each request with no grant once, unless the base lacked the grant and was as sure to send it."""
     renamed = {before.name: after.name for before, after in comparison.renamed_accounts.items()}
-    known = {(renamed.get(gap.account.name, gap.account.name), gap.grant) for gap in comparison.base_usage.missing}
-    worked = {(renamed.get(account.name, account.name), grant) for account, grant in comparison.base_usage.allowed}
-    groups: dict[tuple[Ref, str, bool, bool], list[Gap]] = {}
-    for gap, sure in _gaps(comparison.usage, worked):
+    base = comparison.base_usage
+    known: dict[tuple[str, Grant], When] = {}
+    for gap in (*base.occasional, *base.missing):
+        known[renamed.get(gap.account.name, gap.account.name), gap.grant] = gap.sending.when
+    worked = {(renamed.get(account.name, account.name), grant) for account, grant in base.allowed}
+    seen = set()
+    found = []
+    for gap, severity in _gaps(comparison, worked):
         key = (gap.account.name, gap.grant)
-        taken_away = key in worked
+        is_old = key in known and known[key] <= gap.sending.when
         # An account that never had a role here gets its permissions from somewhere else.
-        if key not in known and (taken_away or (sure and gap.role)):
-            known.add(key)
-            groups.setdefault((gap.account, gap.grant.target, taken_away, sure), []).append(gap)
-    for (_, _, taken_away, sure), group in groups.items():
-        yield _finding(comparison, group, taken_away, sure)
+        if key not in seen and not is_old and (key in worked or gap.role):
+            found.append(NewGap(gap, severity, key in worked))
+        seen.add(key)
+    return found
 
 
-def _gaps(usage: Usage, worked: set[tuple[str, Grant]]) -> Iterator[tuple[Gap, bool]]:
-    """Yield each request with no grant, and whether it is sure to be sent. `worked` is what the base allowed."""
+def _gaps(comparison: Comparison, worked: set[tuple[str, Grant]]) -> Iterator[tuple[Gap, Severity]]:
+    """Yield each request with no grant, the surest first. `worked` is what the base allowed."""
+    usage = comparison.usage
     for gap in usage.missing:
-        yield gap, True
-    patch_sites: set[Site] = set()
-    for verdict in usage.verdicts.values():
-        patch_sites.update(need.site for need in verdict.needs if need.verb == "patch" and not need.optional)
+        yield gap, "error"
+    for gap in usage.occasional:
+        yield gap, _severity(gap, comparison.auditing, (gap.account.name, gap.grant) in worked)
+    patch_sites = _patch_sites(usage)
     for gap in usage.unmet:
-        # Taking `create` from a server-side apply breaks it for the next new object.
-        lost_create = gap.grant.verb == "create" and (gap.account.name, gap.grant) in worked
-        yield gap, lost_create and any(need.site in patch_sites for need in gap.needs)
+        if (gap.account.name, gap.grant) in worked:
+            # Taking `create` from a server-side apply breaks it for the next new object.
+            breaks_apply = gap.grant.verb == "create" and any(need.site in patch_sites for need in gap.needs)
+            yield gap, "error" if breaks_apply else "warning"
 
 
-def _finding(comparison: Comparison, gaps: list[Gap], taken_away: bool, sure: bool) -> Finding:
-    """A request that is not `sure` is sent only in some circumstances, such as behind a feature that is off."""
+def _severity(gap: Gap, auditing: bool, taken_away: bool) -> Severity:
+    """Return how grave a gap is whose request is sent only under a condition."""
+    if taken_away or gap.sending.when <= When.OTHER_VALUES:
+        return "warning"
+    return "warning" if gap.sending.when is When.UNTRACED and not auditing else "note"
+
+
+def _patch_sites(usage: Usage) -> set[Site]:
+    sites: set[Site] = set()
+    for verdict in usage.verdicts.values():
+        sites.update(need.site for need in verdict.needs if need.verb == "patch" and not need.optional)
+    return sites
+
+
+def place_of(comparison: Comparison, new: NewGap) -> Place:
+    """Return the call when the call is new, and otherwise the place in the role."""
+    new_call = not comparison.auditing and not new.taken_away and bool(comparison.base_usage.operator_roles)
+    site = new.gap.needs[0].site
+    return Place(site.path, site.line) if new_call else new.gap.place
+
+
+def _finding(comparison: Comparison, group: list[NewGap]) -> Finding:
+    gaps = [new.gap for new in group]
     needs = list(chain.from_iterable(gap.needs for gap in gaps))
     sites = tuple(dict.fromkeys(need.site for need in needs))
     grants = tuple(gap.grant for gap in gaps)
-    first = gaps[0]
+    first, severity, taken_away = group[0]
+    sure = severity == "error"
     if not taken_away:
         verb, advice = "needs", _how_to_add(comparison, gaps, sites)
     elif sure:
         verb, advice = "still needs", "Keep the grant, or remove the call first"
     else:
         verb, advice = "may still need", "Keep the grant, or test on a fresh cluster"
-    new_call = not comparison.auditing and not taken_away and bool(comparison.base_usage.operator_roles)
+    when = f" It is sent only {first.sending.cause}." if first.sending.cause and not sure else ""
     unread = comparison.usage.unread_grantor
     caveat = f" {code(unread.path)} names or holds something that was not read, which may grant it." if unread else ""
     return CHECK.finding(
-        Place(sites[0].path, sites[0].line) if new_call else first.place,
+        place_of(comparison, group[0]),
         f"The source {verb} {summary(grants)}",
-        f"{why_used(needs)} No role of {code(first.account.name)} grants this, "
+        f"{why_used(needs)}{when} No role of {code(first.account.name)} grants this, "
         f"so the API server refuses the request{'' if sure else ' whenever it is sent'}. {advice}.{caveat}",
         severity=None if sure and not unread else "warning",
         role=first.role,

@@ -24,6 +24,7 @@ _MODULES = (
     "undocumented_rule",
     "unexplained_addition",
     "conditional_permission",
+    "optional_permission",
     "stale_comment",
     "mixed_roles",
 )

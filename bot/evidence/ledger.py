@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from bot.evidence.effects import Effect, Target
 from bot.model.needs import Doubt, Impersonation, Need, Program, RoleUse, Site
+from bot.model.sending import ALWAYS_SENT, Sending
 
 _Fact = TypeVar("_Fact", Need, Doubt, RoleUse, Impersonation)
 ANYTHING = Target()
@@ -30,6 +31,7 @@ class Ledger:
         target: Target = ANYTHING,
         gates: frozenset[str] = frozenset(),
         given: str | None = None,
+        sending: Sending = ALWAYS_SENT,
     ) -> None:
         """Note a request. `target` is what the effect's pattern was resolved to; an effect on a URL has none."""
         need = Need(
@@ -43,6 +45,7 @@ class Ledger:
             url=effect.target.url,
             given=given,
             gates=gates,
+            sending=sending,
         )
         self.needs[need] = None
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 from bot.base.prose import code
 from bot.model.kinds import Kind
 from bot.model.purpose import PLAIN_CALLS, Purpose
+from bot.model.sending import ALWAYS_SENT, Sending
 
 ParseCache: TypeAlias = MutableMapping[str, Any]
 """What was parsed from each blob, by blob hash, as plain picklable data. The caller owns it."""
@@ -41,6 +42,7 @@ class Need:
     given: str | None = None  # sent only where this other verb on the resource is granted
     gates: frozenset[str] = frozenset()  # the subcommands or switches, by place, behind which the call lies
     subject: str = ""  # the role that is bound, or the identity that is impersonated
+    sending: Sending = ALWAYS_SENT  # what limits it, whatever its container is told
 
     @property
     def direct(self) -> bool:

@@ -6,6 +6,7 @@ from typing import Literal
 
 from bot.model.needs import Impersonation, Need, RoleUse, Site
 from bot.model.rbac import Grant, Permission, Place, Ref
+from bot.model.sending import ALWAYS_SENT, Sending
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +32,7 @@ class Gap:
     needs: tuple[Need, ...]
     switched: tuple[Permission, ...] = ()  # what grants it on some branches only
     switch: str = ""  # those branches, in words
+    sending: Sending = ALWAYS_SENT
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +68,8 @@ class Usage:
     notices: tuple[str, ...] = ()
     workload_roles: frozenset[Ref] = frozenset()  # roles that those programs bind while they run
     missing: tuple[Gap, ...] = ()
-    unmet: tuple[Gap, ...] = ()  # as `missing`, for requests that are sent only in some circumstances
+    occasional: tuple[Gap, ...] = ()  # as `missing`, for requests whose `sending` says when they are sent
+    unmet: tuple[Gap, ...] = ()  # as `missing`, for every request that may be sent
     conditional: tuple[Gap, ...] = ()
     refused: tuple[RefusedBinding, ...] = ()
     allowed: frozenset[tuple[Ref, Grant]] = frozenset()  # by account, the requests that may be sent and are granted

@@ -10,6 +10,7 @@ from bot.model import cluster
 from bot.model.coverage import Holding, Index, access
 from bot.model.needs import Need
 from bot.model.rbac import Grant, Install, Place, Ref
+from bot.model.sending import Sending, When
 from bot.usage.accounts import AccountUse
 from bot.usage.programs import Run
 from bot.usage.requests import grant_of
@@ -49,13 +50,29 @@ class AccountAccess:
     def allows(self, grant: Grant) -> bool:
         return grant in self._builtin or bool(self.holdings(grant))
 
+    def sending(self, need: Need, run: Run) -> Sending | None:
+        """Return when this container sends the request, or None if it is not known ever to send it."""
+        if need.optional or (need.gates and not self._is_on(need.gates, run)):
+            return None
+        return need.sending
+
     def required_requests(self, run: Run) -> dict[Grant, list[Need]]:
-        """Return the requests that the program is sure to send under this account."""
+        """Return the requests that the program is sure to send under this account, with the values in force."""
         required = []
         for need in self._sent(run):
-            if not need.optional and (not need.gates or self._is_on(need.gates, run)):
+            sending = self.sending(need, run)
+            if sending and sending.when is When.ALWAYS:
                 required.append(need)
         return grouped(required, grant_of)
+
+    def occasional_requests(self, run: Run) -> dict[Grant, list[Need]]:
+        """Return the other requests of which `sending` can say when they are sent. The surest need comes first."""
+        required = self.required_requests(run)
+        found = []
+        for need in self._sent(run):
+            if grant_of(need) not in required and (sending := self.sending(need, run)):
+                found.append(replace(need, sending=sending))
+        return grouped(sorted(found, key=lambda need: need.sending.when), grant_of)
 
     def possible_requests(self, run: Run) -> dict[Grant, list[Need]]:
         """Return every request that it may send. A read that a cache answers is not one."""

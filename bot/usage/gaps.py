@@ -1,6 +1,7 @@
 """What a program needs and its account is not given."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import TypeAlias
 
 from bot.model import cluster
@@ -18,7 +19,20 @@ _RequestsOf: TypeAlias = Callable[[AccountAccess, Run], dict[Grant, list[Need]]]
 
 def missing(accounts: Sequence[AccountAccess], install: Install, tree: Tree) -> tuple[Gap, ...]:
     """Return the requests that are sure to be sent, and that neither the install nor a companion chart allows."""
-    gaps = tuple(_denied(accounts, AccountAccess.required_requests))
+    return _without_companions(tuple(_denied(accounts, AccountAccess.required_requests)), install, tree)
+
+
+def occasional(accounts: Sequence[AccountAccess], install: Install, tree: Tree) -> tuple[Gap, ...]:
+    """Return the same for the requests that are sent only under a condition, which each gap's `sending` names."""
+    gaps = []
+    for gap in _denied(accounts, AccountAccess.occasional_requests):
+        surest = gap.needs[0].sending
+        needs = tuple(need for need in gap.needs if need.sending.when is surest.when)
+        gaps.append(replace(gap, needs=needs, sending=surest))
+    return _without_companions(tuple(gaps), install, tree)
+
+
+def _without_companions(gaps: tuple[Gap, ...], install: Install, tree: Tree) -> tuple[Gap, ...]:
     if not gaps or not install.format.packaged:
         return gaps
     companions = Companions(tree, install.root)

@@ -55,6 +55,7 @@ def judge(
         impersonations=_impersonations(users_by_ref),
         notices=_source_notice(source) + _newer_libraries_notice(own_accounts),
         missing=gaps.missing(checked, install, source.tree),
+        occasional=gaps.occasional(checked, install, source.tree),
         unmet=gaps.unmet(checked),
         conditional=() if install.unread else tuple(gaps.conditional(checked)),
         refused=() if install.unread else tuple(gaps.refused(checked, bound)),
