@@ -97,4 +97,5 @@ class Program:
     newer_libraries: tuple[str, ...] = ()  # as in "kube 9.0.0": newer than the tables
     pod_accounts: tuple[tuple[str, Site], ...] = ()  # the constant account names that it gives to pods
     kinds: tuple[Kind, ...] = ()  # the custom kinds that it has types for; their scope is not read
+    files: frozenset[str] = frozenset()  # the source that it is built from; empty if that was not read
     notice: str | None = None  # a line for the report, such as that it was too large to read

@@ -257,6 +257,13 @@ class InstallId(NamedTuple):
     format: FormatTraits
 
 
+class Release(NamedTuple):
+    """What a chart was rendered as. Whoever installs it chooses both."""
+
+    name: str
+    namespace: str
+
+
 @dataclass(frozen=True, eq=False)
 class Install:
     """A top-level chart, or a tree of plain manifests such as `config/`. Each is judged by itself."""
@@ -269,6 +276,7 @@ class Install:
     workloads: tuple[Workload, ...] = ()
     unread: tuple[Unread, ...] = ()
     not_checked: tuple[NotChecked, ...] = ()
+    release: Release | None = None
     memo: Memo = field(default_factory=Memo, init=False, repr=False)  # indexes of it: see `memoized`
 
     @property

@@ -73,6 +73,8 @@ class Usage:
     conditional: tuple[Gap, ...] = ()
     refused: tuple[RefusedBinding, ...] = ()
     allowed: frozenset[tuple[Ref, Grant]] = frozenset()  # by account, the requests that may be sent and are granted
+    # The file of each program's `main`: by account, with no namespace, and by role that has markers.
+    programs: Mapping[Ref, frozenset[str]] = field(default_factory=dict)
     unjudged: tuple[Unjudged, ...] = ()
     unread_grantor: Place | None = None  # something unread in the install, which may hold a grant that seems missing
 

@@ -16,6 +16,7 @@ from bot.usage import gaps
 from bot.usage.access import AccountAccess
 from bot.usage.accounts import AccountUse, account_uses, programs_of
 from bot.usage.binds import bound_roles
+from bot.usage.holders import programs_by_holder
 from bot.usage.unjudged import unjudged_accounts
 from bot.usage.users import RoleUsers, bound_at_run_time, requests_of, role_users
 from bot.usage.verdicts import verdict_on
@@ -41,8 +42,9 @@ def judge(
         return Usage(notices=(pods.reason,), unjudged=(pods,))
     accounts = account_uses(install, source.programs)
     own_accounts = [use for use in accounts.values() if use.runs_own_program]
+    programs = programs_by_holder(install, accounts.values(), source.programs)
     if not own_accounts:
-        return Usage(notices=_no_program_notice(install, source))
+        return Usage(notices=_no_program_notice(install, source), programs=programs)
 
     bound = {name: bound_roles(requests_of([use], install), use.account, install) for name, use in accounts.items()}
     users = {role: role_users(role, install, accounts, bound) for role in install.roles}
@@ -60,6 +62,7 @@ def judge(
         conditional=() if install.unread else tuple(gaps.conditional(checked)),
         refused=() if install.unread else tuple(gaps.refused(checked, bound)),
         allowed=frozenset(gaps.allowed(checked)),
+        programs=programs,
         unjudged=tuple(unjudged_accounts(accounts.values(), checked, install)),
         unread_grantor=install.unread[0].place if install.unread else None,
     )

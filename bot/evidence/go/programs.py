@@ -144,6 +144,7 @@ class _Reader:
             impersonations=tuple(ledger.impersonations),
             newer_libraries=_newer_libraries(shared.statics.libraries, imported),
             pod_accounts=tuple(ledger.pod_accounts),
+            files=frozenset(source.path for source in graph.sources()),
             notice=notice,
         )
 

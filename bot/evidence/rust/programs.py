@@ -37,7 +37,10 @@ def _program(name: str, package: Package, libraries: Libraries, loader: Loader) 
     """A program that cannot be read may need anything."""
     other_names = [package.name, posixpath.basename(package.folder)] if len(package.binaries) == 1 else []
     names = tuple(dict.fromkeys(filter(None, [name, *other_names])))
-    program = Program(names, "Rust", Site(package.binaries[name], 1, "fn main()"))
+    files: set[str] = set()
+    for linked in loader.linked(package):
+        files.update(path for path in loader.tree.below(posixpath.join(linked.folder, "src")) if path.endswith(".rs"))
+    program = Program(names, "Rust", Site(package.binaries[name], 1, "fn main()"), files=frozenset(files))
     if not libraries.tables:
         return replace(program, doubts=(Doubt(program.entry, "the program uses no library of the call tables"),))
     try:

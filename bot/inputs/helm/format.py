@@ -10,7 +10,7 @@ from bot.inputs.context import Claims, Values
 from bot.inputs.helm.data import Map
 from bot.inputs.helm.install import read_chart
 from bot.inputs.helm.values import assign, layer, load_file
-from bot.model.rbac import FormatTraits, Install, InstallId, Place, Unread
+from bot.model.rbac import FormatTraits, Install, InstallId, Place, Release, Unread
 from bot.trees.inputs import chart_folders
 from bot.trees.tree import Tree
 
@@ -60,7 +60,7 @@ class Helm:
         if values.files:  # A rule that comes from one of them is explained by the comments there.
             tree = tree.edited({name: content.encode() for name, content in values.files})
         install = read_chart(tree, InstallId(root, self.traits), given, values, workloads, changed)
-        return replace(install, unread=(*install.unread, *unread))
+        return replace(install, unread=(*install.unread, *unread), release=Release(values.release, values.namespace))
 
     def _is_subchart(self, folder: str) -> bool:
         parent, name = posixpath.split(posixpath.dirname(folder))
