@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from bot.base.conditions import ALWAYS, Condition
 from bot.base.memo import Memo
+from bot.model.hooks import NO_HOOK, Timings
 
 
 class Place(NamedTuple):
@@ -118,6 +119,7 @@ class Selector:
 
     requirements: tuple[tuple[str, str, tuple[str, ...]], ...]  # key, operator, values
     place: Place
+    condition: Condition = ALWAYS
 
 
 @dataclass(frozen=True, slots=True)
@@ -140,6 +142,7 @@ class Role:
     hooks: tuple[Hook, ...] = ()
     condition: Condition = ALWAYS
     active: bool = True
+    timings: Timings = NO_HOOK
 
     @property
     def permissions(self) -> Iterator[Permission]:
@@ -159,6 +162,8 @@ class Binding:
     condition: Condition = ALWAYS
     active: bool = True
     comment: str | None = None
+    document: Place | None = None  # of `kind`; None for a binding that a tool makes
+    timings: Timings = NO_HOOK
 
     @property
     def cluster_wide(self) -> bool:
@@ -168,9 +173,11 @@ class Binding:
 @dataclass(frozen=True, slots=True)
 class Account:
     ref: Ref
-    place: Place
+    place: Place  # of the name
     condition: Condition = ALWAYS
     active: bool = True
+    document: Place | None = None  # of `kind`
+    timings: Timings = NO_HOOK
 
 
 @dataclass(frozen=True, slots=True)
@@ -195,6 +202,9 @@ class Workload:
     containers: tuple[Container, ...] = ()
     condition: Condition = ALWAYS
     active: bool = True
+    timings: Timings = NO_HOOK
+    account_place: Place | None = None  # of `serviceAccountName`, where it is written
+    comment: str | None = None  # on or above that line
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from bot.base.prose import code
-from bot.evidence.languages import BUILD_FILES
 from bot.inputs.context import Values
 from bot.inputs.formats import Catalog
 from bot.inputs.layout import is_fixture, runs_this_source
@@ -45,13 +44,13 @@ class Revision:
         return self._catalog.files(install_id, self.values)
 
     def installs(self, ids: Iterable[InstallId], changed: Collection[str] = ()) -> list[Install]:
-        """Workloads only tie programs to roles, so they are read only where there can be a program."""
-        programs = self.evidence and any(path.endswith(BUILD_FILES) for path in self.tree.paths)
+        """Return those that have something to review. The workloads of fixtures and old releases are not read."""
         found = []
         for install_id in ids:
             self.progress(f"Reading {install_id.root or '.'}")
-            install = self._catalog.read(install_id, self.values, programs and runs_this_source(install_id), changed)
-            if install.roles or install.bindings or install.unread or install.not_checked:
+            install = self._catalog.read(install_id, self.values, runs_this_source(install_id), changed)
+            runs_an_account = install.format.packaged and install.accounts and install.workloads
+            if install.roles or install.bindings or install.unread or install.not_checked or runs_an_account:
                 found.append(with_markers(install, self.tree))
         return found
 

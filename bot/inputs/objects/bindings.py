@@ -26,8 +26,18 @@ def read_bindings(
             active = binding.active and role.active and subject.active
             if active or possible(condition):
                 comments = (comment_on(part, commentary, str(role.ref), str(subject.ref)) for part in commented)
-                comment = next(filter(None, comments), None)
-                yield Binding(binding.ref, role.ref, subject.ref, subject.place, role.place, condition, active, comment)
+                yield Binding(
+                    ref=binding.ref,
+                    role=role.ref,
+                    subject=subject.ref,
+                    place=subject.place,
+                    role_place=role.place,
+                    condition=condition,
+                    active=active,
+                    comment=next(filter(None, comments), None),
+                    document=document.spot.place,
+                    timings=binding.timings,
+                )
 
 
 def _refs(slot: Slot, namespace: str | None, names_its_namespace: bool) -> list[Variant]:

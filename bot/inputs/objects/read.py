@@ -7,6 +7,7 @@ from bot.base import limits
 from bot.base.limits import PastLimit, Unreadable
 from bot.base.prose import code, series
 from bot.inputs.objects.bindings import read_bindings
+from bot.inputs.objects.hooks import read_timings
 from bot.inputs.objects.refs import Choice, Variant, choices, variants
 from bot.inputs.objects.roles import read_roles
 from bot.inputs.objects.rules import RuleReader, entries, name_gaps
@@ -83,14 +84,16 @@ class Reader:
             return
         names = choices(metadata.at("name"), document, "(unnamed)")
         namespaces = choices(metadata.at("namespace"), document, self.namespace)
-        named = variants(document, kinds, names, namespaces)
+        timings = read_timings(document)
+        named = [variant._replace(timings=timings) for variant in variants(document, kinds, names, namespaces)]
         if not groups or not groups.isdisjoint(_GROUPS_WITH_ROLES):
             self._rbac(document, [variant for variant in named if variant.ref.kind in _RBAC_KINDS])
         for variant in named:
             if variant.ref.kind == "ServiceAccount" and groups <= {""}:
-                self.accounts.append(Account(variant.ref, variant.place, variant.condition, variant.active))
+                ref, place, condition, active, _ = variant
+                self.accounts.append(Account(ref, place, condition, active, document.spot.place, timings))
             elif variant.ref.kind in WORKLOADS:
-                self.workloads += workloads(document, variant)
+                self.workloads += workloads(document, variant, self.commentary)
             elif variant.ref.kind == "ClusterServiceVersion":
                 self._bundle(document.at("spec", "install", "spec"), variant)
 

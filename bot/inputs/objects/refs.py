@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from bot.base.conditions import ALWAYS, Condition, both, either, opposite, possible, without
 from bot.inputs.yaml.merged import Scalar, Slot
+from bot.model.hooks import NO_HOOK, Timings
 from bot.model.rbac import Place, Ref
 
 _CLUSTER_SCOPED = frozenset({"ClusterRole", "ClusterRoleBinding", "User", "Group"})
@@ -15,6 +16,7 @@ class Variant(NamedTuple):
     place: Place  # of the name
     condition: Condition
     active: bool
+    timings: Timings = NO_HOOK  # of a whole document
 
 
 class Choice(NamedTuple):

@@ -19,7 +19,7 @@ def read_roles(
     selectors = _selectors(document)
     hooks = _hooks(document, readers)
     roles = []
-    for ref, _, condition, active in named:
+    for ref, _, condition, active, timings in named:
         rules = [reader.rule(ref, condition, active) for reader in readers]
         role = Role(
             ref=ref,
@@ -30,6 +30,7 @@ def read_roles(
             hooks=hooks,
             condition=condition,
             active=active,
+            timings=timings,
         )
         roles.append(role)
     return roles
@@ -67,7 +68,7 @@ def _selector(slot: Slot) -> Selector:
     for entry in slot.at("matchExpressions").entries:
         values = tuple(value.text for value in entry.at("values").entries)
         requirements.append((entry.at("key").text, entry.at("operator").text, values))
-    return Selector(tuple(requirements), slot.spot.place)
+    return Selector(tuple(requirements), slot.spot.place, slot.condition)
 
 
 def _hooks(document: Slot, readers: list[RuleReader]) -> tuple[Hook, ...]:

@@ -2,10 +2,12 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from bot.base.conditions import both
 from bot.inputs.objects.refs import Variant, choices, fixed, variants
+from bot.inputs.objects.roles import comment_on
+from bot.inputs.yaml.commentary import Commentary
 from bot.inputs.yaml.merged import Slot
 from bot.model.rbac import Container, Placeholder, Ref, Workload
 
@@ -20,23 +22,35 @@ def other_users(path: str, documents: Slot, namespace: str | None) -> Iterator[W
             yield Workload(Ref(kind, posixpath.basename(path)), name.spot.place, account, (Container("any", kind),))
 
 
-def workloads(document: Slot, workload: Variant) -> Iterator[Workload]:
+def workloads(document: Slot, workload: Variant, commentary: Callable[[str], Commentary]) -> Iterator[Workload]:
     """Yield the workload once for each account that it can run under."""
-    pod = _pod_spec(document)
+    pod = pod_spec(document)
     containers = [*_containers(pod.at("containers")), *_containers(pod.at("initContainers"))]
-    account = pod.at("serviceAccountName" if "serviceAccountName" in pod.fields else "serviceAccount")
+    account = account_of(pod)
     gaps = [*pod.gaps, *pod.at("containers").gaps, *pod.at("initContainers").gaps, *account.all_gaps()]
     if any(gap.kind == "trouble" for gap in gaps) or (not containers and any(document.all_gaps())):
         yield Workload(workload.ref, document.spot.place, None, (), workload.condition, workload.active)
     elif containers:
         kind, namespace = fixed("ServiceAccount", pod), fixed(workload.ref.namespace, pod)
         for variant in variants(pod, kind, choices(account, pod, "default"), namespace):
-            condition = both(workload.condition, variant.condition)
-            active = workload.active and variant.active
-            yield Workload(workload.ref, document.spot.place, variant.ref, tuple(containers), condition, active)
+            yield Workload(
+                ref=workload.ref,
+                place=document.spot.place,
+                account=variant.ref,
+                containers=tuple(containers),
+                condition=both(workload.condition, variant.condition),
+                active=workload.active and variant.active,
+                timings=workload.timings,
+                account_place=account.spot.place if account.conditions else None,
+                comment=comment_on(account, commentary, str(variant.ref)) if account.conditions else None,
+            )
 
 
-def _pod_spec(document: Slot) -> Slot:
+def account_of(pod: Slot) -> Slot:
+    return pod.at("serviceAccountName" if "serviceAccountName" in pod.fields else "serviceAccount")
+
+
+def pod_spec(document: Slot) -> Slot:
     pod = document.at("spec")
     while inner := next((key for key in ("jobTemplate", "template") if key in pod.fields), None):
         pod = pod.at(inner, "spec")

@@ -35,9 +35,11 @@ _DECISIVE = frozenset({"kind", "apiGroups", "resources", "verbs", "nonResourceUR
 _FILL_IN = re.compile(r"<[^<>\n]+>")  # as in `namespace: <your namespace>`
 _SHELL_KEYS = frozenset({"command", "args"})  # Here `<` and `>` redirect.
 _LABEL_MAPS = frozenset({"labels", "matchLabels"})
+HELM_ANNOTATIONS = ("helm.sh/hook", "helm.sh/hook-weight", "helm.sh/hook-delete-policy", "helm.sh/resource-policy")
 _KEYS = (
     _DECISIVE
     | _LABEL_MAPS
+    | {"annotations", *HELM_ANNOTATIONS}
     | {"apiVersion", "metadata", "name", "namespace", "rules", "resourceNames", "subjects", "roleRef"}
     | {"aggregationRule", "clusterRoleSelectors", "matchExpressions", "key", "operator", "values"}
     | {"spec", "template", "jobTemplate", "serviceAccountName", "serviceAccount"}
