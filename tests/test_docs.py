@@ -41,6 +41,9 @@ LIMIT_ROWS = {
     "RENDERINGS": ("Renderings of one template", "{}"),
     "YAML_DEPTH": ("YAML depth", "{}"),
     "YAML_NODES": ("Values in one YAML document", "{}"),
+    "LOG_OBSERVATIONS": ("Different requests", "{}"),
+    "LOG_STRAY_LINES": ("Lines before a file's first event", "{}"),
+    "LOG_FIELD_VALUES": ("Values in one field of an event", "{}"),
     "PERMISSIONS": ("Permissions in one install", "{}"),
 }
 """For each limit: how its row in the manual begins, and how that row words the value."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from datetime import timedelta
 
 _UNPRINTABLE = re.compile("[\\x00-\\x1f\\x7f-\\x9f\\u2028-\\u202e\\u2066-\\u2069\\ud800-\\udfff]")
 
@@ -26,6 +27,15 @@ def series(words: Iterable[str], conjunction: str = "and", most: int = 8) -> str
 
 def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number} {noun if number == 1 else plural or noun + 's'}"
+
+
+def duration(span: timedelta) -> str:
+    """As in "40 seconds" or "3 hours": the largest unit of which there are two."""
+    seconds = round(span.total_seconds())
+    for unit, size in ("day", 86_400), ("hour", 3_600), ("minute", 60):
+        if seconds >= 2 * size:
+            return count(round(seconds / size), unit)
+    return count(seconds, "second")
 
 
 def quoted(text: str, most: int = 120) -> str:

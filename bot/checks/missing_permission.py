@@ -8,6 +8,7 @@ from bot.base.grouping import grouped
 from bot.base.memo import memoized
 from bot.base.prose import code
 from bot.checks.check import Check
+from bot.checks.denials import logged_findings
 from bot.model.comparison import Comparison
 from bot.model.findings import Finding, Severity
 from bot.model.needs import Site
@@ -31,6 +32,7 @@ def missing_permission(comparison: Comparison) -> Iterator[Finding]:
     reported = [new for new in new_gaps(comparison) if new.severity != "note"]
     for group in grouped(reported, _one_finding).values():
         yield _finding(comparison, group)
+    yield from logged_findings(CHECK, comparison)
 
 
 def _one_finding(new: NewGap) -> tuple[Ref, str, bool, Severity, str]:

@@ -53,6 +53,14 @@ def parser() -> argparse.ArgumentParser:
             metavar="NS",
             help="as in Helm (default: default)",
         )
+        add(
+            "--audit-log",
+            action="append",
+            default=[],
+            type=Path,
+            metavar="FILE",
+            help="an API server's audit log of a test run, plain or gzip; may be repeated",
+        )
         if "sarif" in formats:
             levels = ("error", "warning", "note", "never")
             add(

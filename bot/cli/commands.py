@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bot.cli.arguments import UsageError
-from bot.cli.options import options_for
+from bot.cli.options import options_for, with_audit_log
 from bot.cli.output import progress, show, show_data
 from bot.cli.workspace import Workspace
 from bot.model.result import Review
@@ -30,7 +30,7 @@ def run(arguments: Namespace) -> int:
 def _review(arguments: Namespace, workspace: Workspace) -> int:
     with progress() as steps:
         sides = workspace.sides(arguments.base, arguments.head)
-        options = options_for(arguments, sides.settings, steps)
+        options = with_audit_log(options_for(arguments, sides.settings, steps), arguments, sides.base, sides.head)
         result = review(sides.base, sides.head, options)
     return _report(arguments, result, options, sides.head)
 
@@ -38,7 +38,7 @@ def _review(arguments: Namespace, workspace: Workspace) -> int:
 def _audited(arguments: Namespace, workspace: Workspace, paths: Sequence[str]) -> tuple[Review, Options, Tree]:
     with progress() as steps:
         tree, commit = workspace.tree(arguments.rev)
-        options = options_for(arguments, tree, steps)
+        options = with_audit_log(options_for(arguments, tree, steps), arguments, tree)
         result = audit(tree, options, workspace.paths(tree, paths))
         if commit and options.evidence:
             from bot.cli.history import history

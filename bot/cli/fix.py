@@ -5,7 +5,7 @@ from argparse import Namespace
 
 from bot.base.prose import printable, series
 from bot.cli.arguments import UsageError
-from bot.cli.options import comma_separated, options_for
+from bot.cli.options import comma_separated, options_for, with_audit_log
 from bot.cli.output import progress, show, show_data
 from bot.cli.workspace import Workspace
 from bot.fix.plan import STEPS, Fix, fix
@@ -23,7 +23,8 @@ def run_fix(arguments: Namespace, workspace: Workspace) -> int:
     root = None if arguments.dry_run else workspace.root
     with progress() as steps:
         tree, _ = workspace.tree(None)
-        result = fix(tree, options_for(arguments, tree, steps), only, workspace.paths(tree, arguments.paths))
+        options = with_audit_log(options_for(arguments, tree, steps), arguments, tree)
+        result = fix(tree, options, only, workspace.paths(tree, arguments.paths))
     if root:
         try:
             write_files(root, tree, result.files)

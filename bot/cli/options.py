@@ -41,6 +41,18 @@ def options_for(arguments: Namespace, settings: Tree, steps: list[str]) -> Optio
     )
 
 
+def with_audit_log(options: Options, arguments: Namespace, *trees: Tree) -> Options:
+    """Return the options with the logs that were given. The last tree is the one whose accounts should match."""
+    if not arguments.audit_log:
+        return options
+    from bot.github.audit_logs import with_logs
+
+    try:
+        return with_logs(options, arguments.audit_log, trees)
+    except Unreadable as error:
+        raise UsageError(f"{error.path}: {error}") from None
+
+
 def comma_separated(given: list[str]) -> list[str]:
     """Return the words of an option that may be repeated, and may list several each time."""
     return ",".join(given).split(",") if given else []

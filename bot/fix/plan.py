@@ -1,7 +1,7 @@
 """A tree in, its edits out. Nothing here touches the network, the disk or the clock."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import NamedTuple
 
@@ -24,6 +24,7 @@ from bot.model.needs import ParseCache
 from bot.model.rbac import Grant, Place, Ref, Unread
 from bot.model.result import Review
 from bot.model.wording import summary
+from bot.report.logged import log_notices
 from bot.review.flow import Options, review
 from bot.review.scope import Scope
 from bot.trees.tree import Tree
@@ -85,7 +86,8 @@ def fix(
         return Fix(refusal=f"The edits are not safe: {cause}.")
     changed = sorted(tree.differences(reading.tree))
     files = {path: reading.tree.read(path) for path in changed if path not in start.generated}
-    result = review(tree, reading.tree, options, cache) if files else Review()
+    # What a log shows in use is no removal's target, and what it shows refused was so before the edits.
+    result = review(tree, reading.tree, replace(options, log=None), cache) if files else Review()
     if refusal := next(_objections(result, edits), None):
         return Fix(refusal=f"Read back as a whole, the edits {refusal}.")
     stale_comments = [finding for finding in result.findings if finding.check == "stale-comment"]
@@ -99,8 +101,15 @@ def fix(
         regenerate=tuple(path for path in changed if path in start.generated),
         findings=(*_gaps(reading), *stale_comments),
         unread=tuple(_unread(reading)),
-        notices=tuple(dict.fromkeys(chain.from_iterable(one.usage.notices for one in start.comparisons))),
+        notices=_notices(start),
     )
+
+
+def _notices(reading: Reading) -> tuple[str, ...]:
+    notices = log_notices(Review(installs=tuple(reading.comparisons), log=reading.options.log))
+    for comparison in reading.comparisons:
+        notices += comparison.usage.notices
+    return tuple(dict.fromkeys(notices))
 
 
 def _unread(reading: Reading) -> Iterator[Unread]:

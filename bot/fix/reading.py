@@ -13,6 +13,7 @@ from bot.model.findings import Finding
 from bot.model.needs import ParseCache
 from bot.model.rbac import Grant, Install, InstallId, Permission, Place, Role
 from bot.model.wording import grants_of
+from bot.review.logged import with_logged_evidence
 from bot.review.revision import Options, Revision
 from bot.review.scope import Scope
 from bot.trees.tree import Tree
@@ -44,9 +45,8 @@ class Reading:
 
     @cached_property
     def comparisons(self) -> list[Comparison]:
-        return [
-            self.first.with_evidence(compare(Install(*root), i, auditing=True)) for root, i in self.installs.items()
-        ]
+        audits = [compare(Install(*root), install, auditing=True) for root, install in self.installs.items()]
+        return with_logged_evidence([self.first.with_evidence(audit) for audit in audits], self.options.log)
 
     @property
     def roles(self) -> Iterator[tuple[Comparison, Role]]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from bot.base.prose import code, quoted
 from bot.model.comparison import Comparison
 from bot.model.findings import SEVERITIES, Finding
+from bot.model.observations import Log
 from bot.model.rbac import NotChecked, Permission, Unread
 
 
@@ -35,6 +36,7 @@ class Review:
     fail_on_unchecked: bool = False
     notices: tuple[str, ...] = ()  # about the review itself; no reason to comment by themselves
     settings_notices: tuple[str, ...] = ()  # about the settings file; these are always worth saying
+    log: Log | None = None  # the audit log that was given
     history: Mapping[Permission, Origin] = field(default_factory=dict)  # filled in by the caller
 
     @property

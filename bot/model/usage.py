@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from bot.model.needs import Impersonation, Need, RoleUse, Site
+from bot.model.observations import LogUse, Seen
 from bot.model.rbac import Grant, Permission, Place, Ref
 from bot.model.sending import ALWAYS_SENT, Sending
 
@@ -19,6 +20,7 @@ class Verdict:
     certain: bool = True  # False for an `unused` that rests on a newer library, or on users adding no sidecar
     bind_instead: tuple[str, ...] = ()  # roles that need `bind` once this unused permission goes
     by_name: Mapping[str, "Verdict"] = field(default_factory=dict, hash=False)  # for `bind` on several roles
+    observed: Seen | None = None  # in an audit log
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,6 +79,7 @@ class Usage:
     programs: Mapping[Ref, frozenset[str]] = field(default_factory=dict)
     unjudged: tuple[Unjudged, ...] = ()
     unread_grantor: Place | None = None  # something unread in the install, which may hold a grant that seems missing
+    log: LogUse = field(default_factory=LogUse)
 
     def of(self, permission: Permission, name: str | None = None) -> Verdict:
         """With a name, the verdict on that one of its `resourceNames`, where the source tells them apart."""

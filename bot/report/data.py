@@ -7,8 +7,10 @@ from bot.base.conditions import describe
 from bot.model.comparison import BindingChange, Change, Comparison
 from bot.model.findings import Finding
 from bot.model.needs import Site
+from bot.model.observations import Seen
 from bot.model.rbac import Grant, NotChecked, Permission
 from bot.model.result import Review
+from bot.report.logged import log_notices
 
 Json = dict[str, Any]
 
@@ -33,7 +35,7 @@ def report(review: Review, wanted: Callable[[Permission], bool] = lambda _: True
         "accepted": [_finding(finding) | {"reason": finding.accepted} for finding in review.accepted],
         "unread": [{**entry.place._asdict(), "reason": entry.reason} for entry in review.unread],
         "not_checked": list(map(_not_checked, review.not_checked)),
-        "notices": [*review.settings_notices, *review.notices],
+        "notices": [*review.settings_notices, *log_notices(review), *review.notices],
     }
 
 
@@ -75,6 +77,7 @@ def _change(review: Review, comparison: Comparison, change: Change) -> Json:
         "usage": verdict.usage,
         "evidence": list(map(Site._asdict, verdict.sites)),
         "usage_reason": verdict.reason,
+        "observed": _observed(verdict.observed),
     }
     if review.auditing:
         return permission | {"history": origin._asdict() if origin else None}
@@ -84,6 +87,10 @@ def _change(review: Review, comparison: Comparison, change: Change) -> Json:
     if change.before:
         before = {"condition": describe(change.before.condition), "active": change.before.active}
     return permission | {"change": change.kind, "reason": reason, "before": before}
+
+
+def _observed(seen: Seen | None) -> Json | None:
+    return {"count": seen.count, "last": f"{seen.last:%Y-%m-%dT%H:%M:%SZ}"} if seen else None
 
 
 def _binding(comparison: Comparison, change: BindingChange) -> Json:

@@ -14,6 +14,7 @@ from bot.model.rbac import Binding, Grant, Install, Permission, Place, Ref, Role
 from bot.model.result import Review
 from bot.model.wording import grants_of, named, summary
 from bot.report import markdown
+from bot.report.logged import log_notices
 from bot.report.page import Aside, Block, Bullets, Heading, Picture, Prose, at, site_of
 from bot.report.table import NO_REASON, subject, when
 from bot.risks.plain import allows
@@ -156,6 +157,7 @@ def answer(audit: Review, words: Sequence[str]) -> Iterator[Block]:
         yield Prose(f"{count(granting_roles, 'role grants', 'roles grant')} {asked}.")
     for comparison, comments in found.items():
         yield from _roles(audit, comparison, comments)
+    yield from map(Prose, log_notices(audit))
     yield from _caveats(audit)
 
 

@@ -11,6 +11,7 @@ from bot.model.findings import SEVERITIES
 from bot.model.rbac import NotChecked, Permission, Place, Unread
 from bot.model.result import Review
 from bot.model.wording import named
+from bot.report.logged import candidates, log_notices
 from bot.report.page import Aside, Block, Bullets, Conclusion, Findings, Grid, Heading, Prose, Table, at, site_of
 from bot.report.table import RoleTable, tables, when
 
@@ -72,10 +73,12 @@ def _change_totals(review: Review) -> str:
 def summary(review: Review) -> Iterator[Block]:
     yield conclusion(review)
     yield from map(Prose, review.settings_notices)
+    yield from map(Prose, log_notices(review))
     yield from unread_files(review.unread)
     if review.findings:
         yield Findings(review.findings)
     yield from not_checked(review.not_checked)
+    yield from candidates(review)
     yield from role_tables(review)
     yield from asides(review)
 

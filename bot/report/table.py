@@ -205,7 +205,9 @@ class _TableBuilder:
                 return Prose(f"Still covered by {blocks(wider.grants)[0].words()}.")
         verdict = self.comparison.usage.of(held, grant.name)
         sentences = []
-        if verdict.usage == "unknown":
+        if unseen := self.comparison.usage.log.unseen.get(held):
+            sentences.append(f"It was {unseen}.")
+        elif verdict.usage == "unknown":
             sentences.append("The source cannot vouch for this, so it needs a test on a cluster.")
         elif evidence := verdict.shared_reason or verdict.reason:
             sentences.append(evidence)

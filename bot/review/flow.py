@@ -13,10 +13,10 @@ from bot.model.result import Review
 from bot.review import outcome
 from bot.review.affected import affected_pairs, changes_source, newly_not_checked, newly_unread
 from bot.review.copies import Copies
+from bot.review.logged import with_logged_evidence
 from bot.review.revision import Options, Revision
 from bot.review.scope import Scope
 from bot.settings.file import SETTINGS_PATH
-from bot.settings.policy import Settings
 from bot.trees.tree import Tree
 
 __all__ = ["Options", "audit", "review"]
@@ -29,10 +29,11 @@ def review(base: Tree, head: Tree, options: Options, cache: ParseCache | None = 
     changed = base.differences(head)
     source_changed = options.evidence and changes_source(changed)
 
-    pairs = affected_pairs(before, after, changed, source_changed)
+    # A log speaks of what runs, in whatever language, so it can have news for any install.
+    pairs = affected_pairs(before, after, changed, source_changed or options.log is not None)
     comparisons = [after.with_evidence(compare(old, new), before, source_changed) for old, new in pairs]
     unread, not_checked = newly_unread(comparisons, changed), newly_not_checked(comparisons, changed)
-    result = _check(comparisons, unread, not_checked, options.settings, Scope())
+    result = _check(comparisons, unread, not_checked, options, Scope())
     if SETTINGS_PATH in changed:
         result = replace(result, settings_notices=(*result.settings_notices, *after.settings_change()))
     return result
@@ -52,14 +53,15 @@ def audit(tree: Tree, options: Options, paths: Sequence[str] = (), cache: ParseC
         comparisons.append(revision.with_evidence(compare(nothing, install, auditing=True)))
         unread += install.unread
         not_checked += install.not_checked
-    return replace(_check(comparisons, unread, not_checked, options.settings, scope), auditing=True)
+    return replace(_check(comparisons, unread, not_checked, options, scope), auditing=True)
 
 
 def _check(
-    comparisons: list[Comparison], unread: list[Unread], not_checked: list[NotChecked], settings: Settings, scope: Scope
+    comparisons: list[Comparison], unread: list[Unread], not_checked: list[NotChecked], options: Options, scope: Scope
 ) -> Review:
     """Run the checks, and return what is left to report after fixtures, scope, copies and settings."""
-    checked, fixtures = scope.split_fixtures(comparisons)
+    settings = options.settings
+    checked, fixtures = scope.split_fixtures(with_logged_evidence(comparisons, options.log))
     findings: list[Finding] = []
     for comparison in checked:
         findings += scope.findings(comparison, run_checks(comparison))
@@ -79,4 +81,5 @@ def _check(
         fail_on_unchecked=settings.fail_on_unchecked,
         notices=outcome.notices(originals),
         settings_notices=settings.problems,
+        log=options.log,
     )

@@ -14,6 +14,7 @@ from bot.inputs.objects.crds import custom_kinds
 from bot.model.comparison import Comparison
 from bot.model.kinds import Kind
 from bot.model.needs import ParseCache
+from bot.model.observations import Log
 from bot.model.rbac import Install, InstallId
 from bot.settings.file import SETTINGS_PATH, read_settings
 from bot.settings.policy import Settings
@@ -29,6 +30,7 @@ class Options:
     evidence: bool = True
     values: Values = field(default_factory=Values)
     progress: Callable[[str], object] = str  # told each step as it begins
+    log: Log | None = None
 
 
 class Revision:
