@@ -108,6 +108,24 @@ class Purpose(Enum):
     LOAD_CERTIFICATE_AUTHORITY = "loading a certificate authority"
     GENERATE_SECRET = "generating a random secret"
 
+    # What a Go library does with the client that it is given
+    OBJECT_RECONCILER = "the read in `AsReconciler`"
+    OBJECT_RECONCILER_CACHED_READ = "the read in `AsReconciler` through the cache"
+    REQUEST_CERTIFICATE = "requesting a certificate"
+    DRAIN_NODE = "draining a node"
+    CORDON_NODE = "cordoning a node"
+    PATCH_NODE = "the helper that patches a node"
+    RENEW_LEASE = "renewing a lease"
+    PATCH_HELPER = "the patch helper"
+    RESOURCE_RECONCILER = "the resource reconciler"
+    READ_REFERENCE = "reading an object that another refers to"
+    DELEGATED_AUTHENTICATION = "authenticating the server's own clients"
+    DELEGATED_AUTHORIZATION = "authorizing the server's own clients"
+    FLOW_CONTROL = "the server's priority and fairness"
+    READ_TLS_PROFILE = "following the cluster's TLS profile"
+    PROVISION_VOLUMES = "the volume provisioner"
+    CREATE_BY_UPDATE = "an update that creates the object if it is absent"
+
     # Requests that the code puts together itself
     REQUEST_BY_HAND = "a request built by hand"
     RAW_REQUEST = "a raw request"
@@ -154,6 +172,7 @@ OWNER_ADMISSION = frozenset({Purpose.BLOCKING_OWNER_REFERENCE, Purpose.CHANGE_OW
 
 _THROUGH_CACHE = {
     Purpose.GET: Purpose.CACHED_GET,
+    Purpose.OBJECT_RECONCILER: Purpose.OBJECT_RECONCILER_CACHED_READ,
     Purpose.LIST: Purpose.CACHED_LIST,
     Purpose.CREATE_OR_UPDATE_READ: Purpose.CREATE_OR_UPDATE_CACHED_READ,
     Purpose.CREATE_OR_PATCH_READ: Purpose.CREATE_OR_PATCH_CACHED_READ,
