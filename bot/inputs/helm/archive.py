@@ -25,7 +25,7 @@ def unpack(content: bytes, room: int) -> dict[str, bytes]:
                 if number >= limits.ARCHIVE_FILES or room < 0:
                     raise past
                 if member.isfile() and (file := archive.extractfile(member)):
-                    files[posixpath.normpath(member.name)] = file.read()
+                    files[posixpath.normpath(member.name.replace("\\", "/"))] = file.read()
     except (OSError, EOFError, zlib.error, tarfile.TarError):
         raise Unreadable("it is not a valid gzipped tar archive") from None
     return files

@@ -1,22 +1,41 @@
-"""A chart with its subcharts and their values, put together as Helm does it."""
+"""A chart's files, metadata and subcharts, loaded as Helm loads them."""
 
 import posixpath
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
+from dataclasses import dataclass
 from typing import Any
 
-from bot.base import limits
-from bot.base.conditions import ALWAYS, Condition, Switch, both
+from bot.base import limits, semver
 from bot.base.limits import PastLimit, Unreadable
 from bot.base.prose import code
 from bot.inputs.helm.archive import unpack
 from bot.inputs.helm.data import Map
-from bot.inputs.helm.values import load_file, overlay
+from bot.inputs.helm.patterns import not_ignored
+from bot.inputs.helm.values import load_file, load_metadata, scalar_text
 from bot.inputs.yaml.documents import without_schemas
-from bot.model.rbac import Dependency
+from bot.model.rbac import Place
 from bot.trees.inputs import CHART_FILE
 from bot.trees.tree import Tree, decode
+
+_TOO_MANY = f"it has more than the limit of {limits.SUBCHARTS} subcharts"
+_SETTINGS = ("values.yaml", "requirements.yaml", "Chart.lock", "requirements.lock", ".helmignore")
+
+
+@dataclass
+class Requirement:
+    """One entry of `dependencies`."""
+
+    name: str
+    key: str  # its alias, or else its name
+    version: str  # the one in the lock file, or else the range
+    repository: str
+    place: Place  # where that version is written
+    declared: Place  # where the entry begins
+    condition: str
+    tags: list[str]
+    imports: list[Any]
+    chart: "Chart | None" = None
+    absence: str = ""  # why there is no chart. With neither, Helm uses one of another version, as if undeclared.
 
 
 @dataclass
@@ -25,21 +44,9 @@ class Chart:
     files: dict[str, str]  # name in the chart, to path in the repository
     metadata: Map
     defaults: Map
-    settings: list[str]  # the paths of Chart.yaml and values.yaml
-    subcharts: list[tuple["Chart", Map]] = field(default_factory=list)  # each with its entry in `dependencies`
-
-
-@dataclass
-class Part:
-    """A chart as one release uses it. Under two aliases, one subchart is two parts."""
-
-    chart: Chart
-    name: str
-    prefix: str  # as in `parent/charts/name`
-    values: Map
-    condition: Condition
-    active: bool
-    settings: list[str]
+    settings: list[str]  # the paths of Chart.yaml, values.yaml and the like
+    subcharts: list["Chart"]
+    requirements: list[Requirement] | None
 
 
 class Loader:
@@ -49,7 +56,6 @@ class Loader:
         self.tree = tree
         self.unpacked: dict[str, bytes] = {}
         self.problems: list[Unreadable] = []
-        self.absent: list[tuple[Dependency, Unreadable]] = []  # dependencies that are not in the repository
         self._charts = 0
 
     def text(self, path: str) -> str:
@@ -60,54 +66,82 @@ class Loader:
             raise Unreadable(str(error), 1, path) from None
         return without_schemas(text)
 
-    def load(self, folder: str, files: dict[str, str] | None = None) -> Chart:
-        """Return the chart in a folder, with its subcharts. A subchart's `files` are already listed."""
+    def load(self, folder: str) -> Chart:
+        """Return the chart in a folder. Its `.helmignore` covers its subcharts, whose own have no effect."""
+        files = self.tree.walk(folder)
+        ignore_file = files.get(".helmignore")
+        try:
+            files = not_ignored(files, self.text(ignore_file) if ignore_file else "")
+        except Unreadable as error:
+            self.problems.append(Unreadable(str(error), error.line, ignore_file))
+        return self._chart(folder, files)
+
+    def _chart(self, folder: str, files: dict[str, str]) -> Chart:
         self._charts += 1
         if self._charts > limits.SUBCHARTS:
-            raise PastLimit(f"it has more than the limit of {limits.SUBCHARTS} subcharts")
-        files = self._not_ignored(self.tree.walk(folder) if files is None else files)
+            raise PastLimit(_TOO_MANY)
         chart_file = min((name for name in files if CHART_FILE.fullmatch(name)), key=len, default="")
-        metadata = self._yaml(files, chart_file, required=chart_file == "Chart.yaml")
+        metadata = self._metadata(files, chart_file, required=chart_file == "Chart.yaml")
+        metadata.update(self._metadata(files, "requirements.yaml"))  # It wins, whatever the `apiVersion`.
         own = {name: path for name, path in files.items() if not name.startswith("charts/")}
-        settings = [files[name] for name in (chart_file, "values.yaml", "requirements.yaml") if name in files]
-        name = metadata.get("name") or posixpath.basename(folder) or "chart"
-        defaults = self._yaml(files, "values.yaml")
-        return Chart(str(name), own, metadata, defaults, settings, self._subcharts(folder, files, metadata))
+        settings = [files[name] for name in (chart_file, *_SETTINGS) if name in files]
+        name = scalar_text(metadata.get("name")) or posixpath.basename(folder) or "chart"
+        chart = Chart(name, own, metadata, self._defaults(files), settings, list(self._vendored(folder, files)), None)
+        if isinstance(metadata.get("dependencies"), list):
+            lock = self._metadata(files, "Chart.lock") or self._metadata(files, "requirements.lock")
+            locked, vendored = _entries(lock), {subchart.name for subchart in chart.subcharts}
+            if len(_entries(metadata)) > limits.SUBCHARTS:
+                raise PastLimit(_TOO_MANY)
+            chart.requirements = [
+                self._requirement(folder, chart, entry, locked, vendored) for entry in _entries(metadata)
+            ]
+        return chart
 
-    def _subcharts(self, folder: str, files: dict[str, str], metadata: Map) -> list[tuple[Chart, Map]]:
-        """Return each declared dependency with its entry, then the rest of `charts/` with an empty one."""
-        vendored = list(self._vendored(folder, files))
-        subcharts = []
-        for entry in self._dependencies(files, metadata):
-            found = next((chart for chart in vendored if chart.name == entry.get("name")), None)
-            found = found or self._local(folder, entry)
-            if found:
-                subcharts.append((found, entry))
-        declared = {id(chart) for chart, _ in subcharts}
-        return subcharts + [(chart, Map()) for chart in vendored if id(chart) not in declared]
+    def _requirement(
+        self, folder: str, parent: Chart, entry: Map, locked: list[Map], vendored: set[str]
+    ) -> Requirement:
+        """Return an entry of `dependencies` with its chart: the one in `charts/` that is in range, or a local one."""
+        name, wanted = scalar_text(entry.get("name")), scalar_text(entry.get("version"))
+        pinned = _locked(entry, locked) or entry
+        requirement = Requirement(
+            name=name,
+            key=scalar_text(entry.get("alias")) or name,
+            version=scalar_text(pinned.get("version")),
+            repository=scalar_text(entry.get("repository")),
+            place=_place(pinned, "version"),
+            declared=_place(entry, ""),
+            condition=scalar_text(entry.get("condition")),
+            tags=[scalar_text(tag) for tag in _list(entry.get("tags"))],
+            imports=_list(entry.get("import-values")),
+        )
+        namesakes = [chart for chart in parent.subcharts if chart.name == name]
+        requirement.chart = next((chart for chart in namesakes if _is_in_range(chart, wanted)), None)
+        if requirement.chart:
+            return requirement
+        requirement.chart = self._local(folder, requirement.repository) if name not in vendored else None
+        if requirement.chart:
+            parent.subcharts.append(requirement.chart)
+        elif name not in vendored:
+            what = code(f"{name} {requirement.version}")
+            requirement.absence = f"the dependency {what} is not in the repository, so any roles in it were not read"
+        return requirement
 
-    def _dependencies(self, files: dict[str, str], metadata: Map) -> list[Map]:
-        """Return the entries of `dependencies`, which a chart of `apiVersion: v1` keeps in requirements.yaml."""
-        entries = metadata.get("dependencies") or self._yaml(files, "requirements.yaml").get("dependencies")
-        if not isinstance(entries, list):
-            return []
-        return [entry for entry in entries if isinstance(entry, Map) and entry]
-
-    def _yaml(self, files: dict[str, str], name: str, required: bool = True) -> Map:
+    def _metadata(self, files: dict[str, str], name: str, required: bool = True) -> Map:
         """Return a file's mapping, or an empty one. If a `required` file is there but unreadable, that is a problem."""
         try:
-            return load_file(files[name], self.text(files[name])) if name in files else Map()
+            return load_metadata(files[name], self.text(files[name])) if name in files else Map()
         except Unreadable as error:
             if required:
                 self.problems.append(error)
             return Map()
 
-    def _not_ignored(self, files: dict[str, str]) -> dict[str, str]:
-        lines = self.text(files[".helmignore"]).split("\n") if ".helmignore" in files else []
-        patterns = [line.strip() for line in lines if line.strip() and not line.strip().startswith(("#", "!"))]
-        if not patterns:
-            return files
-        return {name: path for name, path in files.items() if not _is_ignored(name, patterns)}
+    def _defaults(self, files: dict[str, str]) -> Map:
+        path = files.get("values.yaml")
+        try:
+            return load_file(path, self.text(path)) if path else Map()
+        except Unreadable as error:
+            self.problems.append(error)
+            return Map()
 
     def _vendored(self, folder: str, files: dict[str, str]) -> Iterator[Chart]:
         """Yield the subcharts under `charts/`, in folders or packaged."""
@@ -120,103 +154,58 @@ class Loader:
             file = inner.get("")  # It is a file directly under `charts/`, and no folder.
             try:
                 if file is not None and top.endswith(".tgz"):
-                    yield self.load(file, self._unpack(file))
+                    yield self.load_archive(file, self.unpacked.get(file) or self.tree.read(file))
                 elif file is not None and file in self.tree.entries and self.tree.entries[file].link:
                     self.text(file)  # This raises the reason why the link cannot be followed.
                 elif "Chart.yaml" in inner or "values.yaml" in inner:
-                    yield self.load(posixpath.join(folder, "charts", top), inner)
+                    yield self._chart(posixpath.join(folder, "charts", top), inner)
             except Unreadable as error:
                 self.problems.append(Unreadable(str(error), error.line, error.path or min(inner.values())))
 
-    def _unpack(self, path: str) -> dict[str, str]:
-        """Return a packaged subchart's files, from name in the chart to a path below that of the archive."""
-        room = limits.ARCHIVE_BYTES - sum(map(len, self.unpacked.values()))
-        members = unpack(self.unpacked.get(path) or self.tree.read(path), room)
+    def load_archive(self, path: str, content: bytes) -> Chart:
+        """Return a packaged chart. Its files get paths below that of the archive, and none is ignored."""
+        members = unpack(content, limits.ARCHIVE_BYTES - sum(map(len, self.unpacked.values())))
         self.unpacked.update({f"{path}/{name}": content for name, content in members.items()})
-        return {name.partition("/")[2]: f"{path}/{name}" for name in members}
+        return self._chart(path, {name.partition("/")[2]: f"{path}/{name}" for name in members})
 
-    def _local(self, folder: str, entry: Map) -> Chart | None:
-        """Return the chart that a `file://` dependency names. Any other is noted as absent."""
-        repository = str(entry.get("repository") or "")
-        if repository.startswith("file://"):
-            target = self.tree.resolve(posixpath.join(folder, repository.removeprefix("file://")))
-            if target is not None and not repository.startswith("file:///") and self.tree.below(target):
-                return self.load(target)
-        spot = next(iter(entry)).spans[0][1]  # type: ignore[attr-defined]
-        dependency = Dependency(str(entry.get("name")), str(entry.get("version") or ""))
-        what = code(f"{dependency.name} {dependency.version}")
-        reason = f"the dependency {what} is not in the repository, so any roles in it were not read"
-        self.absent.append((dependency, Unreadable(reason, spot.line, spot.path)))
-        return None
+    def _local(self, folder: str, repository: str) -> Chart | None:
+        """Return the chart that a `file://` dependency names."""
+        if not repository.startswith("file://") or repository.startswith("file:///"):
+            return None
+        target = self.tree.resolve(posixpath.join(folder, repository.removeprefix("file://")))
+        return self.load(target) if target is not None and self.tree.below(target) else None
 
 
-def _is_ignored(name: str, patterns: list[str]) -> bool:
-    """Whether a pattern of `.helmignore` matches this file, or a folder above it."""
-    segments = name.split("/")
-    for pattern in patterns:
-        deepest = len(segments) - 1 if pattern.endswith("/") else len(segments)  # A final slash means a folder.
-        glob = pattern.strip("/")
-        if "/" in pattern.rstrip("/"):  # It is a path from the chart's root.
-            depth = glob.count("/") + 1
-            if depth <= deepest and fnmatchcase("/".join(segments[:depth]), glob):
-                return True
-        elif any(fnmatchcase(segment, glob) for segment in segments[:deepest]):
-            return True
-    return False
+def _list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
 
 
-def parts(chart: Chart, given: Map) -> list[Part]:
-    """The chart and every subchart, enabled or not, each with the values in force."""
-    top = Part(chart, chart.name, chart.name, overlay(chart.defaults, given, ".Values"), ALWAYS, True, chart.settings)
-    return list(_with_subcharts(top, top.values))
+def _entries(metadata: Map) -> list[Map]:
+    return [entry for entry in _list(metadata.get("dependencies")) if isinstance(entry, Map) and entry]
 
 
-def _with_subcharts(parent: Part, top: Map) -> Iterator[Part]:
-    yield parent
-    for chart, entry in parent.chart.subcharts:
-        name = str(entry.get("alias") or chart.name)
-        given = parent.values.get(name)
-        values = overlay(chart.defaults, given if isinstance(given, dict) else {}, f"{parent.values.path}.{name}")
-        values["global"] = overlay(values.get("global"), parent.values.get("global") or {}, ".Values.global")
-        parent.values[name] = values
-        switch, on = _enabled(entry, parent.values, top)
-        condition, settings = both(parent.condition, switch), parent.settings + chart.settings
-        part = Part(chart, name, f"{parent.prefix}/charts/{name}", values, condition, parent.active and on, settings)
-        yield from _with_subcharts(part, top)
-        if on:
-            for wanted in entry.get("import-values") or ():
-                _import(wanted, values, parent.values)
+def _place(entry: Map, field: str) -> Place:
+    """Return the line of a field, or the entry's first if it has no such field."""
+    key: Any = next((key for key in entry if key == field), next(iter(entry)))
+    return Place(*key.spans[0][1].place)
 
 
-def _at(values: Any, path: str) -> Any:
-    """Return the value at a dotted path, or None."""
-    for key in filter(None, path.split(".")):
-        values = values.get(key) if isinstance(values, dict) else None
-    return values
+def _locked(entry: Map, locked: list[Map]) -> Map | None:
+    """Return the lock file's entry for a dependency. One that is out of range, or from elsewhere, is out of date."""
+    wanted = scalar_text(entry.get("version"))
+    for other in locked:
+        same = other.get("name") == entry.get("name") and _source(other) == _source(entry)
+        version = scalar_text(other.get("version"))
+        if same and version != wanted and semver.allows(wanted or "*", version):
+            return other
+    return None
 
 
-def _enabled(entry: Map, values: Map, top: Map) -> tuple[Condition, bool]:
-    """Return a subchart's condition, and whether it holds.
-
-    The first `condition` that names a boolean decides. Failing that, any tag that is on.
-    """
-    for path in map(str.strip, str(entry.get("condition") or "").split(",")):
-        if isinstance(on := _at(values, path), bool):
-            return (Switch(f"{values.path}.{path}"),), on
-    tags = {tag: on for tag in map(str, entry.get("tags") or ()) if isinstance(on := _at(top, f"tags.{tag}"), bool)}
-    chosen = max(tags, key=tags.__getitem__, default=None)
-    return ((Switch(f".Values.tags.{chosen}"),), tags[chosen]) if chosen else (ALWAYS, True)
+def _source(entry: Map) -> str:
+    return scalar_text(entry.get("repository")).rstrip("/")
 
 
-def _import(wanted: Any, child: Map, parent: Map) -> None:
-    """Apply one entry of `import-values`. What the parent already sets wins."""
-    if isinstance(wanted, dict):
-        source, target = wanted.get("child"), wanted.get("parent")
-    else:
-        source, target = f"exports.{wanted}", ""
-    imported = _at(child, str(source))
-    if isinstance(imported, dict):
-        for key in reversed([key for key in str(target).split(".") if key]):
-            imported = {key: imported}
-        for key, value in imported.items():
-            parent[key] = overlay(value, parent.get(key, value), f"{parent.path}.{key}")
+def _is_in_range(chart: Chart, wanted: str) -> bool:
+    """A chart with no valid version gets one when it is packaged, and then fits."""
+    version = scalar_text(chart.metadata.get("version"))
+    return semver.parse(version) is None or semver.allows(wanted, version)

@@ -9,8 +9,9 @@ from functools import partial
 from math import prod
 from typing import TYPE_CHECKING, Any
 
+from bot.base import semver
 from bot.base.limits import Budget, PastLimit
-from bot.inputs.helm import printing
+from bot.inputs.helm import printing, toml
 from bot.inputs.helm.data import Map, Unknown, Value, part_of, symbol_of_call, unknown, weigh
 from bot.inputs.helm.library import sprig, sprintf, unwrap_function_result
 from bot.inputs.helm.printing import to_string
@@ -61,7 +62,8 @@ _PLAIN: dict[str, Callable[..., Any]] = {
     "without": lambda items, *unwanted: [item for item in items if item not in unwanted],
     "uniq": lambda items: list({repr(item): item for item in reversed(items)}.values())[::-1],
     "deepEqual": lambda a, b: a == b,
-    "toToml": to_string,
+    "toToml": toml.write,
+    "semverCompare": semver.compare,
     # Nearly every chart names its objects with these alone, and importing Sprig takes a tenth of a review.
     "contains": lambda part, text: part in str.__str__(text),
     "quote": lambda *given: " ".join(sprintf("%q", to_string(value)) for value in given if value is not None),

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from bot.base.limits import PastLimit, Unreadable
-from bot.inputs.helm import dicts, logic, printing
+from bot.inputs.helm import dicts, logic, printing, toml
 from bot.inputs.helm.computed import as_text, compute
 from bot.inputs.helm.data import Items, Map, Unknown, Value, symbol_of_call, unknown, weigh
 from bot.inputs.helm.values import load
@@ -67,6 +67,15 @@ def _reader(name: str, shape: type) -> Callable[..., Value]:
         return value if isinstance(value, shape) else shape(path=path), path
 
     return function
+
+
+def _from_toml(r: "Renderer", argument: Value) -> Value:
+    text, symbol = argument
+    if isinstance(text, Unknown):
+        return argument
+    path = None if symbol is None else f"({symbol_of_call('fromToml', [argument])})"
+    r.budget.spend(len(text) >> 2)
+    return toml.read(as_text(r, text), path), path
 
 
 def _gt(r: "Renderer", left: Value, right: Value) -> Value:
@@ -132,6 +141,7 @@ _SYMBOLIC: dict[str, Callable[..., Value]] = {
     "mustFromJson": _reader("mustFromJson", object),  # Helm replaces only Sprig's `fromJson` with one for mappings.
     "fromYamlArray": _reader("fromYamlArray", Items),
     "fromJsonArray": _reader("fromJsonArray", Items),
+    "fromToml": _from_toml,
     "include": lambda r, name, dot: r.include(name[0], dot),
     "tpl": lambda r, text, dot: r.tpl(text, dot),
 }

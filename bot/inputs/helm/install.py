@@ -6,12 +6,14 @@ import sys
 from collections.abc import Collection, Iterable
 from functools import cache
 from itertools import count
+from typing import NamedTuple
 
-from bot.base.conditions import Condition
+from bot.base.conditions import Condition, holds
 from bot.base.limits import Budget, Unreadable
 from bot.inputs.context import Values
 from bot.inputs.helm import objects
-from bot.inputs.helm.chart import Loader, Part, parts
+from bot.inputs.helm.assembly import Absent, Assembly, Part
+from bot.inputs.helm.chart import Loader
 from bot.inputs.helm.data import Map
 from bot.inputs.helm.explore import explore
 from bot.inputs.helm.helpers import Helpers
@@ -30,7 +32,7 @@ from bot.inputs.objects.read import Reader
 from bot.inputs.yaml.documents import read_documents
 from bot.inputs.yaml.merged import Merger, Slot
 from bot.inputs.yaml.traced import Spot
-from bot.model.rbac import Install, InstallId, Place, Unread
+from bot.model.rbac import Dependency, Install, InstallId, Unread
 from bot.trees.tree import Tree
 
 _PYTHON_FRAMES = 6_000
@@ -53,77 +55,91 @@ def read_chart(
     loader = Loader(tree)
     reader = Reader(loader.text, values.namespace)
     described = posixpath.join(folder, "Chart.yaml")
+    absent: list[Absent] = []
     try:
-        _Release(loader, reader, parts(loader.load(folder), given), values, workloads).read(changed)
+        assembly = Assembly(loader.load(folder), given)
+        absent = assembly.absent
+        _Release(loader, reader, assembly, values, workloads).read(changed)
     except Unreadable as error:
         loader.problems.append(error)
     for problem in loader.problems:
         reader.refuse(described, problem, tree.below(folder))
     # With no inputs, a review reports an absent dependency only when its name or version changes.
-    for dependency, problem in loader.absent:
-        place = Place(problem.path or described, problem.line)
-        reader.unread[place, str(problem)] = Unread(place, str(problem), dependency=dependency)
+    for requirement, _, _ in absent:
+        place, reason = requirement.declared, requirement.absence
+        reader.unread[place, reason] = Unread(
+            place, reason, dependency=Dependency(requirement.name, requirement.version)
+        )
     return reader.install(chart)
 
 
+class _Template(NamedTuple):
+    name: str  # as in `parent/charts/name/templates/role.yaml`
+    path: str
+    content: str
+    part: Part
+
+
+class _Scope(NamedTuple):
+    """What templates see, with some set of subcharts switched on."""
+
+    helpers: Helpers
+    roots: dict[str, Map]  # each part's `$`, by its prefix
+
+    def root(self, template: _Template) -> Map:
+        root = self.roots[template.part.prefix]
+        root["Template"] = Map({"Name": template.name, "BasePath": f"{template.part.prefix}/templates"})
+        return root
+
+
 class _Release:
-    def __init__(self, loader: Loader, reader: Reader, found: list[Part], values: Values, workloads: bool) -> None:
+    def __init__(self, loader: Loader, reader: Reader, assembly: Assembly, values: Values, workloads: bool) -> None:
         self.reader, self.workloads = reader, workloads
         self.overruns = 0
-        self.templates: list[tuple[str, str, str, Part]] = []
-        for part in found:
-            for name, path in part.chart.files.items():
-                if name.startswith("templates/") or name == "templates":
-                    try:
-                        self.templates.append((f"{part.prefix}/{name}", path, loader.text(path), part))
-                    except Unreadable as problem:
-                        reader.refuse(path, problem)
-        # Helm's order: subcharts first, so that a parent's definitions win.
-        self.templates.sort(key=lambda template: (template[0].count("/"), template[0]), reverse=True)
-        self.helpers = Helpers((template[:3] for template in self.templates), not loader.absent)
-        self.values = found[0].values
-        self.data = self.helpers.reach("\n".join(strings(self.values)))
-        shared = {
-            "Release": objects.release(values.release, values.namespace),
-            "Capabilities": objects.capabilities(values.api_versions),
-        }
-        self.roots: dict[str, Map] = {}
-        for part in reversed(found):
-            files = {name: path for name, path in part.chart.files.items() if not name.startswith("templates/")}
-            below = {
-                sub.name: self.roots[sub.prefix] for sub in found if sub.prefix == f"{part.prefix}/charts/{sub.name}"
-            }
-            own = {
-                "Values": part.values,
-                "Chart": objects.chart({**part.chart.metadata, "name": part.name, "isRoot": part is found[0]}),
-                "Files": objects.Files(files, loader.text),
-                "Subcharts": Map(below),
-            }
-            self.roots[part.prefix] = Map({**shared, **own})
+        self.templates = _templates(assembly.all_on, loader, reader)
+        self.disabled = [part.condition for part in assembly.all_on if not part.active]
+
+        def scope(parts: list[Part], templates: list[_Template]) -> _Scope:
+            helpers = Helpers((template[:3] for template in templates), not assembly.absent)
+            return _Scope(helpers, _roots(parts, loader, values))
+
+        self.all_on = self.in_force = scope(assembly.all_on, self.templates)
+        if self.disabled:  # Their helpers lose to all others, but an arm that is off may still call one.
+            self.in_force = scope(assembly.in_force, sorted(self.templates, key=lambda template: template.part.active))
+        self.values = assembly.all_on[0].values
+        self.data = self.all_on.helpers.reach("\n".join(strings(self.values)))
 
     def read(self, changed: Collection[str]) -> None:
         everywhere = opens_documents(self.values)
-        for name, path, content, part in self.templates:
+        for template in self.templates:
+            name, path, content, part = template
             base = posixpath.basename(name)
-            if base.startswith("_") or base == "NOTES.txt" or part.chart.metadata.get("type") == "library":
+            if base.startswith("_") or base.endswith("NOTES.txt") or part.chart.metadata.get("type") == "library":
                 continue
-            root = self.roots[part.prefix]
-            root["Template"] = Map({"Name": name, "BasePath": f"{part.prefix}/templates"})
-            texts = self.helpers.reach(content)
+            texts = self.all_on.helpers.reach(content)
             if worth_rendering(texts, self.workloads) or ((everywhere or path in changed) and "{{" in content):
-                self._template(path, texts, part)
+                self._template(template, texts)
             if _CHANGES_VALUES.search(content):
-                self._keep_changes(path, content, root)
+                self._keep_changes(template, self.all_on)
+                if part.active and self.disabled:
+                    self._keep_changes(template, self.in_force)
 
-    def _template(self, path: str, texts: list[str], part: Part) -> None:
+    def _scope(self, part: Part, switches: Switches) -> _Scope:
+        switches_one_on = any(holds(condition, switches.forced) for condition in self.disabled)
+        return self.in_force if part.active and not switches_one_on else self.all_on
+
+    def _template(self, template: _Template, texts: list[str]) -> None:
+        path, part = template.path, template.part
         documents, budget, numbers = Slot(Spot(path, 1)), Budget(self.overruns), count()
         explorable = cache(lambda: worth_exploring(texts, self.data, self.workloads))
-        self.helpers.used.clear()
+        self.all_on.helpers.used.clear()
+        self.in_force.helpers.used.clear()
 
         def render(switches: Switches) -> tuple[Iterable[Condition], list[Unreadable]]:
-            renderer = Renderer(self.helpers, switches, budget, part.condition)
+            scope = self._scope(part, switches)
+            renderer = Renderer(scope.helpers, switches, budget, part.condition)
             try:
-                text = renderer.render(parse_file(path, texts[0]), (self.roots[part.prefix], ""))
+                text = renderer.render(parse_file(path, texts[0]), (scope.root(template), ""))
             finally:
                 renderer.journal.undo()
             number = next(numbers)
@@ -144,16 +160,47 @@ class _Release:
             if may_run_pods(texts[:1]):
                 self.reader.lose_workload(path, problem)
         self.overruns += budget.left < 0
-        inputs = [*self.helpers.used, *part.settings]
+        inputs = [*self.all_on.helpers.used, *self.in_force.helpers.used, *part.settings]
         self.reader.read(path, documents, inputs)
         for problem in problems:
             self.reader.refuse(path, problem, inputs)
 
-    def _keep_changes(self, path: str, content: str, root: Map) -> None:
+    def _keep_changes(self, template: _Template, scope: _Scope) -> None:
         """What a template writes into `.Values` stays there for the templates after it."""
-        renderer = Renderer(self.helpers, Switches({}, {}, {}), Budget(self.overruns))
+        renderer = Renderer(scope.helpers, Switches({}, {}, {}), Budget(self.overruns))
         try:
-            renderer.render(parse_file(path, content), (root, ""))
+            renderer.render(parse_file(template.path, template.content), (scope.root(template), ""))
         except (Unreadable, RecursionError):
             self.overruns += renderer.budget.left < 0
             renderer.journal.undo()
+
+
+def _templates(parts: list[Part], loader: Loader, reader: Reader) -> list[_Template]:
+    """Return the templates in Helm's order: subcharts first, so that a parent's definitions win."""
+    templates = []
+    for part in parts:
+        for name, path in part.chart.files.items():
+            if name.startswith("templates/") or name == "templates":
+                try:
+                    templates.append(_Template(f"{part.prefix}/{name}", path, loader.text(path), part))
+                except Unreadable as problem:
+                    reader.refuse(path, problem)
+    return sorted(templates, key=lambda template: (template.name.count("/"), template.name), reverse=True)
+
+
+def _roots(parts: list[Part], loader: Loader, values: Values) -> dict[str, Map]:
+    shared = {
+        "Release": objects.release(values.release, values.namespace),
+        "Capabilities": objects.capabilities(values.api_versions),
+    }
+    roots: dict[str, Map] = {}
+    for part in reversed(parts):
+        below = {sub.name: roots[sub.prefix] for sub in parts if sub.prefix == f"{part.prefix}/charts/{sub.name}"}
+        own = {
+            "Values": part.values,
+            "Chart": objects.chart({**part.chart.metadata, "name": part.name, "isRoot": part is parts[0]}),
+            "Files": objects.files(part.chart.files, loader.text),
+            "Subcharts": Map(below),
+        }
+        roots[part.prefix] = Map({**shared, **own})
+    return roots

@@ -6,10 +6,15 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from bot.inputs.helm.data import Map
+from bot.base.limits import Budget
+from bot.inputs.helm.coalesce import at
+from bot.inputs.helm.data import Map, weigh
+from bot.inputs.helm.patterns import glob
 from bot.inputs.helm.printing import to_yaml
-from bot.inputs.yaml.traced import PLAIN, Spot, Text, of_file
+from bot.inputs.helm.values import scalar_text
+from bot.inputs.yaml.traced import PLAIN, Spot, Text, join, of_file
 
+_HELMS_FILES = ("Chart.yaml", "Chart.lock", "values.yaml", "values.schema.json")
 _API_VERSIONS = {
     "admissionregistration.k8s.io": "v1 v1alpha1 v1beta1",
     "apiextensions.k8s.io": "v1 v1beta1",
@@ -51,6 +56,30 @@ class KubeVersion:
     __str__ = String
 
 
+class ChartValues(Map):
+    """`.Values`, which has methods that the tables in it do not."""
+
+    def AsMap(self) -> Map:
+        return self
+
+    def Table(self, path: str) -> "ChartValues":
+        found = at(self, path)
+        if not isinstance(found, Map):
+            raise TypeError(f"{path} is not a table")
+        return ChartValues(found, found.path, found.symbols)
+
+    def PathValue(self, path: str) -> Any:
+        found = at(self, path)
+        if found is None or isinstance(found, dict):
+            raise TypeError(f"{path} is not a value")
+        return found
+
+    def YAML(self) -> Text:
+        weigh(self, Budget())
+        origin = (Spot("", 1), PLAIN)
+        return join([to_yaml(self, origin), "\n"], origin)
+
+
 class Files(Map):
     """The chart's own files, by name. Nothing else can be reached from here."""
 
@@ -67,16 +96,8 @@ class Files(Map):
     GetBytes = Get
 
     def Glob(self, pattern: str) -> "Files":
-        as_regex = {"**": ".*", "*": "[^/]*", "?": "[^/]", "{": "(?:", "}": ")", "[": "[", "]": "]", "-": "-"}
-        as_regex[","] = "|" if "{" in pattern else ","
-        parts = re.findall(r"\*+|.", pattern)
-        if sum("*" in part for part in parts) > 4:
-            raise TypeError("the pattern has more than 4 wildcards")
-        try:
-            glob = re.compile("".join(as_regex.get(part[:2], re.escape(part)) for part in parts))
-        except re.error:
-            raise TypeError("the pattern is not valid") from None
-        return Files({name: path for name, path in self._paths.items() if glob.fullmatch(name)}, self._read)
+        matches = glob(pattern).fullmatch
+        return Files({name: path for name, path in self._paths.items() if matches(name)}, self._read)
 
     def Lines(self, name: str) -> list[Text]:
         text = self.get(name)
@@ -88,6 +109,14 @@ class Files(Map):
     def AsSecrets(self) -> Text:
         encoded = {posixpath.basename(name): base64.b64encode(self.get(name).encode()).decode() for name in self}
         return to_yaml(encoded, (Spot("", 1), PLAIN))
+
+
+def files(paths: Mapping[str, str], read: Callable[[str], str]) -> Files:
+    """Return `.Files`, which lacks the templates and the files that Helm itself reads."""
+    shown = {
+        name: path for name, path in paths.items() if name not in _HELMS_FILES and not name.startswith("templates/")
+    }
+    return Files(shown, read)
 
 
 def release(name: str, namespace: str) -> Map:
@@ -112,5 +141,5 @@ def chart(metadata: Mapping[str, Any]) -> Map:
         name = "APIVersion" if key == "apiVersion" else key[:1].upper() + key[1:]
         if isinstance(value, list):
             value = [chart(item) if isinstance(item, dict) else item for item in value]
-        fields[name] = f"{value:g}" if isinstance(value, float) else value
+        fields[name] = scalar_text(value) if isinstance(value, float) else value
     return fields

@@ -1,24 +1,38 @@
-"""Values: read from YAML with their origin, merged as Helm merges them, and set as `--set` sets them."""
+"""Values: read from YAML with their origin, put on top of each other, and set as `--set` sets them."""
 
 import re
+from collections.abc import Iterable, Iterator
+from math import isfinite
 from typing import Any
 
 import yaml
 
 from bot.base.limits import Unreadable
 from bot.inputs.helm.data import Items, Map
-from bot.inputs.yaml.nodes import NULL, compose, pairs
+from bot.inputs.yaml.nodes import compose, pairs
 from bot.inputs.yaml.traced import Spot, Text, of_file, realign
 
-_BOOLEANS = {"tag:yaml.org,2002:bool"}
-_NUMBERS = {"tag:yaml.org,2002:int", "tag:yaml.org,2002:float"}
+_WORDS: dict[str, bool | None] = {
+    **dict.fromkeys(("", "~", "null", "Null", "NULL")),
+    **dict.fromkeys(("y", "Y", "yes", "Yes", "YES", "on", "On", "ON", "true", "True", "TRUE"), True),
+    **dict.fromkeys(("n", "N", "no", "No", "NO", "off", "Off", "OFF", "false", "False", "FALSE"), False),
+}
+_OCTAL = re.compile(r"[-+]?0[0-7]{1,21}")
+_PREFIXED = re.compile(r"[-+]?0(?:[xX][0-9a-fA-F]{1,16}|[oO][0-7]{1,21}|[bB][01]{1,64})")
+_DECIMAL = re.compile(r"[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?")
+_TAGGED = re.compile(r"(?:&\S+\s+)?!")
+_TYPED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("null", "bool", "int", "float")}
+_METADATA_FIELDS = {"apiversion": "apiVersion", "appversion": "appVersion", "kubeversion": "kubeVersion"}
 _ASSIGNMENT = re.compile(r"((?:\\.|[^=,\\])+)=(\{(?:\\.|[^}\\])*\}|(?:\\.|[^,\\])*)(?:,|\Z)", re.DOTALL)
 _KEY_PART = re.compile(r"\[(\d{1,4})\]|((?:\\.|[^.\[\\])+)", re.DOTALL)
 
 
-def load(text: Text, path: str | None, values_file: bool = False) -> Any:
+def load(text: Text, path: str | None) -> Any:
     """The first YAML document in the text, under the name `path`. Its strings keep their origin."""
+    return next(_documents(text, path, values_file=False), None)
 
+
+def _documents(text: Text, path: str | None, values_file: bool) -> Iterator[Any]:
     def string(node: yaml.Node, name: str | None, entry: int) -> Text:
         source = text.cut(node.start_mark.index, node.end_mark.index)
         if source != node.value:
@@ -27,11 +41,19 @@ def load(text: Text, path: str | None, values_file: bool = False) -> Any:
             source.spans = [(at, Spot(*spot[:3], name, entry), stamp) for at, spot, stamp in source.spans]
         return source
 
+    def scalar(node: Any) -> Any:
+        tagged = _TAGGED.match(text, node.start_mark.index, node.end_mark.index)
+        is_typed = node.tag in _TYPED_TAGS if tagged else not node.style
+        return _plain_scalar(node.value) if is_typed else node.value
+
     def build(node: yaml.Node, name: str | None, entry: int) -> Any:
         if isinstance(node, yaml.MappingNode):
             mapping = Map(path=name)
-            for key, value in pairs(node).values():
-                mapping[string(key, name, entry)] = build(value, name and f"{name}.{key.value}", entry)
+            for key_node, value in pairs(node).values():
+                key = string(key_node, name, entry)
+                if not isinstance(typed := scalar(key_node), str):  # So `on` becomes "true", and `0x10` "16".
+                    key = Text(scalar_text(typed), key.spans[:1])
+                mapping[key] = build(value, name and f"{name}.{key}", entry)
             return mapping
         if isinstance(node, yaml.SequenceNode):
             items = Items(path=name)
@@ -39,17 +61,33 @@ def load(text: Text, path: str | None, values_file: bool = False) -> Any:
                 line = item.start_mark.line + 1 if isinstance(item, yaml.MappingNode) else entry
                 items.append(build(item, name and f"{name}.{index}", line))
             return items
-        plain = not getattr(node, "style", None)
-        if node.tag == NULL:
-            return None
-        if node.tag in _BOOLEANS or (plain and node.value in ("y", "Y", "n", "N")):
-            return node.value.lower() in ("true", "yes", "on", "y")
-        if node.tag in _NUMBERS and re.fullmatch(r"[-+]?\d*\.?\d+(?:e[-+]\d+)?", node.value):
-            return float(node.value)  # Helm reads values through JSON, so every number is a float.
-        return string(node, name, entry)
+        typed = scalar(node)
+        return string(node, name, entry) if isinstance(typed, str) else typed
 
-    documents = compose(text)
-    return build(documents[0], path, 0) if documents else None
+    return (build(document, path, 0) for document in compose(text))
+
+
+def _plain_scalar(text: str) -> Any:
+    """Return what Go's YAML 1.1 reader makes of a word. Helm passes it through JSON, so every number is a float."""
+    if text in _WORDS:
+        return _WORDS[text]
+    if text[0] not in "+-.0123456789":
+        return text
+    digits = text.replace("_", "")
+    if _OCTAL.fullmatch(digits):
+        return float(int(digits, 8))
+    if _PREFIXED.fullmatch(digits):
+        return float(int(digits, 0))
+    return float(digits) if _DECIMAL.fullmatch(digits) and isfinite(float(digits)) else text
+
+
+def scalar_text(value: Any) -> str:
+    """Return a value as Helm reads it where it needs a string: `version: 1.0` is "1"."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float):
+        return str(int(value)) if value.is_integer() else repr(value)
+    return str.__str__(value) if isinstance(value, str) else ""
 
 
 def _locate(node: yaml.Node, source: Text) -> Text:
@@ -62,40 +100,57 @@ def _locate(node: yaml.Node, source: Text) -> Text:
     return realign(node.value, [body], body.spans[0][1:])
 
 
-def load_file(path: str, content: str, name: str = ".Values") -> Map:
-    """Return the mapping in a values file or a Chart.yaml."""
+def load_file(path: str, content: str) -> Map:
+    """Return the values in a file. Each of its documents goes on top of those before it."""
+    return layers(_mappings(path, content))
+
+
+def load_metadata(path: str, content: str) -> Map:
+    """Return the first document of a Chart.yaml or a lock file, in which a field's name may have any letter case."""
+    metadata = _with_usual_case(next(iter(_mappings(path, content)), Map()))
+    if isinstance(entries := metadata.get("dependencies"), list):
+        metadata["dependencies"] = [_with_usual_case(entry) for entry in entries if isinstance(entry, Map)]
+    return metadata
+
+
+def _with_usual_case(fields: Map) -> Map:
+    renamed = Map()
+    for key, value in fields.items():
+        assert isinstance(key, Text)
+        renamed[Text(_METADATA_FIELDS.get(key.lower(), key.lower()), key.spans[:1])] = value
+    return renamed
+
+
+def _mappings(path: str, content: str) -> list[Map]:
     try:
-        values = load(of_file(path, content), name, values_file=True)
+        documents = list(_documents(of_file(path, content), ".Values", values_file=True))
     except Unreadable as error:
         raise Unreadable(str(error), error.line, path) from None
-    if values is not None and not isinstance(values, Map):
+    if not all(document is None or isinstance(document, Map) for document in documents):
         raise Unreadable("it must be a mapping of names to values", 1, path)
-    return values or Map(path=name)
+    return [document for document in documents if document is not None]
 
 
-def overlay(defaults: Any, given: Any, path: str) -> Any:
-    """A copy of `defaults` with `given` on top, named `path`. A null deletes a default; a list replaces one."""
-    if isinstance(given, list):
-        return Items((overlay(None, item, f"{path}.{index}") for index, item in enumerate(given)), path)
-    if not isinstance(given, dict):
-        return given
-    defaults = defaults if isinstance(defaults, dict) else {}
-    merged = Map(
-        {key: overlay(None, value, f"{path}.{key}") for key, value in defaults.items() if key not in given}, path
-    )
-    for key, value in given.items():
-        if value is not None or key not in defaults:
-            merged[key] = overlay(defaults.get(key), value, f"{path}.{key}")
+def layers(sets: Iterable[Map]) -> Map:
+    """Return several sets of values as one, the last on top. A null is kept, since it still has a default to delete."""
+    merged = Map()
+    for values in sets:
+        _put_on(merged, values)
     return merged
 
 
 def layer(lower: Map, upper: Map) -> Map:
-    """Two sets of user values as one. Unlike `overlay`, it keeps a null, which still has a default to delete."""
-    merged = Map(lower)
+    return layers([lower, upper])
+
+
+def _put_on(merged: Map, upper: Map) -> None:
     for key, value in upper.items():
-        below = lower.get(key)
-        merged[key] = layer(below, value) if isinstance(below, Map) and isinstance(value, Map) else value
-    return merged
+        below = merged.pop(key, None)  # The key is replaced too, so that it has the line that counts.
+        if isinstance(value, Map):
+            merged[key] = below if isinstance(below, Map) else Map()
+            _put_on(merged[key], value)
+        else:
+            merged[key] = value
 
 
 def assign(values: Map, expression: str) -> None:

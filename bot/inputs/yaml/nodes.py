@@ -86,13 +86,16 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str) -> Unreadable:
 
 
 def pairs(node: yaml.MappingNode) -> dict[str, tuple[yaml.ScalarNode, yaml.Node]]:
-    """A mapping's keys and values, with `<<` merged in. Of two equal keys the last counts, as in Kubernetes."""
+    """A mapping's keys and values, with `<<` merged in.
+
+    As in Kubernetes and Helm, the last of two equal keys counts, even if it comes from a `<<`. Within one, the first.
+    """
     found: dict[str, tuple[yaml.ScalarNode, yaml.Node]] = {}
     for key, value in node.value:
         if key.tag == _MERGE:
-            for merged in value.value if isinstance(value, yaml.SequenceNode) else [value]:
+            for merged in reversed(value.value) if isinstance(value, yaml.SequenceNode) else [value]:
                 if isinstance(merged, yaml.MappingNode):
-                    found.update({name: pair for name, pair in pairs(merged).items() if name not in found})
+                    found.update(pairs(merged))
         elif isinstance(key, yaml.ScalarNode):
             found[key.value] = (key, value)
     return found
