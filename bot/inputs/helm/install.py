@@ -199,7 +199,7 @@ def _roots(parts: list[Part], loader: Loader, values: Values) -> dict[str, Map]:
         own = {
             "Values": part.values,
             "Chart": objects.chart({**part.chart.metadata, "name": part.name, "isRoot": part is parts[0]}),
-            "Files": objects.files(part.chart.files, loader.text),
+            "Files": objects.files(part.chart.files, loader.text, part.chart.metadata.get("apiVersion", "v1")),
             "Subcharts": Map(below),
         }
         roots[part.prefix] = Map({**shared, **own})

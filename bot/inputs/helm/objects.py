@@ -111,12 +111,11 @@ class Files(Map):
         return to_yaml(encoded, (Spot("", 1), PLAIN))
 
 
-def files(paths: Mapping[str, str], read: Callable[[str], str]) -> Files:
+def files(paths: Mapping[str, str], read: Callable[[str], str], api_version: str) -> Files:
     """Return `.Files`, which lacks the templates and the files that Helm itself reads."""
-    shown = {
-        name: path for name, path in paths.items() if name not in _HELMS_FILES and not name.startswith("templates/")
-    }
-    return Files(shown, read)
+    hidden = _HELMS_FILES if api_version == "v1" else (*_HELMS_FILES, "requirements.yaml", "requirements.lock")
+    names = [name for name in paths if name not in hidden and not name.startswith("templates/")]
+    return Files({name: paths[name] for name in names}, read)
 
 
 def release(name: str, namespace: str) -> Map:

@@ -32,7 +32,7 @@ class _Rule(NamedTuple):
 
 def not_ignored(files: dict[str, str], helmignore: str) -> dict[str, str]:
     """Return the files that Helm loads from a folder. Raises `Unreadable` where Helm would refuse the chart."""
-    rules = []
+    rules: list[_Rule] = []
     for number, line in enumerate([*map(str.strip, helmignore.split("\n")), _HIDDEN_TEMPLATES], 1):
         if line and not line.startswith("#"):
             if len(rules) > limits.IGNORE_PATTERNS:

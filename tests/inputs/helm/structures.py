@@ -18,7 +18,7 @@ REPORT = role(
       resourceNames:
       - {{ toJson .Values | replace "\\"" "" | quote }}
       - {{ range $name, $_ := .Files }}{{ $name }}+{{ end }}{{ .Chart.Version }}
-      - {{ keys .Subcharts | sortAlpha | join "+" | printf "below:%s" }}
+      - {{ keys .Subcharts | sortAlpha | join "+" | printf "below+%s" }}
     """,
     "{{ .Template.Name }}",
 )

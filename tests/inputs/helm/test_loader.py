@@ -87,7 +87,8 @@ def test_a_verb_from_toml_is_on_its_line():
 
 
 def test_globs_match_as_in_helm(tmp_path):
-    patterns = r"* ** f/* f/** **.txt f/[!_]* f/[a-b].* f/[ab].* f/[a-bA-B].* f/?.{txt,y{a,}ml} f/[^a]* f/a,b f/\\a.txt f/[ *.yaml"
+    patterns = r"* ** f/* f/** **.txt f/[!_]* f/[a-b].* f/[ab].* f/[a-bA-B].* f/?.{txt,y{a,}ml}"
+    patterns += r" f/[^a]* f/a,b f/\\a.txt f/[ *.yaml"
     names = ["f/a.txt", "f/b.yaml", "f/_c.yml", "f/c.yml", "f/g/a.txt", "f/a,b", "top.yaml", "values.schema.json"]
     expressions = [f'include "names" (.Files.Glob "{pattern}")' for pattern in patterns.split()]
     files = printing(expressions) | {f"chart/{name}": "{}" for name in names}
