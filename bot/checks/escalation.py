@@ -26,7 +26,7 @@ def escalation(comparison: Comparison) -> Iterator[Finding]:
         old = comparison.paired.get(role)
         before = outside_aggregates(old.ref, old.labels) if old else []
         if names := [name for name in outside_aggregates(role.ref, labels) if name not in before]:
-            yield _aggregated(judge, role, labels[0], names)
+            yield _aggregated(comparison, judge, role, labels[0], names)
         if role.ref.kind != "ClusterRole":
             continue
         known = {selector.requirements for selector in old.selectors} if old else set()
@@ -46,13 +46,13 @@ def _takes_all(role: Role, selector: Selector) -> Finding:
     )
 
 
-def _aggregated(judge: Judge, role: Role, label: Label, names: list[str]) -> Finding:
+def _aggregated(comparison: Comparison, judge: Judge, role: Role, label: Label, names: list[str]) -> Finding:
     reach = reach_of(role.ref, (), names)
     risky: dict[Permission, list[Risk]] = {}
     for permission in role.permissions:
         if risks := _namespaced_risks(judge, permission, reach):
             risky[permission] = risks
-    unexplained = any(not permission.comment for permission in risky)
+    unexplained = any(not comparison.comment_on(permission) for permission in risky)
     sentences = ["The label adds this role's rules to the built-in roles, in every namespace where they are bound."]
     if risky:
         allowed = abilities(chain.from_iterable(risky.values()))

@@ -41,6 +41,7 @@ class Holder(NamedTuple):
     name: Name
     namespace: str | None  # None where whoever installs it chooses
     programs: frozenset[Hashable] = frozenset()
+    chart: str | None = None  # the chart whose release gives it its name or namespace
 
     @property
     def keys(self) -> set[Hashable]:
@@ -69,15 +70,14 @@ def name_in(install: Install, text: str) -> Name:
 
 
 def same_name(one: Name, other: Name) -> bool:
-    """Two releases have two names, so of two charts only what they call alike without them is the same."""
-    if one.around_release and other.around_release:
-        return False
     return one.fits(other.text) or other.fits(one.text)
 
 
 def same_holder(one: Holder, other: Holder) -> bool:
     if not one.programs.isdisjoint(other.programs):
         return True
+    if one.chart is not None and other.chart is not None and (one.chart, one.name) != (other.chart, other.name):
+        return False  # Two charts are two releases.
     in_one_namespace = same_namespace(one.namespace, other.namespace)
     return one.kind == other.kind and in_one_namespace and same_name(one.name, other.name)
 
@@ -94,7 +94,7 @@ def holder_of(install: Install, usage: Usage, subject: Ref) -> Holder:
     programs: set[Hashable] = set(usage.programs.get(Ref(subject.kind, subject.name), ()))
     for workload in _workloads_by_account(install).get(subject.name, ()):
         programs.update(_image_and_command(workload.containers))
-    return Holder(subject.kind, name_in(install, subject.name), _fixed(install, subject.namespace), frozenset(programs))
+    return _named(install, subject)._replace(programs=frozenset(programs))
 
 
 def tenure_of(install: Install, usage: Usage, binding: Binding) -> Tenure:
@@ -108,9 +108,8 @@ def tenures_of(install: Install, usage: Usage, role: Role) -> list[Tenure]:
     in_force = [binding for binding in bindings if binding.active] or bindings
     tenures = list(dict.fromkeys(tenure_of(install, usage, binding) for binding in in_force))
     if not tenures:
-        namespace = _fixed(install, role.ref.namespace)
-        later = Holder(role.ref.kind, name_in(install, role.ref.name), namespace)
-        tenures = [Tenure(later, role.ref.kind == "ClusterRole", namespace)]
+        later = _named(install, role.ref)
+        tenures = [Tenure(later, role.ref.kind == "ClusterRole", later.namespace)]
     marked = usage.programs.get(role.ref)
     if marked and len(tenures) == 1 and tenures[0].holder.kind not in ("User", "Group"):
         holder = tenures[0].holder
@@ -120,10 +119,16 @@ def tenures_of(install: Install, usage: Usage, role: Role) -> list[Tenure]:
     return tenures
 
 
+def _named(install: Install, ref: Ref) -> Holder:
+    name, namespace = name_in(install, ref.name), _fixed(install, ref.namespace)
+    follows_release = install.release and (name.around_release or namespace is None)
+    return Holder(ref.kind, name, namespace, chart=install.root if follows_release else None)
+
+
 def _all_among(tenures: Sequence[Tenure], others: Sequence[Tenure]) -> bool:
     exact = set(others)
     for tenure in tenures:
-        if tenure in exact and not tenure.holder.name.around_release:
+        if tenure in exact:
             continue
         if not any(same_holder(tenure.holder, other.holder) and _same_scope(tenure, other) for other in others):
             return False

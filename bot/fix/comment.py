@@ -13,6 +13,7 @@ from bot.model.kinds import Kind
 from bot.model.rbac import Permission, Place
 from bot.model.usage import Verdict
 from bot.review.copies import Copies
+from bot.review.twins import Twins
 
 _DIRECTIVE = re.compile(r"#\s*[\w:@-]+[ :](?:ignore|skip|disable)|#\s*no(?:lint|qa|sec|semgrep)", re.IGNORECASE)
 _STARTS_A_RULE = re.compile(r"\s*(?:-\s|\{|//)")
@@ -46,7 +47,7 @@ def _comment_or_reason(reading: Reading, place: Place, verdicts: Mapping[Permiss
 
 def _in_rendered_copies(reading: Reading) -> set[Permission]:
     """Return the permissions in rendered copies, which would lose their comments when they are next rendered."""
-    copies = Copies(reading.comparisons)
+    copies = Copies(reading.comparisons, Twins(reading.comparisons), keep_verdicts=False)
     copied: set[Permission] = set()
     for comparison in reading.comparisons:
         if not comparison.head.format.templated:

@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, TypeAlias
 
 from bot.base.memo import Memo
 from bot.model.kinds import Kind
 from bot.model.rbac import Binding, Grant, Install, Label, Permission, Ref, Role, Rule
 from bot.model.usage import Usage
+
+Explained: TypeAlias = Permission | Binding | Label
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -19,6 +21,10 @@ class Change:
     grants: tuple[Grant, ...]
     before: Permission | None = None  # the same grant in the base, for a changed condition
     reason: str | None = None  # the author's comment, if it covers this change
+
+    @property
+    def names(self) -> list[str]:
+        return [grant.name for grant in self.grants if grant.name is not None]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -45,11 +51,16 @@ class Comparison:
     usage: Usage = field(default_factory=Usage)
     base_usage: Usage = field(default_factory=Usage)
     kinds: tuple[Kind, ...] = ()  # the head's CRDs, where it adds permissions
+    shared_comments: Mapping[Explained, str] = field(default_factory=dict)  # those that only a copy has
     memo: Memo = field(default_factory=Memo, init=False, repr=False)  # work that checks share: see `memoized`
 
     @property
     def added(self) -> list[Change]:
         return [change for change in self.changes if change.kind == "added"]
+
+    def comment_on(self, item: Explained) -> str | None:
+        """Return its own explanation, or else that of the same thing in another install."""
+        return item.comment or self.shared_comments.get(item)
 
     def new_labels(self, role: Role) -> list[Label]:
         """Return the labels that the role gains, or that the values now turn on."""

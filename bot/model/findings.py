@@ -23,6 +23,8 @@ class Finding:
     rule: Place | None = None  # findings on one rule share one inline comment
     sites: tuple[Site, ...] = ()  # the source lines that `detail` cites
     install: str = ""  # filled in by the review
+    also: tuple[Place, ...] = ()  # the other places where it holds
+    repeats: tuple["Finding", ...] = ()  # the findings of other installs that it stands for
     accepted: str | None = None  # the reason of the exception that covers it
 
     @property

@@ -26,8 +26,9 @@ class Origin(NamedTuple):
 @dataclass(frozen=True)
 class Review:
     auditing: bool = False
-    installs: tuple[Comparison, ...] = ()
-    copies: tuple[Comparison, ...] = ()  # installs that only repeat a change shown in `installs`
+    unmerged: tuple[Comparison, ...] = ()  # every install, with all of its changes
+    installs: tuple[Comparison, ...] = ()  # the same, less the changes that are in `copies`
+    copies: tuple[Comparison, ...] = ()  # the changes that repeat one in `installs`
     fixtures: tuple[Comparison, ...] = ()  # test fixtures: counted, not checked
     findings: tuple[Finding, ...] = ()  # worst first
     accepted: tuple[Finding, ...] = ()

@@ -43,7 +43,7 @@ def explain_changes(review: Review, links: markdown.Links) -> str:
 
 def explain_rule(audit: Review, place: Place, links: markdown.Links) -> str:
     """Return the Markdown that explains the rule, marker or binding on one line."""
-    installs = (*audit.installs, *audit.fixtures)
+    installs = (*audit.unmerged, *audit.fixtures)
     blocks: list[Block] = []
     for comparison in installs:
         comments = {held: held.comment for held in _permissions_at(comparison.head, place)}
@@ -112,21 +112,21 @@ def _targets(audit: Review, word: str) -> list[Grant]:
 def _known_kinds(audit: Review) -> dict[tuple[str, str], str]:
     """Return the kind of each group and resource that Kubernetes or the repository defines."""
     known = {}
-    for comparison in audit.installs:
+    for comparison in audit.unmerged:
         for kind in (*builtin_kinds(), *comparison.kinds):
             known[kind.group, kind.resource] = kind.kind
     return known
 
 
 def _all_permissions(audit: Review) -> Iterator[Permission]:
-    for comparison in audit.installs:
+    for comparison in audit.unmerged:
         yield from comparison.head.permissions
 
 
 def _named(audit: Review, word: str) -> _Named:
     names = (word, f"release-{word}")
     found = _Named([], [])
-    for comparison in audit.installs:
+    for comparison in audit.unmerged:
         install = comparison.head
         found.roles.extend(role for role in install.roles if role.ref.name in names)
         for binding in install.bindings:
@@ -141,7 +141,7 @@ def answer(audit: Review, words: Sequence[str]) -> Iterator[Block]:
     matches = matcher(audit, words)
     found: dict[Comparison, dict[Permission, str | None]] = {}
     granting_roles = 0
-    for comparison in audit.installs:
+    for comparison in audit.unmerged:
         permissions = [change.permission for change in comparison.changes if matches(change.permission)]
         found[comparison] = {held: held.comment for held in permissions}
         granting_roles += len({held.role for held in permissions})
@@ -185,11 +185,11 @@ def _caveats(review: Review) -> Iterator[Block]:
 
 
 def _changes(review: Review) -> Iterator[Block]:
-    if not any(comparison.changes or comparison.bindings for comparison in review.installs):
+    if not any(comparison.changes or comparison.bindings for comparison in review.unmerged):
         yield Prose(
             "This pull request changes no permission or binding. Name a resource, as in `/rbac explain secrets`."
         )
-    for comparison in review.installs:
+    for comparison in review.unmerged:
         for kind, heading in _HEADINGS.items():
             reasons = {change.permission: change.reason for change in comparison.changes if change.kind == kind}
             yield from _roles(review, comparison, reasons, heading, removed=kind == "removed")

@@ -81,7 +81,10 @@ class _TableBuilder:
         self.renamed = {old.ref: new.ref for new, old in comparison.paired.items()}
         self.kept: Index[Permission] = Index((held, held) for held in comparison.head.permissions)
         self.flagged: dict[tuple[Ref | Place | None, Grant | Ref | None], list[Finding]] = {}
+        findings: list[Finding] = []
         for finding in (*review.findings, *review.accepted):
+            findings += [finding, *finding.repeats]
+        for finding in findings:
             if finding.install == comparison.head.root and (finding.check in RISKS or finding.accepted):
                 for about in (*finding.grants, finding.subject):
                     for owner in {finding.role, finding.rule}:  # A rule that serves two roles has one finding.

@@ -1,98 +1,99 @@
-"""The same change in several places: a chart, its rendered example, a bundle. It is reported once."""
+"""The same change in several places: a chart, its rendered example, a bundle. A report's tables show it once.
 
-import re
+Two changes are one only if they give the same grants, at the same scope, to the same holder.
+"""
+
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from enum import IntEnum
 from typing import NamedTuple
 
 from bot.base.grouping import grouped
+from bot.base.memo import memoized
 from bot.model.comparison import BindingChange, Change, Comparison
-from bot.model.findings import Finding
-from bot.model.rbac import Binding, Grant, Permission, Place, Ref, Role
+from bot.model.coverage import access
+from bot.model.rbac import Install, Permission, Ref, Role
 from bot.review.scope import roles_by_permission
+from bot.review.twins import Source, Twins, nameless
 
-_DERIVED = re.compile(r"bundle|dist/|release|render|example|sample|generated|install|all-in-one|_out", re.IGNORECASE)
-_DISTINCTIVE = 6  # grants: two smaller roles can be alike by chance
-_ROLES_TRIED, _BINDINGS_TRIED = 50, 200  # originals that one candidate is compared with
-
-
-class _Authorship(IntEnum):
-    """How a file comes to be. The lower, the likelier that it is the original."""
-
-    MARKERS = 0
-    TEMPLATE = 1
-    MANIFEST = 2
-
-
-class _Rank(NamedTuple):
-    """Lowest for the file that a person edits."""
-
-    authorship: _Authorship
-    looks_derived: bool
-    length: int
-    path: str
+_TRIED = 50  # earlier changes of the same grant and holder, that a new one is compared with
 
 
 class _ChangedRole(NamedTuple):
-    rank: _Rank
     comparison: Comparison
+    source: Source
     role: Role
     changes: list[Change]
-    essences: set[Hashable]  # what a copy would have in common with these changes
+
+    @property
+    def has_verdicts(self) -> bool:
+        return any(self.comparison.usage.of(change.permission).usage != "unknown" for change in self.changes)
 
 
 class Copies:
-    """Only a plain manifest can be a copy, except that a chart can repeat a role generated from markers."""
+    """With `keep_verdicts`, no role counts as the copy of one on which the source says less, or something else."""
 
-    def __init__(self, comparisons: Sequence[Comparison]) -> None:
-        self._changes: set[Change | BindingChange] = set()
-        self._roles: set[tuple[str, str, Ref]] = set()  # install, file and role
+    def __init__(self, comparisons: Sequence[Comparison], twins: Twins, keep_verdicts: bool = True) -> None:
+        self._twins, self._keep_verdicts = twins, keep_verdicts
+        self._repeats: set[Change | BindingChange] = set()
         self._find_roles(comparisons)
         self._find_bindings(comparisons)
 
     def _find_roles(self, comparisons: Sequence[Comparison]) -> None:
-        """Take the changed roles from the likeliest original on. Each copies an earlier one, or is an original."""
-        candidates: list[_ChangedRole] = []
+        """Take the changed roles from the likeliest original on. One is a copy if all of its changes came before."""
+        roles: list[_ChangedRole] = []
         for comparison in comparisons:
-            candidates += _changed_roles(comparison)
-        originals: dict[Hashable, list[_ChangedRole]] = {}  # by essence
-        for candidate in sorted(candidates, key=lambda candidate: candidate.rank):
-            # An original has all of the candidate's essences, so any one of them finds it.
-            earlier = originals.get(min(candidate.essences, key=str), [])[:_ROLES_TRIED]
-            if any(_copies_role(candidate, original) for original in earlier):
-                self._changes.update(candidate.changes)
-                self._roles.add((candidate.comparison.head.root, candidate.role.place.path, candidate.role.ref))
-            else:
-                for essence in candidate.essences:
-                    originals.setdefault(essence, []).append(candidate)
+            roles += _changed_roles(comparison)
+        roles.sort(key=lambda role: (self._keep_verdicts and not role.has_verdicts, role.source.rank))
+        shown: dict[Hashable, list[tuple[_ChangedRole, Change]]] = {}
+        for role in roles:
+            holders = self._twins.of_role(role.comparison, role.role)
+            unseen = []
+            for change in role.changes:
+                # Overlays that build one file share its lines, whoever holds the role in each.
+                line = (change.kind, change.permission.role, change.permission.place, change.grants)
+                if self._was_shown(role, change, shown.get(line, [])):
+                    self._repeats.add(change)
+                    continue
+                key = change_key(holders, change)
+                unseen.append((change, line, key))
+            if all(self._was_shown(role, change, shown.get(key, [])) for change, _, key in unseen):
+                self._repeats.update(role.changes)
+                for change, line, _ in unseen:
+                    shown.setdefault(line, []).append((role, change))
+                continue
+            for change, line, key in unseen:
+                shown.setdefault(line, []).append((role, change))
+                shown.setdefault(key, []).append((role, change))
+
+    def _was_shown(self, role: _ChangedRole, change: Change, earlier: list[tuple[_ChangedRole, Change]]) -> bool:
+        usage = role.comparison.usage.of(change.permission).usage if self._keep_verdicts else "unknown"
+        for original, twin in earlier[:_TRIED]:
+            if not role.source.may_repeat(original.source):
+                continue
+            says_as_much = usage in ("unknown", original.comparison.usage.of(twin.permission).usage)
+            if says_as_much and role.source.same_names(change.names, original.source, twin.names):
+                return True
+        return False
 
     def _find_bindings(self, comparisons: Sequence[Comparison]) -> None:
-        copied_roles = {ref for _, _, ref in self._roles}
-        candidates: list[tuple[_Rank, BindingChange]] = []
+        changes: list[tuple[Source, Comparison, BindingChange]] = []
         for comparison in comparisons:
-            candidates += [
-                (_rank(comparison, change.binding.role_place.path), change) for change in comparison.bindings
-            ]
-        originals: dict[Hashable, list[Binding]] = {}
-        for rank, change in sorted(candidates, key=lambda candidate: candidate[0]):
+            for change in comparison.bindings:
+                changes.append((Source(comparison.head, change.binding.role_place.path), comparison, change))
+        first_in: dict[Hashable, Source] = {}
+        for source, comparison, change in sorted(changes, key=lambda entry: entry[0].rank):
             binding = change.binding
-            subject = binding.subject.kind if binding.subject.kind == "ServiceAccount" else binding.subject
-            earlier = originals.setdefault((change.kind, binding.ref.kind, subject), [])
-            if rank.authorship is _Authorship.MANIFEST and any(
-                _copies_binding(binding, original, binding.role in copied_roles)
-                for original in earlier[:_BINDINGS_TRIED]
-            ):
-                self._changes.add(change)
-            else:
-                earlier.append(binding)
+            line = (change.kind, binding.place, binding.ref, binding.role, binding.subject)
+            for key in line, binding_key(self._twins, comparison, change):
+                if source.may_repeat(first_in.setdefault(key, source)):
+                    self._repeats.add(change)
 
     def split(self, comparison: Comparison) -> tuple[Comparison, Comparison]:
         """Return the changes that are the install's own, and those that repeat another's."""
 
         def part(copied: bool) -> Comparison:
-            changes = tuple(change for change in comparison.changes if (change in self._changes) == copied)
-            bindings = tuple(change for change in comparison.bindings if (change in self._changes) == copied)
+            changes = tuple(change for change in comparison.changes if (change in self._repeats) == copied)
+            bindings = tuple(change for change in comparison.bindings if (change in self._repeats) == copied)
             return replace(comparison, changes=changes, bindings=bindings)
 
         return part(copied=False), part(copied=True)
@@ -107,90 +108,41 @@ class Copies:
                 repeats.append(repeated)
         return tuple(originals), tuple(repeats)
 
-    def once(self, findings: Sequence[Finding]) -> list[Finding]:
-        """Return the findings, less those on copies. An error stays unless an original has the same one."""
-        places: set[Place] = set()
-        for change in self._changes:
-            if isinstance(change, BindingChange):
-                places.update((change.binding.place, change.binding.role_place))
 
-        def on_copy(finding: Finding) -> bool:
-            return (finding.install, finding.place.path, finding.role) in self._roles or finding.place in places
+def change_key(holders: int, change: Change) -> Hashable:
+    """Return what a change has in common with its copies. A rendered one has no switch: it gains or loses the rule."""
+    kind = change.kind
+    if change.before and change.before.active != change.permission.active:
+        kind = "added" if change.permission.active else "removed"
+    return kind, holders, nameless(change.grants[0])
 
-        on_originals = {_danger(finding) for finding in findings if not on_copy(finding)}
-        return [f for f in findings if not on_copy(f) or (f.severity == "error" and _danger(f) not in on_originals)]
+
+def binding_key(twins: Twins, comparison: Comparison, change: BindingChange) -> Hashable:
+    """Return what a changed binding has in common with its copies."""
+    removed = change.kind == "removed"
+    conferred = conferred_by(comparison.base if removed else comparison.head, change.binding.role)
+    return change.kind, twins.of_binding(comparison, change.binding, removed), conferred
+
+
+def conferred_by(install: Install, role: Ref) -> Hashable:
+    """Return what the role grants with the values in force, or its name if its rules are not in the install."""
+    known = _conferred(install)
+    if role not in known:
+        permissions: list[Permission] = []
+        for member in access(install).members(role):
+            permissions += member.role.permissions
+        in_force = [held for held in permissions if held.active] or permissions
+        grants = frozenset((nameless(held.grants[0]), len(held.names)) for held in in_force)
+        known[role] = grants or (role.kind, role.name)
+    return known[role]
+
+
+@memoized
+def _conferred(install: Install) -> dict[Ref, Hashable]:
+    return {}
 
 
 def _changed_roles(comparison: Comparison) -> Iterator[_ChangedRole]:
-    """Yield each role that has changes, once for each file that holds it."""
     role_of = roles_by_permission(comparison)
-
-    def role_and_file(change: Change) -> tuple[Ref, str]:
-        role = role_of[change.permission]
-        return role.ref, role.place.path
-
-    for changes in grouped(comparison.changes, role_and_file).values():
-        role = role_of[changes[0].permission]
-        # A rendered copy has no conditions, so a changed one counts only where nothing else changed.
-        telling = [change for change in changes if change.kind != "condition"] or changes
-        essences = {_essence(change) for change in telling}
-        yield _ChangedRole(_rank(comparison, role.place.path, role), comparison, role, changes, essences)
-
-
-def _copies_role(copy: _ChangedRole, original: _ChangedRole) -> bool:
-    if not copy.essences <= original.essences:
-        return False
-    templated = copy.comparison.head.format.templated
-    if templated and original.rank.authorship is not _Authorship.MARKERS:
-        return False
-    same_install = copy.comparison is original.comparison
-    if same_install and (templated or copy.role.place.path == original.role.place.path):
-        return False
-    is_source = original.rank.authorship is not _Authorship.MANIFEST and not same_install
-    return _alike(copy.role, original.role, is_source)
-
-
-def _danger(finding: Finding) -> Hashable:
-    """Return a key that is equal for the same finding on a copy and on its original."""
-    return finding.check, frozenset(grant._replace(name=None) for grant in finding.grants)
-
-
-def _rank(comparison: Comparison, path: str, role: Role | None = None) -> _Rank:
-    if role is not None and any(permission.marker for permission in role.permissions):
-        authorship = _Authorship.MARKERS
-    elif comparison.head.format.templated:
-        authorship = _Authorship.TEMPLATE
-    else:
-        authorship = _Authorship.MANIFEST
-    return _Rank(authorship, bool(_DERIVED.search(path)), len(path), path)
-
-
-def _essence(change: Change) -> Hashable:
-    """Return the change without its resource names, which in a rendered copy carry another release's name."""
-    return change.kind, change.grants[0]._replace(name=None), bool(change.permission.names)
-
-
-def _alike(copy: Role, original: Role, is_source: bool) -> bool:
-    """Most of each is in the other, less what is switched off. A namesake or a built file needs no more than that."""
-
-    def grants(permissions: Iterable[Permission]) -> set[Grant]:
-        return {permission.grants[0]._replace(name=None) for permission in permissions}
-
-    mine, rendered = grants(copy.permissions), grants(held for held in original.permissions if held.active)
-    derived = _DERIVED.search(copy.place.path) or (is_source and len(mine) >= _DISTINCTIVE)
-    mostly_shared = len(mine & grants(original.permissions)) * 2 > max(len(mine), len(rendered))
-    return mostly_shared and bool(derived or _namesakes(copy.ref, original.ref))
-
-
-def _copies_binding(copy: Binding, original: Binding, role_is_copy: bool) -> bool:
-    same_file = copy.role_place.path == original.role_place.path
-    only_one_is_default = (copy.subject.name == "default") != (original.subject.name == "default")
-    if same_file or only_one_is_default:
-        return False
-    return role_is_copy or (_namesakes(copy.role, original.role) and _namesakes(copy.subject, original.subject))
-
-
-def _namesakes(one: Ref, other: Ref) -> bool:
-    """Return whether the names differ only by a prefix, such as Helm and kustomize add."""
-    short, long = sorted((one.name.removeprefix("release-"), other.name.removeprefix("release-")), key=len)
-    return f"-{long}".endswith(f"-{short}")
+    for role, changes in grouped(comparison.changes, lambda change: role_of[change.permission]).items():
+        yield _ChangedRole(comparison, Source(comparison.head, role.place.path), role, changes)

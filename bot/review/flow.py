@@ -13,9 +13,12 @@ from bot.model.result import Review
 from bot.review import outcome
 from bot.review.affected import affected_pairs, changes_source, newly_not_checked, newly_unread
 from bot.review.copies import Copies
+from bot.review.explanations import share_explanations
 from bot.review.logged import with_logged_evidence
+from bot.review.merging import merged
 from bot.review.revision import Options, Revision
 from bot.review.scope import Scope
+from bot.review.twins import Twins
 from bot.settings.file import SETTINGS_PATH
 from bot.trees.tree import Tree
 
@@ -59,23 +62,27 @@ def audit(tree: Tree, options: Options, paths: Sequence[str] = (), cache: ParseC
 def _check(
     comparisons: list[Comparison], unread: list[Unread], not_checked: list[NotChecked], options: Options, scope: Scope
 ) -> Review:
-    """Run the checks, and return what is left to report after fixtures, scope, copies and settings."""
+    """Run the checks, and return what is left to report after fixtures, scope, settings and copies."""
     settings = options.settings
     checked, fixtures = scope.split_fixtures(with_logged_evidence(comparisons, options.log))
-    findings: list[Finding] = []
+    twins = Twins(checked)
+    checked = share_explanations(checked, twins)
+    kept: list[tuple[Comparison, Finding]] = []
+    accepted: list[tuple[Comparison, Finding]] = []
     for comparison in checked:
-        findings += scope.findings(comparison, run_checks(comparison))
+        standing, excepted = settings.apply(scope.findings(comparison, run_checks(comparison)))
+        kept += [(comparison, finding) for finding in standing]
+        accepted += [(comparison, finding) for finding in excepted]
 
     shown = [scope.narrow(comparison, settings) for comparison in checked]
-    copies = Copies(shown)
-    originals, repeats = copies.split_all(shown)
-    kept, accepted = settings.apply(copies.once(findings))
+    originals, repeats = Copies(shown, twins).split_all(shown)
     return Review(
+        unmerged=tuple(shown),
         installs=originals,
         copies=repeats,
         fixtures=outcome.fixtures_to_mention(fixtures),
-        findings=outcome.worst_first(kept),
-        accepted=tuple(accepted),
+        findings=outcome.worst_first(merged(kept, twins)),
+        accepted=outcome.worst_first(merged(accepted, twins)),
         unread=outcome.unread_to_report(unread, fixtures, scope, settings),
         not_checked=outcome.not_checked_to_report(not_checked, scope, settings),
         fail_on_unchecked=settings.fail_on_unchecked,

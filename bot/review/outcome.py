@@ -1,6 +1,6 @@
 """The parts of a Review, each in its order and without repeats."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 
 from bot.base.prose import code
 from bot.model.comparison import Comparison
@@ -11,11 +11,7 @@ from bot.settings.policy import Settings
 
 
 def worst_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
-    """Return the findings by severity and place. A rule that is in a Role or a ClusterRole by a switch counts once."""
-    distinct: dict[Hashable, Finding] = {}
-    for finding in sorted(findings, key=lambda finding: (SEVERITIES.index(finding.severity), finding.place)):
-        distinct.setdefault((finding.check, finding.place, finding.grants, finding.subject), finding)
-    return tuple(distinct.values())
+    return tuple(sorted(findings, key=lambda finding: (SEVERITIES.index(finding.severity), finding.place)))
 
 
 def fixtures_to_mention(fixtures: Iterable[Comparison]) -> tuple[Comparison, ...]:

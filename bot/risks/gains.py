@@ -171,18 +171,20 @@ class _Search:
         reach = reach_of(role.ref, bindings, outside_aggregates(role.ref, labels))
         place = self._selection(role, labels, aggregates)
         # A rule's comment says why its holders need it, and not why others should.
-        bare_label = any(label.place == place and not label.comment for label in labels)
+        bare_label = any(label.place == place and not self.comparison.comment_on(label) for label in labels)
         for gain in self._all_of(role, reach, "aggregation", place):
             yield gain._replace(explained=False) if bare_label else gain
 
     def by_binding(self) -> Iterator[Gain]:
+        comment_on = self.comparison.comment_on
         alike = grouped(
-            new_bindings(self.comparison), lambda b: (b.role, b.cluster_wide, b.condition, b.active, bool(b.comment))
+            new_bindings(self.comparison),
+            lambda b: (b.role, b.cluster_wide, b.condition, b.active, bool(comment_on(b))),
         )
         for group in alike.values():
             for bindings in [group] if len(group) > _MOST_SUBJECTS else [[binding] for binding in group]:
                 first = bindings[0]
-                reach, explained = reach_of(first.role, bindings), bool(first.comment)
+                reach, explained = reach_of(first.role, bindings), bool(comment_on(first))
                 for permission, _, condition in self.head.conferred(first):
                     for grant in filter(_risky, permission.grants):
                         if not self._held(reach, permission, grant):
@@ -207,7 +209,8 @@ class _Search:
         for held in role.permissions:
             for grant in filter(_risky, held.grants):
                 if not self._held(reach, held, grant):
-                    yield Gain(held, grant, reach, cause, place, bool(held.comment), held.condition, held.active)
+                    explained = bool(self.comparison.comment_on(held))
+                    yield Gain(held, grant, reach, cause, place, explained, held.condition, held.active)
 
     def _held(self, reach: RoleReach, permission: Permission, grant: Grant) -> bool:
         """Return whether each subject within reach had the grant in the base, at least as widely."""

@@ -1,46 +1,163 @@
-"""One change in several places is one finding, and nothing is skipped in silence."""
+"""Two changes are one only if they give the same grants, at the same scope, to the same holder."""
 
 from textwrap import indent
 
 import pytest
 
-from bot.report import markdown
+from bot.report import data, markdown
+from bot.report.explain import answer
 from tests.charts import TEMPLATE, audited, chart, findings, reviewed, role, rule
 
 BEFORE, AFTER = rule("pods", "get", "list"), rule("pods", "get", "list", "delete")
+RELEASED = "{{ .Release.Name }}-op"
 
 
-def test_a_rendered_copy_is_counted_and_not_flagged():
+def binding(role_name, account, namespace="apps", within=None):
+    kind, place = ("RoleBinding", f", namespace: {within}") if within else ("ClusterRoleBinding", "")
+    return (
+        f"kind: {kind}\nmetadata: {{name: '{account}'{place}}}\nroleRef: {{kind: ClusterRole, name: '{role_name}'}}\n"
+        f"subjects: [{{kind: ServiceAccount, name: '{account}', namespace: '{namespace}'}}]\n"
+    )
+
+
+def bound(rules, name="op", namespace="apps", within=None):
+    """A role, bound to an account of the same name."""
+    account = f"kind: ServiceAccount\nmetadata: {{name: '{name}', namespace: '{namespace}'}}\n"
+    return "---\n".join([role(rules, name), account, binding(name, name, namespace, within)])
+
+
+def released(rules):
+    return chart(bound(rules, RELEASED, "{{ .Release.Namespace }}"))
+
+
+def pod(account, image, *command):
+    spec = f"{{serviceAccountName: {account}, containers: [{{name: c, image: '{image}', command: {list(command)}}}]}}"
+    return f"---\nkind: Pod\nmetadata: {{name: {account}, namespace: apps}}\nspec: {spec}\n"
+
+
+def flagged(files):
+    """The files with a finding, when the rules in `files(rules)` gain a verb."""
+    return [finding.place.path for finding in reviewed(files(BEFORE), files(AFTER)).findings]
+
+
+def test_a_finding_on_a_chart_names_its_renderings():
     base, head = (
-        chart(role(rules)) | {"deploy/all-in-one.yaml": role(rules, "demo-op"), "bundle/role.yaml": role(rules)}
+        released(rules) | {"deploy/all.yaml": bound(rules, "demo-op"), "other/role.yaml": bound(rules)}
         for rules in (BEFORE, AFTER)
     )
     result = reviewed(base, head)
-    assert [finding.place.path for finding in result.findings] == [TEMPLATE]
+    [finding] = data.report(result)["findings"]
+    assert finding["path"] == TEMPLATE
+    assert finding["also"] == [{"path": "deploy/all.yaml", "line": 8}, {"path": "other/role.yaml", "line": 8}]
+    assert finding["message"].endswith("The same holds in `deploy/all.yaml:8` and `other/role.yaml:8`.")
     assert "also in 2 copies" in markdown.summary(result)
+
+
+@pytest.mark.parametrize(
+    ("other", "is_copy"),
+    [
+        ({}, True),
+        ({"name": "web-op"}, False),
+        ({"namespace": "web"}, False),
+        ({"within": "apps"}, False),
+    ],
+)
+def test_only_the_same_account_at_the_same_scope_has_a_copy(other, is_copy):
+    paths = flagged(lambda rules: {"deploy/a.yaml": bound(rules), "release/example/bundle.yaml": bound(rules, **other)})
+    assert len(paths) == (1 if is_copy else 2)
+
+
+def test_a_prefix_is_allowed_only_where_the_chart_applies_one():
+    assert len(flagged(lambda rules: chart(bound(rules)) | {"deploy/a.yaml": bound(rules, "demo-op")})) == 2
+
+
+def test_the_releases_namespace_is_not_one_that_lies_beside_the_account():
+    def files(within):
+        own = "{{ .Release.Namespace }}"
+        return lambda rules: chart(bound(rules, "op", own, f"'{own}'")) | {"deploy/a.yaml": bound(rules, within=within)}
+
+    assert (len(flagged(files("apps"))), len(flagged(files("kube-system")))) == (1, 2)
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "is_copy"),
+    [
+        (["acme.io/db:1"], ["acme.io/db:2"], True),
+        (["acme.io/db:1"], ["acme.io/web:1"], False),
+        (["acme.io/db:1", "/backup"], ["acme.io/db:1", "/serve"], False),
+        (["bitnami/kubectl"], ["bitnami/kubectl"], False),
+        (["controller"], ["controller"], False),
+    ],
+)
+def test_accounts_that_run_one_program_are_one_holder(one, other, is_copy):
+    paths = flagged(
+        lambda rules: {"a/a.yaml": bound(rules, "a") + pod("a", *one), "b/b.yaml": bound(rules, "b") + pod("b", *other)}
+    )
+    assert len(paths) == (1 if is_copy else 2)
 
 
 def test_a_copy_that_gains_something_else_is_flagged():
     base = chart(role(BEFORE)) | {"deploy/role.yaml": role(BEFORE)}
     head = chart(role(AFTER)) | {"deploy/role.yaml": role(rule("pods", "get", "list", "delete", "patch"))}
-    flagged = findings(reviewed(base, head), "unexplained-addition")
-    assert [finding.place.path for finding in flagged] == [TEMPLATE, "deploy/role.yaml"]
+    found = findings(reviewed(base, head), "unexplained-addition")
+    assert [finding.place.path for finding in found] == [TEMPLATE, "deploy/role.yaml"]
+
+
+def test_a_grant_on_another_name_is_no_copy():
+    def files(name):
+        def named(secret):
+            return rule("secrets", "get") + f"  resourceNames: ['{secret}']\n"
+
+        return released(named("{{ .Release.Name }}-tls")) | {"deploy/a.yaml": bound(named(name), "demo-op")}
+
+    counts = [len(findings(audited(files(name)), "undocumented-rule")) for name in ("demo-tls", "root-ca")]
+    assert counts == [1, 2]
 
 
 def test_two_charts_are_each_judged():
-    base, head = (
-        chart(role(rules)) | {f"other/{path}": text for path, text in chart(role(rules)).items()}
-        for rules in (BEFORE, AFTER)
-    )
-    assert len(reviewed(base, head).findings) == 2
+    def files(rules):
+        return released(rules) | {f"other/{path}": text for path, text in released(rules).items()}
+
+    assert len(flagged(files)) == 2
 
 
-def test_a_fixture_is_counted_and_not_nagged():
-    files = chart(role(f"# Report readiness.\n{BEFORE}")) | {"tests/e2e/role.yaml": role(rule("*", "*"))}
+def test_two_roles_that_gain_the_same_verb_are_each_judged():
+    assert len(flagged(lambda rules: {f"deploy/{name}.yaml": role(rules, name) for name in "ab"})) == 2
+
+
+@pytest.mark.parametrize(("account", "warnings"), [("demo-op", 0), ("backup", 1)])
+def test_an_explanation_is_shared_with_the_same_holder_alone(account, warnings):
+    secrets = rule("secrets", "list")
+    base = released(BEFORE) | {"deploy/a.yaml": bound(BEFORE, account)}
+    head = released(f"{BEFORE}# Find the certificates to renew.\n{secrets}")
+    result = reviewed(base, head | {"deploy/a.yaml": bound(BEFORE + secrets, account)})
+    assert len(findings(result, "undocumented-rule")) == warnings
+    assert result.fails("warning") == bool(warnings)
+
+
+def test_an_exception_for_one_install_leaves_the_finding_of_the_other():
+    settings = "exceptions: [{check: impersonation, role: op, reason: It acts for its users.}]"
+    rules = rule("users", "impersonate")
+    files = released(rules) | {"deploy/a.yaml": bound(rules, "demo-op"), ".github/rbac-bot.yml": settings}
     result = audited(files)
-    assert not result.findings
-    assert "1 test fixture" in markdown.summary(result)
-    assert audited(files, paths=["tests/e2e"]).findings
+    assert [finding.place.path for finding in result.accepted] == [TEMPLATE]
+    assert [finding.place.path for finding in findings(result, "impersonation")] == ["deploy/a.yaml"]
+
+
+def test_an_ignored_original_hides_nothing():
+    assert flagged(
+        lambda rules: (
+            released(rules) | {"deploy/a.yaml": bound(rules), ".github/rbac-bot.yml": "ignore: chart/templates"}
+        )
+    ) == ["deploy/a.yaml"]
+
+
+def test_explain_lists_every_install():
+    result = audited(released(AFTER) | {"deploy/a.yaml": bound(AFTER, "demo-op")})
+    assert result.copies
+    text = markdown.render(answer(result, ["pods", "delete"]), markdown.Links())
+    assert "`release-op`" in text
+    assert "`demo-op`" in text
 
 
 def bundle(rules):
@@ -50,9 +167,8 @@ def bundle(rules):
 
 
 def test_a_bundle_that_repeats_the_chart_is_a_copy():
-    base, head = (chart(role(rules)) | bundle(rules) for rules in (BEFORE, AFTER))
-    result = reviewed(base, head)
-    assert [finding.place.path for finding in result.findings] == [TEMPLATE]
+    result = reviewed(released(BEFORE) | bundle(BEFORE), released(AFTER) | bundle(AFTER))
+    assert [finding.place.path for finding in findings(result, "unexplained-addition")] == [TEMPLATE]
     assert "also in 1 copy" in markdown.summary(result)
 
 
@@ -62,25 +178,11 @@ def test_a_danger_that_only_the_bundle_has_is_found():
 
 
 def test_a_small_role_that_a_large_one_covers_is_no_copy():
-    files = chart(role(AFTER + rule("nodes", "get", "list"))) | {
-        "deploy/probe.yaml": role(rule("pods", "get"), "probe")
-    }
-    assert not audited(files).copies
+    probe = {"deploy/probe.yaml": role(rule("pods", "get"), "probe")}
+    assert not audited(chart(role(AFTER + rule("nodes", "get", "list"))) | probe).copies
 
 
-def test_a_role_that_moves_out_of_a_fixture_is_new():
-    text = role(rule("users", "impersonate"))
-    assert findings(reviewed({"tests/role.yaml": text}, {"deploy/role.yaml": text}), "impersonation")
-
-
-def test_two_roles_that_gain_the_same_verb_are_each_judged():
-    base, head = ({f"deploy/{name}.yaml": role(rules, name) for name in "ab"} for rules in (BEFORE, AFTER))
-    assert len(findings(reviewed(base, head), "unexplained-addition")) == 2
-
-
-@pytest.mark.parametrize(("other", "errors"), [("backup", 2), ("prod-op", 1)])
+@pytest.mark.parametrize(("other", "errors"), [("backup", 2), ("web-op", 2), ("op", 1)])
 def test_a_binding_is_a_copy_only_for_the_same_account(other, errors):
-    text = "kind: ClusterRoleBinding\nmetadata: {name: b}\nroleRef: {kind: ClusterRole, name: cluster-admin}\n"
-    text += "subjects: [{kind: ServiceAccount, name: NAME, namespace: n}]"
-    files = {f"deploy/{name}.yaml": text.replace("NAME", name) for name in ("op", other)}
+    files = {"a/a.yaml": binding("cluster-admin", "op"), "b/b.yaml": binding("cluster-admin", other)}
     assert len(findings(reviewed({}, files), "admin-binding")) == errors

@@ -1,0 +1,150 @@
+"""One finding for one cause, however many installs have it. This comes last, and only shortens the report."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, field, replace
+
+from bot.base.grouping import grouped
+from bot.base.memo import memoized
+from bot.base.prose import code, series
+from bot.checks import undocumented_rule, unexplained_addition
+from bot.checks.unexplained import unexplained
+from bot.model.comparison import Comparison
+from bot.model.coverage import access
+from bot.model.findings import SEVERITIES, Finding
+from bot.model.rbac import Binding, Grant, Place, Ref, Role
+from bot.review.copies import conferred_by
+from bot.review.twins import Source, Twins, nameless
+
+# One file adds a verb to a rule where another starts a new rule for it.
+_ASK_FOR_A_REASON = (undocumented_rule.CHECK.name, unexplained_addition.CHECK.name)
+_TRIED = 50
+_PLACES_IN_A_MESSAGE = 20
+
+
+@dataclass(eq=False)
+class _Told:
+    """A finding, with what it is about in terms that hold in every install."""
+
+    finding: Finding
+    home: Place  # of its role or binding, where the finding itself may be on a line of source
+    source: Source
+    points: dict[Hashable, list[str]]  # one for each grant, with its `resourceNames`
+    repeats: list["_Told"] = field(default_factory=list)
+
+
+def merged(findings: Iterable[tuple[Comparison, Finding]], twins: Twins) -> list[Finding]:
+    """Return the findings, less each that others say in full and as severely. Those name its place."""
+    candidates = [_told(comparison, finding, twins) for comparison, finding in findings]
+    candidates.sort(key=lambda told: (SEVERITIES.index(told.finding.severity), told.source.rank))
+    kept: list[_Told] = []
+    by_point: dict[Hashable, list[_Told]] = {}
+    for told in candidates:
+        if originals := _originals(told, by_point):
+            for original in originals:
+                original.repeats.append(told)
+            continue
+        kept.append(told)
+        for point in (_line(told.finding), *told.points):
+            by_point.setdefault(point, []).append(told)
+    return [_with_places(told) for told in kept]
+
+
+def _line(finding: Finding) -> Hashable:
+    """Return a key that is equal where overlays have one finding on a file that they share."""
+    return finding.check, finding.place, finding.grants, finding.subject
+
+
+def _originals(told: _Told, by_point: dict[Hashable, list[_Told]]) -> list[_Told]:
+    """Return the earlier findings that together make each of this one's points, or none if one is left."""
+    if on_its_line := by_point.get(_line(told.finding)):
+        return on_its_line[:1]
+    found = []
+    for point, names in told.points.items():
+        for other in by_point.get(point, [])[:_TRIED]:
+            if told.source.may_repeat(other.source) and told.source.same_names(
+                names, other.source, other.points[point]
+            ):
+                found.append(other)
+                break
+        else:
+            return []
+    return list(dict.fromkeys(found))
+
+
+def _told(comparison: Comparison, finding: Finding, twins: Twins) -> _Told:
+    head = comparison.head
+    role = _role_of(comparison, finding)
+    binding = _bindings_by_line(comparison).get((finding.place, finding.subject))
+    home = binding.role_place if binding else role.place if role else finding.place
+    holders: Hashable
+    if binding:
+        holders = twins.of_binding(comparison, binding)
+    elif finding.subject:
+        holders = twins.of_subject(comparison, finding.subject)
+    elif role:
+        holders = twins.of_role(comparison, role)
+    else:
+        holders = finding.place
+
+    check, grants = finding.check, finding.grants
+    if check in _ASK_FOR_A_REASON:
+        check = _ASK_FOR_A_REASON[0]
+        grants = tuple(grant for grant in grants if (finding.role, grant) in _bare(comparison)) or grants
+    points: dict[Hashable, list[str]] = {}
+    for grant, alike in grouped(grants, nameless).items():
+        names = [one.name for one in alike if one.name is not None]
+        points[check, holders, grant] = names if len(names) == len(alike) else []
+    if not grants:
+        points[check, holders, conferred_by(head, binding.role) if binding else finding.title] = []
+    return _Told(finding, home, Source(head, home.path), points)
+
+
+def _role_of(comparison: Comparison, finding: Finding) -> Role | None:
+    """Plain manifests may have several roles of one name, each in its own file."""
+    roles = access(comparison.head).roles(finding.role) if finding.role else []
+    in_its_file = [role for role in roles if role.place.path == finding.place.path]
+    generated = [role for role in roles if any(held.marker == finding.place for held in role.permissions)]
+    return next(iter(in_its_file or generated or roles), None)
+
+
+@memoized
+def _bindings_by_line(comparison: Comparison) -> dict[tuple[Place, Ref | None], Binding]:
+    found: dict[tuple[Place, Ref | None], Binding] = {}
+    for binding in comparison.head.bindings:
+        for place in binding.place, binding.role_place:
+            # Where a switch picks the binding's kind, the finding is about the wider one.
+            if (place, binding.subject) not in found or binding.cluster_wide:
+                found[place, binding.subject] = binding
+    return found
+
+
+@memoized
+def _bare(comparison: Comparison) -> set[tuple[Ref | None, Grant]]:
+    """Return each role and grant that lacks a reason."""
+    found: set[tuple[Ref | None, Grant]] = set()
+    for permission, change in unexplained(comparison).items():
+        found.update((permission.role, grant) for grant in change.grants)
+    return found
+
+
+def _with_places(told: _Told) -> Finding:
+    if not told.repeats:
+        return told.finding
+    places = _other_places(told)
+    detail = told.finding.detail
+    if places:
+        where = series((code(f"{path}:{line}") for path, line in places), most=_PLACES_IN_A_MESSAGE)
+        detail += f" The same holds in {where}."
+    repeats = tuple(repeat.finding for repeat in told.repeats)
+    return replace(told.finding, detail=detail, also=places, repeats=repeats)
+
+
+def _other_places(told: _Told) -> tuple[Place, ...]:
+    """Two installs may have their finding on one line of source. Then the other's role is named."""
+    places = set()
+    for repeat in told.repeats:
+        if repeat.finding.place != told.finding.place:
+            places.add(repeat.finding.place)
+        elif repeat.home.path != told.home.path:
+            places.add(repeat.home)
+    return tuple(sorted(places))
