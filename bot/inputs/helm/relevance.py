@@ -15,13 +15,14 @@ _KIND = r"Role(?:Binding)?\b|\bServiceAccount\b"
 _RBAC = re.compile(rf"{_KIND}|\b(?:verbs|roleRef|subjects|aggregationRule)\b|rbac\.authorization")
 _RBAC_KIND = re.compile(_KIND)
 _HIDDEN = re.compile(r"\.Files\b|\bb(?:64|32)dec\b|\b(?:include|template)\s+[($.](?!.{0,200}sha\d+sum)")
+_SCRIPT = re.compile(r"kubectl|\.(?:ba)?sh\b(?!/)|\.AsConfig\b")
 _WORKLOAD = re.compile(rf"kind:.{{0,200}}(?:{'|'.join(WORKLOADS)})\b|containers:")
 
 
 def worth_rendering(texts: Sequence[str], workloads: bool) -> bool:
     """False only when each document plainly is of another kind. `texts` are the template's, then its helpers'."""
     documents = [document for document in SEPARATOR.split(texts[0]) if _SILENT.sub("", document).strip()]
-    if workloads and any(map(ACCOUNT_USE.search, texts)):
+    if workloads and (any(map(ACCOUNT_USE.search, texts)) or _may_hold_script(texts)):
         return True
     return not all(other_kind(document, workloads) for document in documents) or any(
         _OPENS_DOCUMENT.search(text) and not other_kind(text, workloads) for text in texts[1:]
@@ -39,6 +40,7 @@ def worth_exploring(texts: Sequence[str], data: Sequence[str], workloads: bool) 
         any(_RBAC.search(text) or _HIDDEN.search(text) for text in texts)
         or any(map(_RBAC_KIND.search, data))
         or (workloads and (may_run_pods([*texts, *data]) or any(map(ACCOUNT_USE.search, texts))))
+        or (workloads and _may_hold_script(texts))
     )
 
 
@@ -47,6 +49,10 @@ def may_hold_rbac(texts: Sequence[str], data: Sequence[str]) -> bool:
     return any(map(RBAC_WORDS.search, texts)) or (
         not other_kind(texts[0], workloads=False) and worth_exploring(texts, data, workloads=False)
     )
+
+
+def _may_hold_script(texts: Sequence[str]) -> bool:
+    return "ConfigMap" in texts[0] and any(map(_SCRIPT.search, texts))
 
 
 def may_run_pods(texts: Sequence[str]) -> bool:

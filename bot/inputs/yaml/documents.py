@@ -79,6 +79,8 @@ def read_documents(
         if not other_kind(plain, workloads):
             yield from _read_document(text.cut(start, end), merger, budget)
         elif workloads:
+            if _kinds(plain) == ["ConfigMap"] and "kubectl" in plain:  # A container may mount it as a script.
+                yield from (found for found in _read_document(text.cut(start, end), merger, budget) if not found[0])
             # A custom resource, or a pod template in a ConfigMap, can run code under an account too.
             for found in ACCOUNT_USE.finditer(plain):
                 merger.note_account(_kinds(plain)[0], found[1], text.spot_at(start + found.start()))

@@ -33,7 +33,7 @@ from bot.model.rbac import Placeholder
 # Under these keys, another word means other access. Under the rest, it is mostly another name.
 _DECISIVE = frozenset({"kind", "apiGroups", "resources", "verbs", "nonResourceURLs"})
 _FILL_IN = re.compile(r"<[^<>\n]+>")  # as in `namespace: <your namespace>`
-_SHELL_KEYS = frozenset({"command", "args"})  # Here `<` and `>` redirect.
+_SHELL_KEYS = frozenset({"command", "args", "data"})  # Here `<` and `>` redirect.
 _LABEL_MAPS = frozenset({"labels", "matchLabels"})
 HELM_ANNOTATIONS = ("helm.sh/hook", "helm.sh/hook-weight", "helm.sh/hook-delete-policy", "helm.sh/resource-policy")
 _KEYS = (
@@ -46,6 +46,7 @@ _KEYS = (
     | {"install", "permissions", "clusterPermissions"}
     | {"containers", "initContainers", "image", "command", "args", "env", "value"}
     | {"lifecycle", "postStart", "preStop", "exec"}
+    | {"volumes", "volumeMounts", "configMap", "projected", "sources", "items", "path", "mountPath", "subPath", "data"}
 )
 
 
@@ -77,6 +78,7 @@ class Scalar(MergedNode):
     value: str = ""
     gap: Gap | None = None
     overridden: bool = True  # only ever seen with a naming helper forced off its usual way
+    written: Text | None = None  # the rendered source of a command's word or a ConfigMap's file
 
 
 @dataclass(eq=False)
@@ -146,7 +148,7 @@ class Merger:
                 self._document(item)
         elif "kind" in keys:
             wishes = self.wishes
-            self.wishes = {} if "spec" in keys else wishes  # Of a workload, each arm once is enough.
+            self.wishes = {} if "spec" in keys or "data" in keys else wishes  # Here each arm once is enough.
             self._entry(self.documents, node, keys["kind"][0], ALWAYS, "")
             self.wishes = wishes
 
@@ -215,13 +217,14 @@ class Merger:
     def _mapping(self, slot: Slot, node: yaml.MappingNode, condition: Condition, key: str) -> None:
         slot.is_mapping = True
         is_labels = key in _LABEL_MAPS
-        keeps_every_key = is_labels or key == "rules"  # In a rule, a misspelt key is worth reporting.
+        keeps_every_key = is_labels or key in ("rules", "data")  # In a rule, a misspelt key is worth reporting.
         for name, (key_node, value) in pairs(node).items():
             if keeps_every_key or name in _KEYS:
                 inner = slot.fields.get(name)
                 if inner is None:
                     inner = slot.fields[name] = Slot(self._spot(key_node))
-                self._fill(inner, value, self._record(inner, key_node, condition), "" if is_labels else name)
+                inner_key = "" if is_labels else "data" if key == "data" else name
+                self._fill(inner, value, self._record(inner, key_node, condition), inner_key)
 
     def _scalar(self, slot: Slot, node: yaml.ScalarNode, condition: Condition, key: str) -> None:
         stamps = [stamp for _, _, stamp in self.text.spans_in(node.start_mark.index, node.end_mark.index)]
@@ -243,9 +246,20 @@ class Merger:
             is_fill_in = key not in _SHELL_KEYS and _FILL_IN.search(node.value)
             value = Placeholder(node.value) if gap or is_fill_in else node.value
             scalar = slot.scalars[node.value] = Scalar(self._spot(node, key), value=value, gap=gap)
+            if key in _SHELL_KEYS:
+                scalar.written = self._content(node)
         scalar.conditions[own] = None
         scalar.active |= self.active
         scalar.overridden &= bool(overridden)
+
+    def _content(self, node: yaml.ScalarNode) -> Text | None:
+        """Return the source of a scalar, without its quotes or the first line of its block."""
+        start, end = node.start_mark.index, node.end_mark.index
+        if node.style in ("|", ">"):
+            start = self.text.find("\n", start, end) + 1 or end
+        elif node.style:
+            start, end = start + 1, end - 1
+        return self.text.cut(start, end) if start < end else None
 
     def _vary_each_switch(self, condition: Condition, fixed: Condition) -> None:
         """A word built from several switches needs each of them flipped while the others stay."""
