@@ -29,6 +29,8 @@ class CallRow:
     purpose: Purpose = Purpose.NONE
     since: _Version = ()
     before: _Version = ()
+    when: ArgumentTest | None = None
+    unless: ArgumentTest | None = None
 
     # Read for Go
     of: tuple[str, ...] = ()
@@ -36,6 +38,7 @@ class CallRow:
     object: int | None = None
     named: int | None = None
     gvr: int | None = None
+    reconciler: int | None = None
     reads: int | None = None
     applies: int | None = None
     mutates: int | None = None
@@ -48,8 +51,6 @@ class CallRow:
     sets: Mapping[str, str | int] = field(default_factory=dict)
 
     # Read for Rust
-    when: ArgumentTest | None = None
-    unless: ArgumentTest | None = None
     given: str | None = None
     kinds_of: str | None = None
     firm_with: str | None = None

@@ -222,7 +222,7 @@ class Calls:
             for row in self.libraries.rows("typed", name):
                 verbs += row.verbs
             self.ledger.doubt(spot, why, verbs or None)
-        for handle in ("client", "builder"):
+        for handle in ("client", "builder", "resource-reconciler"):
             for row in self.libraries.calls.get((handle, name), ()):
                 self._doubt_row(spot, call, row, why, unknown)
 

@@ -1,14 +1,16 @@
 """Strings and struct fields whose values the source fixes. None in a result stands for one that it does not."""
 
+from collections.abc import Sequence
 from itertools import islice, product
 
 from bot.evidence.effects import RECEIVER
 from bot.evidence.go import nodes as go
+from bot.evidence.go.api_paths import HOLE, with_holes
 from bot.evidence.go.flow import ANYTHING, Flow, Goal, Origin
 from bot.evidence.go.libraries import general
 from bot.evidence.go.packages import Named
 from bot.evidence.go.resources import Resources
-from bot.evidence.go.statics import LibraryMember, argument
+from bot.evidence.go.statics import LibraryMember, LibraryValue, argument
 
 MOST = 64  # strings that one concatenation may give
 _LONGEST = 512  # characters in each
@@ -72,6 +74,35 @@ class Constants:
         if len(joined) > MOST or any(len(text or "") > _LONGEST for text in joined):
             return [None]
         return joined
+
+    def paths(self, parts: Sequence[Origin], separator: str = "/") -> list[str]:
+        """Return the strings that these values make when they are joined, with a hole for what is not known."""
+        if self._nesting >= _NESTING or self.flow.steps <= 0:
+            return [HOLE]
+        self._nesting += 1
+        choices = []
+        for part in parts:
+            self.flow.steps -= 1
+            texts: list[str] = []
+            for end in self.flow.origins(part):
+                texts += self._with_holes(end)
+            choices.append(dict.fromkeys(texts))
+        self._nesting -= 1
+        joined = [separator.join(choice) for choice in islice(product(*choices), MOST + 1)]
+        return joined if len(joined) <= MOST and all(len(text) <= _LONGEST for text in joined) else [HOLE]
+
+    def _with_holes(self, end: Origin) -> list[str]:
+        expr = end.expr
+        if isinstance(expr, go.Sum):
+            return self.paths([end.at(part) for part in expr.parts], separator="")
+        target = self.statics.target(expr, end.source) if isinstance(expr, go.Call) else None
+        if isinstance(expr, go.Call) and isinstance(target, LibraryMember) and isinstance(target.owner, LibraryValue):
+            name = f"{target.owner.package}.{target.name}"
+            if name == "fmt.Sprintf":
+                return [with_holes(text or HOLE) for text in self.texts(end.at(argument(expr, 0)))]
+            if name == "path.Join":
+                return self.paths([end.at(given) for given in expr.arguments])
+        return [HOLE if text is None else text for text in self._text(end)]
 
     def _field(self, end: Origin, field: str) -> list[str | None]:
         """Return the strings that this field of one origin can be."""

@@ -51,6 +51,8 @@ class Grants:
     def _rule_list(self, spot: Spot, value: go.Expr) -> None:
         """Note a doubt unless all of a role's rules come from literals, which are read where they stand."""
         why = "a role is written with rules that are not known, and its writer must hold them"
+        if isinstance(value, go.Literal) and not value.items:
+            return
         for end in self.constants.flow.origins(spot.value(value)):
             if not isinstance(end.expr, go.Literal | go.Overwritten) and not _is_copied(end.expr):
                 self.ledger.doubt(spot, why)

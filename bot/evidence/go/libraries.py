@@ -12,6 +12,7 @@ from bot.evidence.go.modules import minor_version
 from bot.evidence.tables import CallRow, CallTable, load_tables
 
 _DATA = Path(__file__).with_name("data")
+_MAJOR = re.compile(r"/v\d+$")  # which ends a module's path from its second major version on
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class General:
     groups: Mapping[str, str]
     plurals: Mapping[str, str]
     constants: Mapping[str, str]
+    created_by_update: Mapping[str, str]
 
 
 @cache
@@ -42,6 +44,7 @@ def general() -> General:
         table["groups"],
         table["plurals"],
         table["constants"],
+        table["created_by_update"],
     )
 
 
@@ -55,12 +58,14 @@ class Libraries:
         self.newer: dict[str, str] = {}
         tables = load_tables(_DATA / "libraries")
         self.modules = tuple(table.library for table in tables)
+        majors = {_MAJOR.sub("", module): module for module in versions}
         for table in tables:
-            self._add(table, versions.get(table.library, ""))
+            module = majors.get(table.library, table.library)
+            self._add(table, module, versions.get(module, ""))
         self.sending = frozenset(name for (_, name), rows in self.calls.items() if any(row.sends for row in rows))
 
-    def _add(self, table: CallTable, required: str) -> None:
-        module, version = table.library, minor_version(required)
+    def _add(self, table: CallTable, module: str, required: str) -> None:
+        version = minor_version(required)
         if table.is_older_than(version):
             self.newer[module] = required
         for handle, types in table.facts.get("handles", {}).items():

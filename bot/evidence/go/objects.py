@@ -35,6 +35,18 @@ class Objects:
                 found.append(resource._replace(gates=gates) if resource.name else resource)
         return merged(found)
 
+    def reconciled_by(self, call: Origin, reconciler: Origin) -> list[Resource]:
+        """Return the kind of a generic call: its type argument, or else the object that `Reconcile` takes."""
+        if isinstance(call.expr, go.Call):
+            callee = call.expr.callee
+            if written := call.expr.type_arguments or (callee.arguments if isinstance(callee, go.Index) else ()):
+                return self.of(call.at(written[0]))
+        method = self.statics.member(self._type(reconciler), "Reconcile")
+        if not isinstance(method, list) or len(method[0].function.parameters) != 2:
+            return [UNKNOWN]
+        function, source = method[0]
+        return self.of(Origin(go.Local(function.parameters[1]), source))
+
     def is_typed(self, start: Origin) -> bool:
         """Return whether every origin has a kind's own Go type. False where the object may be an `Unstructured`."""
         for end in self.flow.origins(start, self._goal):
@@ -51,7 +63,7 @@ class Objects:
     def _type(self, end: Origin) -> Type | None:
         return innermost(self.statics.type_of(end.expr, end.source))
 
-    def _set_by(self, expr: go.Expr, source: SourceFile) -> list[tuple[str, int | str]]:
+    def set_by(self, expr: go.Expr, source: SourceFile) -> list[tuple[str, int | str]]:
         """Return what the tables say that a library call sets: each property, with an argument's position or a word."""
         target = self.statics.target(expr, source) if isinstance(expr, go.Call) else None
         found: list[tuple[str, int | str]] = []
@@ -63,7 +75,7 @@ class Objects:
     def _resources_at(self, end: Origin, start: Origin) -> Iterator[Resource]:
         """Yield the resources that one origin of `start` stands for."""
         expr, type_ = end.expr, self._type(end)
-        sets = dict(self._set_by(expr, end.source))
+        sets = dict(self.set_by(expr, end.source))
         if type_ and (typed := self.resources.of_type(type_)):
             yield typed._replace(exact=typed.exact and end.exact)
         elif isinstance(expr, go.Call) and "gvk" in sets:
@@ -112,7 +124,7 @@ class Objects:
         found: list[Origin | str | None] = []
         for end in self.flow.origins(start, Goal(sets=(name,))):
             call = end.expr.call if isinstance(end.expr, go.Result) else end.expr
-            values = [value for set_name, value in self._set_by(call, end.source) if set_name == name]
+            values = [value for set_name, value in self.set_by(call, end.source) if set_name == name]
             if values and isinstance(call, go.Call):
                 found.append(values[0] if isinstance(values[0], str) else end.at(argument(call, values[0])))
             else:

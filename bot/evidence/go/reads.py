@@ -15,12 +15,15 @@ class Reads:
     def __init__(self, objects: Objects) -> None:
         self.objects, self.statics, self.graph = objects, objects.statics, objects.flow.graph
 
-    def mode(self, client: Origin, given: Origin, resource: Resource) -> str | None:
-        """Return `cache` or `direct`. None if the read of the object that is `given` may go either way."""
+    def mode(self, client: Origin, given: Origin | None, resource: Resource) -> str | None:
+        """Return `cache` or `direct`. None if the read of the object that is `given` may go either way.
+
+        With none given, a library reads into an object of the kind's own type.
+        """
         modes = {self._mode(reader, given, resource) for reader in self.objects.words(client, "reads")}
         return modes.pop() if len(modes) == 1 else None
 
-    def _mode(self, reader: str | None, given: Origin, resource: Resource) -> str | None:
+    def _mode(self, reader: str | None, given: Origin | None, resource: Resource) -> str | None:
         options = self._options
         if reader == "direct":
             return None if "reader" in options else reader
@@ -28,14 +31,14 @@ class Reads:
             return reader
         if "client" in options or not self.graph.makes_manager:
             return None
-        if self.objects.is_unstructured(given):
+        if given and self.objects.is_unstructured(given):
             return None if "unstructured" in options else "direct"
         uncached: list[Resource] = []
         for value in options.get("uncached", ()):
             uncached += self.objects.of(value)
         if UNKNOWN in uncached or any((it.group, it.name) == (resource.group, resource.name) for it in uncached):
             return None
-        return "cache" if self.objects.is_typed(given) else None
+        return "cache" if not given or self.objects.is_typed(given) else None
 
     @cached_property
     def _options(self) -> dict[str, list[Origin]]:

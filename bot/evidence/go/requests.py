@@ -1,30 +1,24 @@
 """Applies the rows of the tables to the calls and settings that they describe."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from bot.evidence.effects import RECEIVER, Effect, TargetPattern, effects_of
+from bot.evidence.effects import OWN_KIND, RECEIVER, Effect, TargetPattern, effects_of
 from bot.evidence.go import nodes as go
+from bot.evidence.go.by_hand import RequestsByHand
 from bot.evidence.go.flow import Origin
 from bot.evidence.go.generated import Handle
 from bot.evidence.go.ledger import GoLedger, Spot
+from bot.evidence.go.libraries import general
 from bot.evidence.go.objects import UNKNOWN, Objects, merged
 from bot.evidence.go.packages import Func, Named
 from bot.evidence.go.reads import Reads
-from bot.evidence.go.resources import Resource
+from bot.evidence.go.resources import Resource, below
 from bot.evidence.go.statics import LibraryMember, argument
 from bot.evidence.tables import CallRow
 from bot.model.purpose import Purpose
 
-_RESOURCE_PATH = re.compile(r"/?(?:api|apis/[^/]+)/[^/]+/.")  # anything shorter is discovery
-_STREAMS: dict[str | None, Purpose] = {
-    "exec": Purpose.EXEC,
-    "attach": Purpose.ATTACH,
-    "portforward": Purpose.PORTFORWARD,
-}
 _WATCH = ("list", "watch")
-_REQUEST_VERBS = ("get", "list", "watch", "create", "update", "patch", "delete", "deletecollection")
 
 
 class Requests:
@@ -36,20 +30,41 @@ class Requests:
 
     def call(self, spot: Spot, call: go.Call, target: LibraryMember) -> None:
         for row in target.rows:
+            if not row.sends or not self._applies(spot, row, call.arguments):
+                continue
             if row.doubt:
-                self.ledger.doubt(spot, row.doubt, row.verbs or None)
-            elif row.sends:
+                self._doubt(spot, row)
+            else:
                 self._send(spot, call, target, row)
+
+    def _applies(self, spot: Spot, row: CallRow, arguments: Sequence[go.Expr]) -> bool:
+        """Return whether the row's `when` and `unless` may hold. A value that is not known may be any."""
+
+        def values(position: int) -> list[str | None]:
+            return self.constants.texts(spot.value(arguments[position] if position < len(arguments) else None))
+
+        if row.when and {None, row.when.equals}.isdisjoint(values(row.when.argument)):
+            return False
+        return not row.unless or values(row.unless.argument) != [row.unless.equals]
+
+    def _doubt(self, spot: Spot, row: CallRow) -> None:
+        """Note the row's doubt, for each of its targets if it has any."""
+        for pattern in row.effects_by_target() or [OWN_KIND]:
+            about = below(
+                Resource(pattern.group, pattern.resource) if pattern.resource else UNKNOWN, str(pattern.subresource)
+            )
+            self.ledger.doubt(spot, str(row.doubt), row.verbs or None, about)
 
     def setting(self, spot: Spot, row: CallRow, value: go.Expr) -> None:
         """A field of a library's struct is given a value."""
-        if not row.sends:
+        if not row.sends or not self._applies(spot, row, [value]):
             return
         texts = self.constants.texts(spot.value(value))
         if texts == ["false"] or (isinstance(value, go.Name) and value.name == "nil"):
             return
         if row.doubt:
-            self.ledger.doubt(spot, row.doubt, row.verbs or None)
+            self._doubt(spot, row)
+            return
         for pattern, effects in row.effects_by_target().items():
             if fixed := pattern.fixed:
                 group = None if pattern.resource == "*" else fixed.group
@@ -99,7 +114,7 @@ class Requests:
     def _send(self, spot: Spot, call: go.Call, target: LibraryMember, row: CallRow) -> None:
         receiver = spot.value(argument(call, RECEIVER, target))
         if isinstance(target.owner, Handle) and target.owner.name == "rest":
-            self._send_by_hand(spot, receiver, target.owner, row)
+            RequestsByHand(self.objects, self.ledger).send(spot, receiver, target.owner)
             return
         for pattern, written in row.effects_by_target().items():
             resources = self._resources(spot, call, target, row, pattern)
@@ -112,12 +127,22 @@ class Requests:
                 self._reconciled.update(resource[:2] for resource in resources)
             for whole in resources:
                 effects = self._effects(spot, call, target, row, whole, written)
-                for below in subresources:
-                    resource = _below(whole, below)._replace(exact=whole.exact and sure)
+                for subresource in subresources:
+                    resource = below(whole, subresource)._replace(exact=whole.exact and sure)
                     if row.only_with or row.upsert:
                         self._waiting.append((spot, resource, row))
                     else:
                         self.ledger.need(spot, resource, effects)
+                    if row.purpose is Purpose.UPDATE and self._may_create(spot, call, resource):
+                        self.ledger.need(spot, resource, effects_of(Purpose.CREATE_BY_UPDATE, may=["create"]))
+
+    def _may_create(self, spot: Spot, call: go.Call, resource: Resource) -> bool:
+        """Return whether an update may be of an absent object, of a kind that the API server then creates."""
+        when = general().created_by_update.get(f"{resource.group}:{resource.name}")
+        if when != "built":
+            return when is not None
+        ends = self.objects.flow.origins(spot.value(argument(call, 1)))
+        return any(isinstance(end.expr, go.Literal) and end.expr.items for end in ends)
 
     def _meets_conditions(self, spot: Spot, call: go.Call, receiver: Origin, row: CallRow) -> bool:
         """Return whether the row's `sure_if` and `mutates` leave its needs sure."""
@@ -146,6 +171,8 @@ class Requests:
             return [Resource(pattern.group, pattern.resource)]
         if row.object is not None:
             return self.objects.of(spot.value(argument(call, row.object, target)))
+        if row.reconciler is not None:
+            return self.objects.reconciled_by(spot.value(call), spot.value(argument(call, row.reconciler)))
         if isinstance(owner, Handle) and owner.resource:
             return [self.objects.resources.of_client(owner.group, owner.resource)]
         if row.named is not None:
@@ -191,8 +218,11 @@ class Requests:
         if row.reads is None:
             return written
         client = spot.value(argument(call, row.reads, target))
-        given = spot.value(argument(call, row.object or 0, target))
+        given = None if row.object is None else spot.value(argument(call, row.object, target))
         mode = self._reads.mode(client, given, resource)
+        if not needs:  # a library that reads only in some cases
+            reads = [*row.verbs, *(() if mode == "direct" else _WATCH)]
+            return effects_of(row.purpose, may=reads)
         if mode == "direct":
             return effects_of(row.purpose, needs)
         if mode == "cache":
@@ -212,46 +242,6 @@ class Requests:
             for end in ends or ():
                 name = self.statics.workspace.symbol(end.expr, end.source)
                 yield None if not isinstance(name, Named) else "apply" if "Apply" in name.name else "merge"
-
-    def _send_by_hand(self, spot: Spot, request: Origin, handle: Handle, row: CallRow) -> None:
-        """A request that was built step by step, as `Post().Resource("pods").SubResource("exec")`."""
-        verbs = self._verbs_by_hand(request)
-        names = self.objects.words(request, "resource")
-        if None in names:
-            paths = self.objects.words(request, "path")
-            if any(not path or _RESOURCE_PATH.match(path) for path in paths):
-                self.ledger.doubt(spot, "a request is built by hand, for a path that is not known", verbs)
-            return
-        subresources = self._subresources_by_hand(request)
-        sure = verbs if verbs == ["create"] and len(subresources) == len(names) == 1 else []
-        for name in names:
-            whole = self.objects.resources.of_word(handle.group, str(name))
-            for subresource in subresources:
-                may = [*verbs, "get", "create"] if subresource in _STREAMS else verbs
-                purpose = _STREAMS.get(subresource, row.purpose)
-                self.ledger.need(spot, _below(whole, subresource), effects_of(purpose, sure, may))
-
-    def _verbs_by_hand(self, request: Origin) -> list[str]:
-        """Return the verbs that the request's HTTP method can mean."""
-        verbs: list[str] = []
-        for meanings in self.objects.words(request, "method"):
-            if meanings is None:
-                return list(_REQUEST_VERBS)
-            verbs += meanings.split()
-        return verbs
-
-    def _subresources_by_hand(self, request: Origin) -> list[str | None]:
-        subresources: list[str | None] = []
-        for setting in self.objects.settings(request, "subresource"):
-            if isinstance(setting, Origin):
-                subresources += self.constants.texts(setting)
-        return subresources or [""]
-
-
-def _below(resource: Resource, subresource: str | None) -> Resource:
-    if subresource is None:
-        return Resource(resource.group, None, False, resource.custom)
-    return resource._replace(name=f"{resource.name or '*'}/{subresource}") if subresource else resource
 
 
 def _given_owners(body: go.Body) -> Iterator[tuple[go.Expr, go.Span]]:

@@ -27,6 +27,13 @@ class Resource(NamedTuple):
     gates: frozenset[str] = frozenset()  # behind which the object is made
 
 
+def below(resource: Resource, subresource: str | None) -> Resource:
+    """Return a subresource of it. With one that is not known, only the group is."""
+    if subresource is None:
+        return Resource(resource.group, None, False, resource.custom)
+    return resource._replace(name=f"{resource.name or '*'}/{subresource}") if subresource else resource
+
+
 class Resources:
     """The kinds that one module knows. `group_of` and `of_type` are the cached forms of `_group_of` and `_of_type`."""
 

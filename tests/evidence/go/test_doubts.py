@@ -36,7 +36,7 @@ TOKEN = 'os.ReadFile("/var/run/secrets/kubernetes.io/serviceaccount/token")'
         ),
         ('cs.CoreV1().Pods("a").Teleport(ctx)', "", "* pods"),
         ("cs.CoreV1().RESTClient().Delete().AbsPath(key.Name).Do(ctx)", "", "delete *; deletecollection *"),
-        ('cs.CoreV1().RESTClient().Put().AbsPath("/api/v1/nodes/a").Do(ctx)', "", "update *"),
+        ('cs.CoreV1().RESTClient().Put().AbsPath("/api/v1/" + key.Name).Do(ctx)', "", "update *"),
         ("h, _ := rest.HTTPClientFor(nil); _ = h.Transport", "", "* *"),
         ('exec.Command("kubectl", "apply")', "", "* *"),
         ("exec.CommandContext(ctx, key.Name)", "", "* *"),

@@ -17,7 +17,7 @@ harmless:
   - github\.com/pkg/errors
   - emperror\.dev/errors
   - github\.com/samber/lo
-  - github\.com/prometheus/client_golang
+  - github\.com/prometheus/client_golang/prometheus(?!/push) # its other packages send with the HTTP client that they are given
   - github\.com/spf13
   - github\.com/gorilla/mux
   - github\.com/go-chi
@@ -28,8 +28,8 @@ harmless:
   - k8s\.io/api
   - k8s\.io/apimachinery
   - k8s\.io/component-base
-  - k8s\.io/client-go/util
-  - sigs\.k8s\.io/controller-runtime/pkg/(?:certwatcher|handler|healthz|log|predicate|reconcile|webhook|metrics/server)
+  - k8s\.io/client-go/util/(?:cert|connrotation|consistencydetector|csaupgrade|exec|flowcontrol|homedir|jsonpath|keyutil|retry|watchlist|workqueue)
+  - sigs\.k8s\.io/controller-runtime/pkg/(?:certwatcher|handler|healthz|log|predicate|webhook|metrics/server)
 
 # A package whose path has one of these may connect to the cluster without being handed anything.
 near_kubernetes: [k8s, kube, operator, controller, openshift, helm, knative, crossplane, fluxcd, argoproj, rancher, istio, gardener, karpenter, open-cluster-management, kmodules]
@@ -37,7 +37,7 @@ near_kubernetes: [k8s, kube, operator, controller, openshift, helm, knative, cro
 # Packages that send requests though they are handed no client. Any call into one is a doubt.
 self_connecting:
   - helm\.sh/helm/v\d+/pkg/(?:action|kube)
-  - k8s\.io/apiserver/pkg/server
+  - k8s\.io/apiserver/pkg/server(?:/options)?$
   - k8s\.io/cli-runtime/pkg/resource
   - k8s\.io/cloud-provider/(?:app|options)
   - k8s\.io/kubectl/pkg/cmd
@@ -94,7 +94,29 @@ plurals:
   podmetricses: pods
   nodemetricses: nodes
 
+# An update of an absent object of these kinds creates it, which takes `create`. One that was just read is not absent,
+# so most kinds count only for an object that the code has `built`.
+created_by_update:
+  coordination.k8s.io:leases: always
+  ":endpoints": always
+  ":events": built
+  ":limitranges": built
+  ":services": built
+  events.k8s.io:events: built
+  node.k8s.io:runtimeclasses: built
+  rbac.authorization.k8s.io:clusterrolebindings: built
+  rbac.authorization.k8s.io:clusterroles: built
+  rbac.authorization.k8s.io:rolebindings: built
+  rbac.authorization.k8s.io:roles: built
+
+# The values of libraries' constants. One that is a number has a word here, for the rows' `when` and `unless`.
 constants:
+  k8s.io/client-go/tools/leaderelection/resourcelock.LeasesResourceLock: leases
+  github.com/open-policy-agent/cert-controller/pkg/rotator.Validating: validating
+  github.com/open-policy-agent/cert-controller/pkg/rotator.Mutating: mutating
+  github.com/open-policy-agent/cert-controller/pkg/rotator.CRDConversion: conversion
+  github.com/open-policy-agent/cert-controller/pkg/rotator.APIService: service
+  github.com/open-policy-agent/cert-controller/pkg/rotator.ExternalDataProvider: provider
   k8s.io/api/rbac/v1.VerbAll: "*"
   k8s.io/api/rbac/v1.ResourceAll: "*"
   k8s.io/api/rbac/v1.APIGroupAll: "*"

@@ -86,6 +86,7 @@
       purpose: change_owner
 
     # Controllers
+    - {of: ~/pkg/reconcile, call: AsReconciler, reconciler: 1, reads: 0, needs: [get], purpose: object_reconciler}
     - {of: "~", call: NewControllerManagedBy, returns: builder}
     - {of: ~/pkg/builder, call: [ControllerManagedBy, TypedControllerManagedBy], returns: builder}
     - {of: builder, call: [For, Owns, WatchesMetadata], object: 0, needs: [list, watch], purpose: controller_watch, returns: builder}
@@ -113,7 +114,7 @@
     - {of: *options, field: LeaderElection, since: v0.16, sure_if: "true", target: "coordination.k8s.io:leases", needs: [get, create, update], purpose: leader_election}
     - {of: *options, field: LeaderElection, before: v0.12, sure_if: "true", target: configmaps, may: [get, create, update], purpose: leader_election}
     - {of: *options, field: LeaderElection, sure_if: "true", target: events, may: [create, patch], purpose: leader_election_events}
-    - {of: *options, field: LeaderElectionResourceLock, before: v0.16, target: [configmaps, endpoints], may: [get, create, update], purpose: leader_election}
+    - {of: *options, field: LeaderElectionResourceLock, before: v0.16, unless: {argument: 0, equals: leases}, target: [configmaps, endpoints], may: [get, create, update], purpose: leader_election}
     - {of: *options, field: LeaderElectionResourceLock, target: "coordination.k8s.io:leases", may: [get, create, update], purpose: leader_election}
     - {of: *options, field: LeaderElectionResourceLockInterface}
     - {of: *options, call: [AndFrom, AndFromOrDie], same: receiver, target: "coordination.k8s.io:leases", may: [get, create, update], purpose: leader_election_by_file}

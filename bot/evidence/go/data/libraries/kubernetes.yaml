@@ -9,6 +9,7 @@
     dynamic-resource: [~/dynamic.ResourceInterface, ~/dynamic.NamespaceableResourceInterface, ~/metadata.Getter, ~/metadata.ResourceInterface]
     dynamic-factory: [~/dynamic/dynamicinformer.DynamicSharedInformerFactory, ~/metadata/metadatainformer.SharedInformerFactory]
     discovery: [~/discovery.DiscoveryInterface, ~/discovery.DiscoveryClient, ~/discovery.CachedDiscoveryInterface, ~/discovery.ServerResourcesInterface]
+    scales: [~/scale.ScalesGetter, ~/scale.ScaleInterface]
     recorder: [~/tools/record.EventRecorder, ~/tools/record.EventRecorderLogger]
     events-recorder: [~/tools/events.EventRecorder, ~/tools/events.EventRecorderLogger]
     broadcaster: [~/tools/record.EventBroadcaster]
@@ -73,6 +74,8 @@
     - {of: [~/dynamic/dynamicinformer, ~/metadata/metadatainformer], call: [NewFilteredDynamicInformer, NewFilteredMetadataInformer], gvr: 1, needs: [list, watch], purpose: informer}
     - {of: ~/tools/cache, call: [NewListWatchFromClient, NewFilteredListWatchFromClient], named: 1, needs: [list, watch], purpose: informer}
     - {of: ~/tools/cache, call: [ToListWatcherWithWatchListSemantics]}
+    # What these send is counted where they are made.
+    - {of: [~/tools/cache.ListerWatcher, ~/tools/cache.ListerWatcherWithContext, ~/tools/cache.ListWatch], call: "*"}
 
     # The dynamic and metadata clients
     - {of: [~/dynamic, ~/metadata], call: [New, NewForConfig, NewForConfigOrDie, NewForConfigAndClient], returns: dynamic}
@@ -88,7 +91,19 @@
     - {of: dynamic-resource, call: Apply, target: "K/{4}", needs: [patch], may: [create], purpose: server_side_apply}
     - {of: dynamic-resource, call: Delete, target: "K/{3}", needs: [delete], purpose: delete}
     - {of: dynamic-resource, call: DeleteCollection, needs: [deletecollection], purpose: delete_collection}
-    - {of: ~/scale, call: [New, NewForConfig], may: [get, update, patch], doubt: a scale client can reach any kind}
+
+    # The scale client
+    - {of: ~/scale, call: [New, NewForConfig], returns: scales}
+    - {of: ~/scale, call: NewDiscoveryScaleKindResolver}
+    - {of: scales, call: Scales, same: receiver}
+    - {of: scales, call: Get, gvr: 1, target: K/scale, needs: [get], purpose: read_scale}
+    - {of: scales, call: Update, gvr: 1, target: K/scale, needs: [update], purpose: scaling}
+    - {of: scales, call: Patch, gvr: 1, target: K/scale, needs: [patch], purpose: scaling}
+
+    # Certificates. A request that exists already is read back.
+    - {of: &csr ~/util/certificate/csr, call: [RequestCertificate, RequestCertificateWithContext], target: &csrs "certificates.k8s.io:certificatesigningrequests", needs: [create], may: [get], purpose: request_certificate}
+    - {of: *csr, call: WaitForCertificate, target: *csrs, needs: [list, watch], purpose: request_certificate}
+    - {of: ~/util/certificate.Config, field: [ClientsetFn, ClientFn], target: *csrs, may: [create, get, list, watch], purpose: request_certificate}
 
     # Requests built by hand. `method` lists the verbs that an HTTP method can mean.
     - {of: ~/rest, call: [RESTClientFor, UnversionedRESTClientFor, RESTClientForConfigAndClient, NewRESTClient, NewRequest], returns: rest}
@@ -97,8 +112,12 @@
     - {of: rest, call: Put, same: receiver, sets: {method: update}}
     - {of: rest, call: Patch, same: receiver, sets: {method: patch create}}
     - {of: rest, call: Delete, same: receiver, sets: {method: delete deletecollection}}
+    - {of: rest, call: Verb, same: receiver, sets: {method: get list watch create update patch delete deletecollection}}
     - {of: rest, call: Resource, same: receiver, sets: {resource: 0}}
     - {of: rest, call: SubResource, same: receiver, sets: {subresource: 0}}
+    - {of: rest, call: Name, same: receiver, sets: {name: 0}}
+    - {of: rest, call: Suffix, same: receiver, sets: {suffix: 0}}
+    - {of: rest, call: Prefix, same: receiver, doubt: "`Prefix` changes the path of a request that is built by hand"}
     - {of: rest, call: [AbsPath, RequestURI], same: receiver, sets: {path: 0}}
     - {of: rest, call: [Do, DoRaw, Stream, Watch, URL], may: [get], purpose: request_by_hand}
     - {of: rest, call: "*", same: receiver}
@@ -126,7 +145,7 @@
 
     # Leader election
     - {of: &locks ~/tools/leaderelection/resourcelock, call: [New, NewFromKubeconfig, NewWithLabels], returns: lock, target: "coordination.k8s.io:leases", may: [get, create, update], purpose: leader_election}
-    - {of: *locks, call: [New, NewFromKubeconfig], before: v0.28, target: [configmaps, endpoints], may: [get, create, update], purpose: leader_election}
+    - {of: *locks, call: [New, NewFromKubeconfig], before: v0.28, unless: {argument: 0, equals: leases}, target: [configmaps, endpoints], may: [get, create, update], purpose: leader_election}
     - {of: ~/tools/leaderelection/resourcelock.LeaseLock, field: Client, target: "coordination.k8s.io:leases", may: [get, create, update], purpose: leader_election}
     - {of: ~/tools/leaderelection/resourcelock.ConfigMapLock, field: Client, target: configmaps, may: [get, create, update], purpose: leader_election}
     - {of: ~/tools/leaderelection/resourcelock.EndpointsLock, field: Client, target: endpoints, may: [get, create, update], purpose: leader_election}
@@ -154,7 +173,3 @@
 - library: k8s.io/utils
   rows:
     - {of: ~/ptr, call: [To], same: 0}
-
-- library: k8s.io/kubectl
-  rows:
-    - {of: ~/pkg/util/podutils, call: "*"}

@@ -1,0 +1,75 @@
+# Kubernetes' other published modules. docs/call-tables.md explains each column. A leading ~ stands for the module's path.
+- library: k8s.io/kubectl
+  handles:
+    drainer: [~/pkg/drain.Helper]
+  rows:
+    - {of: ~/pkg/util/podutils, call: "*"}
+    # The helper's client is used by these calls alone. It evicts where the cluster can, and otherwise deletes.
+    - {of: drainer, field: Client, returns: clientset}
+    - {of: ~/pkg/drain, call: CheckEvictionSupport}
+    - {of: ~/pkg/drain, call: RunNodeDrain, target: pods, needs: [list], may: [get, delete], purpose: drain_node}
+    - {of: ~/pkg/drain, call: RunNodeDrain, target: pods/eviction, may: [create], purpose: drain_node}
+    - {of: ~/pkg/drain, call: RunNodeDrain, target: "apps:daemonsets", may: [get], purpose: drain_node}
+    - {of: drainer, call: GetPodsForDeletion, target: pods, needs: [list], purpose: drain_node}
+    - {of: drainer, call: GetPodsForDeletion, target: "apps:daemonsets", may: [get], purpose: drain_node}
+    - {of: drainer, call: DeleteOrEvictPods, target: pods, may: [get, delete], purpose: drain_node}
+    - {of: drainer, call: DeleteOrEvictPods, target: pods/eviction, may: [create], purpose: drain_node}
+    - {of: drainer, call: DeletePod, target: pods, needs: [delete], purpose: delete}
+    - {of: drainer, call: EvictPod, target: pods/eviction, needs: [create], purpose: eviction}
+    # A cordon is a patch, or an update if no patch can be made.
+    - {of: ~/pkg/drain, call: RunCordonOrUncordon, target: nodes, needs: [patch], may: [update], purpose: cordon_node}
+    - {of: ~/pkg/drain, call: [NewCordonHelper, NewCordonHelperFromRuntimeObject], returns: ~/pkg/drain.CordonHelper}
+    - {of: ~/pkg/drain.CordonHelper, call: [PatchOrReplace, PatchOrReplaceWithContext], target: nodes, needs: [patch], may: [update], purpose: cordon_node}
+
+- library: k8s.io/cli-runtime
+  handles:
+    config-flags: [~/pkg/genericclioptions.ConfigFlags, ~/pkg/genericclioptions.RESTClientGetter]
+  rows:
+    - {of: ~/pkg/genericclioptions, call: NewConfigFlags, returns: config-flags}
+    - {of: config-flags, call: ToRESTConfig, returns: config}
+    - {of: config-flags, call: ToRawKubeConfigLoader, returns: kubeconfig}
+    - {of: config-flags, call: ToDiscoveryClient, returns: discovery}
+    - {of: config-flags, call: [AddFlags, ToRESTMapper]}
+    - {of: config-flags, call: [WithDeprecatedPasswordFlag, WithDiscoveryBurst, WithDiscoveryQPS, WithWarningPrinter, WithWrapConfigFn], returns: config-flags}
+
+- library: k8s.io/component-helpers
+  rows:
+    - {of: ~/node/util, call: PatchNodeCIDRs, target: nodes, needs: [patch], purpose: patch_node}
+    - {of: ~/node/util, call: [PatchNodeStatus, SetNodeCondition], target: nodes/status, needs: [patch], purpose: patch_node}
+    - {of: ~/apimachinery/lease, call: NewController, target: "coordination.k8s.io:leases", needs: [get, create, update], may: [delete], purpose: renew_lease}
+
+# Its generic server and most of that server's options connect by themselves: see general.yaml. Serving alone does not.
+- library: k8s.io/apiserver
+  rows:
+    - {of: ~/pkg/server, call: [SetupSignalHandler, SetupSignalContext, RequestShutdown]}
+    - {of: ~/pkg/server.SecureServingInfo, call: "*"}
+    - {of: &options ~/pkg/server/options, call: NewSecureServingOptions, returns: &serving ~/pkg/server/options.SecureServingOptions}
+    - {of: *serving, call: WithLoopback, returns: *serving}
+    - {of: [*serving, ~/pkg/server/options.SecureServingOptionsWithLoopback], call: "*"}
+    - {of: ~/pkg/util/webhook, call: LoadKubeconfig, returns: config}
+    - {of: [~/pkg/server/dynamiccertificates], call: NewDynamicCAFromConfigMapController, target: configmaps, needs: [list, watch], purpose: informer}
+
+    - {of: *options, call: NewDelegatingAuthenticationOptions, returns: &authentication ~/pkg/server/options.DelegatingAuthenticationOptions}
+    - {of: *authentication, call: ApplyTo, target: &tokens "authentication.k8s.io:tokenreviews", may: [create], purpose: delegated_authentication}
+    - {of: *authentication, call: ApplyTo, target: configmaps, may: [get, list, watch], purpose: delegated_authentication}
+    - {of: *options, call: NewDelegatingAuthorizationOptions, returns: &authorization ~/pkg/server/options.DelegatingAuthorizationOptions}
+    - {of: *authorization, call: ApplyTo, target: &reviews "authorization.k8s.io:subjectaccessreviews", may: [create], purpose: delegated_authorization}
+    - {of: [*authentication, *authorization], call: [AddFlags, Validate]}
+    - {of: ~/pkg/authentication/authenticatorfactory.DelegatingAuthenticatorConfig, field: TokenAccessReviewClient, target: *tokens, may: [create], purpose: delegated_authentication}
+    - {of: ~/pkg/authorization/authorizerfactory.DelegatingAuthorizerConfig, field: SubjectAccessReviewClient, target: *reviews, may: [create], purpose: delegated_authorization}
+    - {of: ~/pkg/admission/plugin/policy/matching, call: NewMatcher, target: namespaces, may: [get], purpose: read_reference}
+
+- library: sigs.k8s.io/custom-metrics-apiserver
+  rows:
+    - {of: &adapter ~/pkg/cmd.AdapterBase, call: Flags, returns: github.com/spf13/pflag.FlagSet}
+    - {of: *adapter, call: ClientConfig, returns: config}
+    - {of: *adapter, call: DiscoveryClient, returns: discovery}
+    - {of: *adapter, call: DynamicClient, returns: dynamic}
+    - {of: *adapter, call: Informers, returns: factory}
+    - {of: *adapter, call: RESTMapper, returns: k8s.io/apimachinery/pkg/api/meta.RESTMapper}
+    - {of: *adapter, call: [InstallFlags, WithCustomMetrics, WithExternalMetrics]}
+    - {of: *adapter, call: &serves [Run, Server, Config], target: *tokens, may: [create], purpose: delegated_authentication}
+    - {of: *adapter, call: *serves, target: configmaps, may: [get, list, watch], purpose: delegated_authentication}
+    - {of: *adapter, call: *serves, target: *reviews, may: [create], purpose: delegated_authorization}
+    - {of: *adapter, call: *serves, target: ["flowcontrol.apiserver.k8s.io:flowschemas", "flowcontrol.apiserver.k8s.io:prioritylevelconfigurations"], may: [list, watch], purpose: flow_control}
+    - {of: *adapter, call: *serves, target: "flowcontrol.apiserver.k8s.io:flowschemas/status", may: [patch], purpose: flow_control}
