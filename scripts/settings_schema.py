@@ -50,6 +50,12 @@ def _settings() -> Schema:
             "Helm values files, from the repository's root. "
             "Each applies to the chart whose folder holds it, or else to every chart.",
         ),
+        "programs": {
+            "description": "For a container's name, the folder of the program that it runs, "
+            "or none if it sends no request.",
+            "type": ["object", "null"],
+            "additionalProperties": {"anyOf": [{"$ref": "#/definitions/path"}, {"enum": [".", "./", "/"]}]},
+        },
         "fail-on": {
             "description": "The lowest severity that fails a review.",
             "enum": keys.FAIL_ON,

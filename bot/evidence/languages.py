@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import import_module
 
+from bot.evidence.builds import files
 from bot.model.kinds import Kind
 from bot.model.needs import ParseCache, Program
 from bot.trees.inputs import VENDORED
@@ -34,10 +35,9 @@ ANY_LANGUAGE = " or ".join(language.name for language in LANGUAGES)
 
 BUILD_FILES: tuple[str, ...] = sum((language.build_files for language in LANGUAGES), ())
 
-_IMAGE_FILE = r"(?:^|/)(?:Docker|Container)file[^/]*$"  # it may give a program its name
 _BUILD_FILE = "(?:^|/)(?:{})$".format("|".join(map(re.escape, BUILD_FILES)))
 
-SOURCE = re.compile("|".join([*(language.sources for language in LANGUAGES), _BUILD_FILE, _IMAGE_FILE]))
+SOURCE = re.compile("|".join([*(language.sources for language in LANGUAGES), _BUILD_FILE, files.ANY]))
 """Finds the paths whose content any reader may ask for."""
 
 

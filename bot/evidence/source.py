@@ -1,8 +1,13 @@
 """Every program in a repository, whatever its language."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
+from bot.evidence.builds.model import Builds
+from bot.evidence.builds.read import read_builds
 from bot.evidence.languages import languages_of
+from bot.inputs.markers import Marker, read_markers
 from bot.inputs.objects.crds import custom_kinds
 from bot.model.kinds import Kind, builtin_kinds
 from bot.model.needs import ParseCache, Program
@@ -14,9 +19,18 @@ class Codebase:
     programs: tuple[Program, ...] = ()
     kinds: tuple[Kind, ...] = ()  # the built-in kinds, then the repository's own
     tree: Tree = field(default_factory=Tree, compare=False)
+    assigned: Mapping[str, str | None] = field(default_factory=dict)  # the setting `programs`; None for `none`
+
+    @cached_property
+    def builds(self) -> Builds:
+        return read_builds(self.tree, self.programs) if self.programs else Builds()
+
+    @cached_property
+    def markers(self) -> list[Marker]:
+        return read_markers(self.tree)
 
 
-def read_source(tree: Tree, cache: ParseCache) -> Codebase:
+def read_source(tree: Tree, cache: ParseCache, assigned: Iterable[tuple[str, str | None]] = ()) -> Codebase:
     """Return the tree's programs, and the kinds that Kubernetes, the tree's CRDs and those programs define."""
     languages = languages_of(tree)
     if not languages:
@@ -30,4 +44,4 @@ def read_source(tree: Tree, cache: ParseCache) -> Codebase:
     only_in_code: list[Kind] = []
     for program in programs:
         only_in_code += [kind for kind in program.kinds if (kind.group, kind.resource) not in known]
-    return Codebase(tuple(programs), (*kinds, *dict.fromkeys(only_in_code)), tree)
+    return Codebase(tuple(programs), (*kinds, *dict.fromkeys(only_in_code)), tree, dict(assigned))

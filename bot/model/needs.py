@@ -86,7 +86,7 @@ class Impersonation:
 class Program:
     """One binary of the repository, with all the code that it can reach."""
 
-    names: tuple[str, ...]  # what an image or a command might call it
+    names: tuple[str, ...]  # what its language calls its binary, and then its package or folder
     language: str
     entry: Site  # its main function
     needs: tuple[Need, ...] = ()
@@ -98,4 +98,8 @@ class Program:
     pod_accounts: tuple[tuple[str, Site], ...] = ()  # the constant account names that it gives to pods
     kinds: tuple[Kind, ...] = ()  # the custom kinds that it has types for; their scope is not read
     files: frozenset[str] = frozenset()  # the source that it is built from; empty if that was not read
+    folder: str = ""  # of its Go package or its Cargo package
+    import_path: str = ""  # in Go
+    projects: tuple[str, ...] = ()  # the name of its Go module, and of the one at the repository's root
+    inert: bool = False  # it has no request, no unresolved call and no Kubernetes library
     notice: str | None = None  # a line for the report, such as that it was too large to read

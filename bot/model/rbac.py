@@ -190,6 +190,7 @@ class Container:
     env: Mapping[str, str] = field(default_factory=dict, hash=False)
     condition: Condition = ALWAYS
     active: bool = True
+    has_command: bool = False  # `command` is set, so the image's entry point does not run
 
 
 @dataclass(frozen=True, slots=True, eq=False)

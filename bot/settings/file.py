@@ -8,7 +8,7 @@ import yaml
 from bot.base.limits import Unreadable
 from bot.base.prose import code, series
 from bot.base.spelling import nearest
-from bot.inputs.yaml.nodes import compose
+from bot.inputs.yaml.nodes import compose, pairs
 from bot.settings.exemption import Exemption
 from bot.settings.fields import FieldReader, entries_of, is_empty
 from bot.settings.keys import (
@@ -63,6 +63,7 @@ class _Reader:
             levels=tuple((check, self.level(check, node)) for check, node in checks.items()),
             ignore=tuple(self.fields.path(node, "ignore") for node in entries_of(given.get("ignore"))),
             values=tuple(self.values_file(node) for node in entries_of(given.get("values"))),
+            programs=self.programs(given.get("programs")),
             fail_on=self.fields.choice(given.get("fail-on"), "fail-on", FAIL_ON) or Settings.fail_on,
             fail_on_unchecked=self.fields.flag(given.get("fail-on-unchecked"), "fail-on-unchecked"),
             comments=cast(
@@ -89,6 +90,29 @@ class _Reader:
         resources, verbs, subjects = (self.fields.words(given.get(key), key) for key in ("resource", "verb", "subject"))
         check = self.fields.choice(given.get("check"), "check", CHECK_NAMES)
         return Exemption(check, role, self.fields.text(given.get("reason"), "reason"), resources, verbs, subjects)
+
+    def programs(self, node: yaml.Node | None) -> tuple[tuple[str, str | None], ...]:
+        if node is None or is_empty(node):
+            return ()
+        if not isinstance(node, yaml.MappingNode):
+            self.fields.refuse(node, "`programs` must hold `container: folder` lines, such as `manager: cmd/operator`.")
+            return ()
+        given = self.fields.mapping(node, "`programs`", "container", pairs(node))
+        return tuple((container, self.program_folder(container, value)) for container, value in given.items())
+
+    def program_folder(self, container: str, node: yaml.Node) -> str | None:
+        """Return None for `none`, and "" for the repository's root."""
+        if isinstance(node, yaml.ScalarNode) and node.value.lower() == "none":
+            return None
+        if isinstance(node, yaml.ScalarNode) and node.value in (".", "./", "/"):
+            return ""
+        path = self.fields.path(node, container)
+        if path and path not in self.tree.entries and not self.tree.below(path):
+            folders = {posixpath.dirname(other) for other in self.tree.paths if other.endswith((".go", ".rs"))}
+            near = nearest(path, sorted(folders)[:2000])
+            advice = f"Did you mean {code(near)}?" if near else "Give its path from the repository's root, or `none`."
+            self.fields.refuse(node, f"The folder {code(path)} does not exist. {advice}")
+        return path
 
     def values_file(self, node: yaml.Node) -> str:
         path = self.fields.path(node, "values")

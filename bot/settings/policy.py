@@ -18,6 +18,7 @@ class Settings:
     levels: tuple[tuple[str, str], ...] = ()  # a check, and its severity or "off"
     ignore: tuple[str, ...] = ()
     values: tuple[str, ...] = ()
+    programs: tuple[tuple[str, str | None], ...] = ()  # a container, and its program's folder or None for `none`
     fail_on: str = "warning"
     fail_on_unchecked: bool = False
     comments: Comments = "inline"

@@ -21,7 +21,7 @@ class AccountAccess:
 
     def __init__(self, use: AccountUse, install: Install) -> None:
         self.account = use.account
-        self.runs = [run for run in use.runs if run.own and run.sure]
+        self.runs = [run for run in use.runs if run.own]
         self._access = access(install)
         self._gates_on: dict[tuple[frozenset[str], Run], bool] = {}
         self._held = list(self._access.held(self.account))

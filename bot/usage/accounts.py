@@ -1,15 +1,18 @@
 """What runs under each ServiceAccount."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
+from bot.base.conditions import both
+from bot.evidence.source import Codebase
 from bot.model import cluster
 from bot.model.needs import Program
 from bot.model.rbac import Container, Install, Ref, Workload, is_unknown
+from bot.model.usage import Unjudged
 from bot.usage import reasons
 from bot.usage.patches import patched_workloads
-from bot.usage.programs import Run, container_runs, executable
+from bot.usage.programs import Choice, ProgramFinder, Run, assigned_programs, known_sidecar
 
 _ACCOUNT_SETTING = re.compile(r"service.?account|(?:^|[_-])sa(?:$|[_=-])", re.IGNORECASE)
 
@@ -22,13 +25,14 @@ class AccountUse:
     runs: list[Run] = field(default_factory=list)
     unread_reasons: list[str] = field(default_factory=list)  # why code that was not read may use the account too
     container_values: list[str] = field(default_factory=list)  # values through which users can add containers
+    undecided: list[Unjudged] = field(default_factory=list)  # containers that may run a program of the repository
 
     @property
     def runs_own_program(self) -> bool:
         return any(run.own for run in self.runs)
 
 
-def account_uses(install: Install, programs: Sequence[Program]) -> dict[str, AccountUse]:
+def account_uses(install: Install, source: Codebase) -> dict[str, AccountUse]:
     """Return them by account name. Kustomize rewrites namespaces, so accounts of one name count as one."""
     uses: dict[str, AccountUse] = {}
     for workload in patched_workloads(install):
@@ -36,7 +40,7 @@ def account_uses(install: Install, programs: Sequence[Program]) -> dict[str, Acc
             continue
         use = uses.setdefault(workload.account.name, AccountUse(workload.account._replace(namespace=None)))
         for container in workload.containers:
-            _add_container(use, container, workload, install, programs)
+            _add_container(use, container, workload, install, source)
     _add_started_pods(uses.values())
     return uses
 
@@ -50,17 +54,37 @@ def programs_of(uses: Iterable[AccountUse]) -> list[Program]:
 
 
 def _add_container(
-    use: AccountUse, container: Container, workload: Workload, install: Install, programs: Sequence[Program]
+    use: AccountUse, container: Container, workload: Workload, install: Install, source: Codebase
 ) -> None:
-    if _is_left_to_users(container) and len(workload.containers) > 1:
+    condition = both(workload.condition, container.condition)
+    if container.name in source.assigned:
+        folder = source.assigned[container.name]
+        if folder is None:
+            return
+        choice = Choice(assigned_programs(folder, container, source))
+        if not choice.programs:
+            use.undecided.append(Unjudged(workload.place, reasons.no_program_in(folder, container), use.account))
+            return
+    elif _is_left_to_users(container) and len(workload.containers) > 1:
         use.container_values.append(container.image.strip("<>"))
         return
-    runs = container_runs(container, workload, use.account, install, programs)
-    use.runs += runs
-    if not runs or executable(container) in cluster.SHELLS:
+    elif sidecar := known_sidecar(container, workload):
+        use.runs.append(Run(sidecar, workload, condition, own=False))
+        return
+    else:
+        choice = ProgramFinder(container, workload, install, source).choice()
+
+    if len(choice.programs) > 1:
+        reason = reasons.undecided_program(container, workload, choice.programs)
+        entries = tuple(program.entry for program in choice.programs)
+        use.undecided.append(Unjudged(workload.place, reason, use.account, entries))
+        return
+    if not choice.programs or choice.runs_more:
         use.unread_reasons.append(reasons.unread_container(container, workload))
-    elif _is_told_its_account(container, use.account) and any(_starts_pods(run.program) for run in runs):
-        use.unread_reasons.append(reasons.told_its_account(container, workload))
+    for program in choice.programs:
+        use.runs.append(Run(program, workload, condition))
+        if _is_told_its_account(container, use.account) and _starts_pods(program):
+            use.unread_reasons.append(reasons.told_its_account(container, workload))
 
 
 def _add_started_pods(uses: Collection[AccountUse]) -> None:

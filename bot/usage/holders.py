@@ -13,7 +13,7 @@ def programs_by_holder(
     """Return the file of each program's `main`, by role and by account. An account has no namespace here."""
     found = {}
     for use in uses:
-        own = [run.program for run in use.runs if run.own and run.sure and run.program.language]
+        own = [run.program for run in use.runs if run.own and run.program.language]
         found[Ref("ServiceAccount", use.account.name)] = frozenset(program.entry.path for program in own)
     for role in install.roles:
         if owners := _owners_of_markers(role, programs):

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from types import MappingProxyType
 
 from bot.base.prose import code, series
@@ -40,11 +41,13 @@ def judge(
         return Usage(notices=(NO_SOURCE,))
     if pods := _unreadable_pods(install):
         return Usage(notices=(pods.reason,), unjudged=(pods,))
-    accounts = account_uses(install, source.programs)
+    accounts = account_uses(install, source)
     own_accounts = [use for use in accounts.values() if use.runs_own_program]
     programs = programs_by_holder(install, accounts.values(), source.programs)
+    undecided = tuple(chain.from_iterable(use.undecided for use in accounts.values()))
+    asks = tuple(dict.fromkeys(entry.reason for entry in undecided))
     if not own_accounts:
-        return Usage(notices=_no_program_notice(install, source), programs=programs)
+        return Usage(notices=asks or _no_program_notice(install, source), unjudged=undecided, programs=programs)
 
     bound = {name: bound_roles(requests_of([use], install), use.account, install) for name, use in accounts.items()}
     users = {role: role_users(role, install, accounts, bound) for role in install.roles}
@@ -55,7 +58,7 @@ def judge(
         operator_roles=_operator_roles(users_by_ref),
         workload_roles=frozenset(role.ref for role in install.roles if bound_at_run_time(role, bound)),
         impersonations=_impersonations(users_by_ref),
-        notices=_source_notice(source) + _newer_libraries_notice(own_accounts),
+        notices=asks + _source_notice(source) + _newer_libraries_notice(own_accounts),
         missing=gaps.missing(checked, install, source.tree),
         occasional=gaps.occasional(checked, install, source.tree),
         unmet=gaps.unmet(checked),

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from bot.base.prose import code, count, series
 from bot.model.kinds import Kind
-from bot.model.needs import Doubt, Need, Site
+from bot.model.needs import Doubt, Need, Program, Site
 from bot.model.purpose import OWNER_ADMISSION, Purpose
 from bot.model.rbac import Container, Grant, Permission, Ref, Workload
 from bot.model.wording import named
@@ -187,6 +187,20 @@ def account_given_to_pods(site: Site) -> str:
 
 def unread_container(container: Container, workload: Workload) -> str:
     return f"The role also serves {_container(container, workload)}, which runs code that was not read."
+
+
+def undecided_program(container: Container, workload: Workload, programs: Sequence[Program]) -> str:
+    folders = series((code(program.folder or ".") for program in programs), "or", most=4)
+    return (
+        f"The {_container(container, workload)} may run {folders}, and no build file decides. "
+        f"Name its folder in the settings, as in {code(f'programs: {{{container.name}: FOLDER}}')}."
+    )
+
+
+def no_program_in(folder: str, container: Container) -> str:
+    return (
+        f"The setting `programs` gives {code(container.name)} the folder {code(folder or '.')}, which has no program."
+    )
 
 
 def told_its_account(container: Container, workload: Workload) -> str:

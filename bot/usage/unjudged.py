@@ -16,11 +16,9 @@ def unjudged_accounts(
 ) -> Iterator[Unjudged]:
     """Yield those whose program is not decided or was not read, and those that hold a role from outside the install."""
     for use in uses:
+        yield from use.undecided
         for run in use.runs:
-            if not run.sure:
-                reason = f"Which program runs under {code(use.account.name)} is not decided."
-                yield Unjudged(run.workload.place, reason, use.account, (run.program.entry,))
-            elif run.program.notice and not run.program.needs:
+            if run.program.notice and not run.program.needs:
                 yield Unjudged(run.workload.place, run.program.notice, use.account, (run.program.entry,))
     for held in checked:
         if held.runs and (role := _outside_cluster_role(held.account, install)):

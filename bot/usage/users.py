@@ -84,6 +84,8 @@ def _unread_users(
         yield Verdict(reason=reasons.AGGREGATED_OUTSIDE)
     for subject in subjects:
         if subject.kind == "ServiceAccount" and subject.name in accounts:
+            for undecided in accounts[subject.name].undecided:
+                yield Verdict(reason=undecided.reason)
             for reason in accounts[subject.name].unread_reasons:
                 yield Verdict(reason=reason)
         else:

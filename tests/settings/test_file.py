@@ -39,7 +39,7 @@ exceptions:
 
 def read(text):
     content = text if isinstance(text, bytes) else text.encode()
-    return read_settings(Tree().edited({SETTINGS_PATH: content, VALUES: b""}))
+    return read_settings(Tree().edited({SETTINGS_PATH: content, VALUES: b"", "cmd/operator/main.go": b""}))
 
 
 def found(check="sensitive-access", role="op", verbs=("get",), subject=None, path="rbac.yaml"):

@@ -1,10 +1,12 @@
 """One `Program` for each `package main`."""
 
+import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from bot.base.limits import PastLimit
 from bot.base.prose import code
+from bot.evidence.builds.mains import default_name
 from bot.evidence.go.calls import Calls
 from bot.evidence.go.constants import Constants
 from bot.evidence.go.flow import Flow
@@ -13,7 +15,6 @@ from bot.evidence.go.grants import Grants
 from bot.evidence.go.ledger import GoLedger
 from bot.evidence.go.libraries import Libraries, general
 from bot.evidence.go.modules import Module
-from bot.evidence.go.names import Names
 from bot.evidence.go.objects import Objects
 from bot.evidence.go.packages import Func, Package, Workspace
 from bot.evidence.go.reach import CallGraph
@@ -48,22 +49,21 @@ def programs(tree: Tree, kinds: Sequence[Kind], cache: ParseCache) -> list[Progr
         why = f"the Go source is larger than the limit of {SOURCE_BYTES >> 20} MiB"
         return [_unread(Site(workspace.module_file, 1, ""), why)]
     reader = _Reader(workspace, kinds)
-    found = [(main, module, reader.program(main, module)) for main, module in workspace.mains()]
-    clients = [main for main, _, _ in found if main not in reader.inert]
-    names = {
-        main: reader.names.of(main.folder, module, main in reader.managers, clients == [main])
-        for main, module, _ in found
-    }
-    taken: set[str] = set()
-    for main in clients:
-        taken.update(names[main])
-    named = []
-    for main, _, program in found:
-        own = names[main]
-        if main in reader.inert:  # a name that it shares belongs to the program that uses Kubernetes
-            own = tuple(name for name in own if name not in taken)
-        named.append(replace(program, names=own))
-    return named
+    root = workspace.module_of("")
+    return [_named(reader.program(main, module), main, module, root) for main, module in workspace.mains()]
+
+
+def _named(program: Program, main: Package, module: Module, root: Module | None) -> Program:
+    """Its first name is the one that `go build` gives. Its folder's differs where it heads a module of its own."""
+    names = (default_name(main.path), posixpath.basename(main.folder))
+    projects = (default_name(module.path), default_name((root or module).path))
+    return replace(
+        program,
+        names=tuple(dict.fromkeys(filter(None, names))),
+        folder=main.folder,
+        import_path=main.path,
+        projects=tuple(dict.fromkeys(projects)),
+    )
 
 
 def _unread(entry: Site, why: str) -> Program:
@@ -78,9 +78,6 @@ class _Reader:
     """Reads the programs of one repository, within one budget of steps for them all."""
 
     def __init__(self, workspace: Workspace, kinds: Sequence[Kind]) -> None:
-        self.names = Names(workspace.tree, workspace.module_of(""))
-        self.managers: set[Package] = set()
-        self.inert: set[Package] = set()  # with no request, no doubt and no Kubernetes library
         self._workspace, self._kinds = workspace, kinds
         self._shared: dict[str, _Shared] = {}
         self._steps = REPOSITORY_STEPS
@@ -118,17 +115,15 @@ class _Reader:
         for func, summary, _ in graph.bodies():
             grants.read(func, summary)
         self._steps -= PROGRAM_STEPS - flow.steps + _FUNCTION_STEPS * len(graph.sure)
-        if graph.makes_manager:
-            self.managers.add(main)
 
         imported: set[str] = set()
         for package in graph.packages:
             imported.update(f"{path}/" for path in package.imported_paths())
         doubts = [*ledger.doubts, *_unread_files(graph)]
+        inert = False
         if not ledger.needs and not doubts:
             doubts.append(Doubt(entry, "no request was found in the whole program, so a library may send them"))
-            if not self._has_kubernetes_library(imported):
-                self.inert.add(main)
+            inert = not self._has_kubernetes_library(imported)
         notice = None
         if flow.steps <= 0:
             doubts.append(Doubt(entry, _too_long(entry)))
@@ -145,6 +140,7 @@ class _Reader:
             newer_libraries=_newer_libraries(shared.statics.libraries, imported),
             pod_accounts=tuple(ledger.pod_accounts),
             files=frozenset(source.path for source in graph.sources()),
+            inert=inert,
             notice=notice,
         )
 

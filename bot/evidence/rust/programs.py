@@ -40,7 +40,9 @@ def _program(name: str, package: Package, libraries: Libraries, loader: Loader) 
     files: set[str] = set()
     for linked in loader.linked(package):
         files.update(path for path in loader.tree.below(posixpath.join(linked.folder, "src")) if path.endswith(".rs"))
-    program = Program(names, "Rust", Site(package.binaries[name], 1, "fn main()"), files=frozenset(files))
+    program = Program(
+        names, "Rust", Site(package.binaries[name], 1, "fn main()"), folder=package.folder, files=frozenset(files)
+    )
     if not libraries.tables:
         return replace(program, doubts=(Doubt(program.entry, "the program uses no library of the call tables"),))
     try:

@@ -73,10 +73,18 @@ def _hooks(container: Slot) -> Iterator[Container]:
     """A lifecycle hook that runs a Kubernetes client is a program of its own."""
     for name, hook in container.at("lifecycle").fields.items():
         if client := _CLIENT.search(" ".join(word.text for word in hook.at("exec", "command").entries)):
-            yield Container(f"{container.at('name').text} {name}", client[0], (client[0],))
+            yield Container(f"{container.at('name').text} {name}", client[0], (client[0],), has_command=True)
 
 
 def _container(slot: Slot) -> Container:
     command = tuple(word.text for word in [*slot.at("command").entries, *slot.at("args").entries])
     env = {entry.at("name").text: entry.at("value").text for entry in slot.at("env").entries if entry.active}
-    return Container(slot.at("name").text, slot.at("image").text, command, env, slot.condition, slot.active)
+    return Container(
+        slot.at("name").text,
+        slot.at("image").text,
+        command,
+        env,
+        slot.condition,
+        slot.active,
+        has_command=bool(slot.at("command").entries),
+    )

@@ -57,8 +57,8 @@ def test_each_program_has_only_the_code_that_it_reaches():
         files[f"cmd/{name}/main.go"] = "package main\nfunc main() { run() }\n"
         files[f"cmd/{name}/run.go"] = main_with(verb).replace("main()", "run()")
     assert {it.names: needs_of(it) for it in programs_of(files)} == {
-        ("api", "widget-operator-api"): "create pods",
-        ("reaper", "widget-operator-reaper"): "delete pods",
+        ("api",): "create pods",
+        ("reaper",): "delete pods",
     }
 
 
@@ -72,16 +72,13 @@ def test_a_second_module_of_the_repository_is_followed():
     assert summary(files) == "delete pods"
 
 
-def test_names():
-    assert set(program_of(operator(POD)).names) == {"widget-operator", "manager", "controller"}
-    only = {"go.mod": go_mod(), "cmd/wop/main.go": main_with("Create")}
-    assert "widget-operator" in program_of(only).names
-    assert "renamed" in program_of(only | {"Dockerfile": "RUN go build \\\n -o /out/renamed ./cmd/wop\n"}).names
-
-
-def test_a_placeholder_gives_up_the_name_of_the_real_program():
-    files = {"go.mod": go_mod(), "main.go": "package main\nfunc main() {}\n", "cmd/operator/a.go": main_with("Create")}
-    assert [it.entry.path for it in programs_of(files) if "widget-operator" in it.names] == ["cmd/operator/a.go"]
+def test_a_program_has_the_name_that_go_build_gives_it():
+    files = {"go.mod": "module example.com/widgets/v2\n", "main.go": "package main\nfunc main() {}\n"}
+    files["cmd/wop/main.go"] = main_with("Create")
+    assert {(it.folder, it.names, it.inert) for it in programs_of(files)} == {
+        ("", ("widgets",), True),
+        ("cmd/wop", ("wop",), False),
+    }
 
 
 def test_a_second_push_parses_only_what_changed(monkeypatch):
