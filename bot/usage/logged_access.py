@@ -48,6 +48,10 @@ class LoggedAccess:
                 return account
         return None
 
+    def knows(self, logged: Ref) -> bool:
+        """Return whether this is one of its accounts or, where it names none, a holder of one of its roles."""
+        return self.account(logged) is not None if self._names else logged in self._bound_at_run_time
+
     def answers_for(self, logged: Ref) -> bool:
         """Return whether a request that this account lacks is the install's to grant."""
         if account := self.account(logged):

@@ -41,7 +41,7 @@ def with_log(comparison: Comparison, log: Log) -> Comparison:
     denials = list(_denials(comparison, head, ours))
     taken_away = [denial for denial in denials if any(base.allowing(denial.observation.request).values())]
     use = LogUse(
-        matches_account=any(head.account(_sender(found)) for found in log.observations),
+        matches_account=any(head.knows(_sender(found)) for found in log.observations),
         refused=tuple(denial for denial in denials if denial not in taken_away and _is_fault(denial, source, ours)),
         taken_away=tuple(taken_away),
         unseen=unseen,
