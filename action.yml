@@ -8,6 +8,15 @@ inputs:
   token:
     description: The job's token. It needs contents read, and pull-requests write to comment.
     default: ${{ github.token }}
+  audit-log:
+    description: The API server's audit logs of this job's test run, plain or gzip, one path on each line.
+    default: ""
+  release:
+    description: The Helm release that the test run installed.
+    default: release
+  namespace:
+    description: The namespace that it was installed in.
+    default: default
 
 runs:
   using: composite
@@ -32,5 +41,8 @@ runs:
       shell: bash
       env:
         GITHUB_TOKEN: ${{ inputs.token }}
+        RBAC_BOT_AUDIT_LOG: ${{ inputs.audit-log }}
+        RBAC_BOT_RELEASE: ${{ inputs.release }}
+        RBAC_BOT_NAMESPACE: ${{ inputs.namespace }}
       run: |
         "$RUNNER_TEMP/rbac-bot/bin/python" -I -m bot.github.action

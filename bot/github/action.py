@@ -11,12 +11,15 @@ from pathlib import Path
 import aiohttp
 from gidgethub import BadRequest
 
+from bot.base.limits import Unreadable
+from bot.github.audit_logs import ClusterRun
 from bot.github.cache import Cache
 from bot.github.client import PUBLIC_API, Client, fixed_token
 from bot.github.errors import CannotReview, TryLater, cause
 from bot.github.publish import Publisher
 from bot.github.repository import Json, Repository
 from bot.github.reviews import Compared, compare, failure_text
+from bot.inputs.context import Values
 from bot.model.result import Review
 from bot.report import markdown
 
@@ -43,6 +46,9 @@ def main(environment: Mapping[str, str]) -> int:
         return 2
     try:
         (reviewed, links, _), commented = asyncio.run(_run(environment, event))
+    except Unreadable as problem:  # of an audit log
+        print(_command("error", f"RBAC was not reviewed: {problem.path}: {problem}."))
+        summary, status = failure_text(CannotReview(f"{problem.path}: {problem}")), 2
     except Exception as error:
         detail = "" if isinstance(error, BadRequest | CannotReview | TryLater) else f" ({error!r})"
         print(_command("error", f"RBAC was not reviewed: {cause(error)}{detail}."))
@@ -62,7 +68,17 @@ def main(environment: Mapping[str, str]) -> int:
     return status
 
 
+def _cluster_run(environment: Mapping[str, str]) -> ClusterRun:
+    lines = environment.get("RBAC_BOT_AUDIT_LOG", "").splitlines()
+    values = Values(
+        release=environment.get("RBAC_BOT_RELEASE") or Values.release,
+        namespace=environment.get("RBAC_BOT_NAMESPACE") or Values.namespace,
+    )
+    return ClusterRun(tuple(Path(line.strip()) for line in lines if line.strip()), values)
+
+
 async def _run(environment: Mapping[str, str], event: Json) -> tuple[Compared, bool]:
+    run = _cluster_run(environment)
     async with aiohttp.ClientSession(trust_env=True) as session:
         github = Client(
             session, environment.get("GITHUB_API_URL", PUBLIC_API), fixed_token(environment["GITHUB_TOKEN"])
@@ -70,21 +86,21 @@ async def _run(environment: Mapping[str, str], event: Json) -> tuple[Compared, b
         repo = Repository(github, environment["GITHUB_REPOSITORY"], "github-actions[bot]", Cache(), asyncio.to_thread)
         for attempt in range(ATTEMPTS - 1):
             try:
-                return await _review(repo, event)
+                return await _review(repo, event, run)
             except TryLater as error:
                 if error.seconds > LONGEST_WAIT:
                     raise
                 await asyncio.sleep(max(error.seconds, 4**attempt))
-        return await _review(repo, event)
+        return await _review(repo, event, run)
 
 
-async def _review(repo: Repository, event: Json) -> tuple[Compared, bool]:
+async def _review(repo: Repository, event: Json, run: ClusterRun) -> tuple[Compared, bool]:
     """The review, and whether it reached the pull request as comments."""
     if group := event.get("merge_group"):
         branch = group["base_ref"].removeprefix("refs/heads/")
-        return await compare(repo, branch, group["head_sha"], group["base_sha"]), False
+        return await compare(repo, branch, group["head_sha"], group["base_sha"], run), False
     pull, head = await repo.pull(event["pull_request"]["number"]), event["pull_request"]["head"]["sha"]
-    compared = await compare(repo, pull.branch, head)
+    compared = await compare(repo, pull.branch, head, run=run)
     if pull.head != head or not pull.open or compared.reviewed.settings.comments == "none":
         return compared, False
     try:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from bot.fix.plan import Fix, fix
+from bot.github.audit_logs import ClusterRun, with_logs
 from bot.model.needs import ParseCache
 from bot.model.result import Review
 from bot.review.flow import Options, audit, review
@@ -22,10 +23,13 @@ class Reviewed:
         return not self.review.fails(self.settings.fail_on)
 
 
-def review_trees(base: Tree, head: Tree, tip: Tree, cache: ParseCache) -> Reviewed:
+def review_trees(base: Tree, head: Tree, tip: Tree, run: ClusterRun, cache: ParseCache) -> Reviewed:
     """Settings come from the base branch's tip, so a pull request cannot excuse itself."""
     settings = read_settings(tip)
-    return Reviewed(review(base, head, Options(settings=settings), cache), settings)
+    options = Options(settings=settings, values=run.values)
+    if run.logs:
+        options = with_logs(options, run.logs, (base, head))
+    return Reviewed(review(base, head, options, cache), settings)
 
 
 def audit_tree(head: Tree, tip: Tree, paths: Sequence[str], cache: ParseCache) -> Review:

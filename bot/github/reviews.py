@@ -8,6 +8,7 @@ from gidgethub import BadRequest
 
 from bot.base.prose import count, series
 from bot.github.analysis import Reviewed, review_trees
+from bot.github.audit_logs import NO_RUN, ClusterRun
 from bot.github.checks import OTHER_PULL_FAILS, CheckRun
 from bot.github.errors import CannotReview, TryLater, cause
 from bot.github.events import Job
@@ -38,7 +39,7 @@ async def settings_tree(trees: Trees, tip: str) -> Tree:
     return tree
 
 
-async def compare(repo: Repository, branch: str, head: str, base: str = "") -> Compared:
+async def compare(repo: Repository, branch: str, head: str, base: str = "", run: ClusterRun = NO_RUN) -> Compared:
     """Review `head` against `base`, which is its merge base with the branch unless given."""
     trees = Trees(repo)
     if base:
@@ -47,10 +48,10 @@ async def compare(repo: Repository, branch: str, head: str, base: str = "") -> C
         tip, base = await repo.fork_point(branch, head)
     before, after = await trees.outline(base), await trees.outline(head)
     changed = before.differences(after)
-    if not await asyncio.to_thread(lambda: matters(changed, before) or matters(changed, after)):
+    if not run.logs and not await asyncio.to_thread(lambda: matters(changed, before) or matters(changed, after)):
         return Compared(Reviewed(), repo.links(head, base), after)
     after, before = await trees.whole(head), await trees.whole(base)
-    reviewed = await repo.analyse(review_trees, before, after, await settings_tree(trees, tip))
+    reviewed = await repo.analyse(review_trees, before, after, await settings_tree(trees, tip), run)
     return Compared(reviewed, repo.links(head, base), after)
 
 

@@ -12,6 +12,7 @@ from bot.model.findings import Finding
 from bot.model.rbac import Place
 from bot.model.result import Review
 from tests import oracles
+from tests.evidence.auditlog.logs import event, lines, refused
 from tests.github.chart import DOCUMENTED, ROLE, UNDOCUMENTED
 from tests.server.process import ROOT
 
@@ -64,6 +65,17 @@ def test_a_fork_gets_annotations_and_the_job_summary(repo, run):
     assert "configmaps" in summary
 
 
+def test_the_audit_logs_of_the_jobs_test_run(repo, run, tmp_path):
+    (tmp_path / "old.log").write_text(lines([event("get", "pods", account="ops:operator")]))
+    (tmp_path / "new log").write_text(lines([refused("get", "nodes", account="ops:operator")]))
+    pull = repo.pull({"operator.py": "pass\n"})
+    inputs = {"RBAC_BOT_AUDIT_LOG": "old.log\nnew log\n", "RBAC_BOT_RELEASE": "e2e", "RBAC_BOT_NAMESPACE": "ops"}
+    status, _, summary = run(pull.event(), **inputs)
+    assert (status, "holds 2 requests" in summary) == (1, True)
+    assert "Add it to `e2e-operator`" in summary
+    assert run(pull.event())[0] == 0
+
+
 def test_a_merge_group(repo, run):
     base = repo.branches["main"]
     group = {"head_sha": repo.git.commit(base, UNDOCUMENTED), "base_sha": base, "base_ref": "refs/heads/main"}
@@ -79,6 +91,8 @@ def test_a_merge_group(repo, run):
         ({"GITHUB_EVENT_NAME": "push"}, "these events only"),
         ({"GITHUB_EVENT_PATH": "nowhere"}, "cannot be read"),
         ({"GITHUB_EVENT_PATH": "summary.md"}, "cannot be read"),
+        ({"RBAC_BOT_AUDIT_LOG": "event.json"}, "event.json: this is no audit log"),
+        ({"RBAC_BOT_AUDIT_LOG": "nowhere"}, "nowhere: No such file"),
     ],
 )
 def test_a_wrong_call_gets_one_line(repo, run, changes, message):
@@ -102,3 +116,14 @@ def test_actionlint_on_the_action_and_the_documented_workflow(tmp_path, inputs, 
     shutil.copy(ROOT / "action.yml", tmp_path)
     done = subprocess.run([oracles.program("actionlint")], cwd=tmp_path, capture_output=True, text=True)
     assert (done.returncode == 0) == accepted, done.stdout + done.stderr
+
+
+def test_actionlint_on_the_documented_test_run(tmp_path):
+    steps = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/audit-log.md").read_text(), re.DOTALL)[-1]
+    job = {"runs-on": "ubuntu-latest", "steps": yaml.safe_load(steps.replace("OWNER/rbac-bot@COMMIT", "./"))}
+    (tmp_path / ".github/workflows").mkdir(parents=True)
+    (tmp_path / ".git").mkdir()
+    (tmp_path / ".github/workflows/e2e.yml").write_text(yaml.safe_dump({"on": "pull_request", "jobs": {"e2e": job}}))
+    shutil.copy(ROOT / "action.yml", tmp_path)
+    done = subprocess.run([oracles.program("actionlint")], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
