@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 from bot.base import limits
 from bot.base.conditions import ALWAYS, Condition, Switch, both
-from bot.base.limits import PastLimit
+from bot.base.limits import Budget, PastLimit
 from bot.inputs.helm.chart import Chart, Requirement
-from bot.inputs.helm.coalesce import Defaults, Table, at, coalesce, merge_tables, named, table
-from bot.inputs.helm.data import Map
+from bot.inputs.helm.coalesce import Defaults, Table, at, coalesce, named, table
+from bot.inputs.helm.data import Map, weigh
 from bot.inputs.helm.objects import ChartValues
 
 
@@ -144,11 +144,35 @@ def _with_imports(node: _Node, with_disabled: bool) -> Defaults:
     if not requirements:
         return defaults
     values = coalesce(defaults, {}, keep_nulls=True)
+    if any(requirement.imports for requirement in requirements):
+        try:
+            values = _imported(named(values, ".Values"), requirements)
+        except (PastLimit, RecursionError):
+            raise PastLimit("its `import-values` loop, or make more values than a template may read") from None
+    return Defaults(values, below)
+
+
+def _imported(values: Table, requirements: list[Requirement]) -> Table:
     imported: Table = {}
+    budget = Budget()
     for requirement in requirements:
         for wanted in requirement.imports:
-            imported = merge_tables(imported, _import(wanted, table(values.get(requirement.key))))
-    return Defaults(merge_tables(values, imported), below)
+            _merge_in_place(imported, _import(wanted, table(values.get(requirement.key))), budget)
+    weigh([values, imported], budget)
+    values = named(values, ".Values")
+    _merge_in_place(values, imported, budget)
+    return values
+
+
+def _merge_in_place(upper: Table, lower: Table, budget: Budget) -> None:
+    """Helm does not copy what it imports. So where two imports overlap, they also change the subcharts' values."""
+    budget.spend(1 + len(upper) + len(lower))
+    lower.update({key: None for key, value in upper.items() if value is None})
+    for key, below in list(lower.items()):
+        if key not in upper:
+            upper[key] = below
+        elif isinstance(upper[key], dict) and isinstance(below, dict):
+            _merge_in_place(upper[key], below, budget)
 
 
 def _import(wanted: Any, child: Table) -> Table:

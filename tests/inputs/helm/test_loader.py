@@ -30,7 +30,7 @@ def assert_as_helm(folder, files):
     assert active_grants(found) == helm_grants(folder, files) != set()
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", [*range(40), 59, 103, 144, 176])
 def test_a_generated_structure_renders_as_in_helm(tmp_path, seed):
     files, given = generated_structure(seed)
     write(tmp_path, files | {"given.yaml": given})
