@@ -159,9 +159,9 @@ def _imported(values: Table, requirements: list[Requirement]) -> Table:
         for wanted in requirement.imports:
             _merge_in_place(imported, _import(wanted, table(values.get(requirement.key))), budget)
     weigh([values, imported], budget)
-    values = named(values, ".Values")
-    _merge_in_place(values, imported, budget)
-    return values
+    merged: Table = named(values, ".Values")
+    _merge_in_place(merged, imported, budget)
+    return merged
 
 
 def _merge_in_place(upper: Table, lower: Table, budget: Budget) -> None:

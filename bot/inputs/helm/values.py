@@ -21,6 +21,7 @@ _OCTAL = re.compile(r"[-+]?0[0-7]{1,21}")
 _PREFIXED = re.compile(r"[-+]?0(?:[xX][0-9a-fA-F]{1,16}|[oO][0-7]{1,21}|[bB][01]{1,64})")
 _DECIMAL = re.compile(r"[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?")
 _TAGGED = re.compile(r"(?:&\S+\s+)?!")
+_MISTYPED_KEY = re.compile(r"[\w.-]+:\xa0")
 _TYPED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("null", "bool", "int", "float")}
 _METADATA_FIELDS = {"apiversion": "apiVersion", "appversion": "appVersion", "kubeversion": "kubeVersion"}
 _ASSIGNMENT = re.compile(r"((?:\\.|[^=,\\])+)=(\{(?:\\.|[^}\\])*\}|(?:\\.|[^,\\])*)(?:,|\Z)", re.DOTALL)
@@ -42,6 +43,8 @@ def _documents(text: Text, path: str | None, values_file: bool) -> Iterator[Any]
         return source
 
     def scalar(node: Any) -> Any:
+        if values_file and not node.style and _MISTYPED_KEY.match(node.value):
+            raise Unreadable("a no-break space stands where YAML needs a plain one", node.start_mark.line + 1)
         tagged = _TAGGED.match(text, node.start_mark.index, node.end_mark.index)
         is_typed = node.tag in _TYPED_TAGS if tagged else not node.style
         return _plain_scalar(node.value) if is_typed else node.value

@@ -192,3 +192,9 @@ def test_aliases_cannot_multiply_past_the_limit():
         folder += "/charts/sub"
     (unread,) = install(files).unread
     assert "limit of 500 subcharts" in unread.reason
+
+
+def test_a_no_break_space_that_turns_a_table_into_a_word_is_named():
+    (unread,) = install(chart(role(PODS), "rbac:\n  create:\xa0true\n")).unread
+    assert unread.place == ("chart/values.yaml", 2)
+    assert "no-break space" in unread.reason
