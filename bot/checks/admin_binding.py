@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from bot.base.conditions import possible
 from bot.base.prose import code
 from bot.checks.check import Check
-from bot.model.comparison import Comparison
+from bot.model.comparison import Comparison, Reuse
 from bot.model.findings import Finding, Severity
 from bot.model.rbac import Binding, Place
 from bot.model.wording import named
@@ -52,6 +52,22 @@ def admin_binding(comparison: Comparison) -> Iterator[Finding]:
             title = f"{named(role)} is bound to the `default` ServiceAccount"
             detail = "Every pod in that namespace that names no account gets it. Give the workload its own account."
             yield _finding(binding, binding.place, title, detail, severity="warning")
+    for reuse in comparison.reuses:
+        if reuse.kind != "left" and _is_admin(reuse.binding):
+            yield _reused(reuse)
+
+
+def _reused(reuse: Reuse) -> Finding:
+    binding, workload = reuse.binding, reuse.workload
+    bound = f"bound to {code(binding.role.name)} {reach_of(binding.role, [binding]).where}"
+    if workload:
+        title = f"{named(workload.ref)} runs as {named(binding.subject)}, which is {bound}"
+        advice = "Give it an account with a role that lists what it needs."
+        advice += f" {switched_off(workload.condition, workload.active, 'The workload')}".rstrip()
+    else:
+        title = f"{named(binding.subject)} stays {bound}, no longer only while a hook runs"
+        advice = "Keep the binding a hook, with the delete policy `hook-succeeded`, or bind a narrower role."
+    return _finding(binding, reuse.place, title, f"{_ADMIN_ROLES[binding.role.name]} {advice}")
 
 
 def _is_admin(binding: Binding) -> bool:

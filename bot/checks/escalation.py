@@ -5,11 +5,13 @@ from itertools import chain
 
 from bot.base.prose import code, series
 from bot.checks.check import Check
-from bot.model.aggregation import built_in_aggregates, selects_cluster_admin
+from bot.model.aggregation import AGGREGATE_TO, built_in_aggregates, selects_cluster_admin
 from bot.model.comparison import Comparison
-from bot.model.findings import Finding
-from bot.model.rbac import Label, Permission, Role, Selector
-from bot.model.wording import grants_of, named
+from bot.model.coverage import access
+from bot.model.findings import Finding, Severity
+from bot.model.rbac import Label, Permission, Place, Role, Selector
+from bot.model.wording import grants_of, named, summary
+from bot.risks.aggregates import new_writes_in_view, taken_in
 from bot.risks.assess import Judge
 from bot.risks.findings import table_findings
 from bot.risks.gains import outside_aggregates
@@ -21,18 +23,60 @@ def escalation(comparison: Comparison) -> Iterator[Finding]:
     """The rows of bot/risks/risks.toml, and aggregation into or out of the built-in roles."""
     yield from table_findings(comparison, CHECK.name)
     judge = Judge(comparison.head)
+    writable = set()
+    for role, place, writes in new_writes_in_view(comparison):
+        writable.add(role)
+        yield _view_writes(role, place, writes)
     for role in comparison.head.roles:
         labels = [label for label in comparison.new_labels(role) if built_in_aggregates(label)]
         old = comparison.paired.get(role)
         before = outside_aggregates(old.ref, old.labels) if old else []
-        if names := [name for name in outside_aggregates(role.ref, labels) if name not in before]:
+        names = [name for name in outside_aggregates(role.ref, labels) if name not in before]
+        if names and role not in writable:
             yield _aggregated(comparison, judge, role, labels[0], names)
         if role.ref.kind != "ClusterRole":
             continue
         known = {selector.requirements for selector in old.selectors} if old else set()
         for selector in role.selectors:
-            if selector.requirements not in known and selects_cluster_admin(selector):
+            if selector.requirements in known:
+                continue
+            if selects_cluster_admin(selector):
                 yield _takes_all(role, selector)
+            elif name := taken_in(selector):
+                yield _takes_built_in(comparison, role, selector, name)
+
+
+def _view_writes(role: Role, place: Place, writes: list[Permission]) -> Finding:
+    grants = grants_of(writes)
+    return CHECK.finding(
+        place,
+        f"Everyone bound to `view` gains {summary(grants)}",
+        f"{named(role.ref)} is aggregated into `view`, which clusters hand out as read-only. "
+        f"Move the write verbs to a role with the label {code(AGGREGATE_TO + 'edit')}.",
+        severity="warning",
+        role=role.ref,
+        grants=grants,
+        rule=place,
+    )
+
+
+def _takes_built_in(comparison: Comparison, role: Role, selector: Selector, name: str) -> Finding:
+    """Across the cluster, `admin` and `edit` are an error, as they are for `admin-binding`."""
+    reach = reach_of(role.ref, access(comparison.head).reach(role))
+    severity: Severity = "note"
+    if name != "view":
+        severity = "error" if reach.cluster_wide and reach.bindings else "warning"
+    allows = "reads most objects" if name == "view" else "reads every Secret and acts as any ServiceAccount"
+    return CHECK.finding(
+        selector.place,
+        f"{named(role.ref)} takes in the rules of {code(name)}",
+        f"This selector matches every role with the label {code(AGGREGATE_TO + name)}, the cluster's own included. "
+        f"So it {allows} {reach.where}, and grows with each operator that is installed. {reach.holders} "
+        "Select by a label of your own.",
+        severity=severity,
+        role=role.ref,
+        rule=selector.place,
+    )
 
 
 def _takes_all(role: Role, selector: Selector) -> Finding:

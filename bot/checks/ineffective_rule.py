@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 
+from bot.base.conditions import possible
 from bot.checks.check import Check
 from bot.model.comparison import Comparison
-from bot.model.coverage import access
+from bot.model.coverage import Index, access
 from bot.model.findings import Finding
 from bot.model.kinds import Kind
 from bot.model.rbac import Permission, Place, Role, Rule
-from bot.model.wording import grants_of
+from bot.model.wording import grants_of, named
+from bot.risks.by_name import NamedCreates
 from bot.risks.mistakes import Mistake, catalogue
 
 _MOST_HOLDERS = 20
@@ -27,14 +29,48 @@ def ineffective_rule(comparison: Comparison) -> Iterator[Finding]:
     reported: set[Place] = set()
     for role in comparison.head.roles:
         demoted = role.ref.kind == "Role" and comparison.paired.get(role, role).ref.kind != "Role"
+        yield from _replaced_by_aggregation(comparison, role, added)
+        creates = NamedCreates(comparison, role)
         for rule in role.rules:
             new = added.intersection(rule.permissions)
             if not (new or demoted) or rule.place in reported:
                 continue
             mistakes = _new_mistakes(comparison, role, rule, new, demoted, rule.place in also_cluster_wide)
-            if mistakes and not _is_old_debt(comparison, rule, new, mistakes):
+            if mistakes and _is_old_debt(comparison, rule, new, mistakes):
+                mistakes = {}
+            mistakes = creates.mistakes([held for held in rule.permissions if held in new]) | mistakes
+            if mistakes:
                 reported.add(rule.place)
                 yield _finding(rule, mistakes)
+
+
+def _replaced_by_aggregation(comparison: Comparison, role: Role, added: set[Permission]) -> Iterator[Finding]:
+    """The control plane overwrites the rules of a ClusterRole that has an `aggregationRule`."""
+    if not role.selectors or role.ref.kind != "ClusterRole":
+        return
+    old = comparison.paired.get(role)
+    taken_in = []
+    for member, _ in access(comparison.head).members(role.ref):
+        if member.ref != role.ref:
+            taken_in += [(held, held) for held in member.permissions]
+    restored = Index(taken_in)
+    lost = []
+    for held in role.permissions:
+        is_new = held in added or not (old and old.selectors)
+        is_replaced = any(possible(held.condition, selector.condition) for selector in role.selectors)
+        if is_new and is_replaced and not all(any(restored.covering(grant)) for grant in held.grants):
+            lost.append(held)
+    if lost:
+        place = role.selectors[0].place if old and not old.selectors else lost[0].rule
+        yield CHECK.finding(
+            place,
+            f"The `aggregationRule` of {named(role.ref)} replaces its own rules",
+            "The control plane overwrites them with those of the roles that it selects, so they grant nothing. "
+            "Move them to a ClusterRole with a label that it selects.",
+            role=role.ref,
+            grants=grants_of(lost),
+            rule=place,
+        )
 
 
 def _new_mistakes(

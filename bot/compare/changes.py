@@ -8,6 +8,7 @@ from bot.base.conditions import Condition, either, implies
 from bot.base.grouping import grouped
 from bot.compare.explained import Additions
 from bot.compare.pairing import Arms, grants_in, pair_roles, renamed_accounts
+from bot.compare.reuse import reuses
 from bot.model.comparison import BindingChange, Change, Comparison
 from bot.model.rbac import Binding, Grant, Install, Permission, Ref, Role, Rule
 from bot.model.wording import grants_of
@@ -33,9 +34,8 @@ def compare(base: Install, head: Install, auditing: bool = False) -> Comparison:
     roles = {old.ref: new.ref for new, old in paired.items()}
     accounts = renamed_accounts(base, head, roles)
     bindings = tuple(_binding_changes(base, head, roles | accounts))
-    return _without_unread_removals(
-        Comparison(base, head, auditing, tuple(changes), bindings, paired, earlier, accounts)
-    )
+    comparison = Comparison(base, head, auditing, tuple(changes), bindings, paired, earlier, accounts)
+    return _without_unread_removals(replace(comparison, reuses=reuses(comparison)))
 
 
 class _RoleIndex:

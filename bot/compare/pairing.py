@@ -6,11 +6,11 @@ from itertools import product
 from typing import Generic, TypeVar
 
 from bot.base.grouping import grouped
-from bot.model.rbac import Account, Binding, Grant, Install, Ref, Role
+from bot.model.rbac import Account, Binding, Grant, Install, Ref, Role, Workload
 from bot.model.wording import grants_of
 
 T = TypeVar("T")
-Named = TypeVar("Named", Role, Binding, Account)
+Named = TypeVar("Named", Role, Binding, Account, Workload)
 Arms = tuple[Role, ...]
 """The arms of one role: documents of one name that exclude each other."""
 
@@ -124,9 +124,12 @@ def _follow_moves(pairs: Sequence[tuple[Install, Install]]) -> list[tuple[Instal
     roles = _moved([(old.roles, new.roles) for old, new in loose])
     bindings = _moved([(old.bindings, new.bindings) for old, new in loose])
     accounts = _moved([(old.accounts, new.accounts) for old, new in loose])
+    workloads = _moved([(old.workloads, new.workloads) for old, new in loose])
     bases = {}
     for index, (old, new) in enumerate(loose):
-        bases[new] = replace(old, roles=roles[index], bindings=bindings[index], accounts=accounts[index])
+        bases[new] = replace(
+            old, roles=roles[index], bindings=bindings[index], accounts=accounts[index], workloads=workloads[index]
+        )
     return [(bases.get(new, old), new) for old, new in pairs]
 
 

@@ -25,8 +25,14 @@ def built_in_aggregates(label: Label) -> tuple[str, ...]:
 
 
 def selects_cluster_admin(selector: Selector) -> bool:
-    label = Label("kubernetes.io/bootstrapping", "rbac-defaults", selector.place)
-    return _selects(selector, Role(Ref("ClusterRole", "cluster-admin"), selector.place, labels=(label,))) is not None
+    return selects_labels(selector, {})
+
+
+def selects_labels(selector: Selector, labels: dict[str, str]) -> bool:
+    """Return whether it matches a role of Kubernetes' own that has these labels, beside the one that all have."""
+    labels = {"kubernetes.io/bootstrapping": "rbac-defaults", **labels}
+    its_labels = tuple(Label(key, value, selector.place) for key, value in labels.items())
+    return _selects(selector, Role(Ref("ClusterRole", "built-in"), selector.place, labels=its_labels)) is not None
 
 
 def selections(roles: list[Role]) -> dict[str, list[Member]]:

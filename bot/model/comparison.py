@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 
 from bot.base.memo import Memo
 from bot.model.kinds import Kind
-from bot.model.rbac import Binding, Grant, Install, Label, Permission, Ref, Role, Rule
+from bot.model.rbac import Binding, Grant, Install, Label, Permission, Place, Ref, Role, Rule, Selector, Workload
 from bot.model.usage import Usage
 
 Explained: TypeAlias = Permission | Binding | Label
@@ -36,6 +36,28 @@ class BindingChange:
     before: Binding | None = None
 
 
+@dataclass(frozen=True, slots=True, eq=False)
+class Reuse:
+    """A binding that is no change itself. A workload is added on its account, moves to it or leaves it, or it was a
+    hook's and is now permanent. For `left` it is the base's.
+    """
+
+    kind: Literal["added", "moved", "left", "permanent"]
+    binding: Binding
+    place: Place  # the line that causes it
+    workload: Workload | None = None
+    before: Ref | None = None  # the account that the workload had
+
+    @property
+    def comment(self) -> str | None:
+        """A binding's comment was written for the hook, so it does not say why it should stay."""
+        return self.workload.comment if self.workload else None
+
+    @property
+    def active(self) -> bool:
+        return self.binding.active and (self.workload is None or self.workload.active)
+
+
 @dataclass(frozen=True, eq=False)
 class Comparison:
     """In an audit the base is empty, so every rule is new and every permission and binding is added."""
@@ -52,6 +74,7 @@ class Comparison:
     base_usage: Usage = field(default_factory=Usage)
     kinds: tuple[Kind, ...] = ()  # the head's CRDs, where it adds permissions
     shared_comments: Mapping[Explained, str] = field(default_factory=dict)  # those that only a copy has
+    reuses: tuple[Reuse, ...] = ()
     memo: Memo = field(default_factory=Memo, init=False, repr=False)  # work that checks share: see `memoized`
 
     @property
@@ -79,6 +102,19 @@ class Comparison:
         for role in self.paired:
             found += [(role, label) for label in self.new_labels(role) if "aggregate" in label.key]
         return found
+
+    @property
+    def new_selectors(self) -> list[tuple[Role, Selector]]:
+        """The selectors by which existing roles newly take in the rules of others."""
+        found = []
+        for role, old in self.paired.items():
+            known = {selector.requirements for selector in old.selectors}
+            found += [(role, selector) for selector in role.selectors if selector.requirements not in known]
+        return found
+
+    @property
+    def changes_access(self) -> bool:
+        return bool(self.changes or self.bindings or self.aggregations or self.new_selectors or self.reuses)
 
     @property
     def new_rules(self) -> list[Rule]:

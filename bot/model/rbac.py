@@ -7,6 +7,7 @@ from typing import NamedTuple
 from bot.base.conditions import ALWAYS, Condition
 from bot.base.memo import Memo
 from bot.model.hooks import NO_HOOK, Timings
+from bot.model.trials import Trial
 
 
 class Place(NamedTuple):
@@ -288,6 +289,8 @@ class Install:
     unread: tuple[Unread, ...] = ()
     not_checked: tuple[NotChecked, ...] = ()
     release: Release | None = None
+    trials: tuple[Trial, ...] = ()
+    once_per_cluster: bool = False  # a chart that makes a CRD or an APIService, so a cluster has one release of it
     memo: Memo = field(default_factory=Memo, init=False, repr=False)  # indexes of it: see `memoized`
 
     @property

@@ -43,7 +43,7 @@ class Review:
     @property
     def quiet(self) -> bool:
         """No change to access and nothing to report, so the pull request gets no comment."""
-        changed = any(install.changes or install.bindings or install.aggregations for install in self.installs)
+        changed = any(install.changes_access for install in self.installs)
         urgent = any(entry.urgent for entry in self.not_checked)
         return not (changed or self.findings or self.incomplete or urgent or self.settings_notices)
 

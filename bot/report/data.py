@@ -30,6 +30,7 @@ def report(review: Review, wanted: Callable[[Permission], bool] = lambda _: True
         "permissions": changes if review.auditing else [],
         "changes": [] if review.auditing else changes,
         "bindings": bindings,
+        "reuses": list(_reuses(review)),
         "hooks": list(_hooks(review)),
         "findings": list(map(_finding, review.findings)),
         "accepted": [_finding(finding) | {"reason": finding.accepted} for finding in review.accepted],
@@ -44,6 +45,19 @@ def _installs(review: Review) -> Iterator[tuple[Comparison, str | None]]:
     for skipped, comparisons in ((None, review.installs), ("copy", review.copies), ("fixture", review.fixtures)):
         for comparison in comparisons:
             yield comparison, skipped
+
+
+def _reuses(review: Review) -> Iterator[Json]:
+    for comparison in review.installs:
+        for reuse in comparison.reuses:
+            yield {
+                "change": reuse.kind,
+                "chart": _chart(comparison),
+                "workload": reuse.workload.ref._asdict() if reuse.workload else None,
+                "role": reuse.binding.role._asdict(),
+                "subject": reuse.binding.subject._asdict(),
+                **reuse.place._asdict(),
+            }
 
 
 def _hooks(review: Review) -> Iterator[Json]:

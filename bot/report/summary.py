@@ -11,6 +11,7 @@ from bot.model.findings import SEVERITIES
 from bot.model.rbac import NotChecked, Permission, Place, Unread
 from bot.model.result import Review
 from bot.model.wording import named
+from bot.report import reuse
 from bot.report.logged import candidates, log_notices
 from bot.report.page import Aside, Block, Bullets, Conclusion, Findings, Grid, Heading, Prose, Table, at, site_of
 from bot.report.table import RoleTable, tables, when
@@ -65,6 +66,7 @@ def _change_totals(review: Review) -> str:
         parts += [f"{count(kinds[kind], noun)} {done}" for kind, done in _DONE.items() if kinds[kind]]
     if labels:
         parts.append(f"{count(labels, 'aggregation label')} added")
+    parts += reuse.totals(review.installs)
     if parts:
         return ", ".join(parts)
     return "The rest leaves access as it was" if review.unread or review.not_checked else "No change to access"

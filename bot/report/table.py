@@ -6,13 +6,14 @@ from typing import NamedTuple
 from bot.base.conditions import Condition, describe, without
 from bot.base.grouping import grouped
 from bot.base.prose import code, quoted, sentence, series
-from bot.model.comparison import BindingChange, Change, Comparison
+from bot.model.comparison import BindingChange, Change, Comparison, Reuse
 from bot.model.coverage import Index
 from bot.model.findings import SEVERITIES, Finding
 from bot.model.needs import Site
 from bot.model.rbac import Binding, Grant, Permission, Place, Ref, Role
 from bot.model.result import Review
 from bot.model.wording import blocks, grants_of, named
+from bot.report import reuse
 from bot.report.page import Prose, RowKind, RowStatus, TableRow
 
 NO_REASON = "No reason given"
@@ -96,10 +97,11 @@ class _TableBuilder:
         bindings = grouped(comparison.bindings, lambda change: self._head_ref(change.binding.role))
         head_roles = grouped(comparison.head.roles, lambda role: role.ref)
         base_roles = grouped(comparison.base.roles, lambda role: role.ref)
+        reuses = grouped(comparison.reuses, lambda change: self._head_ref(change.binding.role))
         found = []
-        for ref in dict.fromkeys([*head_roles, *changes, *bindings]):
+        for ref in dict.fromkeys([*head_roles, *changes, *bindings, *reuses]):
             roles = head_roles.get(ref, [])
-            ranked = self._rows(roles, changes.get(ref, []), bindings.get(ref, []))
+            ranked = self._rows(roles, changes.get(ref, []), bindings.get(ref, []), reuses.get(ref, []))
             if not ranked:
                 continue
             existed = any(role in comparison.paired for role in roles)
@@ -119,12 +121,17 @@ class _TableBuilder:
         return self.renamed.get(ref, ref)
 
     def _rows(
-        self, roles: Sequence[Role], changes: Sequence[Change], bindings: Sequence[BindingChange]
+        self,
+        roles: Sequence[Role],
+        changes: Sequence[Change],
+        bindings: Sequence[BindingChange],
+        reuses: Sequence[Reuse],
     ) -> list[_RankedRow]:
         """Return one table's rows in order, one for each rule and status. `roles` are the variants of one name."""
         shared = roles[0].condition if len(roles) == 1 else ()
         ranked = list(self._permission_rows(roles, changes, shared))
         ranked += [self._binding_row(change, shared) for change in bindings]
+        ranked += map(self._reuse_row, reuses)
         changed = {change.permission for change in changes}
         for role in roles:
             ranked += map(_RankedRow, self._role_rows(role, changed))
@@ -250,6 +257,14 @@ class _TableBuilder:
         reason = flags.accepted or binding.comment or ("" if auditing else NO_REASON)
         return _RankedRow(TableRow(subject(binding), status.followed_by(flags.checks), Prose(reason)), flags.risk)
 
+    def _reuse_row(self, change: Reuse) -> _RankedRow:
+        holder, status = reuse.holder(change, subject(change.binding)), reuse.status(change)
+        if change.kind == "left":
+            return _RankedRow(TableRow(holder, status, Prose("")))
+        flags = self._flags(change.binding.role, change.binding.subject)
+        reason = flags.accepted or change.comment or NO_REASON
+        return _RankedRow(TableRow(holder, status.followed_by(flags.checks), Prose(reason)), flags.risk)
+
     def _role_rows(self, role: Role, changed: Collection[Permission]) -> Iterator[TableRow]:
         """Yield the rows for a new name, new aggregation labels and new comments."""
         old = self.comparison.paired.get(role)
@@ -265,6 +280,12 @@ class _TableBuilder:
             keys = series(code(label.key) for label in labels)
             yield TableRow(f"Label {keys}", RowStatus(RowKind.ADD), Prose(reason))
         if old:
+            known = {selector.requirements for selector in old.selectors}
+            for selector in role.selectors:
+                if selector.requirements not in known:
+                    keys = series(code(key) for key, _, _ in selector.requirements) or "no label"
+                    reason = "It gains the rules of every ClusterRole that this matches."
+                    yield TableRow(f"Selector on {keys}", RowStatus(RowKind.ADD), Prose(reason))
             yield from self._newly_commented_rows(role, changed)
 
     def _newly_commented_rows(self, role: Role, changed: Collection[Permission]) -> Iterator[TableRow]:

@@ -48,7 +48,8 @@ class Scope:
         role_of = roles_by_permission(comparison)
         changes = (c for c in comparison.changes if shown(c.permission.place.path, role_of[c.permission].place.path))
         bindings = (c for c in comparison.bindings if shown(c.binding.role_place.path))
-        return replace(comparison, changes=tuple(changes), bindings=tuple(bindings))
+        reuses = (reuse for reuse in comparison.reuses if shown(reuse.place.path))
+        return replace(comparison, changes=tuple(changes), bindings=tuple(bindings), reuses=tuple(reuses))
 
     def findings(self, comparison: Comparison, findings: Iterable[Finding]) -> Iterator[Finding]:
         """Yield those in the scope. One that sits in source code, on a marker or a call, goes with its role."""

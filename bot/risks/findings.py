@@ -120,6 +120,10 @@ def lowered(severity: Severity, its_gains: Iterable[Gain]) -> Severity:
 
 def invitation(severity: Severity, its_gains: Sequence[Gain]) -> str:
     where = {"binding": "subject", "aggregation": "rule and on any new label"}.get(its_gains[0].cause, "rule")
+    if reuse := its_gains[0].reuse:
+        if reuse.workload is None:
+            return "Keep the binding a hook, with the delete policy `hook-succeeded`."
+        where = "workload's `serviceAccountName`"
     words = f"If it is needed, say why in a comment on the {where}, and this becomes a note."
     return words if severity == "warning" else ""
 
@@ -129,6 +133,10 @@ def headline(its_gains: Sequence[Gain], ability: str) -> str:
     first = its_gains[0]
     widest = next((gain.reach for gain in its_gains if gain.reach.cluster_wide), first.reach)
     where = "" if widest.cluster_wide and all(gain.grant.name for gain in its_gains) else f" {widest.where}"
+    if first.reuse and first.reuse.workload:
+        return f"As {subjects(first.reach.bindings)}, {named(first.reuse.workload.ref)} can {ability}{where}"
+    if first.reuse:
+        return f"This binding now outlasts its hook, and lets {subjects(first.reach.bindings)} {ability}{where}"
     if first.cause == "binding":
         return f"This binding lets {subjects(first.reach.bindings)} {ability}{where}"
     if first.cause == "aggregation":

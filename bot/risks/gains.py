@@ -1,13 +1,14 @@
 """The risky grants that a change puts within someone's reach, whether or not a rule was added."""
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
-from bot.base.conditions import Condition, possible
+from bot.base.conditions import ALWAYS, Condition, both, possible
 from bot.base.grouping import grouped
 from bot.base.memo import memoized
 from bot.model.aggregation import built_in_aggregates
-from bot.model.comparison import Change, Comparison
+from bot.model.comparison import Change, Comparison, Reuse
 from bot.model.coverage import Index, access, same_namespace
 from bot.model.rbac import Binding, Grant, Label, Permission, Place, Ref, Role, Selector
 from bot.risks.places import Places
@@ -37,6 +38,7 @@ class Gain(NamedTuple):
     condition: Condition
     active: bool
     had: str | None = None  # a verb that the role already had, and that allows as much
+    reuse: Reuse | None = None  # for the cause "binding", where that binding is not new
 
     @property
     def thread(self) -> Place:
@@ -54,7 +56,7 @@ def gains(comparison: Comparison) -> tuple[Gain, ...]:
     search = _Search(comparison)
     found = list(search.by_rule())
     if not comparison.auditing:
-        for further in search.by_role, search.by_binding:
+        for further in search.by_role, search.by_binding, search.by_reuse:
             told = {(gain.permission, gain.grant) for gain in found}
             found += [gain for gain in further() if (gain.permission, gain.grant) not in told]
     return tuple(found)
@@ -190,6 +192,32 @@ class _Search:
                         if not self._held(reach, permission, grant):
                             active = first.active and permission.active
                             yield Gain(permission, grant, reach, "binding", first.place, explained, condition, active)
+
+    def by_reuse(self) -> Iterator[Gain]:
+        """Yield what an old binding gives a workload that is new to it, or gives for good."""
+        for reuse in self.comparison.reuses:
+            if reuse.kind == "left":
+                continue
+            binding, explained = reuse.binding, bool(reuse.comment)
+            reach = reach_of(binding.role, [binding])
+            for permission, _, held in self.head.conferred(binding):
+                condition = both(held, reuse.workload.condition if reuse.workload else ALWAYS)
+                active = reuse.active and permission.active
+                for grant in filter(_risky, permission.grants):
+                    if possible(condition) and not self._held_before(reuse, permission, grant):
+                        yield Gain(
+                            permission, grant, reach, "binding", reuse.place, explained, condition, active, reuse=reuse
+                        )
+
+    def _held_before(self, reuse: Reuse, permission: Permission, grant: Grant) -> bool:
+        """Return whether the workload's old account had the grant as widely, or the hook's account had it for good."""
+        if reuse.kind == "permanent":
+            holdings = self.base.each_covering(self._was(reuse.binding.subject), grant)
+            lasting = [old for _, old, _ in holdings if not any(timing.transient for timing in old.timings)]
+            return any(old.cluster_wide or old.ref.namespace == reuse.binding.ref.namespace for old in lasting)
+        if reuse.before is None:
+            return False
+        return self._subject_held(replace(reuse.binding, subject=reuse.before), permission, grant)
 
     def _selection(self, role: Role, labels: Sequence[Label], names: Iterable[str]) -> Place:
         """Return the place of the new label that these aggregated roles select, or else of their selector."""

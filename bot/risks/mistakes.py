@@ -10,6 +10,8 @@ from bot.model.kinds import Kind, builtin_kinds
 from bot.model.rbac import Grant, is_unknown
 from bot.risks.resources import exists, needs_cluster, vocabulary
 
+_GROUP_LIKENESS = 0.85
+
 
 class Mistake(NamedTuple):
     field: str  # the list of the rule that holds `word`
@@ -74,7 +76,9 @@ class Catalogue:
         if group not in self._groups:
             # The group of a CRD has a dot, and no group has a slash or a capital.
             possible = "." in group and "/" not in group and group.islower()
-            return _elsewhere(group, parent, homes) if homes and not possible else None
+            if homes and not possible:
+                return _elsewhere(group, parent, homes)
+            return self._misspelt_group(group, parent, [home for home in homes if home in self._custom])
         if group in self._custom:
             # A repository may hold only some CRDs of a group, and a controller may ask about any subresource.
             return None if parent in self._custom[group] else self._misspelt(group, parent, 0.87)
@@ -85,6 +89,14 @@ class Catalogue:
         problem = f"{code(parent)} is not a resource of {_group(group)}"
         unknown = Mistake("resources", resource, problem, "Name the API group that serves it, or remove it.")
         return self._misspelt(group, parent, 0.8) or unknown
+
+    def _misspelt_group(self, group: str, parent: str, homes: list[str]) -> Mistake | None:
+        """A group that differs by a whole part, as `acme.example.org` does from `example.org`, is another's."""
+        near = nearest(group, [home for home in homes if home.count(".") == group.count(".")], _GROUP_LIKENESS)
+        if near is None:
+            return None
+        advice = f"Did you mean {code(near)}, where this repository's CRD puts them?"
+        return Mistake("resources", group, f"{code(parent)} is not a resource of {_group(group)}", advice)
 
     def _misspelt(self, group: str, parent: str, likeness: float) -> Mistake | None:
         word, plural = parent.lower(), self._plurals.get(parent.lower())

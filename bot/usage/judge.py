@@ -18,6 +18,7 @@ from bot.usage.access import AccountAccess
 from bot.usage.accounts import AccountUse, account_uses, programs_of
 from bot.usage.binds import bound_roles
 from bot.usage.holders import programs_by_holder
+from bot.usage.owners import finalizer_gaps
 from bot.usage.unjudged import unjudged_accounts
 from bot.usage.users import RoleUsers, bound_at_run_time, requests_of, role_users
 from bot.usage.verdicts import verdict_on
@@ -53,6 +54,7 @@ def judge(
     users = {role: role_users(role, install, accounts, bound) for role in install.roles}
     users_by_ref = {role.ref: its_users for role, its_users in users.items()}
     checked = [AccountAccess(use, install) for use in own_accounts]
+    unmet = gaps.unmet(checked)
     return Usage(
         _verdicts(install, source, users, removed, renamed),
         operator_roles=_operator_roles(users_by_ref),
@@ -60,8 +62,8 @@ def judge(
         impersonations=_impersonations(users_by_ref),
         notices=asks + _source_notice(source) + _newer_libraries_notice(own_accounts),
         missing=gaps.missing(checked, install, source.tree),
-        occasional=gaps.occasional(checked, install, source.tree),
-        unmet=gaps.unmet(checked),
+        occasional=gaps.occasional(checked, install, source.tree) + finalizer_gaps(unmet, install, source.tree),
+        unmet=unmet,
         conditional=() if install.unread else tuple(gaps.conditional(checked)),
         refused=() if install.unread else tuple(gaps.refused(checked, bound)),
         allowed=frozenset(gaps.allowed(checked)),

@@ -48,7 +48,7 @@ def test_a_comment_lowers_a_warning_and_never_an_error():
         (None, role(WIDGETS, label=VIEW).replace('"true"', '"false"'), []),
         (None, role(rule("get", "secrets"), label=VIEW), ["warning"]),
         (None, role(rule("get", "secrets", why=WHY), label=VIEW), ["note"]),
-        (role(WIDGETS), role(WIDGETS, label=VIEW), ["note"]),
+        (role(WIDGETS), role(WIDGETS, label=VIEW), ["warning"]),
         (role(WIDGETS, label=VIEW), role(WIDGETS, label=EDIT), []),
         (role(WIDGETS, label=VIEW), role(WIDGETS, rule("get", "pods"), label=VIEW), []),
     ],

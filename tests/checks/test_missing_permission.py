@@ -46,10 +46,10 @@ def test_removing_the_create_of_a_server_side_apply_is_an_error():
 
 
 def test_a_request_that_is_sent_only_sometimes_is_a_warning_when_its_grant_is_removed():
-    runs = 'Api::<Pod>::all(client.clone()).exec("a", ["ls"], &params).await?;'
-    base, head = (operator(rule("pods/exec", *verbs), runs) for verbs in (["create", "get"], ["get"]))
+    runs = 'Api::<Pod>::all(client.clone()).entry("a").await?;'
+    base, head = (operator(rule("pods", *verbs), runs) for verbs in (["create", "get"], ["get"]))
     (finding,) = raised(CHECK, head, base)
-    assert (finding.severity, finding.title) == ("warning", "The source may still need `create` on `pods/exec`")
+    assert (finding.severity, finding.title) == ("warning", "The source may still need `create` on `pods`")
 
 
 def test_an_old_gap_is_for_the_audit():

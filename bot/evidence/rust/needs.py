@@ -15,8 +15,10 @@ from bot.evidence.rust.reach import Reach
 from bot.evidence.rust.trace import Call, Trace
 from bot.evidence.tables import CallRow
 from bot.model.needs import Site
+from bot.model.purpose import Purpose
 
 _ARGUMENT = re.compile(r"\{(\d)(?:\.(\w+))?\}")
+_LEASES = ("coordination.k8s.io", "leases")
 _OPEN_URLS = ("/version", "/healthz", "/livez", "/readyz", "/openapi", "/.well-known", "/openid")
 
 
@@ -94,6 +96,10 @@ class Needs:
         is_firm = self._is_sure(call) and (row.firm_with is None or row.firm_with in self._made)
         function, gates = call.at.routine.function.name, self._reach.gates(call.at)
         self._ledger.add_need(_site(call), function, effect.sure_only_if(is_firm), target, gates, row.given)
+        if effect.purpose is Purpose.UPDATE and (target.group, target.resource) == _LEASES:
+            # The API server makes a Lease that a PUT does not find, and asks for `create` as well.
+            creates = Effect("create", effect.target, Certainty.POSSIBLE, Purpose.CREATE_BY_UPDATE)
+            self._ledger.add_need(_site(call), function, creates, target, gates, row.given)
 
     def _resolved(self, pattern: TargetPattern, sources: Sequence[Call]) -> dict[Target, bool]:
         """Return what the pattern stands for in these calls, and for each target whether a sure call has it."""

@@ -4,16 +4,18 @@ import posixpath
 import re
 import sys
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from functools import cache
 from itertools import count
 from typing import NamedTuple
 
 from bot.base.conditions import Condition, holds
+from bot.base.grouping import grouped
 from bot.base.limits import Budget, Unreadable
 from bot.inputs.context import Values
 from bot.inputs.helm import objects
 from bot.inputs.helm.assembly import Absent, Assembly, Part
-from bot.inputs.helm.chart import Loader
+from bot.inputs.helm.chart import Chart, Loader
 from bot.inputs.helm.data import Map
 from bot.inputs.helm.explore import explore
 from bot.inputs.helm.helpers import Helpers
@@ -28,11 +30,14 @@ from bot.inputs.helm.relevance import (
 from bot.inputs.helm.render import Renderer
 from bot.inputs.helm.switches import Switches
 from bot.inputs.helm.syntax import parse_file
+from bot.inputs.helm.trials import Mentions, Wanted, is_once_per_cluster
+from bot.inputs.helm.values import assign, layers
 from bot.inputs.objects.read import Reader
 from bot.inputs.yaml.documents import read_documents
 from bot.inputs.yaml.merged import Merger, Slot
 from bot.inputs.yaml.traced import Spot
-from bot.model.rbac import Dependency, Install, InstallId, Unread
+from bot.model.rbac import Dependency, Install, InstallId, Place, Unread
+from bot.model.trials import RELEASE_NAME, RELEASE_NAMESPACE, Trial
 from bot.trees.tree import Tree
 
 _PYTHON_FRAMES = 6_000
@@ -56,10 +61,18 @@ def read_chart(
     reader = Reader(loader.text, values.namespace)
     described = posixpath.join(folder, "Chart.yaml")
     absent: list[Absent] = []
+    trials: list[Trial] = []
+    once = False
     try:
-        assembly = Assembly(loader.load(folder), given)
+        loaded = loader.load(folder)
+        assembly = Assembly(loaded, given)
         absent = assembly.absent
-        _Release(loader, reader, assembly, values, workloads).read(changed)
+        release = _Release(loader, reader, assembly, values, workloads)
+        release.read(changed)
+        once = release.is_once_per_cluster()
+        if workloads and not release.overruns:
+            for wanted in release.mentions.wanted(values, release.values, assembly.all_on[0].name, once):
+                trials.append(_trial(wanted, loader, loaded, chart, given, values))
     except Unreadable as error:
         loader.problems.append(error)
     for problem in loader.problems:
@@ -70,7 +83,20 @@ def read_chart(
         reader.unread[place, reason] = Unread(
             place, reason, dependency=Dependency(requirement.name, requirement.version)
         )
-    return reader.install(chart)
+    return replace(reader.install(chart), trials=tuple(trials), once_per_cluster=once)
+
+
+def _trial(wanted: Wanted, loader: Loader, loaded: Chart, chart: InstallId, given: Map, values: Values) -> Trial:
+    if wanted.changed == RELEASE_NAME:
+        values = replace(values, release=wanted.value)
+    elif wanted.changed == RELEASE_NAMESPACE:
+        values = replace(values, namespace=wanted.value)
+    else:
+        given = layers([given])
+        assign(given, f"{wanted.changed.removeprefix('.Values.')}={wanted.value}")
+    reader = Reader(loader.text, values.namespace)
+    _Release(loader, reader, Assembly(loaded, given), values, workloads=True).read((), only=wanted.paths)
+    return Trial(wanted.changed, wanted.value, wanted.was_set, reader.install(chart))
 
 
 class _Template(NamedTuple):
@@ -96,6 +122,7 @@ class _Release:
     def __init__(self, loader: Loader, reader: Reader, assembly: Assembly, values: Values, workloads: bool) -> None:
         self.reader, self.workloads = reader, workloads
         self.overruns = 0
+        self.mentions = Mentions()
         self.templates = _templates(assembly.all_on, loader, reader)
         self.disabled = [part.condition for part in assembly.all_on if not part.active]
 
@@ -109,20 +136,28 @@ class _Release:
         self.values = assembly.all_on[0].values
         self.data = self.all_on.helpers.reach("\n".join(strings(self.values)))
 
-    def read(self, changed: Collection[str]) -> None:
+    def read(self, changed: Collection[str], only: Collection[str] | None = None) -> None:
         everywhere = opens_documents(self.values)
         for template in self.templates:
             name, path, content, part = template
             base = posixpath.basename(name)
             if base.startswith("_") or base.endswith("NOTES.txt") or part.chart.metadata.get("type") == "library":
                 continue
-            texts = self.all_on.helpers.reach(content)
-            if worth_rendering(texts, self.workloads) or ((everywhere or path in changed) and "{{" in content):
-                self._template(template, texts)
+            if only is None or path in only:
+                texts = self.all_on.helpers.reach(content)
+                if worth_rendering(texts, self.workloads) or ((everywhere or path in changed) and "{{" in content):
+                    self._template(template, texts)
             if _CHANGES_VALUES.search(content):
                 self._keep_changes(template, self.all_on)
                 if part.active and self.disabled:
                     self._keep_changes(template, self.in_force)
+
+    def is_once_per_cluster(self) -> bool:
+        by_part = grouped(self.templates, lambda template: template.part.prefix)
+        return any(
+            is_once_per_cluster((template.content for template in templates), self.all_on.roots[prefix]["Files"])
+            for prefix, templates in by_part.items()
+        )
 
     def _scope(self, part: Part, switches: Switches) -> _Scope:
         switches_one_on = any(holds(condition, switches.forced) for condition in self.disabled)
@@ -132,12 +167,14 @@ class _Release:
         path, part = template.path, template.part
         documents, budget, numbers = Slot(Spot(path, 1)), Budget(self.overruns), count()
         explorable = cache(lambda: worth_exploring(texts, self.data, self.workloads))
+        inputs_by_line: dict[Place, set[str]] = {}
         self.all_on.helpers.used.clear()
         self.in_force.helpers.used.clear()
 
         def render(switches: Switches) -> tuple[Iterable[Condition], list[Unreadable]]:
             scope = self._scope(part, switches)
             renderer = Renderer(scope.helpers, switches, budget, part.condition)
+            renderer.inputs.by_line = inputs_by_line
             try:
                 text = renderer.render(parse_file(path, texts[0]), (scope.root(template), ""))
             finally:
@@ -162,6 +199,7 @@ class _Release:
         self.overruns += budget.left < 0
         inputs = [*self.all_on.helpers.used, *self.in_force.helpers.used, *part.settings]
         self.reader.read(path, documents, inputs)
+        self.mentions.note(path, documents, inputs_by_line)
         for problem in problems:
             self.reader.refuse(path, problem, inputs)
 

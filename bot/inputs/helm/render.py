@@ -38,6 +38,7 @@ from bot.inputs.helm.dicts import Journal
 from bot.inputs.helm.helpers import Helpers
 from bot.inputs.helm.library import nodes, unwrap_function_result
 from bot.inputs.helm.printing import to_string
+from bot.inputs.helm.reads import Reads
 from bot.inputs.helm.switches import Passed, Switches
 from bot.inputs.helm.syntax import WORD, Arm, Source, written
 from bot.inputs.helm.variables import Variable
@@ -97,6 +98,7 @@ class Renderer:
         self.premises: list[Condition] = []  # when the variables just read have the values that they have
         self.decisions: list[Condition] = []  # the condition of each arm taken so far
         self.reads = 0  # of values that have a symbol
+        self.inputs = Reads()
         self.admin_calls = 0  # of helpers that name cluster-admin, or a group that holds everyone
 
     @property
@@ -216,8 +218,10 @@ class Renderer:
                 if jump:
                     return jump
             elif isinstance(node, nodes.TemplateCallNode | nodes.BlockNode):
+                self.inputs.begin()
                 argument = self._pipe(node.pipeline, dot) if node.pipeline else (None, None)
                 self._print(self.include(node.name, argument)[0])
+                self.inputs.end(self.spot.place)
             else:
                 return type(node)
         return None
@@ -250,7 +254,9 @@ class Renderer:
         target = self.frame.variables[write.variable] if write else None
         self.writing = write.variable if write and target and target.guard != self.guard else None
         passed = len(self.switches.passed)
+        self.inputs.begin()
         value, symbol = self._pipe(pipe, dot)
+        self.inputs.end(self.spot.place, pipe.declarations[0].name if pipe.declarations else None)
         self.writing = None
         if not pipe.declarations:
             self._print(value)
@@ -416,6 +422,7 @@ class Renderer:
         if not fields:
             found = self.switches.read(*found, self.guard, self.spot)
         self.reads += bool(found[1])
+        self.inputs.note(*found, term.name if isinstance(term, nodes.VariableNode) and not fields else None)
         if self.writing and _flows_into(term, self.writing):
             return under(found[0], self.guard, self.budget), found[1]
         return found

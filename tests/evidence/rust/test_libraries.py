@@ -15,7 +15,11 @@ KUBE = {
     "pods.entry(n).await": "(create pods); get pods; (update pods)",
     "pods.logs(n, &lp).await": "get pods/log",
     "pods.evict(n, &ep).await": "create pods/eviction",
-    "pods.exec(n, command, &ap).await": "(create pods/exec); get pods/exec",
+    "pods.exec(n, command, &ap).await": "create pods/exec; get pods/exec",
+    "pods.portforward(n, ports).await": "create pods/portforward; get pods/portforward",
+    "pods.get(n).await; Api::<k8s_openapi::api::coordination::v1::Lease>::all(client).replace(n, &pp, &l).await": (
+        "(create coordination.k8s.io/leases); get pods; update coordination.k8s.io/leases"
+    ),
     "watcher(pods, config)": "list pods; watch pods",
     "watcher(pods, config.streaming_lists())": "(list pods); watch pods",
     "Controller::new(pods, c).shutdown_on_signal().owns(Api::<Job>::all(client), c)": (

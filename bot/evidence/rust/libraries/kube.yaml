@@ -147,15 +147,13 @@
     # A WebSocket opens with a GET. From Kubernetes 1.35 the API server asks for `create` as well.
     - call: "Api<K>.exec(_, _, _)"
       target: pods/exec
-      needs: [get]
-      may: [create]
+      needs: [get, create]
       purpose: run_in_pod
 
     - call: "Api<K>.$(_, _)"
       each: {attach: attach, portforward: portforward}
       target: pods/$
-      needs: [get]
-      may: [create]
+      needs: [get, create]
       purpose: connect_to_pod
 
     - call:
