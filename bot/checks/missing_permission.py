@@ -9,6 +9,7 @@ from bot.base.memo import memoized
 from bot.base.prose import code
 from bot.checks.check import Check
 from bot.checks.denials import logged_findings
+from bot.checks.modes import needs_unmet_in_a_mode
 from bot.model.comparison import Comparison
 from bot.model.findings import Finding, Severity
 from bot.model.needs import Site
@@ -32,6 +33,7 @@ def missing_permission(comparison: Comparison) -> Iterator[Finding]:
     reported = [new for new in new_gaps(comparison) if new.severity != "note"]
     for group in grouped(reported, _one_finding).values():
         yield _finding(comparison, group)
+    yield from needs_unmet_in_a_mode(CHECK, comparison)
     yield from logged_findings(CHECK, comparison)
 
 
@@ -91,7 +93,7 @@ def _patch_sites(usage: Usage) -> set[Site]:
 
 def place_of(comparison: Comparison, new: NewGap) -> Place:
     """Return the call when the call is new, and otherwise the place in the role."""
-    new_call = not comparison.auditing and not new.taken_away and bool(comparison.base_usage.operator_roles)
+    new_call = not comparison.auditing and not new.taken_away and bool(comparison.base_usage.verdicts)
     site = new.gap.needs[0].site
     return Place(site.path, site.line) if new_call else new.gap.place
 

@@ -1,7 +1,7 @@
 """Every program in a repository, whatever its language."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from bot.evidence.builds.model import Builds
@@ -22,6 +22,11 @@ class Codebase:
     assigned: Mapping[str, str | None] = field(default_factory=dict)  # the setting `programs`; None for `none`
 
     @cached_property
+    def with_kinds(self) -> "Codebase":
+        """A repository with no program has its CRDs read only for a chart that runs `kubectl`."""
+        return self if self.kinds else replace(self, kinds=(*builtin_kinds(), *custom_kinds(self.tree)))
+
+    @cached_property
     def builds(self) -> Builds:
         return read_builds(self.tree, self.programs) if self.programs else Builds()
 
@@ -34,7 +39,7 @@ def read_source(tree: Tree, cache: ParseCache, assigned: Iterable[tuple[str, str
     """Return the tree's programs, and the kinds that Kubernetes, the tree's CRDs and those programs define."""
     languages = languages_of(tree)
     if not languages:
-        return Codebase()
+        return Codebase(tree=tree, assigned=dict(assigned))
     kinds = [*builtin_kinds(), *custom_kinds(tree)]
     programs: list[Program] = []
     for language in languages:

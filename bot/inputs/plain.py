@@ -70,7 +70,7 @@ def _refuse_json_patch(reader: Reader, path: str, content: str) -> None:
 def _worth_parsing(content: str, workloads: bool) -> bool:
     if "kind" not in content and "rbac.authorization" not in content:
         return False
-    return bool(_RBAC_WORDS.search(content)) or (workloads and "containers" in content)
+    return bool(_RBAC_WORDS.search(content)) or (workloads and ("containers" in content or "kubectl" in content))
 
 
 def _read_file(reader: Reader, path: str, content: str, workloads: bool) -> None:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from bot.base.conditions import ALWAYS, Condition
 from bot.base.memo import Memo
 from bot.model.hooks import NO_HOOK, Timings
+from bot.model.scripts import ConfigFile, Launch
 from bot.model.trials import Trial
 
 
@@ -192,6 +193,7 @@ class Container:
     condition: Condition = ALWAYS
     active: bool = True
     has_command: bool = False  # `command` is set, so the image's entry point does not run
+    launch: Launch = field(default_factory=Launch)  # only where it may run a script
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -291,6 +293,7 @@ class Install:
     release: Release | None = None
     trials: tuple[Trial, ...] = ()
     once_per_cluster: bool = False  # a chart that makes a CRD or an APIService, so a cluster has one release of it
+    config_files: tuple[ConfigFile, ...] = ()  # of the ConfigMaps that mention kubectl
     memo: Memo = field(default_factory=Memo, init=False, repr=False)  # indexes of it: see `memoized`
 
     @property

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from bot.model.modes import Mode
 from bot.model.needs import Impersonation, Need, RoleUse, Site
 from bot.model.observations import LogUse, Seen
 from bot.model.rbac import Grant, Permission, Place, Ref
@@ -35,6 +36,18 @@ class Gap:
     switched: tuple[Permission, ...] = ()  # what grants it on some branches only
     switch: str = ""  # those branches, in words
     sending: Sending = ALWAYS_SENT
+
+
+@dataclass(frozen=True, slots=True)
+class ModeGap:
+    """A request that a program sends in one mode of its chart, and that only another mode allows."""
+
+    account: Ref
+    mode: Mode
+    grant: Grant
+    needs: tuple[Need, ...]
+    cluster_scoped: bool
+    in_force: bool  # the values in force choose that mode, and run the program
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,6 +86,7 @@ class Usage:
     occasional: tuple[Gap, ...] = ()  # as `missing`, for requests whose `sending` says when they are sent
     unmet: tuple[Gap, ...] = ()  # as `missing`, for every request that may be sent
     conditional: tuple[Gap, ...] = ()
+    mode_gaps: tuple[ModeGap, ...] = ()
     refused: tuple[RefusedBinding, ...] = ()
     allowed: frozenset[tuple[Ref, Grant]] = frozenset()  # by account, the requests that may be sent and are granted
     # The file of each program's `main`: by account, with no namespace, and by role that has markers.

@@ -96,7 +96,16 @@ class Revision:
 
 
 def _changes_access(comparison: Comparison) -> bool:
-    """Return whether a permission, a binding or a workload's account differs between the two sides."""
+    """Return whether a permission, a binding, a workload's account or a script differs between the two sides."""
+    if _scripts(comparison.base) != _scripts(comparison.head):
+        return True
     old_accounts = [workload.account for workload in comparison.base.workloads]
     new_accounts = [workload.account for workload in comparison.head.workloads]
     return bool(comparison.changes or comparison.bindings) or old_accounts != new_accounts
+
+
+def _scripts(install: Install) -> list[object]:
+    found: list[object] = [*install.config_files]
+    for workload in install.workloads:
+        found += [container.launch for container in workload.containers]
+    return found

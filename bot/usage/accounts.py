@@ -13,6 +13,7 @@ from bot.model.usage import Unjudged
 from bot.usage import reasons
 from bot.usage.patches import patched_workloads
 from bot.usage.programs import Choice, ProgramFinder, Run, assigned_programs, known_sidecar
+from bot.usage.scripts import script_runs
 
 _ACCOUNT_SETTING = re.compile(r"service.?account|(?:^|[_-])sa(?:$|[_=-])", re.IGNORECASE)
 
@@ -57,6 +58,10 @@ def _add_container(
     use: AccountUse, container: Container, workload: Workload, install: Install, source: Codebase
 ) -> None:
     condition = both(workload.condition, container.condition)
+    scripted = script_runs(container, workload, install, source.kinds)
+    use.runs += scripted.runs
+    if scripted.complete:
+        return
     if container.name in source.assigned:
         folder = source.assigned[container.name]
         if folder is None:

@@ -18,7 +18,9 @@ from bot.usage.access import AccountAccess
 from bot.usage.accounts import AccountUse, account_uses, programs_of
 from bot.usage.binds import bound_roles
 from bot.usage.holders import programs_by_holder
+from bot.usage.modes import mode_gaps
 from bot.usage.owners import finalizer_gaps
+from bot.usage.scripts import runs_kubectl
 from bot.usage.unjudged import unjudged_accounts
 from bot.usage.users import RoleUsers, bound_at_run_time, requests_of, role_users
 from bot.usage.verdicts import verdict_on
@@ -38,8 +40,9 @@ def judge(
     """
     if not install.roles and not install.workloads:
         return Usage()
-    if not source.programs:
+    if not source.programs and not runs_kubectl(install):
         return Usage(notices=(NO_SOURCE,))
+    source = source.with_kinds
     if pods := _unreadable_pods(install):
         return Usage(notices=(pods.reason,), unjudged=(pods,))
     accounts = account_uses(install, source)
@@ -55,6 +58,9 @@ def judge(
     users_by_ref = {role.ref: its_users for role, its_users in users.items()}
     checked = [AccountAccess(use, install) for use in own_accounts]
     unmet = gaps.unmet(checked)
+    in_a_mode = mode_gaps(checked, install, source.kinds)
+    lacking = {(gap.account, gap.grant) for gap in in_a_mode}
+    switched = tuple(gap for gap in gaps.conditional(checked) if (gap.account, gap.grant) not in lacking)
     return Usage(
         _verdicts(install, source, users, removed, renamed),
         operator_roles=_operator_roles(users_by_ref),
@@ -64,7 +70,8 @@ def judge(
         missing=gaps.missing(checked, install, source.tree),
         occasional=gaps.occasional(checked, install, source.tree) + finalizer_gaps(unmet, install, source.tree),
         unmet=unmet,
-        conditional=() if install.unread else tuple(gaps.conditional(checked)),
+        conditional=() if install.unread else switched,
+        mode_gaps=in_a_mode,
         refused=() if install.unread else tuple(gaps.refused(checked, bound)),
         allowed=frozenset(gaps.allowed(checked)),
         programs=programs,

@@ -20,7 +20,7 @@ def test_a_custom_resource_that_runs_under_the_account(account, proved):
     )
 
 
-@pytest.mark.parametrize(("command", "proved"), [("kubectl delete jobs --all", False), ("sleep 5", True)])
+@pytest.mark.parametrize(("command", "proved"), [("kubectl delete -f /jobs", False), ("sleep 5", True)])
 def test_a_lifecycle_hook(command, proved):
     assert bool(unused(f"          lifecycle: {{preStop: {{exec: {{command: [sh, -c, {command}]}}}}}}\n")) == proved
 

@@ -11,12 +11,14 @@ from bot.inputs.objects.hooks import read_timings
 from bot.inputs.objects.refs import Choice, Variant, choices, variants
 from bot.inputs.objects.roles import read_roles
 from bot.inputs.objects.rules import RuleReader, entries, name_gaps
+from bot.inputs.objects.scripts import config_files
 from bot.inputs.objects.workloads import other_users, workloads
 from bot.inputs.yaml.commentary import Commentary
 from bot.inputs.yaml.documents import BINDINGS, ROLES, WORKLOADS
 from bot.inputs.yaml.merged import Slot
 from bot.inputs.yaml.traced import Gap
 from bot.model.rbac import Account, Binding, Install, InstallId, NotChecked, Place, Ref, Role, Unread, Workload
+from bot.model.scripts import ConfigFile
 
 _RBAC_GROUP = "rbac.authorization.k8s.io"
 _GROUPS_WITH_ROLES = ("", _RBAC_GROUP, "authorization.openshift.io")
@@ -35,6 +37,7 @@ class Reader:
         self.workloads: list[Workload] = []
         self.unread: dict[tuple[Place, str], Unread] = {}
         self.not_checked: list[NotChecked] = []
+        self.config_files: list[ConfigFile] = []
         self.permissions = 0
         self._problems: list[Unreadable] = []
 
@@ -47,6 +50,7 @@ class Reader:
             bindings=tuple(self.bindings),
             accounts=tuple(self.accounts),
             workloads=tuple(self.workloads),
+            config_files=tuple(self.config_files),
             unread=tuple(self.unread.values()),
             not_checked=tuple(self.not_checked),
         )
@@ -94,6 +98,8 @@ class Reader:
                 self.accounts.append(Account(ref, place, condition, active, document.spot.place, timings))
             elif variant.ref.kind in WORKLOADS:
                 self.workloads += workloads(document, variant, self.commentary)
+            elif variant.ref.kind == "ConfigMap":
+                self.config_files += config_files(document, variant.ref.name)
             elif variant.ref.kind == "ClusterServiceVersion":
                 self._bundle(document.at("spec", "install", "spec"), variant)
 

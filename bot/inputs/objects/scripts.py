@@ -55,6 +55,9 @@ def _line_with(wanted: Scalar, words: Sequence[Slot]) -> Iterator[Scalar]:
         if word.scalars.get(wanted.value) is wanted:
             yield wanted
             continue
+        # A script with a switch inside it is merged as one entry for each of its texts.
+        if " " in wanted.value and any(scalar.spot == wanted.spot for scalar in word.scalars.values()):
+            continue
         fitting = [scalar for scalar in word.scalars.values() if _goes_with(scalar, wanted.condition)]
         if fitting:
             yield fitting[0]

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from bot.base.conditions import both
 from bot.inputs.objects.refs import Variant, choices, fixed, variants
 from bot.inputs.objects.roles import comment_on
+from bot.inputs.objects.scripts import launch
 from bot.inputs.yaml.commentary import Commentary
 from bot.inputs.yaml.merged import Slot
 from bot.model.rbac import Container, Placeholder, Ref, Workload
@@ -25,7 +26,7 @@ def other_users(path: str, documents: Slot, namespace: str | None) -> Iterator[W
 def workloads(document: Slot, workload: Variant, commentary: Callable[[str], Commentary]) -> Iterator[Workload]:
     """Yield the workload once for each account that it can run under."""
     pod = pod_spec(document)
-    containers = [*_containers(pod.at("containers")), *_containers(pod.at("initContainers"))]
+    containers = [*_containers(pod.at("containers"), pod), *_containers(pod.at("initContainers"), pod)]
     account = account_of(pod)
     gaps = [*pod.gaps, *pod.at("containers").gaps, *pod.at("initContainers").gaps, *account.all_gaps()]
     if any(gap.kind == "trouble" for gap in gaps) or (not containers and any(document.all_gaps())):
@@ -57,26 +58,28 @@ def pod_spec(document: Slot) -> Slot:
     return pod
 
 
-def _containers(slot: Slot) -> list[Container]:
+def _containers(slot: Slot, pod: Slot) -> list[Container]:
     """Return those that users can supply, those that are written, and the lifecycle hooks that count as one."""
     containers = []
     for gap in slot.own_gaps:
         if gap.kind == "value":
             containers.append(Container(gap.text, Placeholder(f"<{gap.text}>"), active=False))
-    containers += [_container(entry) for entry in slot.entries if entry.fields]
+    containers += [_container(entry, pod) for entry in slot.entries if entry.fields]
     for entry in slot.entries:
-        containers += _hooks(entry)
+        containers += _hooks(entry, pod)
     return containers
 
 
-def _hooks(container: Slot) -> Iterator[Container]:
+def _hooks(container: Slot, pod: Slot) -> Iterator[Container]:
     """A lifecycle hook that runs a Kubernetes client is a program of its own."""
     for name, hook in container.at("lifecycle").fields.items():
         if client := _CLIENT.search(" ".join(word.text for word in hook.at("exec", "command").entries)):
-            yield Container(f"{container.at('name').text} {name}", client[0], (client[0],), has_command=True)
+            started = launch(container, pod, [hook.at("exec", "command")])
+            label = f"{container.at('name').text} {name}"
+            yield Container(label, client[0], (client[0],), has_command=True, launch=started)
 
 
-def _container(slot: Slot) -> Container:
+def _container(slot: Slot, pod: Slot) -> Container:
     command = tuple(word.text for word in [*slot.at("command").entries, *slot.at("args").entries])
     env = {entry.at("name").text: entry.at("value").text for entry in slot.at("env").entries if entry.active}
     return Container(
@@ -87,4 +90,5 @@ def _container(slot: Slot) -> Container:
         slot.condition,
         slot.active,
         has_command=bool(slot.at("command").entries),
+        launch=launch(slot, pod, [slot.at("command"), slot.at("args")]),
     )
