@@ -6,6 +6,7 @@ from functools import cached_property
 
 from bot.base.prose import code
 from bot.evidence.go import nodes as go
+from bot.evidence.go.api_paths import spelt_resource
 from bot.evidence.go.constants import Constants
 from bot.evidence.go.generated import Handle
 from bot.evidence.go.ledger import GoLedger, Spot
@@ -13,10 +14,16 @@ from bot.evidence.go.libraries import general
 from bot.evidence.go.packages import Func
 from bot.evidence.go.resources import Resource
 from bot.evidence.go.statics import argument
+from bot.evidence.go.tokens import TOKEN, TokenUse
 
-_TOKEN = re.compile(r"kubernetes\.io/serviceaccount(?:/token|/?$)")
-_API_SERVER = re.compile(
-    r"KUBERNETES_SERVICE_HOST|https://kubernetes\.default|(?:%s)?/(?:apis/|api/v1/(?:namespaces|nodes))"
+_API_SERVER = re.compile(r"KUBERNETES_SERVICE_HOST|https://kubernetes\.default")
+_API_ROOT = re.compile(r"(?:%s)?/api(?:/v1)?(?:/|/%.*)?")
+_HEALTH = re.compile(r"/?(?:livez|readyz|healthz)(?:/[\w-]+)?|/version")
+_PROXIES = frozenset({"net/http/httputil", "k8s.io/apimachinery/pkg/util/proxy"})
+# The proxy that guards a server, such as Prometheus, lets in whoever may `get` something that stands for that server.
+_GUARDS_ASK_ABOUT = (
+    *(Resource("", name) for name in ("namespaces", "nodes", "pods", "services", "*/proxy")),
+    Resource(custom=True),
 )
 _STARTERS = {"Command": 0, "CommandContext": 1, "StartProcess": 0, "Exec": 0}  # and which argument is the program
 _STARTING_PACKAGES = ("os/exec", "os", "syscall", "k8s.io/utils/exec")
@@ -34,9 +41,9 @@ class Bypasses:
         self.constants, self.ledger = constants, ledger
 
     def paths(self, func: Func) -> None:
-        """Doubt a function that spells out the path of the account's token."""
+        """Doubt a function that spells out the path of the account's token, unless the token is only read."""
         for text, span in func.function.body.texts:
-            if _TOKEN.search(text):
+            if TOKEN.search(text) and self._token_leaves:
                 self._token(Spot(func, span, False))
 
     def command(self, spot: Spot, call: go.Call, name: str) -> None:
@@ -51,19 +58,55 @@ class Bypasses:
         if name.startswith("BearerToken"):
             self._token(spot)
         elif owner.name == "http":
-            self.ledger.doubt(spot, "the transport of the API server's client is used for requests built by hand")
+            self.transport(spot)
+
+    def transport(self, spot: Spot) -> None:
+        """Doubt a use of the API server's bare HTTP client. Where the code spells out its paths, only for those."""
+        why = "the transport of the API server's client is used for requests built by hand"
+        texts = [text for text, _ in spot.func.function.body.texts]
+        for call in spot.func.function.body.calls:
+            texts += [given.value for given in call.arguments if isinstance(given, go.Text)]
+        names_its_path = any(_HEALTH.fullmatch(text) or spelt_resource(text) for text in texts)
+        if not names_its_path or self._may_send_to_any_path:
+            self.ledger.doubt(spot, why)
+            return
+        for resource in self._spelt_resources:
+            self.ledger.doubt(spot, why, about=resource)
 
     def _token(self, spot: Spot) -> None:
-        """Doubt a use of the token. It is mostly shown to another server, such as Vault, which reviews it."""
+        """Doubt a use of the token. It is mostly shown to another server, which asks what its holder may do."""
         why = "the code reads the account's token by itself"
-        self.ledger.doubt(spot, why, None if self._knows_the_api_server else ["get"])
-        for group, resource in (("authentication", "tokenreviews"), ("authorization", "subjectaccessreviews")):
-            self.ledger.doubt(spot, why, ["create"], Resource(f"{group}.k8s.io", resource))
+        if any(_API_SERVER.match(text) for text in self._texts):
+            self.ledger.doubt(spot, why)
+            return
+        for resource in self._spelt_resources:
+            self.ledger.doubt(spot, why, about=resource)
+        for resource in _GUARDS_ASK_ABOUT:
+            self.ledger.doubt(spot, why, ["get"], resource)
+        for group, review in (("authentication", "tokenreviews"), ("authorization", "subjectaccessreviews")):
+            self.ledger.doubt(spot, why, ["create"], Resource(f"{group}.k8s.io", review))
 
     @cached_property
-    def _knows_the_api_server(self) -> bool:
-        """Return whether the program spells out the API server's address, or one of its paths."""
+    def _token_leaves(self) -> bool:
+        use = TokenUse(self.constants.statics)
+        return any(map(use.leaves, self.constants.flow.graph.sure))
+
+    @cached_property
+    def _texts(self) -> list[str]:
+        """Return the paths and server names that the program spells out."""
+        texts: list[str] = []
         for func in self.constants.flow.graph.sure:
-            if any(_API_SERVER.match(text) for text, _ in func.function.body.texts):
+            texts += [text for text, _ in func.function.body.texts]
+        return texts
+
+    @cached_property
+    def _spelt_resources(self) -> list[Resource]:
+        return list(dict.fromkeys(filter(None, map(spelt_resource, self._texts))))
+
+    @cached_property
+    def _may_send_to_any_path(self) -> bool:
+        """Return whether the program is a proxy, or puts paths together from pieces that say nothing."""
+        for package in self.constants.flow.graph.packages:
+            if not _PROXIES.isdisjoint(package.imported_paths()):
                 return True
-        return False
+        return any(map(_API_ROOT.fullmatch, self._texts))

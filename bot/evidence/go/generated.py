@@ -20,10 +20,16 @@ class Handle(NamedTuple):
     name: str
     group: str = ""
     resource: str = ""
+    package: str = ""  # of the generated client that it comes from
 
 
 def handle_of(name: Named) -> Handle | None:
     """Return the handle that a generated type is, or that a generated constructor returns."""
+    handle = _handle_of(name)
+    return handle and handle._replace(package=name.package)
+
+
+def _handle_of(name: Named) -> Handle | None:
     if found := _TYPED.search(name.package):
         return _typed_handle(name.name, group=found[1])
     if _CLIENTSET.search(name.package):
@@ -63,6 +69,11 @@ def group_accessor(method: str) -> Handle | None:
 
 def step(handle: Handle, method: str) -> Handle | None:
     """Return the handle that an accessor leads to, as from `CoreV1()` to `Pods()`."""
+    accessed = _step(handle, method)
+    return accessed and accessed._replace(package=handle.package)
+
+
+def _step(handle: Handle, method: str) -> Handle | None:
     match handle.name:
         case "clientset":
             return group_accessor(method)

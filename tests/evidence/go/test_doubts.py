@@ -6,7 +6,13 @@ from tests.evidence.go.module import operator, summary
 from tests.evidence.repository import doubts_of, program_of
 
 KNOWN = "r.Create(ctx, &corev1.Pod{})\n"
-TOKEN = 'os.ReadFile("/var/run/secrets/kubernetes.io/serviceaccount/token")'
+PATH = '"/var/run/secrets/kubernetes.io/serviceaccount/token"'
+TOKEN = f"os.ReadFile({PATH})"
+SHOWN = (
+    "create subjectaccessreviews; create tokenreviews; "
+    "get */proxy; get custom; get namespaces; get nodes; get pods; get services"
+)
+TRANSPORT = "h, _ := rest.HTTPClientFor(nil); _ = h.Transport"
 
 
 @pytest.mark.parametrize(
@@ -41,8 +47,21 @@ TOKEN = 'os.ReadFile("/var/run/secrets/kubernetes.io/serviceaccount/token")'
         ('exec.Command("kubectl", "apply")', "", "* *"),
         ("exec.CommandContext(ctx, key.Name)", "", "* *"),
         ('exec.Command("git", "fetch")', "", ""),
-        (TOKEN, "", "create subjectaccessreviews; create tokenreviews; get *"),
-        (f'{TOKEN}; os.Getenv("KUBERNETES_SERVICE_HOST")', "", "* *; create subjectaccessreviews; create tokenreviews"),
+        (f"t, _ := {TOKEN}; kit.Login(string(t))", "", SHOWN),
+        (f't, _ := {TOKEN}; kit.Login("Bearer " + string(t)); os.Getenv("KUBERNETES_SERVICE_HOST")', "", "* *"),
+        (f't, _ := {TOKEN}; kit.Post(t, "/apis/batch/v1/namespaces/%s/jobs")', "", f"* jobs; {SHOWN}"),
+        (f't, _ := {TOKEN}; kit.Post(t, "/api/v1/query")', "", SHOWN),
+        ("kit.Login(token())", f"func token() []byte {{ t, _ := {TOKEN}; return t }}", SHOWN),
+        ("kit.Login(kit.Options{File: file})", f"const file = {PATH}", SHOWN),
+        (f't, err := {TOKEN}; kit.Log(len(t), err); os.Getenv("KUBERNETES_SERVICE_HOST")', "", ""),
+        ("_, err := os.Stat(file); kit.Log(err)", f"const file = {PATH}", ""),
+        ("kit.Add(corev1.VolumeMount{MountPath: file})", f"const file = {PATH}", ""),
+        ('n, _ := os.ReadFile(dir + "/namespace"); kit.Log(n)', f"const dir = {PATH.replace('/token', '')}", ""),
+        ('n, _ := os.ReadFile(dir + "/token"); kit.Log(n)', f"const dir = {PATH.replace('/token', '')}", SHOWN),
+        (f'{TRANSPORT}; kit.Get("%s/api/v1/namespaces/%s/services/%s/proxy")', "", "* services/proxy"),
+        (f'{TRANSPORT}; kit.Get("/api/v1/namespaces/" + key.Name)', "", "* *"),
+        (f'{TRANSPORT}; kit.Get("/livez")', "", ""),
+        (f'{TRANSPORT}; kit.Get("/livez"); kit.Get("/api/v1/" + key.Name)', "", "* *"),
         ('os.ReadFile("/var/run/secrets/example.com/serviceaccount/token")', "", ""),
         ('kit.Fetch(ctx, "a"); kit.Thing().Get(ctx, "a"); ctrl.Log.Info("a", r)', "", ""),
         (

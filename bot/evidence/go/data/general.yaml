@@ -31,8 +31,8 @@ harmless:
   - k8s\.io/client-go/util/(?:cert|connrotation|consistencydetector|csaupgrade|exec|flowcontrol|homedir|jsonpath|keyutil|retry|watchlist|workqueue)
   - sigs\.k8s\.io/controller-runtime/pkg/(?:certwatcher|handler|healthz|log|predicate|webhook|metrics/server)
 
-# A package whose path has one of these may connect to the cluster without being handed anything.
-near_kubernetes: [k8s, kube, operator, controller, openshift, helm, knative, crossplane, fluxcd, argoproj, rancher, istio, gardener, karpenter, open-cluster-management, kmodules]
+# A package whose path matches one of these may connect to the cluster without being handed anything.
+near_kubernetes: [k8s, '\bkube', operator, controller, openshift, helm, knative, crossplane, fluxcd, argoproj, rancher, istio, gardener, karpenter, open-cluster-management, kmodules]
 
 # Packages that send requests though they are handed no client. Any call into one is a doubt.
 self_connecting:
