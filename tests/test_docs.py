@@ -28,6 +28,7 @@ def test_the_readme_shows_what_the_example_gets():
 
 
 LIMIT_ROWS = {
+    "SEARCHED_BYTES": ("A YAML or JSON file that holds no RBAC", "{} MiB"),
     "FILE_BYTES": ("A file", "{} MiB"),
     "ARCHIVE_BYTES": ("A chart's archives", "{} MiB"),
     "ARCHIVE_FILES": ("A chart's archives", "{} files"),

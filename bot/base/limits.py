@@ -1,6 +1,7 @@
 """Limits on what is read. They count bytes and steps, so a result never depends on the machine."""
 
 FILE_BYTES = 8 * 2**20
+SEARCHED_BYTES = 64 * 2**20
 ARCHIVE_BYTES = 64 * 2**20
 ARCHIVE_FILES = 10_000
 SUBCHARTS = 500

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from importlib import import_module
 
+from bot.base.prose import code
 from bot.checks.check import Check
 from bot.checks.markers import Markers
 from bot.model.comparison import Comparison
@@ -39,8 +40,9 @@ def run_checks(comparison: Comparison) -> Iterator[Finding]:
     """Yield the findings of every check, each at the place where a person can act on it."""
     found = {check.name: list(check.run(comparison)) for check in CHECKS}
     markers = Markers(comparison.head)
+    values = f" This is with {code(comparison.head.values_file)}." if comparison.head.values_file else ""
     for check in CHECKS:
         if check.superseded_by and found[check.superseded_by]:
             continue
         for finding in found[check.name]:
-            yield replace(markers.relocated(finding), install=comparison.head.root)
+            yield replace(markers.relocated(finding), install=comparison.head.root, detail=finding.detail + values)

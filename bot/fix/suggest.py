@@ -44,7 +44,7 @@ def suggestions(tree: Tree, review: Review) -> Mapping[Finding, Suggestion]:
     Each suggestion is right by itself; those for one rule may overlap.
     """
     findings = [finding for finding in review.findings if finding.check in _CHECKS][:_MOST_FINDINGS]
-    comparisons = list(review.installs)
+    comparisons = [comparison for comparison in review.installs if not comparison.head.values_file]
     if not findings or not any(comparison.usage.verdicts for comparison in comparisons):
         return {}
     reading = _reading(tree, comparisons)

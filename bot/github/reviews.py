@@ -48,7 +48,8 @@ async def compare(repo: Repository, branch: str, head: str, base: str = "", run:
         tip, base = await repo.fork_point(branch, head)
     before, after = await trees.outline(base), await trees.outline(head)
     changed = before.differences(after)
-    if not run.logs and not await asyncio.to_thread(lambda: matters(changed, before) or matters(changed, after)):
+    has_news = run.logs or before.submodules != after.submodules
+    if not has_news and not await asyncio.to_thread(lambda: matters(changed, before) or matters(changed, after)):
         return Compared(Reviewed(), repo.links(head, base), after)
     after, before = await trees.whole(head), await trees.whole(base)
     reviewed = await repo.analyse(review_trees, before, after, await settings_tree(trees, tip), run)

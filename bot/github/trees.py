@@ -14,7 +14,7 @@ from bot.evidence.languages import SOURCE
 from bot.github.cache import Blobs, pack
 from bot.github.errors import CannotReview
 from bot.github.repository import Json, Repository
-from bot.trees.inputs import inputs
+from bot.trees.inputs import inputs, large_manifests
 from bot.trees.tree import Entry, Tree, blob_hash
 
 INPUT_BYTES = 256 * 2**20
@@ -28,6 +28,7 @@ class Listing(NamedTuple):
     sha: str
     entries: dict[str, Entry]
     executable: frozenset[str]
+    submodules: dict[str, str]
 
 
 class Trees:
@@ -43,14 +44,21 @@ class Trees:
             listing: Listing = pickle.loads(zlib.decompress(kept))
             return listing
         sha, rows = await self._rows(commit)
-        entries = {path: Entry(row["sha"], row.get("size", 0), row["mode"] == "120000") for path, row in rows.items()}
-        listing = Listing(sha, entries, frozenset(path for path, row in rows.items() if row["mode"] == "100755"))
+        entries, submodules = {}, {}
+        for path, row in rows.items():
+            if row["type"] == "commit":
+                submodules[path] = row["sha"]
+            else:
+                entries[path] = Entry(row["sha"], row.get("size", 0), row["mode"] == "120000")
+        executable = frozenset(path for path, row in rows.items() if row["mode"] == "100755")
+        listing = Listing(sha, entries, executable, submodules)
         self._repo.cache.put(f"tree {commit}", pack(pickle.dumps(listing)))
         return listing
 
     async def outline(self, commit: str) -> Tree:
         """The tree with the content of its links, and of no file yet."""
-        tree = Tree((await self.listing(commit)).entries, self._blobs)
+        listing = await self.listing(commit)
+        tree = Tree(listing.entries, self._blobs, listing.submodules)
         await self.load(commit, tree, [path for path, entry in tree.entries.items() if entry.link])
         return tree
 
@@ -58,6 +66,11 @@ class Trees:
         """The tree with all that a review may read."""
         tree = await self.outline(commit)
         await self.load(commit, tree, await asyncio.to_thread(inputs, tree, SOURCE))
+        for path in large_manifests(tree):
+            blob, size, _ = tree.entries[path]
+            # The other side's files need room too. One that is left out is reported as unread.
+            if blob in self._sizes or sum(self._sizes.values()) + size <= INPUT_BYTES // 2:
+                await self.load(commit, tree, [path])
         return tree
 
     async def load(self, commit: str, tree: Tree, paths: Iterable[str]) -> None:
@@ -93,7 +106,7 @@ class Trees:
         self._repo.cache.put(blob, packed)
 
     async def _rows(self, commit: str) -> tuple[str, dict[str, Json]]:
-        """The root's hash, and every file by its path. A tree that GitHub truncates is read a folder at a time."""
+        """The root's hash, and every file and submodule by its path. A truncated tree is read a folder at a time."""
         files: dict[str, Json] = {}
         todo, root = [("", commit)], ""
         for _ in range(TREE_REQUESTS):
@@ -105,7 +118,7 @@ class Trees:
                 if found["truncated"]:
                     break
                 todo += [(f"{prefix}{row['path']}/", row["sha"]) for row in found["tree"] if row["type"] == "tree"]
-            files |= {prefix + row["path"]: row for row in found["tree"] if row["type"] == "blob"}
+            files |= {prefix + row["path"]: row for row in found["tree"] if row["type"] != "tree"}
             if not todo:
                 return root, files
         raise CannotReview("the repository has more files than GitHub will list")

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from bot.base.limits import Unreadable
 from bot.inputs.context import Claims, Values
+from bot.inputs.large import manifest_text
 from bot.inputs.layout import manifest_root
 from bot.inputs.objects.read import Reader
 from bot.inputs.yaml.documents import read_documents, without_schemas
@@ -48,7 +49,7 @@ class Plain:
         real_paths = [self._tree.resolve(path) or path for path in self._manifests.get(root, ())]
         for path in dict.fromkeys(real_paths):
             try:
-                content = without_schemas(self._tree.text(path))
+                content = without_schemas(manifest_text(self._tree, path, reader))
             except Unreadable as problem:
                 reader.refuse(path, problem)
                 continue

@@ -211,12 +211,21 @@ class Workload:
     comment: str | None = None  # on or above that line
 
 
+class GivenValue(NamedTuple):
+    text: str
+    place: Place
+
+
 @dataclass(frozen=True, slots=True)
 class Dependency:
-    """A chart that another one asks for."""
+    """A chart that another one asks for. It stays the same one when it is switched, or given other values."""
 
     name: str
     version: str
+    key: str = ""  # its alias, or else its name
+    repository: str = ""
+    active: bool = field(default=True, compare=False)
+    values: Mapping[str, GivenValue] = field(default_factory=dict, compare=False)  # by dotted name
 
 
 @dataclass(frozen=True, slots=True)
@@ -291,6 +300,7 @@ class Install:
     unread: tuple[Unread, ...] = ()
     not_checked: tuple[NotChecked, ...] = ()
     release: Release | None = None
+    values_file: str | None = None  # the further values that a chart was read with, such as `values-prod.yaml`
     trials: tuple[Trial, ...] = ()
     once_per_cluster: bool = False  # a chart that makes a CRD or an APIService, so a cluster has one release of it
     config_files: tuple[ConfigFile, ...] = ()  # of the ConfigMaps that mention kubectl

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from typing import NamedTuple
 
 from bot.base.grouping import grouped
-from bot.base.prose import code, count, quoted
+from bot.base.prose import code, count, quoted, series
 from bot.model.comparison import Comparison
 from bot.model.coverage import access, covers
 from bot.model.kinds import builtin_kinds
@@ -181,6 +181,8 @@ def _suggestion(typed: str, known: set[str], cutoff: float) -> str:
 def _caveats(review: Review) -> Iterator[Block]:
     for entry in review.unread:
         yield at("This may be incomplete: ", entry.place, f" was not read, as {entry.reason}.")
+    if paths := [code(entry.path) for entry in review.not_checked]:
+        yield Prose(f"This may be incomplete, as something was not checked in {series(paths, most=3)}.")
     yield from map(Aside, review.notices)
 
 

@@ -18,6 +18,7 @@ from bot.report.table import RoleTable, tables, when
 
 _VERBS = ("get", "list", "watch", "create", "update", "patch", "delete", "deletecollection")
 _GRID_COLUMNS = 14
+_NOT_CHECKED_LINES = 15
 _USAGE_PRECEDENCE = ("used", "unknown", "unused")  # for permissions that share a cell of the grid
 _DONE = {"added": "added", "removed": "removed", "condition": "switched"}
 
@@ -101,11 +102,14 @@ def not_checked(entries: Sequence[NotChecked]) -> Iterator[Block]:
     """Yield a heading and a list of what was not checked, or nothing if all was."""
     if not entries:
         return
+    groups = list(grouped(entries, lambda entry: (entry.what, entry.reason, entry.urgent)).values())
     items = []
-    for entry in entries:
-        where = code(f"{entry.path}:{entry.line}" if entry.line else entry.path)
-        sites = [site_of(Place(entry.path, entry.line))] if entry.line else []
-        items.append(Prose(f"{where}: {entry.what}: {entry.reason}.", sites))
+    for alike in groups[:_NOT_CHECKED_LINES]:
+        where = series((code(f"{one.path}:{one.line}" if one.line else one.path) for one in alike), most=3)
+        sites = [site_of(Place(one.path, one.line)) for one in alike[:4] if one.line]
+        items.append(Prose(f"{where}: {alike[0].what}: {alike[0].reason}.", sites))
+    if rest := sum(map(len, groups[_NOT_CHECKED_LINES:])):
+        items.append(Prose(f"And {rest} more, which `--format json` lists."))
     yield Heading(Prose("Not checked"))
     yield Bullets(items)
 
@@ -117,6 +121,8 @@ def role_tables(review: Review) -> Iterator[Block]:
     header = ("Rule", "Usage" if review.auditing else "Change", "Reason")
     for comparison, its_tables in by_install:
         install = f" · {code(comparison.head.root or '.')}" if several_installs else ""
+        if comparison.head.values_file:
+            install = f" · with {code(comparison.head.values_file)}"
         permissions = grouped((change.permission for change in comparison.changes), lambda held: held.role)
         for table in its_tables:
             yield Heading(Prose(_title(table) + install))
@@ -174,18 +180,15 @@ def _grid(comparison: Comparison, permissions: Sequence[Permission]) -> Grid:
 
 def asides(review: Review) -> Iterator[Block]:
     yield from map(Aside, review.notices)
-    if copies := _files(review.copies):
+    if copies := [code(path) for path in sorted(_files(review.copies) - _files(review.installs))]:
         what = "roles are" if review.auditing else "change is"
         yield Aside(f"The same {what} also in {count(len(copies), 'copy', 'copies')}: {series(copies, most=3)}.")
-    if fixtures := _files(review.fixtures):
-        yield Aside(f"Not checked: RBAC in {count(len(fixtures), 'test fixture')}, {series(fixtures, most=3)}.")
 
 
-def _files(comparisons: Sequence[Comparison]) -> list[str]:
-    """Return, as code spans, the files in which these installs changed or were not read."""
+def _files(comparisons: Sequence[Comparison]) -> set[str]:
+    """Return the files in which these installs changed."""
     paths: set[str] = set()
     for comparison in comparisons:
         paths.update(change.permission.place.path for change in comparison.changes)
         paths.update(change.binding.role_place.path for change in comparison.bindings)
-        paths.update(entry.place.path for entry in comparison.head.unread)
-    return [code(path) for path in sorted(paths)]
+    return paths

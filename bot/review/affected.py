@@ -33,12 +33,17 @@ def affected_pairs(
 
 
 def newly_unread(comparisons: Iterable[Comparison], changed: frozenset[str]) -> list[Unread]:
-    """Return what is unread in the head, unless it was so in the base and none of its files changed."""
+    """Return what is unread in the head, unless it was so in the base and none of its files changed.
+
+    An absent dependency that the values now switch on is as new.
+    """
     found = []
     for comparison in comparisons:
         in_base = {entry.identity for entry in comparison.base.unread}
+        was_on = {entry.identity for entry in comparison.base.unread if entry.dependency and entry.dependency.active}
         for entry in comparison.head.unread:
-            if entry.identity not in in_base or not changed.isdisjoint(entry.inputs):
+            switched_on = entry.dependency and entry.dependency.active and entry.identity not in was_on
+            if switched_on or entry.identity not in in_base or not changed.isdisjoint(entry.inputs):
                 found.append(entry)
     return found
 

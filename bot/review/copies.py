@@ -49,9 +49,9 @@ class Copies:
             holders = self._twins.of_role(role.comparison, role.role)
             unseen = []
             for change in role.changes:
-                # Overlays that build one file share its lines, whoever holds the role in each.
+                # A chart that is read with two sets of values has the same lines twice.
                 line = (change.kind, change.permission.role, change.permission.place, change.grants)
-                if self._was_shown(role, change, shown.get(line, [])):
+                if self._was_shown(role, change, shown.get(line, []), same_line=True):
                     self._repeats.add(change)
                     continue
                 key = change_key(holders, change)
@@ -65,10 +65,13 @@ class Copies:
                 shown.setdefault(line, []).append((role, change))
                 shown.setdefault(key, []).append((role, change))
 
-    def _was_shown(self, role: _ChangedRole, change: Change, earlier: list[tuple[_ChangedRole, Change]]) -> bool:
+    def _was_shown(
+        self, role: _ChangedRole, change: Change, earlier: list[tuple[_ChangedRole, Change]], same_line: bool = False
+    ) -> bool:
         usage = role.comparison.usage.of(change.permission).usage if self._keep_verdicts else "unknown"
         for original, twin in earlier[:_TRIED]:
-            if not role.source.may_repeat(original.source):
+            in_another_reading = same_line and role.comparison is not original.comparison
+            if not in_another_reading and not role.source.may_repeat(original.source):
                 continue
             says_as_much = usage in ("unknown", original.comparison.usage.of(twin.permission).usage)
             if says_as_much and role.source.same_names(change.names, original.source, twin.names):
@@ -84,9 +87,9 @@ class Copies:
         for source, comparison, change in sorted(changes, key=lambda entry: entry[0].rank):
             binding = change.binding
             line = (change.kind, binding.place, binding.ref, binding.role, binding.subject)
-            for key in line, binding_key(self._twins, comparison, change):
-                if source.may_repeat(first_in.setdefault(key, source)):
-                    self._repeats.add(change)
+            original = first_in.setdefault(binding_key(self._twins, comparison, change), source)
+            if first_in.setdefault(line, source).install is not source.install or source.may_repeat(original):
+                self._repeats.add(change)
 
     def split(self, comparison: Comparison) -> tuple[Comparison, Comparison]:
         """Return the changes that are the install's own, and those that repeat another's."""

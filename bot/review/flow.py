@@ -16,9 +16,14 @@ from bot.review.copies import Copies
 from bot.review.explanations import share_explanations
 from bot.review.logged import with_logged_evidence
 from bot.review.merging import merged
+from bot.review.other_values import pairs_with_other_values
 from bot.review.revision import Options, Revision
 from bot.review.scope import Scope
 from bot.review.twins import Twins
+from bot.review.unchecked.dependencies import dependency_changes
+from bot.review.unchecked.files import all_files, changed_files, without_templates
+from bot.review.unchecked.fixtures import in_test_folders
+from bot.review.unchecked.source import changed_source
 from bot.settings.file import SETTINGS_PATH
 from bot.trees.tree import Tree
 
@@ -33,9 +38,15 @@ def review(base: Tree, head: Tree, options: Options, cache: ParseCache | None = 
     source_changed = options.evidence and changes_source(changed)
 
     # A log speaks of what runs, in whatever language, so it can have news for any install.
-    pairs = affected_pairs(before, after, changed, source_changed or options.log is not None)
+    pairs = list(affected_pairs(before, after, changed, source_changed or options.log is not None))
+    pairs += pairs_with_other_values(before, after, changed)
     comparisons = [after.with_evidence(compare(old, new), before, source_changed) for old, new in pairs]
-    unread, not_checked = newly_unread(comparisons, changed), newly_not_checked(comparisons, changed)
+    unread = without_templates(newly_unread(comparisons, changed), after)
+    not_checked = [*newly_not_checked(comparisons, changed), *changed_files(before, after, changed)]
+    for comparison in comparisons:
+        not_checked += dependency_changes(comparison)
+    if source_changed:
+        not_checked += changed_source(after, comparisons, changed, options.settings)
     result = _check(comparisons, unread, not_checked, options, Scope())
     if SETTINGS_PATH in changed:
         result = replace(result, settings_notices=(*result.settings_notices, *after.settings_change()))
@@ -50,12 +61,13 @@ def audit(tree: Tree, options: Options, paths: Sequence[str] = (), cache: ParseC
 
     comparisons: list[Comparison] = []
     unread: list[Unread] = []
-    not_checked: list[NotChecked] = []
+    not_checked = list(all_files(revision, filter(scope.holds, tree.paths)))
     for install in revision.installs(in_scope):
         nothing = Install(install.root, install.format)
         comparisons.append(revision.with_evidence(compare(nothing, install, auditing=True)))
         unread += install.unread
         not_checked += install.not_checked
+    unread = without_templates(unread, revision)
     return replace(_check(comparisons, unread, not_checked, options, scope), auditing=True)
 
 
@@ -65,6 +77,8 @@ def _check(
     """Run the checks, and return what is left to report after fixtures, scope, settings and copies."""
     settings = options.settings
     checked, fixtures = scope.split_fixtures(with_logged_evidence(comparisons, options.log))
+    unread, in_fixtures = outcome.split_unread(unread, checked)
+    not_checked = [*not_checked, *in_test_folders(fixtures, in_fixtures, settings)]
     twins = Twins(checked)
     checked = share_explanations(checked, twins)
     kept: list[tuple[Comparison, Finding]] = []
@@ -83,7 +97,7 @@ def _check(
         fixtures=outcome.fixtures_to_mention(fixtures),
         findings=outcome.worst_first(merged(kept, twins)),
         accepted=outcome.worst_first(merged(accepted, twins)),
-        unread=outcome.unread_to_report(unread, fixtures, scope, settings),
+        unread=outcome.unread_to_report(unread, scope, settings),
         not_checked=outcome.not_checked_to_report(not_checked, scope, settings),
         fail_on_unchecked=settings.fail_on_unchecked,
         notices=outcome.notices(originals),

@@ -19,18 +19,18 @@ def fixtures_to_mention(fixtures: Iterable[Comparison]) -> tuple[Comparison, ...
     return tuple(fixture for fixture in fixtures if fixture.changes or fixture.bindings or fixture.head.unread)
 
 
-def unread_to_report(
-    unread: Iterable[Unread], fixtures: Iterable[Comparison], scope: Scope, settings: Settings
-) -> tuple[Unread, ...]:
-    """Return each entry once, less those of fixtures, outside the scope or in ignored files."""
-    of_fixtures: set[Unread] = set()
-    for fixture in fixtures:
-        of_fixtures.update(fixture.head.unread)
-    return tuple(
-        entry
-        for entry in dict.fromkeys(unread)
-        if entry not in of_fixtures and scope.reports(entry) and not settings.ignores(entry.place.path)
-    )
+def split_unread(unread: Iterable[Unread], checked: Iterable[Comparison]) -> tuple[list[Unread], list[Unread]]:
+    """Return the entries of the installs that are checked, and those that only fixtures have."""
+    of_checked: set[Unread] = set()
+    for comparison in checked:
+        of_checked.update(comparison.head.unread)
+    entries = list(dict.fromkeys(unread))
+    return [entry for entry in entries if entry in of_checked], [entry for entry in entries if entry not in of_checked]
+
+
+def unread_to_report(unread: Iterable[Unread], scope: Scope, settings: Settings) -> tuple[Unread, ...]:
+    """Return the entries, less those outside the scope or in ignored files."""
+    return tuple(entry for entry in unread if scope.reports(entry) and not settings.ignores(entry.place.path))
 
 
 def not_checked_to_report(entries: Iterable[NotChecked], scope: Scope, settings: Settings) -> tuple[NotChecked, ...]:

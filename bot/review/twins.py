@@ -39,7 +39,7 @@ class Source(NamedTuple):
 
     def may_repeat(self, other: "Source") -> bool:
         """What a tool builds as a whole holds no copy of itself, and neither does one file."""
-        return self.install is not other.install or not (self.install.format.assembled or self.path == other.path)
+        return self.install.id != other.install.id or not (self.install.format.assembled or self.path == other.path)
 
     @property
     def rank(self) -> Rank:

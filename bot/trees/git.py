@@ -10,6 +10,8 @@ from types import TracebackType
 from bot.trees.folder import read_folder
 from bot.trees.tree import Entry, Tree
 
+_LINK, _SUBMODULE = "120000", "160000"
+
 
 class GitError(Exception):
     """The message is one line for the user."""
@@ -48,14 +50,16 @@ class Repository(Mapping[str, bytes]):
             raise GitError(f"{base[:8]} and {head[:8]} share no history; if the clone is shallow, deepen it") from None
 
     def tree(self, commit: str) -> Tree:
-        entries = {}
+        entries, submodules = {}, {}
         for row in self.git("ls-tree", "-rzl", "--full-tree", commit).split(b"\0")[:-1]:
             about, _, path = os.fsdecode(row).partition("\t")
             mode, kind, blob, size = about.split()
             if kind == "blob":
                 # A partial clone reports no size for a blob that it lacks.
-                entries[path] = Entry(blob, int(size) if size.isdigit() else 0, mode == "120000")
-        return Tree(entries, self)
+                entries[path] = Entry(blob, int(size) if size.isdigit() else 0, mode == _LINK)
+            elif kind == "commit":
+                submodules[path] = blob
+        return Tree(entries, self, submodules)
 
     def work_folder(self) -> Path | None:
         """The top of the working tree. None for a bare repository."""
@@ -63,9 +67,25 @@ class Repository(Mapping[str, bytes]):
         return Path(os.path.normpath(self.folder.resolve() / top[0])) if bare == "true" else None
 
     def work_tree(self, top: Path, source: re.Pattern[str]) -> Tree:
-        """What is on the disk, less what git ignores."""
+        """What is on the disk, less what git ignores, and with what a sparse checkout leaves out."""
         listed = Repository(top).git("ls-files", "-z", "--cached", "--others", "--exclude-standard")
-        return read_folder(top, source, os.fsdecode(listed).split("\0")[:-1])
+        return read_folder(top, source, os.fsdecode(listed).split("\0")[:-1], self._only_in_index(top))
+
+    def _only_in_index(self, top: Path) -> Tree:
+        """The submodules, and the files that git keeps off the disk on purpose."""
+        absent, submodules = {}, {}
+        for row in Repository(top).git("ls-files", "-z", "-t", "--stage").split(b"\0")[:-1]:
+            about, _, path = os.fsdecode(row).partition("\t")
+            tag, mode, blob, _ = about.split()
+            if mode == _SUBMODULE:
+                submodules[path] = _checked_out(top / path) or blob
+            elif tag == "S" and not os.path.lexists(top / path):
+                absent[path] = Entry(blob, 0, mode == _LINK)
+        if absent:  # The index has no sizes.
+            for path, entry in self.tree("HEAD").entries.items():
+                if path in absent and absent[path].blob == entry.blob:
+                    absent[path] = entry
+        return Tree(absent, self, submodules)
 
     def __getitem__(self, blob: str) -> bytes:
         if blob not in self._blobs:
@@ -95,3 +115,11 @@ class Repository(Mapping[str, bytes]):
     def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
         if self._reader:
             self._reader.communicate()
+
+
+def _checked_out(submodule: Path) -> str | None:
+    """The commit that a submodule is at, staged or not. None if it was never fetched."""
+    try:
+        return Repository(submodule).commit("HEAD") if (submodule / ".git").exists() else None
+    except GitError:
+        return None

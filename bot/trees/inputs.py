@@ -7,6 +7,18 @@ from bot.base import limits
 from bot.trees.tree import Tree
 
 MANIFEST = re.compile(r"\.(?:ya?ml|json)$", re.IGNORECASE)
+GENERATORS = {
+    **dict.fromkeys((".jsonnet", ".libsonnet"), "jsonnet"),
+    **dict.fromkeys((".j2", ".jinja", ".jinja2"), "a Jinja template"),
+    ".envsubst": "an envsubst template",
+    ".cue": "CUE",
+    ".tf": "Terraform",
+}
+"""Other languages that manifests are made from, by how a file's name ends."""
+TEMPLATE = re.compile(
+    rf"(?:{'|'.join(map(re.escape, GENERATORS))}|\.(?:tmpl|tpl|gotmpl|template)|\.(?:ya?ml|json)\.(?:in|env|dist))$",
+    re.IGNORECASE,
+)
 VENDORED = re.compile(r"(?:^|/)(?:vendor|node_modules|\.git)/")
 CHART_FILE = re.compile(r"Chart(?:[.-][\w.-]+)?\.ya?ml(?:\.\w+)?")
 
@@ -30,9 +42,10 @@ def inputs(tree: Tree, source: re.Pattern[str]) -> set[str]:
 
     The tree must already hold the content of its links.
     """
-    paths = {
-        path for path in tree.paths if (MANIFEST.search(path) or source.search(path)) and not VENDORED.search(path)
-    }
+    paths = set()
+    for path in tree.paths:
+        if (MANIFEST.search(path) or source.search(path) or TEMPLATE.search(path)) and not VENDORED.search(path):
+            paths.add(path)
     for path, entry in tree.entries.items():
         if entry.link:
             paths.add(path)
@@ -41,3 +54,10 @@ def inputs(tree: Tree, source: re.Pattern[str]) -> set[str]:
     for folder in chart_folders(tree):
         paths.update(tree.below(folder))
     return {path for path in paths if tree.entries[path].size <= limits.FILE_BYTES}
+
+
+def large_manifests(tree: Tree) -> list[str]:
+    """The manifests that are too large to read and can still be searched for RBAC, the smallest first."""
+    large = [path for path, entry in tree.entries.items() if limits.FILE_BYTES < entry.size <= limits.SEARCHED_BYTES]
+    wanted = [path for path in large if MANIFEST.search(path) and not VENDORED.search(path)]
+    return sorted(wanted, key=lambda path: tree.entries[path].size)

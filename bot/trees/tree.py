@@ -38,6 +38,7 @@ class Tree:
 
     entries: Mapping[str, Entry] = field(default_factory=dict)
     blobs: Mapping[str, bytes] = field(default_factory=dict)
+    submodules: Mapping[str, str] = field(default_factory=dict)  # the commit of each, by path
 
     def edited(self, files: Mapping[str, bytes | None]) -> "Tree":
         """This tree with these files written, or for None, deleted."""
@@ -48,7 +49,7 @@ class Tree:
             else:
                 entries[path] = Entry(blob_hash(content), len(content))
                 blobs[entries[path].blob] = content
-        return Tree(entries, ChainMap(blobs, self.blobs))  # type: ignore[arg-type]
+        return Tree(entries, ChainMap(blobs, self.blobs), self.submodules)  # type: ignore[arg-type]
 
     @cached_property
     def paths(self) -> list[str]:
@@ -103,15 +104,15 @@ class Tree:
                     todo.append((name + "/", real, (*trail, real)))
         raise Unreadable(f"it links to more than {limits.SUBCHARTS} folders")
 
-    def read(self, path: str) -> bytes:
+    def read(self, path: str, limit: int = limits.FILE_BYTES) -> bytes:
         real = path if path in self.entries and not self.entries[path].link else self.resolve(path)
         if real is None:
             raise Unreadable("it is a link that loops or leads out of the repository")
         if real not in self.entries:
             raise Unreadable("it does not exist" if real == posixpath.normpath(path) else "it is a broken link")
         entry = self.entries[real]
-        if entry.size > limits.FILE_BYTES:
-            raise Unreadable(f"it is larger than the limit of {limits.FILE_BYTES >> 20} MiB")
+        if entry.size > limit:
+            raise Unreadable(f"it is larger than the limit of {limit >> 20} MiB")
         try:
             return self.blobs[entry.blob]
         except KeyError:

@@ -14,7 +14,8 @@ from bot.base.grouping import grouped
 from bot.base.limits import Budget, Unreadable
 from bot.inputs.context import Values
 from bot.inputs.helm import objects
-from bot.inputs.helm.assembly import Absent, Assembly, Part
+from bot.inputs.helm.absent import unread_dependency
+from bot.inputs.helm.assembly import Assembly, Part
 from bot.inputs.helm.chart import Chart, Loader
 from bot.inputs.helm.data import Map
 from bot.inputs.helm.explore import explore
@@ -36,7 +37,7 @@ from bot.inputs.objects.read import Reader
 from bot.inputs.yaml.documents import read_documents
 from bot.inputs.yaml.merged import Merger, Slot
 from bot.inputs.yaml.traced import Spot
-from bot.model.rbac import Dependency, Install, InstallId, Place, Unread
+from bot.model.rbac import Install, InstallId, Place
 from bot.model.trials import RELEASE_NAME, RELEASE_NAMESPACE, Trial
 from bot.trees.tree import Tree
 
@@ -60,13 +61,14 @@ def read_chart(
     loader = Loader(tree)
     reader = Reader(loader.text, values.namespace)
     described = posixpath.join(folder, "Chart.yaml")
-    absent: list[Absent] = []
     trials: list[Trial] = []
     once = False
     try:
         loaded = loader.load(folder)
         assembly = Assembly(loaded, given)
-        absent = assembly.absent
+        for absent in assembly.absent:
+            entry = unread_dependency(absent, assembly.all_on[0].values.get("global"))
+            reader.unread[entry.place, entry.reason] = entry
         release = _Release(loader, reader, assembly, values, workloads)
         release.read(changed)
         once = release.is_once_per_cluster()
@@ -77,12 +79,6 @@ def read_chart(
         loader.problems.append(error)
     for problem in loader.problems:
         reader.refuse(described, problem, tree.below(folder))
-    # With no inputs, a review reports an absent dependency only when its name or version changes.
-    for requirement, _, _ in absent:
-        place, reason = requirement.declared, requirement.absence
-        reader.unread[place, reason] = Unread(
-            place, reason, dependency=Dependency(requirement.name, requirement.version)
-        )
     return replace(reader.install(chart), trials=tuple(trials), once_per_cluster=once)
 
 

@@ -72,7 +72,7 @@ def read_documents(
     text: Text, merger: Merger, workloads: bool, budget: Budget | None
 ) -> Iterator[tuple[bool, Unreadable]]:
     """Merge each document that matters. For each that cannot be read, yield whether it looks like RBAC, and why."""
-    for start, end in _document_ranges(text):
+    for start, end in document_ranges(text):
         plain = text[start:end]
         if not plain.strip():
             continue
@@ -86,7 +86,7 @@ def read_documents(
                 merger.note_account(_kinds(plain)[0], found[1], text.spot_at(start + found.start()))
 
 
-def _document_ranges(text: str) -> Iterator[tuple[int, int]]:
+def document_ranges(text: str) -> Iterator[tuple[int, int]]:
     """Yield the start and the end of what lies between the `---` lines."""
     start = 0
     for separator in SEPARATOR.finditer(text):

@@ -1,0 +1,43 @@
+"""A chart's further values files, such as `values-prod.yaml`. A pull request that changes one is judged with it."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from copy import copy
+from dataclasses import replace
+
+from bot.inputs.layout import is_fixture
+from bot.model.rbac import Install, InstallId
+from bot.review.revision import Revision
+
+_VALUES_FILE = re.compile(r"values.*\.ya?ml$", re.IGNORECASE)
+_NOT_FOR_A_RELEASE = ("templates/", "charts/", "crds/", "ci/")  # `ci/` has the values that a chart is tested with.
+
+
+def pairs_with_other_values(
+    before: Revision, after: Revision, changed: frozenset[str]
+) -> Iterator[tuple[Install, Install]]:
+    """Yield the base and the head of a chart, for each such file. Before a new one, the chart had its defaults."""
+    charts = [install for install in after.install_ids if install.format.packaged and install.format.templated]
+    for path in sorted(changed):
+        if not _VALUES_FILE.search(path) or path not in after.tree.entries or path in after.values.repository_files:
+            continue
+        holders = [chart for chart in charts if path.startswith(posixpath.join(chart.root, ""))]
+        chart = max(holders, key=lambda holder: len(holder.root), default=None)
+        if chart and _is_for_a_release(posixpath.relpath(path, chart.root or ".")):
+            yield _read(before, chart, path, changed), _read(after, chart, path, changed)
+
+
+def _is_for_a_release(name: str) -> bool:
+    """`name` is the path from the chart's folder."""
+    if name == "values.yaml" or name.startswith(_NOT_FOR_A_RELEASE):
+        return False
+    return bool(_VALUES_FILE.search(name)) and not is_fixture(posixpath.dirname(name))
+
+
+def _read(revision: Revision, chart: InstallId, path: str, changed: frozenset[str]) -> Install:
+    """The file takes the place of those that the settings name, since it describes another release."""
+    with_file = copy(revision)
+    with_file.values = replace(revision.values, repository_files=(path,) if path in revision.tree.entries else ())
+    [install] = with_file.installs([chart], changed) or [Install(*chart)]
+    return replace(install, values_file=path)
