@@ -1,0 +1,147 @@
+"""Access that changes with no rule and no binding."""
+
+import pytest
+
+from bot.report.data import report
+from bot.report.summary import conclusion
+from bot.report.table import tables
+from tests.charts import chart, reviewed
+from tests.checks.releases import account, binding, hook, workload
+from tests.risks.manifests import RBAC, role, rule, when
+
+TRANSIENT = hook("pre-install", policy="hook-succeeded")
+ACCOUNTS = (
+    account("admin")
+    + binding("admin", role="cluster-admin", to="admin", wide=True)
+    + role(rule("list", "secrets", why="Finds certificates."), name="secrets")
+    + binding("secrets", role="secrets", to="reader", wide=True)
+    + role(rule("list", "secrets", why="Finds keys."), name="keys")
+    + binding("keys", role="keys", to="keeper", wide=True)
+    + role(rule("list", "pods", why="Finds peers."))
+    + binding(wide=True)
+)
+
+
+def review(base, head, old_values="", new_values=""):
+    return reviewed(chart(ACCOUNTS + base, old_values), chart(ACCOUNTS + head, new_values))
+
+
+def raised(result):
+    return [(finding.check, finding.severity) for finding in result.findings]
+
+
+def rows(result):
+    (comparison,) = result.installs
+    return {table.ref.name: [(row.rule, row.status.text) for row in table.rows] for table in tables(result, comparison)}
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "expected"),
+    [
+        (workload(), workload(runs_as="admin"), [("admin-binding", "error")]),
+        ("", workload(runs_as="admin"), [("admin-binding", "error")]),
+        (workload(), workload(runs_as="reader"), [("sensitive-access", "warning")]),
+        ("", workload(runs_as="reader  # Renews the certificates."), [("sensitive-access", "note")]),
+        (workload(runs_as="keeper"), workload(runs_as="reader"), []),
+        (workload(runs_as="admin"), workload(), []),
+        ("", workload(), []),
+    ],
+)
+def test_a_workload_gets_the_risks_that_are_new_to_it(base, head, expected):
+    result = review(base, head)
+    assert raised(result) == expected
+    assert not result.quiet and "workload" in conclusion(result).detail
+
+
+def test_a_moved_workload_has_rows_and_its_finding_sits_on_the_account():
+    result = review(workload(), workload(runs_as="admin"))
+    assert rows(result) == {
+        "cluster-admin": [
+            (
+                "Job `task`, as ServiceAccount `admin`, cluster-wide",
+                "Bind: moved from ServiceAccount `op` · `admin-binding`",
+            )
+        ],
+        "op": [("Job `task`, as ServiceAccount `op`, cluster-wide", "Unbind: it now runs as another account")],
+    }
+    (finding,) = result.findings
+    assert (ACCOUNTS + workload(runs_as="admin")).split("\n")[
+        finding.place.line - 1
+    ].strip() == "serviceAccountName: admin"
+    assert [entry["change"] for entry in report(result)["reuses"]] == ["moved", "left"]
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        workload("renamed", runs_as="admin"),
+        workload(runs_as="admin", kind="Deployment"),
+        workload(runs_as="admin", image="example.org/other"),
+        workload(runs_as="admin") + workload("more", runs_as="unbound"),
+        "",
+    ],
+)
+def test_a_workload_that_keeps_its_account_is_no_change(head):
+    assert review(workload(runs_as="admin"), head).quiet
+
+
+def test_a_workload_that_is_switched_on_is_new():
+    switched = when("setup", workload(runs_as="admin"))
+    assert raised(review(switched, switched, "setup: false", "setup: true")) == [("admin-binding", "error")]
+    assert review(switched, switched, "setup: true", "setup: false").quiet
+
+
+def test_a_new_binding_is_the_one_cause():
+    head = workload(runs_as="setup") + binding("setup", role="cluster-admin", to="setup", home="ops", wide=True)
+    assert raised(review("", head.replace("metadata:\n  name: task", "metadata:\n  namespace: ops\n  name: task"))) == [
+        ("admin-binding", "error")
+    ]
+
+
+def test_a_workload_that_moves_to_another_folder_with_its_roles_is_no_change():
+    text = binding("admin", role="cluster-admin", to="admin", home="ops", wide=True) + workload(runs_as="admin")
+    others = {"one/role.yaml": role(name="one"), "two/role.yaml": role(name="two")}
+    assert reviewed(others | {"one/all.yaml": text}, others | {"two/all.yaml": text}).quiet
+
+
+@pytest.mark.parametrize(
+    ("bound", "after", "expected"),
+    [
+        ("cluster-admin", None, [("admin-binding", "error")]),
+        ("cluster-admin", hook("pre-install"), [("admin-binding", "error")]),
+        ("secrets", None, [("sensitive-access", "warning")]),
+        ("op", None, []),
+    ],
+)
+def test_a_hooks_binding_that_becomes_permanent(bound, after, expected):
+    base, head = (
+        binding("setup", notes, role=bound, to="setup", home="ops", wide=True) for notes in (TRANSIENT, after)
+    )
+    result = review(base, head)
+    assert raised(result) == expected
+    assert rows(result)[bound][0][1].startswith("Bind: permanently")
+    assert review(head, base).quiet
+
+
+def test_a_hook_that_helm_left_behind_was_permanent_already():
+    base, head = (
+        binding("setup", notes, role="cluster-admin", home="ops", wide=True) for notes in (hook("pre-install"), None)
+    )
+    assert review(base, head).quiet
+
+
+@pytest.mark.parametrize(
+    ("label", "wide", "expected"),
+    [
+        (f"{RBAC}/aggregate-to-admin", True, [("escalation", "error")]),
+        (f"{RBAC}/aggregate-to-edit", False, [("escalation", "warning")]),
+        (f"{RBAC}/aggregate-to-view", True, [("escalation", "note")]),
+        ("example.org/aggregate-to-admin", True, []),
+    ],
+)
+def test_a_selector_that_takes_in_a_built_in_aggregate(label, wide, expected):
+    bound = binding("all", role="all", kind="ClusterRole", wide=wide)
+    result = review(role(name="all", selects="mine") + bound, role(name="all", selects=label) + bound)
+    assert raised(result) == expected
+    assert rows(result) == {"all": [(f"Selector on `{label}`", "Add")]}
+    assert conclusion(result).detail == "1 aggregation selector added."
