@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 
 from bot.base.grouping import grouped
-from bot.base.prose import code
 from bot.checks.check import Check
 from bot.model.bootstrap import is_built_in
 from bot.model.comparison import Comparison
 from bot.model.findings import Finding
-from bot.model.rbac import Binding, Install, Place, Ref, Role
+from bot.model.rbac import Binding, Install, Ref, Role, is_unknown
 from bot.model.wording import named
 from bot.risks.reach import switched_off
 
@@ -58,8 +57,10 @@ def _shared_by_releases(install: Install) -> Iterator[Binding]:
     if len({trial.changed for trial in trials}) < 2:
         return  # Both are tried wherever a name seems to be fixed.
     for binding in sorted(install.bindings, key=lambda binding: not binding.active):
+        if not binding.cluster_wide or is_unknown(binding.ref.name):
+            continue
         # Helm does not ask who owns a hook, and one that is made anew serves each release in turn.
-        if not binding.cluster_wide or all(timing.recreated or timing.transient for timing in binding.timings):
+        if all(timing.recreated or timing.transient for timing in binding.timings):
             continue
         namesakes = [other.get((binding.document, binding.ref), []) for other in others]
         if all(namesakes) and any(binding.subject not in _subjects(arms) for arms in namesakes):
@@ -71,11 +72,11 @@ def _subjects(bindings: list[Binding]) -> set[Ref]:
 
 
 def _fixed_name(binding: Binding) -> Finding:
-    place: Place = binding.document or binding.place
+    place = binding.document or binding.place
     detail = (
         f"Its subject, {named(binding.subject)}, depends on the release, so each release needs a binding of its own. "
         "Helm refuses to install a second one, and a tool that applies it takes the role away from the first. "
-        f"Put {code('.Release.Name')} into the name, and into that of any ClusterRole that the chart makes for it. "
+        "Put `.Release.Name` into the name, and into that of any ClusterRole that the chart makes for it. "
         f"{switched_off(binding.condition, binding.active)}"
     )
     title = f"{named(binding.ref)} has the same name in every release"

@@ -161,13 +161,15 @@ def _finding(miss: _Miss) -> Finding:
         f"Write the same expression for the {part} in both places.",
         switched_off(binding.condition, binding.active),
     ]
+    # A name that is all one value has its place in a values file, and the fault is the template's.
+    place = binding.document if binding.document and binding.document.path != binding.place.path else binding.place
     return CHECK.finding(
-        binding.place,
+        place,
         title,
         " ".join(filter(None, sentences)),
         role=binding.role,
         subject=binding.subject,
-        rule=binding.place,
+        rule=place,
     )
 
 

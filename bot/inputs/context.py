@@ -13,6 +13,7 @@ class Values:
     api_versions: tuple[str, ...] = ()
     release: str = "release"
     namespace: str = "default"
+    programs: bool = True  # whether a container may run source that is read, so that all of its arms matter
 
 
 @dataclass

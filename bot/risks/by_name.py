@@ -40,11 +40,13 @@ class NamedCreates:
         if self._is_held(grant._replace(name=None)):
             advice = f"{why} Another rule allows it for every name, so remove it here."
             return Mistake("verbs", "create", problem, advice, harmless=True)
-        advice = f"{why} Move `create` to a rule with no names."
-        may_apply = self._is_held(grant._replace(verb="patch"))
-        if may_apply and not purposes:
-            advice += " It does work for a server-side apply, if that is how the object is made."
-        return Mistake("verbs", "create", problem, advice, harmless=may_apply and not purposes)
+        if not purposes and self._is_held(grant._replace(verb="patch")):
+            advice = (
+                "That holds for a POST, which has no name in its URL. "
+                "Unless the object is made by server-side apply, move `create` to a rule with no names."
+            )
+            return Mistake("verbs", "create", problem, advice, harmless=True)
+        return Mistake("verbs", "create", problem, f"{why} Move `create` to a rule with no names.")
 
     def _is_held(self, grant: Grant) -> bool:
         """Return whether the role has the grant, or all its subjects have it through other roles."""

@@ -7,6 +7,7 @@ from dataclasses import replace
 from bot.base.limits import Unreadable
 from bot.base.prose import code
 from bot.inputs.layout import is_fixture
+from bot.model.coverage import access
 from bot.model.purpose import Purpose
 from bot.model.rbac import Install
 from bot.model.sending import Sending, When
@@ -26,7 +27,7 @@ def finalizer_gaps(unmet: Iterable[Gap], install: Install, tree: Tree) -> tuple[
     gaps = []
     for gap in unmet:
         needs = tuple(need for need in gap.needs if need.purpose is Purpose.BLOCKING_OWNER_REFERENCE)
-        if needs and gap.grant.group is not None and "*" not in gap.grant.target:
+        if needs and gap.grant.group is not None and "*" not in gap.grant.target and _reads_owner(gap, install):
             gaps.append(replace(gap, needs=needs))
     if not gaps:
         return ()
@@ -34,6 +35,13 @@ def finalizer_gaps(unmet: Iterable[Gap], install: Install, tree: Tree) -> tuple[
     if path := _ships_for_openshift(install, tree):
         sending = Sending(When.TARGET_PLATFORM, f"{_ENFORCED}, which this repository ships for ({code(path)})")
     return tuple(replace(gap, sending=sending) for gap in gaps)
+
+
+def _reads_owner(gap: Gap, install: Install) -> bool:
+    """A reference needs the owner's UID. An account that cannot read the kind runs another part of the program."""
+    owner = str(gap.grant.resource).partition("/")[0]
+    requests = (gap.grant._replace(resource=owner, verb=verb) for verb in ("get", "list", "watch", "create"))
+    return any(access(install).covering(gap.account, request) for request in requests)
 
 
 def _ships_for_openshift(install: Install, tree: Tree) -> str | None:

@@ -5,7 +5,7 @@ from scripts.builtin_roles import discover
 from tests.apiserver import cluster, unique
 from tests.charts import audited, chart, findings, reviewed
 from tests.checks.releases import Helm, binding, hook, role
-from tests.risks.manifests import RBAC, rule
+from tests.risks.manifests import RBAC, rule, when
 from tests.risks.manifests import role as cluster_role
 from tests.risks.program import binds, operator
 
@@ -34,6 +34,11 @@ def test_it_fires_where_helm_refuses_a_second_release(tmp_path, suffix, annotati
     assert Helm(tmp_path / "first").run("install", files) is None
     failure = Helm(tmp_path / "second").run("install", files)
     assert "invalid ownership metadata" in failure if clashes else failure is None
+
+
+def test_a_name_that_users_supply_is_not_fixed():
+    assert severities(chart(when("name", binding("{{ .Values.name }}", role="view", wide=True)))) == []
+    assert severities(chart(binding('{{ include "absent.fullname" . }}', role="view", wide=True))) == []
 
 
 def test_a_fixed_subject_or_a_binding_in_the_namespace_does_not_depend_on_the_release():

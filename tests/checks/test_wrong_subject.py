@@ -12,7 +12,8 @@ HELPERS = """\
 {{- if contains .Chart.Name .Release.Name }}{{ .Release.Name }}{{ else }}{{ .Release.Name }}-{{ .Chart.Name }}{{ end }}
 {{- end }}
 {{- define "account" -}}
-{{- if .Values.create }}{{ default (include "fullname" .) .Values.name }}{{ else }}{{ default "default" .Values.name }}{{ end }}
+{{- if .Values.create }}{{ default (include "fullname" .) .Values.name }}
+{{- else }}{{ default "default" .Values.name }}{{ end }}
 {{- end }}
 """
 FULLNAME, ACCOUNT = '{{ include "fullname" . }}', '{{ template "account" . }}'

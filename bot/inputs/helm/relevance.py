@@ -16,6 +16,7 @@ _RBAC = re.compile(rf"{_KIND}|\b(?:verbs|roleRef|subjects|aggregationRule)\b|rba
 _RBAC_KIND = re.compile(_KIND)
 _HIDDEN = re.compile(r"\.Files\b|\bb(?:64|32)dec\b|\b(?:include|template)\s+[($.](?!.{0,200}sha\d+sum)")
 _SCRIPT = re.compile(r"kubectl|\.(?:ba)?sh\b(?!/)|\.AsConfig\b")
+_OUTLINE = re.compile(r"kind:|containers:|serviceAccount(?:Name)?:|helm\.sh/hook")
 _WORKLOAD = re.compile(rf"kind:.{{0,200}}(?:{'|'.join(WORKLOADS)})\b|containers:")
 
 
@@ -49,6 +50,16 @@ def may_hold_rbac(texts: Sequence[str], data: Sequence[str]) -> bool:
     return any(map(RBAC_WORDS.search, texts)) or (
         not other_kind(texts[0], workloads=False) and worth_exploring(texts, data, workloads=False)
     )
+
+
+def only_outline_matters(texts: Sequence[str], data: Sequence[str]) -> bool:
+    """Whether a template has no RBAC and no script, so that with no program its containers are of no interest."""
+    return not (may_hold_rbac(texts, data) or _may_hold_script(texts) or any("kubectl" in text for text in texts))
+
+
+def shapes_outline(texts: Sequence[str]) -> bool:
+    """Whether an arm can print a workload, its account or its hook annotations. `texts` include its helpers'."""
+    return any(map(_OUTLINE.search, texts))
 
 
 def _may_hold_script(texts: Sequence[str]) -> bool:

@@ -296,7 +296,8 @@ class Renderer:
         """Record an arm. An empty one is worth seeing only if skipping the other changes what follows."""
         if not arm.empty or other.jumps or other.mutates:
             full = both(self.guard, condition)
-            self.switches.passed.append(Passed((self.spot, self.call_path, full), full, taken, arm.structural))
+            key = self.spot, self.call_path, full
+            self.switches.passed.append(Passed(key, full, taken, arm.structural, arm.text))
 
     def _enter(self, node: Any, test: Logic, passed: int) -> tuple[bool, Condition]:
         """Decide a branch, and put the guard inside the arm taken. Returns the way taken, and the guard to restore."""

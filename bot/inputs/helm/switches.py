@@ -16,6 +16,7 @@ class Passed(NamedTuple):
     condition: Condition
     taken: bool = False
     structural: bool = True  # it prints more than a word
+    text: str = ""  # the source of an arm
 
 
 class Switches:

@@ -37,6 +37,7 @@ class Arm(NamedTuple):
     affix: bool = False  # it is one literal part of a word, as in `{{ if .x }}Cluster{{ end }}Role`
     mutates: bool = False  # it changes a dict
     empty: bool = True  # it holds only white space and `fail`
+    text: str = ""  # its source
 
 
 class Source:
@@ -79,8 +80,11 @@ class Source:
 
     def names_admin(self, body: nodes.ListNode) -> bool:
         """Whether the body names cluster-admin, or a group that holds everyone or may do anything."""
+        return bool(_ADMIN.search(self.text, *self._extent(body)))
+
+    def _extent(self, body: nodes.ListNode) -> tuple[int, int]:
         start, end = (body.nodes[0].start, body.nodes[-1].end) if body.nodes else (0, 0)
-        return bool(_ADMIN.search(self.text, self._index(start), self._index(end)))
+        return self._index(start), self._index(end)
 
     def arm(self, body: nodes.ListNode | None) -> Arm:
         """Return what a body may do. An absent `else` does nothing."""
@@ -121,6 +125,7 @@ class Source:
             affix=len(body.nodes) == len(texts) == 1 and bool(WORD.fullmatch(texts[0])),
             mutates=any(arm.mutates for arm in nested) or not called.isdisjoint(MUTATORS),
             empty=not has_effect,
+            text=self.text[slice(*self._extent(body))],
         )
 
 
