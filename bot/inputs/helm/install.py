@@ -23,7 +23,9 @@ from bot.inputs.helm.helpers import Helpers
 from bot.inputs.helm.relevance import (
     may_hold_rbac,
     may_run_pods,
+    only_outline_matters,
     opens_documents,
+    shapes_outline,
     strings,
     worth_exploring,
     worth_rendering,
@@ -118,6 +120,7 @@ class _Release:
     def __init__(self, loader: Loader, reader: Reader, assembly: Assembly, values: Values, workloads: bool) -> None:
         self.reader, self.workloads = reader, workloads
         self.overruns = 0
+        self.programs = values.programs
         self.mentions = Mentions()
         self.templates = _templates(assembly.all_on, loader, reader)
         self.disabled = [part.condition for part in assembly.all_on if not part.active]
@@ -163,6 +166,8 @@ class _Release:
         path, part = template.path, template.part
         documents, budget, numbers = Slot(Spot(path, 1)), Budget(self.overruns), count()
         explorable = cache(lambda: worth_exploring(texts, self.data, self.workloads))
+        outline_only = not self.programs and only_outline_matters(texts, self.data)
+        in_outline = cache(lambda arm: shapes_outline(self.all_on.helpers.reach(arm)))
         inputs_by_line: dict[Place, set[str]] = {}
         self.all_on.helpers.used.clear()
         self.in_force.helpers.used.clear()
@@ -183,6 +188,8 @@ class _Release:
                     self.reader.lose_workload(path, problem)
             if not documents.entries and not failed and not explorable():
                 switches.passed.clear()
+            elif outline_only:  # Most arms of a pod are its environment and volumes.
+                switches.passed[:] = [arm for arm in switches.passed if in_outline(arm.text)]
             return merger.wishes, [problem for rbac, problem in failed if rbac]
 
         try:

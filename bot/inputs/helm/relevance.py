@@ -54,7 +54,9 @@ def may_hold_rbac(texts: Sequence[str], data: Sequence[str]) -> bool:
 
 def only_outline_matters(texts: Sequence[str], data: Sequence[str]) -> bool:
     """Whether a template has no RBAC and no script, so that with no program its containers are of no interest."""
-    return not (may_hold_rbac(texts, data) or _may_hold_script(texts) or any("kubectl" in text for text in texts))
+    if _may_hold_script(texts) or any("kubectl" in _SILENT.sub("", text) for text in texts if "kubectl" in text):
+        return False
+    return not worth_exploring(texts, data, workloads=False)
 
 
 def shapes_outline(texts: Sequence[str]) -> bool:
