@@ -4,11 +4,13 @@ from collections.abc import Iterator
 
 from bot.base.conditions import possible
 from bot.checks.check import Check
+from bot.checks.modes import cluster_kinds_in_a_namespaced_mode
 from bot.model.comparison import Comparison
 from bot.model.coverage import Index, access
 from bot.model.findings import Finding
 from bot.model.kinds import Kind
-from bot.model.rbac import Permission, Place, Role, Rule
+from bot.model.modes import granting
+from bot.model.rbac import Permission, Role, Rule
 from bot.model.wording import grants_of, named
 from bot.risks.by_name import NamedCreates
 from bot.risks.mistakes import Mistake, catalogue
@@ -26,7 +28,9 @@ def ineffective_rule(comparison: Comparison) -> Iterator[Finding]:
     added = {change.permission for change in comparison.added}
     # A chart may print the same rules in a ClusterRole or, for users who want that, in a Role.
     also_cluster_wide = {rule.place for rule in comparison.head.rules if rule.role.kind == "ClusterRole"}
-    reported: set[Place] = set()
+    in_a_mode = list(cluster_kinds_in_a_namespaced_mode(CHECK, comparison))
+    yield from in_a_mode
+    reported = {finding.rule for finding in in_a_mode}
     for role in comparison.head.roles:
         demoted = role.ref.kind == "Role" and comparison.paired.get(role, role).ref.kind != "Role"
         yield from _replaced_by_aggregation(comparison, role, added)
@@ -118,11 +122,13 @@ def _excused(comparison: Comparison, role: Role, permission: Permission, mistake
         return mistake
     held = access(comparison.head)
     bindings = held.reach(role)[:_MOST_HOLDERS]
+    advice = "Its subjects hold this through a ClusterRole, so remove it here."
     for binding in bindings:
-        holdings = held.each_covering(binding.subject, permission.grants[0])
+        holdings = held.covering(binding.subject, permission.grants[0])
         if not any(holding.binding.cluster_wide for holding in holdings):
             return mistake
-    advice = "Its subjects hold this through a ClusterRole, so remove it here."
+        if not granting(holdings, permission.condition, cluster_scoped=True):
+            advice = "Only the chart's other mode grants this. Remove it here, or bind a ClusterRole for it."
     return mistake._replace(advice=advice, harmless=True) if bindings else mistake
 
 

@@ -25,6 +25,7 @@ _MODULES = (
     "missing_permission",
     "missing_bind",
     "ineffective_rule",
+    "drift",
     "unused_permission",
     "undocumented_rule",
     "unexplained_addition",

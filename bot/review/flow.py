@@ -13,6 +13,7 @@ from bot.model.result import Review
 from bot.review import outcome
 from bot.review.affected import affected_pairs, changes_source, newly_not_checked, newly_unread
 from bot.review.copies import Copies
+from bot.review.drift import drift_in_audit, drift_in_review, with_drift
 from bot.review.explanations import share_explanations
 from bot.review.logged import with_logged_evidence
 from bot.review.merging import merged
@@ -48,6 +49,7 @@ def review(base: Tree, head: Tree, options: Options, cache: ParseCache | None = 
     if source_changed:
         not_checked += changed_source(after, comparisons, changed, options.settings)
     result = _check(comparisons, unread, not_checked, options, Scope())
+    result = with_drift(result, drift_in_review(comparisons, before, after, changed), options.settings, Scope())
     if SETTINGS_PATH in changed:
         result = replace(result, settings_notices=(*result.settings_notices, *after.settings_change()))
     return result
@@ -68,7 +70,8 @@ def audit(tree: Tree, options: Options, paths: Sequence[str] = (), cache: ParseC
         unread += install.unread
         not_checked += install.not_checked
     unread = without_templates(unread, revision)
-    return replace(_check(comparisons, unread, not_checked, options, scope), auditing=True)
+    result = replace(_check(comparisons, unread, not_checked, options, scope), auditing=True)
+    return with_drift(result, drift_in_audit(comparisons, revision), options.settings, scope)
 
 
 def _check(

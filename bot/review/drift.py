@@ -1,0 +1,76 @@
+"""`drift` between installs, which needs those that a pull request leaves alone as well."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+
+from bot.checks import conditional_permission
+from bot.checks.drift import between_descriptions
+from bot.compare.descriptions import families, is_bundle_file
+from bot.inputs.layout import runs_this_source
+from bot.inputs.markers import Marker, read_markers
+from bot.model.comparison import Comparison
+from bot.model.findings import Finding
+from bot.model.result import Review
+from bot.review import outcome
+from bot.review.revision import Revision
+from bot.review.scope import Scope
+from bot.settings.policy import Settings
+
+
+def drift_in_review(
+    comparisons: Sequence[Comparison], before: Revision, after: Revision, changed: Collection[str]
+) -> list[Finding]:
+    changes_go = any(path.endswith(".go") for path in changed)
+    changes_rules = any(comparison.changes for comparison in comparisons)
+    if not changes_go and not changes_rules:
+        return []
+    new = read_markers(after.tree)
+    old = read_markers(before.tree) if changes_go else new
+    if not (changes_rules or _claims(old) != _claims(new)) or not (old or _has_bundle(after)):
+        return []
+    return list(between_descriptions(list(families(_every_install(comparisons, after), old, new)), auditing=False))
+
+
+def drift_in_audit(comparisons: Sequence[Comparison], revision: Revision) -> list[Finding]:
+    markers = read_markers(revision.tree)
+    if not markers and not _has_bundle(revision):
+        return []
+    unchanged = [replace(comparison, base=comparison.head) for comparison in comparisons]
+    found = families(_every_install(unchanged, revision), markers, markers)
+    return list(between_descriptions(list(found), auditing=True))
+
+
+def with_drift(review: Review, found: Iterable[Finding], settings: Settings, scope: Scope) -> Review:
+    """Return the review with these findings. One on a switched rule says all that `conditional-permission` would."""
+    standing, accepted = settings.apply([f for f in found if scope.holds(f.place.path, f.install)])
+    warned = {finding.rule for finding in standing if finding.rule}
+    noted = conditional_permission.CHECK.name
+    others = [finding for finding in review.findings if finding.check != noted or finding.rule not in warned]
+    return replace(
+        review,
+        findings=outcome.worst_first([*others, *standing]),
+        accepted=outcome.worst_first([*review.accepted, *accepted]),
+    )
+
+
+def _claims(markers: Iterable[Marker]) -> set[Marker]:
+    return {replace(marker, place=marker.place._replace(line=0), comment=None) for marker in markers}
+
+
+def _has_bundle(revision: Revision) -> bool:
+    return any(map(is_bundle_file, revision.tree.paths))
+
+
+def _every_install(comparisons: Sequence[Comparison], revision: Revision) -> list[Comparison]:
+    """Return each install that runs this source, with the evidence that tells which program it runs."""
+    read = {comparison.head.id for comparison in comparisons}
+    rest = [install for install in revision.install_ids if install not in read and runs_this_source(install)]
+    found = [comparison for comparison in comparisons if runs_this_source(comparison.head.id)]
+    found += [Comparison(install, install) for install in revision.installs(rest)]
+    return [comparison if comparison.usage.programs else _judged(comparison, revision) for comparison in found]
+
+
+def _judged(comparison: Comparison, revision: Revision) -> Comparison:
+    """Nothing that bears on its usage has changed, so that is the base's too."""
+    judged = revision.with_evidence(comparison, source_changed=True)
+    return replace(judged, base_usage=judged.usage)
