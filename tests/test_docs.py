@@ -45,6 +45,8 @@ LIMIT_ROWS = {
     "LOG_OBSERVATIONS": ("Different requests", "{}"),
     "LOG_STRAY_LINES": ("Lines before a file's first event", "{}"),
     "LOG_FIELD_VALUES": ("Values in one field of an event", "{}"),
+    "OVERLAY_DEPTH": ("Kustomizations that include each other", "{} deep"),
+    "OVERLAY_STEPS": ("Steps for one overlay", "{}"),
     "PERMISSIONS": ("Permissions in one install", "{}"),
 }
 """For each limit: how its row in the manual begins, and how that row words the value."""

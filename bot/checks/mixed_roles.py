@@ -18,8 +18,9 @@ def mixed_roles(comparison: Comparison) -> Iterator[Finding]:
         workloads = [role for role in roles if role.ref in usage.workload_roles]
         operators = [role for role in roles if role.ref in usage.operator_roles and role not in workloads]
         if operators and workloads:
-            names = series(code(role.ref.name) for role in workloads)
-            title = f"The operator's role {code(operators[0].ref.name)} shares this file with its workloads' {names}"
+            names = series(code(role.ref.written.name) for role in workloads)
+            own = code(operators[0].ref.written.name)
+            title = f"The operator's role {own} shares this file with its workloads' {names}"
             detail = "Give each its own file, so that a diff shows whose access changes. `rbac-bot fix` moves them."
             yield CHECK.finding(workloads[0].place, title, detail, role=workloads[0].ref)
 

@@ -108,7 +108,7 @@ def pair_installs(base: Sequence[Install], head: Sequence[Install]) -> list[tupl
     """Return the installs in pairs, with an empty one for a side that lacks it. One that moved is the same install."""
 
     def parts(install: Install) -> frozenset[Hashable]:
-        return frozenset((install.format, grant) for grant in grants_of(install.permissions))
+        return frozenset((install.format.templated, grant) for grant in grants_of(install.permissions))
 
     pairs = []
     for old, new in pair(base, head, [lambda install: install.id], parts):

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 from bot.base.memo import Memo
 from bot.model.kinds import Kind
@@ -10,6 +10,13 @@ from bot.model.rbac import Binding, Grant, Install, Label, Permission, Place, Re
 from bot.model.usage import Usage
 
 Explained: TypeAlias = Permission | Binding | Label
+
+
+class Installed(NamedTuple):
+    """An overlay that builds a permission, and what it calls the role."""
+
+    install: str
+    role: Ref
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -21,6 +28,7 @@ class Change:
     grants: tuple[Grant, ...]
     before: Permission | None = None  # the same grant in the base, for a changed condition
     reason: str | None = None  # the author's comment, if it covers this change
+    installed: tuple[Installed, ...] = ()  # filled in by the review
 
     @property
     def names(self) -> list[str]:

@@ -23,9 +23,16 @@ class Finding:
     rule: Place | None = None  # findings on one rule share one inline comment
     sites: tuple[Site, ...] = ()  # the source lines that `detail` cites
     install: str = ""  # filled in by the review
+    manifests: str | None = None  # the tree of manifests that holds it, whichever overlay builds that
     also: tuple[Place, ...] = ()  # the other places where it holds
     repeats: tuple["Finding", ...] = ()  # the findings of other installs that it stands for
     accepted: str | None = None  # the reason of the exception that covers it
+
+    @property
+    def identity(self) -> tuple[str, str, Ref | None, Ref | None]:
+        """The check, the install, the role and the subject, as posted fingerprints have them. No overlay shows."""
+        install = self.install if self.manifests is None else self.manifests
+        return self.check, install, self.role and self.role.written, self.subject and self.subject.written
 
     @property
     def message(self) -> str:

@@ -30,6 +30,25 @@ def is_unknown(*values: str | None) -> bool:
     return any(isinstance(value, Placeholder) for value in values)
 
 
+class InstalledName(str):
+    """A name as an overlay installs it. `written` is the object as its file names it."""
+
+    written: "Ref"
+
+    def __new__(cls, text: str, written: "Ref") -> "InstalledName":
+        self = super().__new__(cls, text)
+        self.written = written
+        return self
+
+    def __reduce__(self) -> tuple[type["InstalledName"], tuple[str, "Ref"]]:
+        return InstalledName, (str(self), self.written)
+
+
+def as_written(name: str) -> str:
+    """Return the name without the prefix or suffix that an overlay gives it."""
+    return name.written.name if isinstance(name, InstalledName) else name
+
+
 class Ref(NamedTuple):
     """Names a role, a binding, a subject or a workload. The name and the namespace may each be a `Placeholder`."""
 
@@ -39,6 +58,14 @@ class Ref(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.kind} {self.name}"
+
+    @property
+    def written(self) -> "Ref":
+        """The ref as its file has it, before an overlay renamed or moved the object."""
+        if not isinstance(self.name, InstalledName):
+            return self
+        written = self.name.written
+        return written._replace(namespace=None) if self.namespace is None and self.kind == written.kind else written
 
 
 class Grant(NamedTuple):
@@ -54,6 +81,10 @@ class Grant(NamedTuple):
     def target(self) -> str:
         """As in `pods`, `apps/deployments` or `/metrics`."""
         return self.url or (f"{self.group}/{self.resource}" if self.group else str(self.resource))
+
+    @property
+    def written(self) -> "Grant":
+        return self._replace(name=as_written(self.name)) if self.name else self
 
 
 @dataclass(frozen=True, slots=True)
@@ -271,6 +302,7 @@ class FormatTraits:
     packaged: bool  # It ships as a chart: reports name its folder, and other charts may be installed beside it.
     assembled: bool  # A tool builds it as a whole: a name means one object, and no patch is left to apply.
     templated: bool  # Its files are templates, so they are not the rendered copy of another install.
+    layered: bool = False  # Its installs are overlays: they share files, and rename what those write.
 
 
 class InstallId(NamedTuple):
@@ -299,6 +331,8 @@ class Install:
     workloads: tuple[Workload, ...] = ()
     unread: tuple[Unread, ...] = ()
     not_checked: tuple[NotChecked, ...] = ()
+    manifest_roots: Mapping[str, str] = field(default_factory=dict)  # of an overlay: the tree that holds each file
+    unlisted: frozenset[str] = frozenset()  # its files that lie beside a kustomization, and that none lists
     release: Release | None = None
     values_file: str | None = None  # the further values that a chart was read with, such as `values-prod.yaml`
     trials: tuple[Trial, ...] = ()

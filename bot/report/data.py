@@ -54,8 +54,8 @@ def _reuses(review: Review) -> Iterator[Json]:
                 "change": reuse.kind,
                 "chart": _chart(comparison),
                 "workload": reuse.workload.ref._asdict() if reuse.workload else None,
-                "role": reuse.binding.role._asdict(),
-                "subject": reuse.binding.subject._asdict(),
+                "role": reuse.binding.role.written._asdict(),
+                "subject": reuse.binding.subject.written._asdict(),
                 **reuse.place._asdict(),
             }
 
@@ -77,7 +77,8 @@ def _change(review: Review, comparison: Comparison, change: Change) -> Json:
     held, verdict = change.permission, comparison.usage.of(change.permission)
     origin = review.history.get(held)
     permission = {
-        "role": held.role._asdict(),
+        "role": held.role.written._asdict(),
+        "installed": [{"install": root or ".", "role": role._asdict()} for root, role in change.installed],
         "group": held.group,
         "resource": held.resource,
         "verb": held.verb,
@@ -112,7 +113,7 @@ def _binding(comparison: Comparison, change: BindingChange) -> Json:
     return {
         "change": change.kind,
         "chart": _chart(comparison, change.kind == "removed"),
-        "binding": binding.ref._asdict(),
+        "binding": binding.ref.written._asdict(),
         "role": binding.role._asdict(),
         "subject": binding.subject._asdict(),
         **binding.place._asdict(),
@@ -140,7 +141,7 @@ def _finding(finding: Finding) -> Json:
         **finding.place._asdict(),
         "also": [place._asdict() for place in finding.also],
         "message": finding.message,
-        "role": finding.role._asdict() if finding.role else None,
+        "role": finding.role.written._asdict() if finding.role else None,
         "permissions": list(map(_grant, nameless)),
         "evidence": list(map(Site._asdict, finding.sites)),
     }

@@ -128,12 +128,16 @@ def _named(audit: Review, word: str) -> _Named:
     found = _Named([], [])
     for comparison in audit.unmerged:
         install = comparison.head
-        found.roles.extend(role for role in install.roles if role.ref.name in names)
+        found.roles.extend(role for role in install.roles if _is_called(role.ref, names))
         for binding in install.bindings:
-            if binding.subject.name in names or binding.role.name in names:
+            if _is_called(binding.subject, names) or _is_called(binding.role, names):
                 found.bindings.append(binding)
                 found.roles.extend(member.role for member in access(install).members(binding.role))
     return found
+
+
+def _is_called(ref: Ref, names: Sequence[str]) -> bool:
+    return ref.name in names or ref.written.name in names
 
 
 def answer(audit: Review, words: Sequence[str]) -> Iterator[Block]:

@@ -8,7 +8,7 @@ from bot.base.grouping import grouped
 from bot.base.prose import code, count, series
 from bot.model.comparison import Comparison
 from bot.model.findings import SEVERITIES
-from bot.model.rbac import NotChecked, Permission, Place, Unread
+from bot.model.rbac import Install, NotChecked, Permission, Place, Unread
 from bot.model.result import Review
 from bot.model.wording import named
 from bot.report import reuse
@@ -125,7 +125,8 @@ def role_tables(review: Review) -> Iterator[Block]:
             install = f" · with {code(comparison.head.values_file)}"
         permissions = grouped((change.permission for change in comparison.changes), lambda held: held.role)
         for table in its_tables:
-            yield Heading(Prose(_title(table) + install))
+            yield Heading(Prose(_title(table, comparison.head) + install))
+            yield from _installed(comparison, table)
             if review.auditing and table.ref in permissions:
                 yield _grid(comparison, permissions[table.ref])
             yield Table(header, table.rows)
@@ -134,10 +135,22 @@ def role_tables(review: Review) -> Iterator[Block]:
             yield from _hooks_of_empty_roles(comparison, its_tables)
 
 
-def _title(table: RoleTable) -> str:
-    title = named(table.ref)
+def _installed(comparison: Comparison, table: RoleTable) -> Iterator[Block]:
+    """Yield a line on the overlays that build the role's rows, unless it is one that keeps the role's name."""
+    names: dict[str, str] = {}
+    for change in comparison.changes:
+        if change.permission.role == table.ref:
+            names.update({f"{code(role.name)} by {code(root or '.')}": role.name for root, role in change.installed})
+    if len(names) > 1 or set(names.values()) - {table.ref.written.name}:
+        yield Aside(f"Installed as {series(names, most=4)}.")
+
+
+def _title(table: RoleTable, install: Install) -> str:
+    title = named(table.ref._replace(name=table.ref.written.name))
     if table.ref.namespace not in (None, "default"):
         title += f" in {code(table.ref.namespace)}"
+    if table.roles and all(role.place.path in install.unlisted for role in table.roles):
+        title += " (not installed)"
     if table.gone:
         title += " (removed)"
     elif table.new:

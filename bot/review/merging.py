@@ -51,7 +51,8 @@ def merged(findings: Iterable[tuple[Comparison, Finding]], twins: Twins) -> list
 
 def _line(finding: Finding) -> Hashable:
     """Return a key that is equal where overlays have one finding on a file that they share."""
-    return finding.check, finding.place, finding.grants, finding.subject
+    grants = tuple(grant.written for grant in finding.grants)
+    return finding.check, finding.place, grants, finding.subject and finding.subject.written
 
 
 def _originals(told: _Told, by_point: dict[Hashable, list[_Told]]) -> list[_Told]:

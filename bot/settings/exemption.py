@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from bot.model.findings import Finding
-from bot.model.rbac import Grant
+from bot.model.rbac import Grant, as_written
 
 
 @dataclass(frozen=True)
@@ -34,5 +34,9 @@ class Exemption:
 
 
 def _named(name: str, pattern: str) -> bool:
-    """A chart's names start with a release's, which is `release` here and something else on the team's cluster."""
-    return any(form == pattern or fnmatchcase(form, pattern) for form in (name, name.removeprefix("release-")))
+    """A chart's names start with a release's, which is `release` here and something else on the team's cluster.
+
+    An overlay's object is matched by its installed name, and by the one in its file.
+    """
+    forms = (name, name.removeprefix("release-"), as_written(name))
+    return any(form == pattern or fnmatchcase(form, pattern) for form in forms)

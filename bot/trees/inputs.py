@@ -19,6 +19,8 @@ TEMPLATE = re.compile(
     rf"(?:{'|'.join(map(re.escape, GENERATORS))}|\.(?:tmpl|tpl|gotmpl|template)|\.(?:ya?ml|json)\.(?:in|env|dist))$",
     re.IGNORECASE,
 )
+KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
+_KUSTOMIZE_INPUT = (".patch", ".env", ".properties", "/Kustomization")
 VENDORED = re.compile(r"(?:^|/)(?:vendor|node_modules|\.git)/")
 CHART_FILE = re.compile(r"Chart(?:[.-][\w.-]+)?\.ya?ml(?:\.\w+)?")
 
@@ -45,6 +47,11 @@ def inputs(tree: Tree, source: re.Pattern[str]) -> set[str]:
     paths = set()
     for path in tree.paths:
         if (MANIFEST.search(path) or source.search(path) or TEMPLATE.search(path)) and not VENDORED.search(path):
+            paths.add(path)
+    overlays = {posixpath.dirname(path) for path in tree.paths if posixpath.basename(path) in KUSTOMIZATIONS}
+    for path in tree.paths if overlays else ():
+        folder = posixpath.dirname(path)
+        if f"/{path}".endswith(_KUSTOMIZE_INPUT) and not overlays.isdisjoint((folder, posixpath.dirname(folder))):
             paths.add(path)
     for path, entry in tree.entries.items():
         if entry.link:

@@ -243,8 +243,7 @@ class Merger:
         scalar = slot.scalars.get(node.value)
         if scalar is None:
             gap = _unknown(stamps)
-            is_fill_in = key not in _SHELL_KEYS and _FILL_IN.search(node.value)
-            value = Placeholder(node.value) if gap or is_fill_in else node.value
+            value = Placeholder(node.value) if gap or is_fill_in(node.value, key) else node.value
             scalar = slot.scalars[node.value] = Scalar(self._spot(node, key), value=value, gap=gap)
             if key in _SHELL_KEYS:
                 scalar.written = self._content(node)
@@ -265,6 +264,11 @@ class Merger:
         """A word built from several switches needs each of them flipped while the others stay."""
         for term in without(condition, fixed):
             self.wishes[both(without(condition, (term,)), opposite((term,)))] = None
+
+
+def is_fill_in(value: str, key: str) -> bool:
+    """Return whether the value under this key is one that users are asked to replace."""
+    return key not in _SHELL_KEYS and bool(_FILL_IN.search(value))
 
 
 def _unknown(stamps: list[Stamp]) -> Gap | None:
