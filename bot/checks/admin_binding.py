@@ -27,6 +27,13 @@ _EVERYONE = {
 
 
 def admin_binding(comparison: Comparison) -> Iterator[Finding]:
+    yield from _of_new_bindings(comparison)
+    for reuse in comparison.reuses:
+        if reuse.kind != "left" and _is_admin(reuse.binding):
+            yield _reused(reuse)
+
+
+def _of_new_bindings(comparison: Comparison) -> Iterator[Finding]:
     """One finding for each subject, about the worst that its binding does."""
     old_roles = {binding.role for binding in comparison.base.bindings}
     old_subjects = {(binding.ref.name, binding.subject) for binding in comparison.base.bindings}
@@ -52,9 +59,6 @@ def admin_binding(comparison: Comparison) -> Iterator[Finding]:
             title = f"{named(role)} is bound to the `default` ServiceAccount"
             detail = "Every pod in that namespace that names no account gets it. Give the workload its own account."
             yield _finding(binding, binding.place, title, detail, severity="warning")
-    for reuse in comparison.reuses:
-        if reuse.kind != "left" and _is_admin(reuse.binding):
-            yield _reused(reuse)
 
 
 def _reused(reuse: Reuse) -> Finding:

@@ -34,16 +34,20 @@ def escalation(comparison: Comparison) -> Iterator[Finding]:
         names = [name for name in outside_aggregates(role.ref, labels) if name not in before]
         if names and role not in writable:
             yield _aggregated(comparison, judge, role, labels[0], names)
-        if role.ref.kind != "ClusterRole":
+        if role.ref.kind == "ClusterRole":
+            yield from _by_selectors(comparison, role)
+
+
+def _by_selectors(comparison: Comparison, role: Role) -> Iterator[Finding]:
+    old = comparison.paired.get(role)
+    known = {selector.requirements for selector in old.selectors} if old else set()
+    for selector in role.selectors:
+        if selector.requirements in known:
             continue
-        known = {selector.requirements for selector in old.selectors} if old else set()
-        for selector in role.selectors:
-            if selector.requirements in known:
-                continue
-            if selects_cluster_admin(selector):
-                yield _takes_all(role, selector)
-            elif name := taken_in(selector):
-                yield _takes_built_in(comparison, role, selector, name)
+        if selects_cluster_admin(selector):
+            yield _takes_all(role, selector)
+        elif name := taken_in(selector):
+            yield _takes_built_in(comparison, role, selector, name)
 
 
 def _view_writes(role: Role, place: Place, writes: list[Permission]) -> Finding:

@@ -164,23 +164,27 @@ class _Schedule:
         if not timing.known:
             return None
         is_new = bool(self._previous) and ref not in self._previous
-        if not timing.phases:
-            if run.phase == "pre-install":
-                return _Why.NOT_YET
-            if run.phase == "pre-upgrade" and is_new:
-                return _Why.NEW
-            return _Why.UNINSTALLED if run.phase == "post-delete" and not timing.kept else None
-        # Accounts, roles and bindings come before Jobs and Pods in Helm's order of kinds, so a tie is in time.
-        if run.phase in timing.phases and (timing.weight, ref.name) <= (run.timing.weight, run.workload.ref.name):
-            return None
-        earlier = timing.phases & _SURELY_BEFORE[run.phase]
-        if is_new and run.phase.endswith("upgrade"):
-            earlier -= _INSTALL
-        if earlier and not timing.transient:
-            return None
-        if run.phase in timing.phases:
-            return _Why.SORTS_LATER
-        return _Why.CLEANED_UP if earlier else _Why.OTHER_PHASE
+        if timing.phases:
+            return _why_hook_is_absent(ref, timing, run, is_new)
+        if run.phase == "pre-install":
+            return _Why.NOT_YET
+        if run.phase == "pre-upgrade" and is_new:
+            return _Why.NEW
+        return _Why.UNINSTALLED if run.phase == "post-delete" and not timing.kept else None
+
+
+def _why_hook_is_absent(ref: Ref, timing: Timing, run: _Run, is_new: bool) -> _Why | None:
+    # Accounts, roles and bindings come before Jobs and Pods in Helm's order of kinds, so a tie is in time.
+    if run.phase in timing.phases and (timing.weight, ref.name) <= (run.timing.weight, run.workload.ref.name):
+        return None
+    earlier = timing.phases & _SURELY_BEFORE[run.phase]
+    if is_new and run.phase.endswith("upgrade"):
+        earlier -= _INSTALL
+    if earlier and not timing.transient:
+        return None
+    if run.phase in timing.phases:
+        return _Why.SORTS_LATER
+    return _Why.CLEANED_UP if earlier else _Why.OTHER_PHASE
 
 
 def _has_unread_templates(install: Install) -> bool:

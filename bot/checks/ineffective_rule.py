@@ -53,11 +53,7 @@ def _replaced_by_aggregation(comparison: Comparison, role: Role, added: set[Perm
     if not role.selectors or role.ref.kind != "ClusterRole":
         return
     old = comparison.paired.get(role)
-    taken_in = []
-    for member, _ in access(comparison.head).members(role.ref):
-        if member.ref != role.ref:
-            taken_in += [(held, held) for held in member.permissions]
-    restored = Index(taken_in)
+    restored = _taken_in(comparison, role)
     lost = []
     for held in role.permissions:
         is_new = held in added or not (old and old.selectors)
@@ -75,6 +71,15 @@ def _replaced_by_aggregation(comparison: Comparison, role: Role, added: set[Perm
             grants=grants_of(lost),
             rule=place,
         )
+
+
+def _taken_in(comparison: Comparison, role: Role) -> Index[Permission]:
+    """Return the permissions of the roles that this one aggregates."""
+    entries = []
+    for member, _ in access(comparison.head).members(role.ref):
+        if member.ref != role.ref:
+            entries += [(held, held) for held in member.permissions]
+    return Index(entries)
 
 
 def _new_mistakes(

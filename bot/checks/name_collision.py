@@ -57,14 +57,17 @@ def _shared_by_releases(install: Install) -> Iterator[Binding]:
     if len({trial.changed for trial in trials}) < 2:
         return  # Both are tried wherever a name seems to be fixed.
     for binding in sorted(install.bindings, key=lambda binding: not binding.active):
-        if not binding.cluster_wide or is_unknown(binding.ref.name):
-            continue
-        # Helm does not ask who owns a hook, and one that is made anew serves each release in turn.
-        if all(timing.recreated or timing.transient for timing in binding.timings):
+        if not _can_clash(binding):
             continue
         namesakes = [other.get((binding.document, binding.ref), []) for other in others]
         if all(namesakes) and any(binding.subject not in _subjects(arms) for arms in namesakes):
             yield binding
+
+
+def _can_clash(binding: Binding) -> bool:
+    """Helm does not ask who owns a hook, and one that is made anew serves each release in turn."""
+    is_passing = all(timing.recreated or timing.transient for timing in binding.timings)
+    return binding.cluster_wide and not is_passing and not is_unknown(binding.ref.name)
 
 
 def _subjects(bindings: list[Binding]) -> set[Ref]:

@@ -43,24 +43,28 @@ def _by_workload(comparison: Comparison, workload: Workload, old: _Arms) -> Iter
     if any(workload.account in (one, comparison.renamed_accounts.get(one)) for one in accounts):
         return
     was = next((arm for arm in arms if possible(arm.condition, workload.condition)), None)
-    had, has = _bindings(comparison.base, was), _bindings(comparison.head, workload)
+    yield from _differences(comparison, workload, was)
+
+
+def _differences(comparison: Comparison, workload: Workload, was: Workload | None) -> Iterator[Reuse]:
+    """Yield the bindings that only one of the two accounts has. The same role at the same scope is no difference."""
     renamed = {before.ref: after.ref for after, before in comparison.paired.items()}
-    old_terms = {(renamed.get(binding.role, binding.role), binding.ref.namespace) for binding in had}
-    new_terms = {(binding.role, binding.ref.namespace) for binding in has}
+    had = {(renamed.get(old.role, old.role), old.ref.namespace): old for old in _bindings(comparison.base, was)}
+    has = {(new.role, new.ref.namespace): new for new in _bindings(comparison.head, workload)}
     place = workload.account_place or workload.place
-    for binding in has:
-        if (binding.role, binding.ref.namespace) not in old_terms:
+    for terms, binding in has.items():
+        if terms not in had:
             yield Reuse("moved" if was else "added", binding, place, workload, was.account if was else None)
-    for binding in had:
-        if workload.active and (renamed.get(binding.role, binding.role), binding.ref.namespace) not in new_terms:
+    for terms, binding in had.items():
+        if workload.active and terms not in has:
             yield Reuse("left", binding, place, workload, binding.subject)
 
 
 def _bindings(install: Install, workload: Workload | None) -> list[Binding]:
-    """Return those that name the workload's account itself. A group that holds every account tells none apart."""
+    """Return those that name the workload's account itself, and not a group of accounts. The active ones come last."""
     if workload is None or workload.account is None:
         return []
-    bindings = access(install).bindings(workload.account)
+    bindings = sorted(access(install).bindings(workload.account), key=lambda binding: binding.active)
     return [one for one in bindings if one.subject.kind != "Group" and possible(one.condition, workload.condition)]
 
 

@@ -280,12 +280,7 @@ class _TableBuilder:
             keys = series(code(label.key) for label in labels)
             yield TableRow(f"Label {keys}", RowStatus(RowKind.ADD), Prose(reason))
         if old:
-            known = {selector.requirements for selector in old.selectors}
-            for selector in role.selectors:
-                if selector.requirements not in known:
-                    keys = series(code(key) for key, _, _ in selector.requirements) or "no label"
-                    reason = "It gains the rules of every ClusterRole that this matches."
-                    yield TableRow(f"Selector on {keys}", RowStatus(RowKind.ADD), Prose(reason))
+            yield from _selector_rows(role, old)
             yield from self._newly_commented_rows(role, changed)
 
     def _newly_commented_rows(self, role: Role, changed: Collection[Permission]) -> Iterator[TableRow]:
@@ -295,6 +290,15 @@ class _TableBuilder:
                 reason = Prose(rule.comment[:_LONGEST_REASON])
                 for block in blocks(grants_of(held for held in rule.permissions if held not in changed)):
                     yield TableRow(block.words(most=_MOST_NAMES), RowStatus(RowKind.DOCUMENT), reason)
+
+
+def _selector_rows(role: Role, old: Role) -> Iterator[TableRow]:
+    known = {selector.requirements for selector in old.selectors}
+    for selector in role.selectors:
+        if selector.requirements not in known:
+            keys = series(code(key) for key, _, _ in selector.requirements) or "no label"
+            reason = "It gains the rules of every ClusterRole that this matches."
+            yield TableRow(f"Selector on {keys}", RowStatus(RowKind.ADD), Prose(reason))
 
 
 def _switched(before: Permission | Binding, after: Permission | Binding) -> RowStatus:

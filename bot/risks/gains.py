@@ -104,7 +104,7 @@ def _widened(old: Ref, new: Ref) -> bool:
     return old.kind == "Role" and (new.kind == "ClusterRole" or entered_kube_system)
 
 
-def _adds_or_switches_on(change: Change) -> bool:
+def adds_or_switches_on(change: Change) -> bool:
     if change.kind == "removed":
         return False
     return change.before is None or (change.permission.active and not change.before.active)
@@ -122,7 +122,7 @@ class _Search:
 
     def by_rule(self) -> Iterator[Gain]:
         """Yield the grants that are added, or switched on."""
-        new = filter(_adds_or_switches_on, self.comparison.changes)
+        new = filter(adds_or_switches_on, self.comparison.changes)
         by_permission = grouped(new, lambda change: change.permission)
         for role in self.comparison.head.roles:
             changes: list[Change] = []
