@@ -1,6 +1,7 @@
 """The options of a review, from the command line and the settings."""
 
 from argparse import Namespace
+from dataclasses import replace
 
 from bot.base.limits import Unreadable
 from bot.base.prose import printable
@@ -34,7 +35,7 @@ def options_for(arguments: Namespace, settings: Tree, steps: list[str]) -> Optio
         namespace=arguments.namespace,
     )
     return Options(
-        settings=read_settings(settings),
+        settings=replace(read_settings(settings), release=arguments.release),
         evidence=not arguments.no_evidence,
         values=values,
         progress=lambda step: steps.append(printable(step)),

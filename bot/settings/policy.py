@@ -24,6 +24,7 @@ class Settings:
     comments: Comments = "inline"
     exceptions: tuple[Exemption, ...] = ()
     problems: tuple[str, ...] = ()  # with any, all else is at its default, and the last one says so
+    release: str = "release"  # what charts are read as; it comes from the command, not the file
 
     def ignores(self, path: str) -> bool:
         """A pattern names a file or a folder from the repository's root. Its `*` also matches `/`."""
@@ -54,7 +55,7 @@ class Settings:
 
     def _reasons(self, finding: Finding) -> dict[Grant | None, str]:
         """Return a reason for each accepted grant by itself, so that a new verb is not accepted with an old one."""
-        candidates = [exception for exception in self.exceptions if exception.concerns(finding)]
+        candidates = [exception for exception in self.exceptions if exception.concerns(finding, self.release)]
         reasons: dict[Grant | None, str] = {}
         for grant in finding.grants or (None,):
             for exception in candidates:

@@ -117,6 +117,14 @@ def test_the_release_and_its_namespace_are_given_as_to_helm(run, tmp_path):
     assert named("--release", "blue", "--namespace", "team") == ("blue-op", "team")
 
 
+@pytest.mark.parametrize("name", ["op", "release-op", "blue-op"])
+def test_an_exception_holds_under_another_release_name(run, tmp_path, name):
+    settings = f"exceptions: [{{check: undocumented-rule, role: {name}, reason: Old debt.}}]"
+    write(tmp_path, chart(role(rule("pods", "get"), "{{ .Release.Name }}-op")) | {".github/rbac-bot.yml": settings})
+    assert run("audit", "--release", "blue")[0] == 0
+    assert run("audit", "--release", "green")[0] == (name == "blue-op")
+
+
 @pytest.mark.parametrize("option", [("--release", "Blue"), ("--release", "a" * 54), ("--namespace", "a.b"), ("-n", "")])
 def test_a_name_that_helm_or_kubernetes_would_refuse_is_refused(run, option):
     status, _, error = run("audit", *option)
