@@ -1,5 +1,6 @@
 """How a check declares itself. Each check's module ends in `CHECK = Check(...)`."""
 
+import inspect
 from collections.abc import Callable, Iterator
 from dataclasses import KW_ONLY, dataclass
 
@@ -17,6 +18,13 @@ class Check:
     severity: Severity | None  # of a finding that names no other; None where each risk has its own
     adjustable: bool = True  # whether the settings may change its severity or turn it off; exceptions always apply
     superseded_by: str | None = None  # a check whose findings are the cause of this one's, and so replace them
+
+    @property
+    def description(self) -> str:
+        """When it fires. Its module's docstring opens with its name and these words."""
+        opening = str(inspect.getdoc(inspect.getmodule(self.run))).partition("\n")[0]
+        words = opening.removeprefix(f"`{self.name}`: ")
+        return words[0].upper() + words[1:]
 
     def finding(
         self,

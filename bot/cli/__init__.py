@@ -18,6 +18,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
             from bot.server.main import serve
 
             return serve()
+        if sys.stdout is None:
+            raise UsageError("standard output is closed, so there is nowhere to print the report")
         gc.set_threshold(200_000, 50, 100)  # Nearly all that a run allocates lives until its end.
         atexit.register(gc.freeze)
         from bot.cli.commands import run

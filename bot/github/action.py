@@ -14,7 +14,7 @@ from gidgethub import BadRequest
 from bot.base.limits import Unreadable
 from bot.github.audit_logs import ClusterRun
 from bot.github.cache import Cache
-from bot.github.client import PUBLIC_API, Client, fixed_token
+from bot.github.client import PUBLIC_API, TOKEN_LAG_SECONDS, Client, fixed_token
 from bot.github.errors import CannotReview, TryLater, cause
 from bot.github.publish import Publisher
 from bot.github.repository import Json, Repository
@@ -80,9 +80,8 @@ def _cluster_run(environment: Mapping[str, str]) -> ClusterRun:
 async def _run(environment: Mapping[str, str], event: Json) -> tuple[Compared, bool]:
     run = _cluster_run(environment)
     async with aiohttp.ClientSession(trust_env=True) as session:
-        github = Client(
-            session, environment.get("GITHUB_API_URL", PUBLIC_API), fixed_token(environment["GITHUB_TOKEN"])
-        )
+        api_url, token = environment.get("GITHUB_API_URL", PUBLIC_API), fixed_token(environment["GITHUB_TOKEN"])
+        github = Client(session, api_url, token, token_lag=TOKEN_LAG_SECONDS)
         repo = Repository(github, environment["GITHUB_REPOSITORY"], "github-actions[bot]", Cache(), asyncio.to_thread)
         for attempt in range(ATTEMPTS - 1):
             try:
@@ -137,4 +136,6 @@ def _escape(text: str, more: str) -> str:
 
 
 if __name__ == "__main__":
+    # aiohttp takes a proxy from the environment, and with it a `~/.netrc`, whose login clashes with the token.
+    os.environ["NETRC"] = os.devnull
     sys.exit(main(os.environ))

@@ -11,7 +11,7 @@ from cachetools import LRUCache
 from gidgethub.apps import get_jwt
 
 from bot.github.cache import Cache
-from bot.github.client import Client
+from bot.github.client import TOKEN_LAG_SECONDS, Client
 from bot.github.repository import Repository, Runner
 
 
@@ -75,4 +75,4 @@ class App:
                     token.expires = datetime.fromisoformat(minted["expires_at"]).timestamp()
             return token.header
 
-        return Client(self._session, self.client.base_url, authorize, self._guard)
+        return Client(self._session, self.client.base_url, authorize, self._guard, TOKEN_LAG_SECONDS)

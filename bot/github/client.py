@@ -1,6 +1,7 @@
 """gidgethub's client, with fresh tokens, bounded retries and respect for rate limits."""
 
 import asyncio
+import re
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import nullcontext
@@ -11,11 +12,14 @@ from gidgethub import sansio
 from gidgethub.aiohttp import GitHubAPI
 from yarl import URL
 
-from bot.github.errors import CannotReview, TryLater
+from bot.github.errors import CannotReview, Lagging, TryLater
 
 PUBLIC_API = "https://api.github.com"
 API_VERSION = "2022-11-28"
 TRIES = 3
+TOKEN_LAG_SECONDS = 6.0
+"""A new token can be refused for a few seconds, until all of GitHub has heard of it."""
+_MAY_LAG = re.compile(r"/repos/[^/]+/[^/]+/(?:(?:pulls|issues)/\d+(?:/files|/comments|/reviews)?|check-runs/\d+)$")
 TIMEOUT = aiohttp.ClientTimeout(total=120, sock_connect=10, sock_read=30)
 
 Reply: TypeAlias = tuple[int, Mapping[str, str], bytes]
@@ -50,12 +54,15 @@ class Client(GitHubAPI):
         api_url: str,
         authorize: Authorize,
         guard: Callable[[], None] | None = None,
+        token_lag: float = 0,
     ) -> None:
         super().__init__(session, "rbac-bot", base_url=api_url)
         self._authorize = authorize
         self._guard = guard
         self._writing = asyncio.Lock()
         self._limited_until = 0.0
+        self._token_lag = token_lag
+        self._newest_token: tuple[str | None, float] = None, 0.0  # and when it was first sent
 
     async def download(self, url: str, file: IO[bytes], most: int) -> bool:
         """Save up to about `most` bytes. gidgethub itself would decode them as text."""
@@ -69,31 +76,20 @@ class Client(GitHubAPI):
         # GitHub's secondary limits ask for content to be written in series.
         writes_content = method != "GET" and "/repos/" in url
         async with self._writing if writes_content else nullcontext():
-            return await self._send(method, url, headers, body)
+            reply = await self._send(method, url, headers, body)
+        if reply[0] == 404 and _MAY_LAG.search(URL(url).path):
+            raise Lagging("GitHub answered with status 404")
+        return reply
 
     async def _send(
         self, method: str, url: str, headers: Mapping[str, str], body: bytes, sink: tuple[IO[bytes], int] | None = None
     ) -> Reply:
-        rejected = None
         for attempt in range(TRIES):
-            if (wait := self._limited_until - time.time()) > 0:
-                raise TryLater("GitHub's rate limit was reached", wait)
-            sent = {**headers, "x-github-api-version": API_VERSION}
-            if authorization := await self._authorize(rejected):
-                sent["authorization"] = authorization
-            if self._guard and method != "GET":
-                self._guard()
             try:
-                reply = await self._exchange(method, url, sent, body, sink)
+                reply = await self._authorized(method, url, headers, body, sink)
             except (aiohttp.ClientError, TimeoutError) as error:
                 failure = f"GitHub could not be reached ({type(error).__name__})"
             else:
-                if wait := _rate_limit_wait(*reply):
-                    self._limited_until = time.time() + wait
-                    raise TryLater("GitHub's rate limit was reached", wait)
-                if reply[0] == 401 and not attempt:
-                    rejected = authorization
-                    continue
                 if reply[0] < 500:
                     return reply
                 failure = f"GitHub answered with status {reply[0]}"
@@ -102,6 +98,41 @@ class Client(GitHubAPI):
                 break
             await asyncio.sleep(0.25 * 4**attempt)
         raise TryLater(failure)
+
+    async def _authorized(
+        self, method: str, url: str, headers: Mapping[str, str], body: bytes, sink: tuple[IO[bytes], int] | None
+    ) -> Reply:
+        """Return the reply. After a 401, a new token is sent again as it is, and an older one is replaced once."""
+        authorization, replaced = await self._token(None), False
+        while True:
+            if (wait := self._limited_until - time.time()) > 0:
+                raise TryLater("GitHub's rate limit was reached", wait)
+            if self._guard and method != "GET":
+                self._guard()
+            sent = {**headers, "x-github-api-version": API_VERSION}
+            if authorization:
+                sent["authorization"] = authorization
+            is_new = self._is_new(authorization)
+            reply = await self._exchange(method, url, sent, body, sink)
+            if wait := _rate_limit_wait(*reply):
+                self._limited_until = time.time() + wait
+                raise TryLater("GitHub's rate limit was reached", wait)
+            if reply[0] != 401 or (replaced and not is_new):
+                return reply
+            if is_new:
+                await asyncio.sleep(self._token_lag / 6)
+            else:
+                authorization, replaced = await self._token(authorization), True
+
+    async def _token(self, rejected: str | None) -> str | None:
+        authorization = await self._authorize(rejected)
+        if authorization != self._newest_token[0]:
+            self._newest_token = authorization, time.monotonic()
+        return authorization
+
+    def _is_new(self, authorization: str | None) -> bool:
+        newest, since = self._newest_token
+        return authorization == newest and time.monotonic() - since < self._token_lag
 
     async def _exchange(
         self, method: str, url: str, headers: Mapping[str, str], body: bytes, sink: tuple[IO[bytes], int] | None

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from itertools import chain
 
+from gidgethub import BadRequest
 from unidiff.errors import UnidiffParseError
 from unidiff.patch import PatchSet
 
@@ -43,10 +44,15 @@ def runs_of(patch: str) -> dict[int, int]:
 async def read_diff(repo: Repository, number: int, paths: Collection[str]) -> Diff:
     """These paths' part of the diff. GitHub lists 3,000 files at most, and gives no patch for a large one."""
     runs: dict[str, dict[int, int]] = {}
-    if paths:
+    if not paths:
+        return Diff(runs)
+    try:
         async for file in repo.github.getiter(f"{repo.api}/pulls/{number}/files?per_page=100"):
             if file["filename"] in paths:
                 runs[file["filename"]] = runs_of(file.get("patch", ""))
                 if len(runs) == len(paths):
                     break
+    except BadRequest as error:
+        if error.status_code != 422:  # The diff takes GitHub too long to make. The summary needs none.
+            raise
     return Diff(runs)

@@ -1,8 +1,12 @@
-"""The two ways in which work on a pull request stops short."""
+"""The ways in which work on a pull request stops short, and which of them are tried again."""
 
 from gidgethub import BadRequest
 
 from bot.base.prose import code
+
+ATTEMPTS = 9
+LAG_ATTEMPTS = 5  # over about a minute and a half
+CLOSING_ATTEMPTS = ATTEMPTS + 24  # one an hour
 
 
 class TryLater(Exception):
@@ -13,8 +17,25 @@ class TryLater(Exception):
         self.seconds = seconds
 
 
+class Lagging(TryLater):
+    """GitHub does not know something yet that it has just made. If that lasts, the thing is gone."""
+
+
+class CheckLeftOpen(TryLater):
+    """The job has ended, and its check run could not be completed. It would block the merge for ever."""
+
+
 class CannotReview(Exception):
     """Trying again will not help. The message is the cause, as a user sees it."""
+
+
+def is_retried(error: Exception, attempt: int) -> bool:
+    """Return whether a job is queued again when this attempt, counted from 0, ends in the error."""
+    if isinstance(error, CheckLeftOpen):
+        return attempt + 1 < CLOSING_ATTEMPTS
+    if isinstance(error, Lagging) or (isinstance(error, BadRequest) and error.status_code == 401):
+        return attempt + 1 < LAG_ATTEMPTS
+    return isinstance(error, TryLater) and attempt + 1 < ATTEMPTS
 
 
 def cause(error: Exception) -> str:

@@ -30,6 +30,7 @@ class Job:
     comment: int = 0
     user: int = 0
     attempt: int = 0
+    retargeted: bool = False  # the pull request got another base, so its check no longer holds
 
     @property
     def subject(self) -> str:
@@ -46,6 +47,12 @@ def rerun_of(job: Job, run: Json) -> Job | None:
     if found := re.fullmatch(f"merge ({_SHA}) ({_REF})", subject):
         return replace(again, kind="merge", base=found[1], branch=found[2])
     return None
+
+
+def for_newer_head(job: Job, head: str) -> Job:
+    """Return the job that takes over from one whose head is gone. The newer push's own event may be lost."""
+    delivery = f"{job.delivery.partition('~')[0]}~{head[:12]}"
+    return Job("review", delivery, job.installation, job.repository, job.number, head)
 
 
 def job_for(event: str, delivery: str, payload: Json) -> Job | None:
@@ -65,7 +72,8 @@ def _job_for(event: str, delivery: str, payload: Json) -> Job | None:
         case "pull_request", "opened" | "synchronize" | "reopened" | "ready_for_review" | "edited" as action:
             if action != "edited" or "base" in payload.get("changes", {}):
                 pull = payload["pull_request"]
-                return job("review", number=_id(pull["number"]), head=_text(pull["head"]["sha"], _SHA))
+                head = _text(pull["head"]["sha"], _SHA)
+                return job("review", number=_id(pull["number"]), head=head, retargeted=action == "edited")
         case "merge_group", "checks_requested":
             group = payload["merge_group"]
             branch = _text(group["base_ref"].removeprefix("refs/heads/"), _REF)

@@ -9,7 +9,7 @@ from bot.base.grouping import grouped
 from bot.fix.suggest import Suggestion
 from bot.github.analysis import Reviewed
 from bot.github.diff import Diff
-from bot.github.markers import clipped, fingerprints, marked
+from bot.github.markers import below_marker, clipped, fingerprints, marked
 from bot.github.repository import Json
 from bot.model.findings import Finding
 from bot.report import markdown
@@ -32,7 +32,7 @@ class Posted:
 
     @classmethod
     def of(cls, comment: Json, state: str, prints: Iterable[str]) -> "Posted":
-        text, *suggestion = _SUGGESTION.split(comment["body"].partition("\n")[2], maxsplit=1)
+        text, *suggestion = _SUGGESTION.split(below_marker(comment), maxsplit=1)
         last = comment.get("original_line") or 0
         first = comment.get("original_start_line") or last
         return cls(comment["id"], state, frozenset(prints), text, "".join(suggestion), last - first + 1)
@@ -114,11 +114,14 @@ def _fits_a_comment(text: str) -> bool:
 
 
 def pair(groups: Sequence[Group], posted: Sequence[Posted]) -> Pairing:
-    """Give each group the comment that is most like it. No comment serves two."""
+    """Give each group the comment that is most like it. No comment serves two.
+
+    One that says "Fixed" serves none: its thread may be resolved or outdated, and an edit notifies nobody.
+    """
     candidates = []
     for group in groups:
         for comment in posted:
-            if group.fingerprints & comment.fingerprints:
+            if comment.state != "fixed" and group.fingerprints & comment.fingerprints:
                 candidates.append((group, comment))
     candidates.sort(key=lambda candidate: _distance(*candidate))
     best: dict[Group, Posted] = {}
@@ -134,9 +137,8 @@ def pair(groups: Sequence[Group], posted: Sequence[Posted]) -> Pairing:
     )
 
 
-def _distance(group: Group, comment: Posted) -> tuple[int, bool]:
-    """Return a sort key: the fewest differing fingerprints first, and an open comment before a fixed one."""
-    return len(group.fingerprints ^ comment.fingerprints), comment.state == "fixed"
+def _distance(group: Group, comment: Posted) -> int:
+    return len(group.fingerprints ^ comment.fingerprints)
 
 
 def plan(reviewed: Reviewed, pairing: Pairing, diff: Diff, head: str, links: markdown.Links) -> Plan:

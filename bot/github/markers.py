@@ -19,9 +19,16 @@ def marked(words: Iterable[object], body: str) -> str:
 
 
 def marker(repo: Repository, comment: Json) -> list[str]:
-    """The marker's words. Anyone can type a marker, so it counts only at the very start of a comment that we wrote."""
-    found = _MARKER.match(comment.get("body") or "")
+    """Return the marker's words. Anyone can type one, so only the first in a comment that we wrote counts.
+
+    A maintainer can edit our comment, so it need not stand at the very start.
+    """
+    found = _MARKER.search(comment.get("body") or "")
     return found[1].split() if found and repo.wrote(comment) else []
+
+
+def below_marker(comment: Json) -> str:
+    return str(_MARKER.split(comment["body"], maxsplit=1)[-1])
 
 
 def fingerprints(findings: Iterable[Finding]) -> frozenset[str]:

@@ -77,8 +77,12 @@ class Publisher:
         return found
 
     async def _summary(self) -> Json | None:
+        """Return our newest summary. Any older one would be stale, so it is made to say so."""
         comments = await self.repo.every(f"issues/{self.pull.number}/comments")
-        return next((comment for comment in comments if marker(self.repo, comment)[:1] == ["summary"]), None)
+        summaries = [comment for comment in comments if marker(self.repo, comment)[:1] == ["summary"]]
+        for older in summaries[:-1]:
+            await self._edit(f"issues/comments/{older['id']}", "A later comment holds the RBAC review.")
+        return summaries[-1] if summaries else None
 
     async def _inline_comments(self) -> list[inline.Posted]:
         posted = []

@@ -7,7 +7,7 @@ from gidgethub import BadRequest
 from bot.base.prose import code
 from bot.github import commands
 from bot.github.analysis import audit_tree, fix_tree
-from bot.github.errors import TryLater, cause
+from bot.github.errors import cause, is_retried
 from bot.github.events import Job
 from bot.github.fixes import may_fix, propose
 from bot.github.history import with_history
@@ -26,7 +26,7 @@ _SLOW_DOWN = (
 )
 
 
-async def answer(repo: Repository, job: Job, over_limit: bool, last_attempt: bool) -> None:
+async def answer(repo: Repository, job: Job, over_limit: bool) -> None:
     in_thread = job.source == "pull_request_review_comment"
     comments = await repo.every(f"{'pulls' if in_thread else 'issues'}/{job.number}/comments")
     words = ["reply", job.source, str(job.comment)]
@@ -49,7 +49,7 @@ async def answer(repo: Repository, job: Job, over_limit: bool, last_attempt: boo
     try:
         text = _SLOW_DOWN if over_limit else await _text(repo, job, command, asked)
     except Exception as error:
-        if last_attempt or not isinstance(error, TryLater):
+        if not is_retried(error, job.attempt):
             await reply(markdown.text(f"That command did not finish: {cause(error)}."))
         raise
     await reply(text)

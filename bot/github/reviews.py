@@ -2,6 +2,8 @@
 
 import asyncio
 import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import NamedTuple
 
 from gidgethub import BadRequest
@@ -10,8 +12,8 @@ from bot.base.prose import count, series
 from bot.github.analysis import Reviewed, review_trees
 from bot.github.audit_logs import NO_RUN, ClusterRun
 from bot.github.checks import OTHER_PULL_FAILS, CheckRun
-from bot.github.errors import CannotReview, TryLater, cause
-from bot.github.events import Job
+from bot.github.errors import CannotReview, CheckLeftOpen, Lagging, TryLater, cause, is_retried
+from bot.github.events import Job, for_newer_head
 from bot.github.markers import BODY_BYTES
 from bot.github.publish import Publisher
 from bot.github.repository import Repository
@@ -56,17 +58,53 @@ async def compare(repo: Repository, branch: str, head: str, base: str = "", run:
     return Compared(reviewed, repo.links(head, base), after)
 
 
-async def review_pull(repo: Repository, job: Job, last_attempt: bool) -> None:
-    pull = await repo.pull(job.number)
-    if pull.head != job.head:
-        if pull.open and not job.attempt:
-            # Either the event is late, or GitHub's API has not caught up with it yet.
-            raise TryLater("the pull request's head is not the one in the event")
-        await _cancel_overtaken(CheckRun(repo), job)
+async def review_pull(repo: Repository, job: Job) -> list[Job]:
+    """Return the job for a newer head, if there is one. A job makes a check run only on its own head."""
     check = CheckRun(repo)
-    await check.start(pull.head, job.subject, job.delivery if job.rerun else "", create=pull.open)
-    if pull.open or check.running:
-        await _review(check, Publisher(repo, pull), pull.branch, pull.head, "", last_attempt)
+    async with _completing(check, job):
+        pull = await repo.pull(job.number)
+        if pull.head != job.head:
+            if pull.open and not job.attempt:
+                # Either the event is late, or GitHub's API has not caught up with it yet.
+                raise TryLater("the pull request's head is not the one in the event")
+            await _cancel_overtaken(check, job)
+            return [for_newer_head(job, pull.head)] if pull.open else []
+        await check.start(job.head, job.subject, job.delivery if job.rerun else "", create=pull.open)
+        if job.retargeted and pull.open:
+            await check.reopen(job.delivery)
+        if pull.open or check.running:
+            await _review(check, job, Publisher(repo, pull), pull.branch)
+    return []
+
+
+async def review_merge_group(repo: Repository, job: Job) -> None:
+    check = CheckRun(repo)
+    async with _completing(check, job):
+        await check.start(job.head, job.subject, job.delivery if job.rerun else "")
+        await _review(check, job, None, job.branch)
+
+
+@asynccontextmanager
+async def _completing(check: CheckRun, job: Job) -> AsyncIterator[None]:
+    """Whatever ends the job, either its check is completed or the job is queued again."""
+    try:
+        yield
+    except Exception as error:
+        if not is_retried(error, job.attempt):
+            await _fail(check, job, error)
+        raise
+
+
+async def _fail(check: CheckRun, job: Job, error: Exception) -> None:
+    try:
+        if check.run is None:
+            await check.start(job.head, job.subject, job.delivery if job.rerun else "")
+        await check.finish("failure", "The review did not finish", failure_text(error))
+    except Exception as refusal:
+        is_final = isinstance(refusal, BadRequest | Lagging) and not is_retried(refusal, job.attempt)
+        if not is_final:
+            raise CheckLeftOpen(f"the check could not be completed: {cause(refusal)}") from error
+        log.error("GitHub refuses to complete the check: %s", refusal)
 
 
 async def _cancel_overtaken(check: CheckRun, job: Job) -> None:
@@ -76,31 +114,16 @@ async def _cancel_overtaken(check: CheckRun, job: Job) -> None:
         await check.finish("cancelled", "Overtaken by a newer push", "The pull request's newest commit has the review.")
 
 
-async def review_merge_group(repo: Repository, job: Job, last_attempt: bool) -> None:
-    check = CheckRun(repo)
-    await check.start(job.head, job.subject, job.delivery if job.rerun else "")
-    await _review(check, None, job.branch, job.head, job.base, last_attempt)
-
-
-async def _review(
-    check: CheckRun, publisher: Publisher | None, branch: str, head: str, base: str, last_attempt: bool
-) -> None:
+async def _review(check: CheckRun, job: Job, publisher: Publisher | None, branch: str) -> None:
     try:
-        reviewed, links, tree = await compare(check.repo, branch, head, base)
-        summary = await asyncio.to_thread(markdown.summary, reviewed.review, links, (), BODY_BYTES)
-        try:
-            if publisher:
-                await publisher.review(reviewed, links, tree)
-        except BadRequest as error:
-            log.warning("The comments could not be posted: %s", error)
-            summary += "\n\n" + markdown.text(f"The comments could not be posted. {cause(error)}.")
-    except Exception as error:
-        if isinstance(error, TryLater) and not last_attempt:
-            raise
-        text = failure_text(error)
-        await check.finish("failure", "The review did not finish", text)
+        compared = await compare(check.repo, branch, job.head, job.base)
+        reviewed = compared.reviewed
+        summary = await asyncio.to_thread(markdown.summary, reviewed.review, compared.links, (), BODY_BYTES)
         if publisher:
-            await publisher.failure(text, announce=check.run is None)
+            summary += await _publish(publisher, compared, job)
+    except Exception as error:
+        if publisher and not is_retried(error, job.attempt):
+            await _publish_failure(publisher, error, announce=check.run is None)
         raise
     if reviewed.passed and (other := await check.other_failing_pull()):
         advice = "GitHub shows one check for both. Fix or close that one, and then re-run this check."
@@ -109,6 +132,26 @@ async def _review(
         )
     else:
         await check.finish("success" if reviewed.passed else "failure", _title(reviewed.review), summary)
+
+
+async def _publish(publisher: Publisher, compared: Compared, job: Job) -> str:
+    """Post the comments. Return what to add to the check's summary if GitHub refuses them."""
+    try:
+        await publisher.review(*compared)
+    except BadRequest as error:
+        if is_retried(error, job.attempt):
+            raise
+        log.warning("The comments could not be posted: %s", error)
+        return "\n\n" + markdown.text(f"The comments could not be posted. {cause(error)}.")
+    return ""
+
+
+async def _publish_failure(publisher: Publisher, error: Exception, announce: bool) -> None:
+    """The check says it too, so trouble with the comment must not take the place of the error."""
+    try:
+        await publisher.failure(failure_text(error), announce)
+    except (BadRequest, TryLater) as refusal:
+        log.warning("The summary could not be replaced: %s", refusal)
 
 
 def failure_text(error: Exception) -> str:

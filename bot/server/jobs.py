@@ -10,16 +10,18 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import asdict, replace
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer, EnqueueOptions
 from dbos import error as dbos_error
 from gidgethub import BadRequest
+from sqlalchemy.exc import SQLAlchemyError
 
-from bot.github.errors import CannotReview, TryLater
+from bot.base.prose import count
+from bot.github.errors import CannotReview, TryLater, cause, is_retried
 from bot.github.events import Job
-from bot.github.work import ATTEMPTS
 from bot.server import logs, metrics
 
 QUEUE = "jobs"
@@ -27,11 +29,18 @@ SLOTS = 12
 LANES = 3
 """A repository runs this many jobs at once, so a slow one leaves slots and analysis processes to the others."""
 KEEP_FINISHED = timedelta(days=3)
+RESUME_AFTER_SECONDS = 3
+STALLED_AFTER_SECONDS = 8
 
 _UNFINISHED = ["DELAYED", "ENQUEUED", "PENDING"]
 _FINISHED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
 
+T = TypeVar("T")
 log = logging.getLogger(__name__)
+
+
+class StoreUnusable(Exception):
+    """The store cannot be opened for writing. The driver's own message can quote a password, so there is none."""
 
 
 class Jobs:
@@ -39,7 +48,10 @@ class Jobs:
 
     def __init__(self, work: Callable[[Job], Awaitable[Sequence[Job]]]) -> None:
         self._work = work
-        self._running: set[asyncio.Task[Any]] = set()
+        self._executor = ""
+        self._running: dict[str, asyncio.Task[str]] = {}  # by the job's id in the store
+        self._waiting_for_store: set[str] = set()
+        self._stuck_since: dict[str, float] = {}
 
     async def start(self, store: str | Path, executor: str) -> None:
         """`store` is a Postgres URL or an SQLite file. Jobs that this executor left unfinished run again."""
@@ -55,23 +67,28 @@ class Jobs:
             "enable_otlp": False,
             "log_level": "WARNING",
         }
-        if isinstance(store, Path):
-            with closing(sqlite3.connect(store)) as connection:
-                connection.execute("PRAGMA journal_mode=WAL")
+        self._executor = executor
 
         @DBOS.workflow(name="job", max_recovery_attempts=20)
         async def workflow(fields: dict[str, Any]) -> str:
-            # A job repeats from its start and needs no checkpoints. The empty context keeps DBOS from making any.
-            task = asyncio.create_task(self._attempt(Job(**fields)), context=contextvars.Context())
-            self._running.add(task)
-            task.add_done_callback(self._running.discard)
-            return await task
+            key = str(DBOS.workflow_id)
+            if key not in self._running:
+                # A job repeats from its start and needs no checkpoints. The empty context keeps DBOS from making any.
+                task = asyncio.create_task(self._attempt(key, Job(**fields)), context=contextvars.Context())
+                self._running[key] = task
+                task.add_done_callback(lambda _: self._running.pop(key))
+            return await self._running[key]
 
-        DBOS(config=config)
-        DBOS.launch()
-        await DBOS.register_queue_async(
-            QUEUE, worker_concurrency=SLOTS, partition_concurrency=1, polling_interval_sec=0.1
-        )
+        try:
+            if isinstance(store, Path):
+                _prepare_sqlite(store)
+            DBOS(config=config)
+            DBOS.launch()
+            await DBOS.register_queue_async(
+                QUEUE, worker_concurrency=SLOTS, partition_concurrency=1, polling_interval_sec=0.1
+            )
+        except (sqlite3.Error, SQLAlchemyError, dbos_error.DBOSException) as error:
+            raise StoreUnusable from error
 
     async def stop(self, grace: int) -> None:
         """Take no more jobs, and give those that run some seconds. What is cut short stays in the store."""
@@ -79,9 +96,9 @@ class Jobs:
         with ThreadPoolExecutor(1) as thread:
             wait = grace if self._running else 0
             await asyncio.wrap_future(thread.submit(DBOS.destroy, workflow_completion_timeout_sec=wait))
-        for task in self._running:
+        for task in self._running.values():
             task.cancel()
-        await asyncio.gather(*self._running, return_exceptions=True)
+        await asyncio.gather(*self._running.values(), return_exceptions=True)
 
     async def put(self, job: Job, delay: float = 0) -> bool:
         """Store the job. False if it waits already, or is a delivery that has been dealt with."""
@@ -113,6 +130,25 @@ class Jobs:
     async def ping(self) -> None:
         await _find(status="PENDING", limit=1)
 
+    async def resume_stranded(self) -> None:
+        """Queue again the jobs whose end could not be stored. Each would hold its lane for ever."""
+        held = await _find(status="PENDING")
+        stranded = [job.workflow_id for job in held if job.executor_id == self._executor]
+        stranded = [key for key in stranded if key not in self._running]
+        # With every lane free, a job that still waits means that none can be taken from the store.
+        untaken = [] if held else [job.workflow_id for job in await _find(status="ENQUEUED", limit=1)]
+        now = time.monotonic()
+        stuck = (*stranded, *untaken, *self._waiting_for_store)
+        self._stuck_since = {key: self._stuck_since.get(key, now) for key in stuck}
+        if overdue := [key for key in stranded if now - self._stuck_since[key] >= RESUME_AFTER_SECONDS]:
+            await DBOS.resume_workflows_async(overdue, queue_name=QUEUE)
+            log.warning("Queued %s again whose end could not be stored", count(len(overdue), "job"))
+
+    @property
+    def stalled(self) -> bool:
+        """Whether the store has kept a job from starting or ending for some time."""
+        return any(time.monotonic() - since > STALLED_AFTER_SECONDS for since in self._stuck_since.values())
+
     async def executors(self) -> set[str]:
         """The instances that hold a job."""
         return {job.executor_id for job in await _find(status="PENDING")}
@@ -125,11 +161,11 @@ class Jobs:
         while old := await _find(status=_FINISHED, end_time=before, limit=500):
             await DBOS.delete_workflows_async([job.workflow_id for job in old])
 
-    async def _attempt(self, job: Job) -> str:
+    async def _attempt(self, key: str, job: Job) -> str:
         logs.delivery.set(job.delivery)
         started, about = time.monotonic(), f"{job.kind} of {job.repository}#{job.number or job.head[:7]}"
         try:
-            result = await self._outcome(job)
+            result = await self._outcome(key, job)
         except (CannotReview, BadRequest) as error:
             log.error("The %s cannot be done: %s", about, error)
             result = "failed"
@@ -143,21 +179,55 @@ class Jobs:
             metrics.REVIEW_SECONDS.observe(seconds)
         return result
 
-    async def _outcome(self, job: Job) -> str:
-        if job.kind == "review" and not job.rerun and await _find(status="ENQUEUED", workflow_id_prefix=_prefix(job)):
+    async def _outcome(self, key: str, job: Job) -> str:
+        if await self._patiently(key, lambda: _is_superseded(key, job)):
             return "superseded"
         try:
-            for follower in await self._work(job):
-                await self.put(follower)
-        except TryLater as error:
-            if job.attempt + 1 == ATTEMPTS:
-                log.error("Giving up after %d attempts: %s", ATTEMPTS, error)
-                return "failed"
-            delay = max(error.seconds, min(4**job.attempt, 3600))
-            log.warning("Trying again in %.0f s: %s", delay, error)
-            await self.put(replace(job, attempt=job.attempt + 1), delay)
-            return "postponed"
+            followers = await self._work(job)
+        except (TryLater, BadRequest) as error:
+            if is_retried(error, job.attempt):
+                delay = max(error.seconds if isinstance(error, TryLater) else 0, min(4**job.attempt, 3600))
+                log.warning("Trying again in %.0f s: %s", delay, cause(error))
+                await self._patiently(key, partial(self.put, replace(job, attempt=job.attempt + 1), delay))
+                return "postponed"
+            if isinstance(error, BadRequest):
+                raise
+            log.error("Giving up after %s: %s", count(job.attempt + 1, "attempt"), error)
+            return "failed"
+        for follower in followers:
+            await self._patiently(key, partial(self.put, follower))
         return "done"
+
+    async def _patiently(self, key: str, request: Callable[[], Awaitable[T]]) -> T:
+        """Return the store's answer, however long it is down. To give up would lose the work that follows."""
+        try:
+            while True:
+                try:
+                    return await request()
+                except SQLAlchemyError as error:
+                    if key not in self._waiting_for_store:
+                        log.error("Waiting for the job store: %s", type(error).__name__)
+                    self._waiting_for_store.add(key)
+                    await asyncio.sleep(1)
+        finally:
+            self._waiting_for_store.discard(key)
+
+
+def _prepare_sqlite(store: Path) -> None:
+    """Raises `sqlite3.Error` for a file that cannot be written, which DBOS would find out only with its first job."""
+    with closing(sqlite3.connect(store, isolation_level=None)) as connection:
+        connection.execute("PRAGMA journal_mode=WAL")
+        connection.executescript("BEGIN IMMEDIATE; CREATE TABLE probe (id); ROLLBACK;")
+
+
+async def _is_superseded(key: str, job: Job) -> bool:
+    """A review gives way to a later one that waits, unless it may have a check run to complete or to withdraw."""
+    if job.kind != "review" or job.rerun or job.retargeted or job.attempt:
+        return False
+    if not await _find(status="ENQUEUED", workflow_id_prefix=_prefix(job)):
+        return False
+    # A job that was cut short by a restart has been started more than once.
+    return all((stored.recovery_attempts or 0) <= 1 for stored in await _find(workflow_ids=[key]))
 
 
 def _lane(job: Job) -> int:

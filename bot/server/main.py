@@ -16,7 +16,8 @@ from yarl import URL
 
 from bot.base.prose import series
 from bot.server import home, metrics, routes
-from bot.server.config import Config, ConfigError, read_config
+from bot.server.config import FOLDER, Config, ConfigError, read_config
+from bot.server.jobs import StoreUnusable
 from bot.server.logs import start_logging
 from bot.server.service import Service
 
@@ -53,13 +54,7 @@ async def _serve(config: Config, listener: socket.socket) -> None:
         trace_configs=[metrics.github_trace()], cookie_jar=aiohttp.DummyCookieJar()
     ) as session:
         service = Service(config, session)
-        try:
-            await service.open_store()
-        except (psycopg.Error, TimeoutError):
-            # The driver's own message can quote the URL, password and all.
-            raise ConfigError(
-                "cannot use the database in DATABASE_URL; check its host, name, user and password"
-            ) from None
+        await _open_store(service)
         app = web.Application(client_max_size=routes.DELIVERY_BYTES)
         app[routes.SERVICE], app[home.SETUP] = service, home.Setup()
         app.add_routes([*routes.routes, *home.routes])
@@ -78,6 +73,21 @@ async def _serve(config: Config, listener: socket.socket) -> None:
         deadline.start()
         await runner.cleanup()
         await service.stop()
+
+
+async def _open_store(service: Service) -> None:
+    """The driver's own message can quote the URL, password and all, and DBOS would log it with a traceback."""
+    dbos_log = logging.getLogger("dbos")
+    dbos_log.disabled = True
+    try:
+        await service.open_store()
+    except (psycopg.Error, TimeoutError, StoreUnusable):
+        if service.config.database_url:
+            advice = "check its host, name, user and password, and that it can be written"
+            raise ConfigError(f"cannot use the database in DATABASE_URL; {advice}") from None
+        raise ConfigError(f"cannot write the job store in {FOLDER}; repair or delete it, or set DATABASE_URL") from None
+    finally:
+        dbos_log.disabled = False
 
 
 def _answer_promptly() -> None:

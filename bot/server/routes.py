@@ -88,6 +88,8 @@ async def healthz(request: web.Request) -> web.Response:
         await from_store(request.app[SERVICE].jobs.ping())
     except StoreDown:
         return web.Response(status=503, text="The job store does not answer.\n")
+    if request.app[SERVICE].jobs.stalled:
+        return web.Response(status=503, text="The queue does not move: the job store cannot be written.\n")
     return web.Response(text="ok\n")
 
 

@@ -1,4 +1,4 @@
-"""Analysis in a process of its own, with a cap on time and memory. Nothing outlives the one call."""
+"""Analysis in a process of its own, with a cap on processor time and memory. Nothing outlives the one call."""
 
 import asyncio
 import multiprocessing
@@ -15,7 +15,8 @@ from typing import Any
 from bot.evidence.languages import LANGUAGES
 from bot.github.errors import CannotReview, TryLater
 
-SECONDS = 120
+SECONDS = 120  # of processor time, so that a busy host fails no review
+STALLED_SECONDS = 1800  # by the clock
 MEMORY_BYTES = 2**30
 PROCESSES = 4
 
@@ -26,8 +27,8 @@ _context.set_forkserver_preload(["bot.cli", "bot.github.work", __name__, *_LAZIL
 
 
 class Sandbox:
-    def __init__(self, seconds: float = SECONDS, memory: int = MEMORY_BYTES) -> None:
-        self._seconds, self._memory = seconds, memory
+    def __init__(self, seconds: float = SECONDS, memory: int = MEMORY_BYTES, stalled: float = STALLED_SECONDS) -> None:
+        self._seconds, self._memory, self._stalled = seconds, memory, stalled
         self._room = asyncio.Semaphore(PROCESSES)
 
     async def run(self, function: Callable[..., Any], *arguments: object) -> Any:
@@ -35,13 +36,17 @@ class Sandbox:
             ours, theirs = _context.Pipe()
             process = _context.Process(target=_serve, args=(theirs, self._seconds, self._memory), daemon=True)
             try:
-                async with asyncio.timeout(self._seconds):
+                async with asyncio.timeout(self._stalled):
                     result, error = await asyncio.to_thread(_call, process, ours, theirs, (function, arguments))
             except TimeoutError:
-                raise CannotReview(f"the analysis took longer than the limit of {self._seconds:g} seconds") from None
+                raise TryLater("the host was too busy to finish the analysis") from None
             finally:
                 if process.is_alive():
                     process.kill()
+        if process.exitcode == -signal.SIGPROF:
+            raise CannotReview(
+                f"the analysis took longer than the limit of {self._seconds:g} seconds of processor time"
+            )
         if error:
             raise error
         return result
@@ -57,7 +62,7 @@ def _call(process: BaseProcess, ours: Connection, theirs: Connection, call: obje
         except (EOFError, OSError):
             if process.pid:
                 process.join()
-            if process.exitcode in (-signal.SIGSEGV, -signal.SIGABRT, -signal.SIGXCPU):
+            if process.exitcode in (-signal.SIGSEGV, -signal.SIGABRT):
                 return None, CannotReview("the analysis crashed, most likely at its memory limit")
             return None, TryLater("the analysis process was stopped")
     return outcome
@@ -68,8 +73,9 @@ def _serve(connection: Connection, seconds: float, memory: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # On a busy machine, answering GitHub comes first.
     os.nice(10)
-    # The limit on processor time ends an analysis whose server has died.
-    limits = {resource.RLIMIT_CPU: int(seconds) + 5, resource.RLIMIT_AS: memory, resource.RLIMIT_CORE: 0}
+    # The kernel ends the process, even inside a parser, and even if its server has died.
+    signal.setitimer(signal.ITIMER_PROF, seconds)
+    limits = {resource.RLIMIT_AS: memory, resource.RLIMIT_CORE: 0}
     for limit, most in limits.items():
         with suppress(ValueError):  # macOS has no limit on address space
             resource.setrlimit(limit, (most, resource.getrlimit(limit)[1]))

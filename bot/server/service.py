@@ -19,6 +19,7 @@ from bot.server.sandbox import Sandbox
 
 GRACE_SECONDS = 5
 REDELIVERY_SECONDS = 300
+RESUME_SECONDS = 1
 PRUNE_SECONDS = 3600
 
 log = logging.getLogger(__name__)
@@ -52,6 +53,7 @@ class Service:
     def start_chores(self) -> None:
         """Call this once the server listens, or what GitHub redelivers fails again."""
         self._repeat("Asking for failed deliveries", REDELIVERY_SECONDS, self._redeliver)
+        self._repeat("Resuming stranded jobs", RESUME_SECONDS, self.jobs.resume_stranded)
         self._repeat("Pruning finished jobs", PRUNE_SECONDS, self.jobs.prune)
 
     async def stop(self) -> None:

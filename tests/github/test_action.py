@@ -16,11 +16,13 @@ from tests.evidence.auditlog.logs import event, lines, refused
 from tests.github.chart import DOCUMENTED, ROLE, UNDOCUMENTED
 from tests.server.process import ROOT
 
+STEPS = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"]
+
 
 @pytest.fixture
 def run(hub, repo, tmp_path):
     """Run the last step of action.yml, in a folder where the pull request has put a `bot` of its own."""
-    script = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"][-1]["run"]
+    script = STEPS[-1]["run"]
     (tmp_path / "rbac-bot").symlink_to(sys.prefix)
     (tmp_path / "bot").mkdir()
     (tmp_path / "bot/__init__.py").write_text("raise SystemExit('the pull request was run')")
@@ -39,7 +41,7 @@ def run(hub, repo, tmp_path):
             "GITHUB_STEP_SUMMARY": str(summary),
         }
         done = subprocess.run(
-            ["bash", "-c", script], cwd=tmp_path, env=environment | changes, capture_output=True, text=True
+            ["sh", "-ec", script], cwd=tmp_path, env=environment | changes, capture_output=True, text=True
         )
         return done.returncode, done.stdout + done.stderr, summary.read_text()
 
@@ -74,6 +76,41 @@ def test_the_audit_logs_of_the_jobs_test_run(repo, run, tmp_path):
     assert (status, "holds 2 requests" in summary) == (1, True)
     assert "Add it to `e2e-operator`" in summary
     assert run(pull.event())[0] == 0
+
+
+def test_a_netrc_is_not_used(repo, run, tmp_path):
+    (tmp_path / ".netrc").write_text("default login builder password secret\n")
+    assert run(repo.pull(DOCUMENTED).event(), HOME=str(tmp_path))[:2] == (0, "RBAC review passed.\n")
+
+
+def test_a_new_pull_request_and_a_new_token_may_lag(repo, run):
+    repo.token_lag = 1
+    repo.trap("pulls/get", 404)
+    assert run(repo.pull(DOCUMENTED).event())[0] == 0
+
+
+def test_each_nested_action_is_pinned_to_a_commit():
+    (nested,) = [step["uses"] for step in STEPS if "uses" in step]
+    assert re.fullmatch(r"[\w/-]+@[0-9a-f]{40}", nested)
+
+
+@pytest.mark.parametrize("has_python", [True, False])
+def test_the_runners_own_python_is_used_if_it_is_new_enough(tmp_path, has_python):
+    (tmp_path / "python3").symlink_to(sys.executable if has_python else shutil.which("false"))
+    (outputs := tmp_path / "outputs").touch()
+    environment = {"PATH": str(tmp_path), "GITHUB_OUTPUT": str(outputs)}
+    subprocess.run(["/bin/sh", "-ec", STEPS[0]["run"]], env=environment, check=True)
+    assert outputs.read_text() == (f"python={tmp_path}/python3\n" if has_python else "")
+
+
+def test_a_downloaded_python_is_told_where_its_library_is(tmp_path):
+    (python := tmp_path / "rbac-bot/bin/python").parent.mkdir(parents=True)
+    python.write_text('#!/bin/sh\necho "$LD_LIBRARY_PATH"\n')
+    python.chmod(0o755)
+    environment = {"RUNNER_TEMP": str(tmp_path), "PYTHON": str(python), "DOWNLOADED": "/cache/x64/bin/python"}
+    for step in STEPS[-2:]:
+        printed = subprocess.check_output(["/bin/sh", "-ec", step["run"]], env=environment, text=True)
+        assert set(printed.split()) == {"/cache/x64/lib"}
 
 
 def test_a_merge_group(repo, run):

@@ -9,9 +9,9 @@ from gidgethub import BadRequest
 
 from bot.github.client import TRIES, web_url
 from bot.github.commands import Allowance
-from bot.github.errors import CannotReview, TryLater
+from bot.github.errors import ATTEMPTS, CannotReview, TryLater
 from bot.github.events import Job
-from bot.github.work import ATTEMPTS, work
+from bot.github.work import work
 from tests.github.chart import CHART, UNDOCUMENTED, assert_one_review
 from tests.github.fake.hub import Hub
 

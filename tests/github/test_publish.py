@@ -5,7 +5,7 @@ import re
 import pytest
 from markdown_it import MarkdownIt
 
-from tests.github.chart import DOCUMENTED, ROLE, ROLE_TEXT, UNDOCUMENTED, assert_one_review, rule, with_rules
+from tests.github.chart import DOCUMENTED, ROLE, ROLE_TEXT, UNDOCUMENTED, rule, with_rules
 from tests.github.fake.repo import ids, person
 
 
@@ -42,15 +42,33 @@ def test_a_new_finding_gets_a_comment_of_its_own(server, pull):
     assert [comment["line"] for comment in pull.inline] == [12, 15]
 
 
-def test_a_fixed_finding_is_marked_once_and_reopened_in_place(server, pull):
+def test_a_fixed_finding_is_marked_once_and_gets_a_new_comment_when_it_comes_back(server, pull):
     server.deliver(pull.push(DOCUMENTED))
     fixed = pull.inline[0]["body"]
     assert f"**Fixed** as of {pull.head[:7]}" in fixed
     server.deliver(pull.push({"README.md": "New.\n"}))
     assert pull.inline[0]["body"] == fixed
-    server.deliver(pull.push(UNDOCUMENTED))
-    assert_one_review(pull)
-    assert "Fixed" not in pull.inline[0]["body"]
+    server.deliver(pull.push(UNDOCUMENTED), pull.push({"README.md": "Newer.\n"}))
+    old, new = pull.inline
+    assert (old["body"], len(pull.reviews)) == (fixed, 2)
+    assert "undocumented-rule" in new["body"]
+    assert "Fixed" not in new["body"]
+
+
+def test_text_typed_above_a_marker_leaves_one_summary_and_one_comment(server, pull):
+    for comment in pull.comments[0], pull.inline[0]:
+        comment["body"] = "Looks right to me.\r\n\r\n" + comment["body"]
+    server.deliver(pull.push(DOCUMENTED))
+    assert (len(pull.comments), len(pull.inline)) == (1, 1)
+    assert f"Reviewed at {pull.head[:7]}" in pull.summary
+    assert pull.inline[0]["body"].count("<!-- rbac-bot") == pull.inline[0]["body"].count("**Fixed**") == 1
+
+
+def test_of_two_summaries_the_older_is_retired(server, pull):
+    pull.comments.insert(0, pull.comments[0] | {"id": 1, "body": "Typed.\n" + pull.summary})
+    server.deliver(pull.push(DOCUMENTED))
+    assert pull.comments[0]["body"] == "A later comment holds the RBAC review."
+    assert f"Reviewed at {pull.head[:7]}" in pull.summary
 
 
 def test_a_thread_that_was_answered_and_is_outdated_is_left_alone(server, repo, pull):

@@ -45,6 +45,13 @@ class Postgres:
             connection.execute(f"CREATE DATABASE {name}")
         return f"{server}/{name}"
 
+    def set_read_only(self, url, read_only):
+        """As a host does when the disk is full. Sessions are ended, so that it holds for all."""
+        server, _, name = url.rpartition("/")
+        with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
+            connection.execute(f"ALTER DATABASE {name} SET default_transaction_read_only = {read_only}")
+            connection.execute("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = %s", [name])
+
     def _run(self, program, *arguments):
         command = [self.programs / program, "--pgdata=data", *arguments]
         subprocess.run(command, cwd=self.folder, user=self.user, stdout=subprocess.DEVNULL, check=True)

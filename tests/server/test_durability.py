@@ -1,8 +1,10 @@
 """Whatever fails, each pull request ends with exactly one correct review. Every test runs on both job stores."""
 
 import signal
+import sqlite3
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
 
 import psutil
 import pytest
@@ -72,6 +74,50 @@ def test_kill_9_at_each_stage(hub, server):
     server.start().settle()
     for pull in analysed, waiting, *(pull for pull, _ in held):
         assert_one_review(pull)
+
+
+@contextmanager
+def unwritable(server, store, request):
+    """Every write to the job store fails meanwhile, and every read works."""
+    if store:
+        postgres = request.getfixturevalue("postgres")
+        postgres.set_read_only(store["DATABASE_URL"], True)
+        yield
+        postgres.set_read_only(store["DATABASE_URL"], False)
+        return
+    with closing(sqlite3.connect(server.folder / ".rbac-bot/jobs.sqlite", timeout=60)) as connection:
+        for write in "INSERT", "UPDATE":
+            failing = "BEGIN SELECT RAISE(FAIL, 'disk I/O error'); END"
+            connection.execute(f"CREATE TRIGGER no_{write} BEFORE {write} ON workflow_status {failing}")
+        yield
+        connection.executescript("DROP TRIGGER no_INSERT; DROP TRIGGER no_UPDATE;")
+
+
+def test_work_resumes_after_the_store_could_not_be_written_and_health_shows_it(hub, store, server, request):
+    ending, ends = held_at(hub, "checks/update")
+    retrying, fails = held_at(hub, "pulls/get", stored=False)
+    retrying.repo.trap("checks/create", 502)
+    for trap in ends, fails:
+        trap.wait()
+    with unwritable(server, store, request):
+        for trap in ends, fails:
+            trap.released.set()
+        until(lambda: "does not move" in server.get("/healthz")[1], "health to fail")
+        assert server.get("/healthz")[0] == 503
+    server.settle()
+    until(lambda: server.get("/healthz")[0] == 200, "health to return")
+    assert_one_review(retrying)
+    server.deliver(ending.push(DOCUMENTED))
+    assert ending.check["conclusion"] == "success"
+
+
+def test_a_job_that_was_cut_short_completes_its_check_though_a_newer_one_waits(hub, server):
+    pull, trap = held_at(hub, "git/get-tree")
+    trap.wait()
+    assert pull.push(DOCUMENTED).send() == 202
+    server.kill()
+    server.start().settle()
+    assert [run["conclusion"] for run in pull.repo.checks] == ["cancelled", "success"]
 
 
 def test_a_hundred_repeated_deliveries(hub, server):

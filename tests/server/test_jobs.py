@@ -3,9 +3,8 @@ import sqlite3
 from contextlib import closing
 from datetime import timedelta
 
-from bot.github.errors import TryLater
+from bot.github.errors import ATTEMPTS, TryLater
 from bot.github.events import Job
-from bot.github.work import ATTEMPTS
 from bot.server.jobs import Jobs
 
 # A postponed job as the release e8b71e0 stores it, with its times moved into the past.

@@ -1,6 +1,7 @@
 import os
 import signal
 import threading
+import time
 
 import psutil
 import pytest
@@ -17,11 +18,17 @@ async def test_each_call_has_a_process_of_its_own():
 
 async def test_an_analysis_that_never_ends_is_ended():
     await Sandbox().run(os.getpid)
-    with pytest.raises(CannotReview, match=r"longer than the limit of 0\.5 seconds"):
-        await Sandbox(seconds=0.5).run(signal.pause)
+    with pytest.raises(CannotReview, match=r"longer than the limit of 0\.5 seconds of processor time"):
+        await Sandbox(seconds=0.5).run(sum, range(10**15))
+    with pytest.raises(TryLater, match="too busy"):
+        await Sandbox(stalled=0.5).run(signal.pause)
     helpers = [child for child in psutil.Process().children() if "forkserver" in " ".join(child.cmdline())]
     assert helpers
     until(lambda: not any(helper.children() for helper in helpers), "the process to end")
+
+
+async def test_time_without_the_processor_does_not_count():
+    assert await Sandbox(seconds=0.5).run(time.sleep, 1) is None
 
 
 @pytest.mark.skipif(not psutil.LINUX, reason="only Linux limits a process's memory")

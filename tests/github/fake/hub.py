@@ -211,7 +211,7 @@ class Hub:
             assert claims["exp"] <= time.time() + 600
         elif needs:
             installation, expires = self.tokens.get(token, (None, 0))
-            if expires < time.time():
+            if expires < time.time() or (call.repo and call.repo.is_unaware_of(token)):
                 raise Refusal(401, "Bad credentials")
             if not call.repo or call.repo.installation != installation:
                 raise Refusal(404, "Not Found")

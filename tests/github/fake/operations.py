@@ -215,7 +215,11 @@ def update_check(call):
         raise Refusal(422, "A completed run needs a conclusion")
     if len(call.body["output"]["summary"].encode()) > 65535:
         raise Refusal(422, "summary exceeds a maximum bytesize of 65535")
-    (run := one(call.repo.checks, call.path["check_run_id"])).update(call.body)
+    run = one(call.repo.checks, call.path["check_run_id"])
+    if call.body["status"] == "completed":
+        run.update(call.body)
+    elif call.repo.reopens_checks:
+        run.update(call.body, conclusion=None)
     return run
 
 

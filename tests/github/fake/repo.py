@@ -46,10 +46,17 @@ class Repo:
         self.requests = []
         self.tree_limit = 100_000
         self.patch_limit = 500_000
+        self.token_lag = 0  # how many times each new token is refused
+        self.tokens_sent = []
+        self.reopens_checks = True  # GitHub does not say whether a completed run can be set back to running
 
     def trap(self, *arguments, **options):
         self.traps.append(trap := Trap(*arguments, **options))
         return trap
+
+    def is_unaware_of(self, token):
+        self.tokens_sent.append(token)
+        return self.tokens_sent.count(token) <= self.token_lag
 
     def commit(self, files, message="Change"):
         self.branches["main"] = self.git.commit(self.branches["main"], files, message)
