@@ -38,6 +38,7 @@ class Revision:
         settings = options.settings
         self.tree, self.evidence, self.progress, self.cache = tree, options.evidence, options.progress, cache
         self.values = replace(options.values, repository_files=settings.values)
+        self._assigned = settings.programs
         self._catalog = Catalog(tree, settings.ignores)
         self.install_ids = self._catalog.ids
 
@@ -61,7 +62,7 @@ class Revision:
         from bot.evidence.source import read_source
 
         self.progress("Reading the source")
-        return read_source(self.tree, self.cache)
+        return read_source(self.tree, self.cache, self._assigned)
 
     @cached_property
     def kinds(self) -> tuple[Kind, ...]:
