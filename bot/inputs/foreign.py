@@ -52,7 +52,7 @@ class Foreign(NamedTuple):
 def templates(path: str, text: str) -> Iterator[Foreign]:
     """Yield the RBAC that only a tool other than Helm or Kustomize would make into manifests."""
     if MANIFEST.search(path):
-        if _ANY_SLOT.search(text) or "{%" in text:
+        if "Role" in text and (_ANY_SLOT.search(text) or "{%" in text):
             yield from _templated_documents(text)
     elif TEMPLATE.search(path) and (found := _RBAC.search(text)):
         language = GENERATORS.get(posixpath.splitext(path)[1].lower()) or _language(text)

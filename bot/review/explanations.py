@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from bot.model.comparison import Change, Comparison, Explained
+from bot.model.rbac import Binding, Permission
 from bot.review.copies import binding_key, change_key
 from bot.review.scope import roles_by_permission
 from bot.review.twins import Source, Twins, nameless
@@ -55,17 +56,32 @@ def _entries(comparison: Comparison, twins: Twins) -> Iterator[_Entry]:
 def _with_reasons(comparison: Comparison, entries: list[_Entry], given: dict[Hashable, list[_Entry]]) -> Comparison:
     reasons: dict[Change, str] = {}
     comments: dict[Explained, str] = {}
-    for entry in entries:
-        if entry.reason or not (reason := _reason_for(entry, given.get(entry.key, []))):
+    # A comment on a line would explain it on every arm of a switch, and so does one that is shared.
+    by_line: dict[Hashable, str] = {}
+    bare = [entry for entry in entries if not entry.reason]
+    for entry in bare:
+        if reason := _reason_for(entry, given.get(entry.key, [])):
+            by_line.setdefault(_line(entry.item), reason)
+    if not by_line:
+        return comparison
+    for entry in bare:
+        if not (reason := by_line.get(_line(entry.item))):
             continue
         if isinstance(entry.item, Change):
             reasons[entry.item] = reason
         else:
             comments[entry.item] = reason
-    if not reasons and not comments:
-        return comparison
     changes = (replace(one, reason=reasons[one]) if one in reasons else one for one in comparison.changes)
     return replace(comparison, changes=tuple(changes), shared_comments=comments)
+
+
+def _line(item: Change | Explained) -> Hashable:
+    """Return what is written, and where."""
+    if isinstance(item, Change):
+        return item.kind, item.permission.place, item.grants
+    if isinstance(item, Permission):
+        return item.place, item.grants
+    return item.place, item.subject if isinstance(item, Binding) else item.key
 
 
 def _reason_for(entry: _Entry, others: list[_Entry]) -> str | None:

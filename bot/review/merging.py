@@ -38,13 +38,19 @@ def merged(findings: Iterable[tuple[Comparison, Finding]], twins: Twins) -> list
     candidates.sort(key=lambda told: (SEVERITIES.index(told.finding.severity), told.source.rank))
     kept: list[_Told] = []
     by_point: dict[Hashable, list[_Told]] = {}
-    for told in candidates:
-        if originals := _originals(told, by_point):
-            for original in originals:
-                original.repeats.append(told)
+    for told, *on_its_line in grouped(candidates, lambda told: _line(told.finding)).values():
+        # One line is one edit, though a switch or an overlay may give it to several holders.
+        as_severe = [told, *(other for other in on_its_line if other.finding.severity == told.finding.severity)]
+        originals = next(filter(None, (_originals(one, by_point) for one in as_severe)), [])
+        for original in originals:
+            original.repeats += [told, *on_its_line]
+        if originals:
             continue
         kept.append(told)
-        for point in (_line(told.finding), *told.points):
+        told.repeats += on_its_line
+        for other in on_its_line:
+            told.points = other.points | told.points
+        for point in told.points:
             by_point.setdefault(point, []).append(told)
     return [_with_places(told) for told in kept]
 
@@ -57,8 +63,6 @@ def _line(finding: Finding) -> Hashable:
 
 def _originals(told: _Told, by_point: dict[Hashable, list[_Told]]) -> list[_Told]:
     """Return the earlier findings that together make each of this one's points, or none if one is left."""
-    if on_its_line := by_point.get(_line(told.finding)):
-        return on_its_line[:1]
     found = []
     for point, names in told.points.items():
         for other in by_point.get(point, [])[:_TRIED]:

@@ -7,6 +7,7 @@ import pytest
 from bot.report import data, markdown
 from bot.report.explain import answer
 from tests.charts import TEMPLATE, audited, chart, findings, reviewed, role, rule
+from tests.evidence.go import module as go
 
 BEFORE, AFTER = rule("pods", "get", "list"), rule("pods", "get", "list", "delete")
 RELEASED = "{{ .Release.Name }}-op"
@@ -133,6 +134,26 @@ def test_an_explanation_is_shared_with_the_same_holder_alone(account, warnings):
     result = reviewed(base, head | {"deploy/a.yaml": bound(BEFORE + secrets, account)})
     assert len(findings(result, "undocumented-rule")) == warnings
     assert result.fails("warning") == bool(warnings)
+
+
+def test_a_line_that_serves_both_arms_of_a_switch_is_merged_and_explained_once():
+    def files(rules, comment=""):
+        kind = "kind: {{ if .Values.narrow }}Role{{ else }}ClusterRole{{ end }}"
+        switched = chart(bound(rules).replace("kind: ClusterRole\n", kind + "\n", 1))
+        return switched | {"deploy/a.yaml": bound(rules.replace("'delete']", "'delete']" + comment))}
+
+    assert flagged(files) == [TEMPLATE]
+    assert not reviewed(files(BEFORE), files(AFTER, " # Delete to restart them.")).findings
+
+
+def test_a_marker_belongs_to_its_program_and_the_chart_keeps_its_verdicts():
+    marker = "// +kubebuilder:rbac:groups=example.com,resources=widgets,verbs=get;list;watch\n"
+    rules = "example.com/widgets get,list,watch"
+    files = go.operator("r.Get(ctx, key, widget)\n", marker) | go.chart(rules)
+    result = audited(files | {"config/rbac/role.yaml": go.role([rules], "generated")}, evidence=True)
+    [finding] = result.findings
+    assert (finding.place.path, [place.path for place in finding.also]) == ("cmd/main.go", [TEMPLATE])
+    assert "3 permissions in 1 role: 3 used" in markdown.summary(result)
 
 
 def test_an_exception_for_one_install_leaves_the_finding_of_the_other():

@@ -158,6 +158,11 @@ def test_what_is_read_or_holds_no_rbac_is_not_named(files):
     assert (result.not_checked, result.unread) == ((), ())
 
 
+def test_a_list_that_holds_itself_ends():
+    text = "apiVersion: argoproj.io/v1alpha1\nkind: Application\nitems: &all [{items: *all}]\n"
+    assert named(reviewed({}, {"a.yaml": text})) == [("a.yaml", 2)]
+
+
 def test_a_variable_does_not_excuse_broken_yaml():
     assert reviewed({}, {"deploy/role.yaml": role("- verbs: [get", "${NAME}")}).unread
 
