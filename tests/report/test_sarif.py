@@ -6,7 +6,7 @@ from bot.checks.registry import CHECKS
 from bot.report import sarif
 from tests.charts import audited, chart, role, rule
 
-SETTINGS = "exceptions:\n  - {check: undocumented-rule, role: op, resource: nodes, reason: Reviewed by the platform team.}\n"
+SETTINGS = "exceptions:\n  - {check: undocumented-rule, role: op, resource: nodes, reason: Reviewed before.}\n"
 
 
 def run(rules, **files):
