@@ -35,8 +35,9 @@ def fingerprints(findings: Iterable[Finding]) -> frozenset[str]:
     """Return one for each grant and none for a line, so that a rule is known after it moves, grows or shrinks."""
     facts = set()
     for finding in findings:
-        for about in finding.grants or [None if finding.subject else finding.title]:
-            facts.add((finding.check, finding.install, finding.role, finding.subject, about))
+        grants = tuple(grant.written for grant in finding.grants)
+        for about in grants or [None if finding.subject else finding.title]:
+            facts.add((*finding.identity, about))
     digests = sorted(hashlib.sha256(ascii(fact).encode()).hexdigest()[:12] for fact in facts)
     return frozenset(digests[:_MOST_FINGERPRINTS])
 

@@ -1,10 +1,12 @@
 """The kinds of input, and the installs that they find in a tree."""
 
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from typing import Protocol
 
 from bot.inputs.context import Claims, Values
 from bot.inputs.helm.format import Helm
+from bot.inputs.kustomize.format import Kustomize
 from bot.inputs.plain import Plain
 from bot.model.rbac import FormatTraits, Install, InstallId
 from bot.trees.tree import Tree
@@ -29,7 +31,7 @@ class Format(Protocol):
 
 
 # A format sees the claims of those before it. Plain takes what is left, so it stays last.
-FORMATS: list[Callable[[Tree], Format]] = [Helm, Plain]
+FORMATS: list[Callable[[Tree], Format]] = [Helm, Kustomize, Plain]
 
 
 class Catalog:
@@ -42,6 +44,8 @@ class Catalog:
         for make_format in FORMATS:
             input_format = make_format(tree)
             self._formats[input_format.traits] = input_format
+            if isinstance(input_format, Kustomize):
+                self.overlays = input_format
             self.ids += [InstallId(root, input_format.traits) for root in input_format.discover(claims, ignores)]
 
     def files(self, install: InstallId, values: Values) -> set[str]:
@@ -52,4 +56,7 @@ class Catalog:
         self, install: InstallId, values: Values, workloads: bool = True, changed: Collection[str] = ()
     ) -> Install:
         """Return the install. A `changed` file is read even if it does not look like RBAC."""
-        return self._formats[install.format].read(install.root, values, workloads, changed)
+        found = self._formats[install.format].read(install.root, values, workloads, changed)
+        if install.format.assembled:
+            return found
+        return replace(found, unlisted=frozenset(filter(self.overlays.leaves_out, self.files(install, values))))

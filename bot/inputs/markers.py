@@ -120,13 +120,25 @@ def read_markers(tree: Tree) -> list[Marker]:
 
 def with_markers(install: Install, tree: Tree) -> Install:
     """Return the install, with each generated permission pointing at its marker and explained by the comment there."""
-    candidates = [role for role in install.roles if _has_generated_layout(role)]
+    candidates = [role for role in install.roles if _has_generated_layout(_unpatched(role, install))]
     if not candidates or not any(path.endswith("go.mod") for path in tree.paths):
         return install
     candidates = [role for role in candidates if _has_generated_text(role, tree)]
     markers = read_markers(tree) if candidates else []
-    marked = {role: _marked(role, markers) for role in candidates if markers}
+    marked = {role: _marked(role, markers_of(_unpatched(role, install), markers)) for role in candidates if markers}
     return replace(install, roles=tuple(marked.get(role, role) for role in install.roles)) if marked else install
+
+
+def _unpatched(role: Role, install: Install) -> Role:
+    """Return the role with only what its own file writes. No marker generates what an overlay's patch adds."""
+    if not install.format.layered:
+        return role
+    rules = []
+    for rule in role.rules:
+        own = tuple(held for held in rule.permissions if held.place.path == role.place.path)
+        if own:
+            rules.append(rule if own == rule.permissions else replace(rule, permissions=own, comment=rule.heading))
+    return replace(role, rules=tuple(rules))
 
 
 def _has_generated_layout(role: Role) -> bool:
@@ -156,7 +168,7 @@ def markers_of(role: Role, markers: Sequence[Marker]) -> list[Marker]:
     One repository may generate several roles, each from some of its packages.
     """
     held = _all_grants(role.permissions)
-    cluster_wide = role.ref.kind == "ClusterRole"
+    cluster_wide = role.ref.written.kind == "ClusterRole"
     at_its_scope = [marker for marker in markers if (marker.namespace is None) == cluster_wide]
     found: list[Marker] = []
     for package in grouped(at_its_scope, lambda marker: posixpath.dirname(marker.place.path)).values():
@@ -169,7 +181,7 @@ def markers_of(role: Role, markers: Sequence[Marker]) -> list[Marker]:
 def _all_grants(sources: Iterable[Marker | Permission]) -> set[Grant]:
     grants: set[Grant] = set()
     for source in sources:
-        grants.update(source.grants)
+        grants.update(grant.written for grant in source.grants)
     return grants
 
 
@@ -193,17 +205,19 @@ def _has_sorted_verbs(rule: Rule) -> bool:
 def _marked(role: Role, markers: Sequence[Marker]) -> Role:
     """Return the role with each grant traced to its first marker, or to the first that has a comment."""
     sources: dict[Grant, Marker] = {}
-    for marker in markers_of(role, markers):
+    for marker in markers:
         for grant in marker.grants:
             if grant not in sources or (marker.comment and not sources[grant].comment):
                 sources[grant] = marker
-    return replace(role, rules=tuple(_marked_rule(rule, sources) for rule in role.rules))
+    rules = [_marked_rule(rule, sources) if rule.place.path == role.place.path else rule for rule in role.rules]
+    return replace(role, rules=tuple(rules))
 
 
 def _marked_rule(rule: Rule, sources: dict[Grant, Marker]) -> Rule:
     permissions = []
     for permission in rule.permissions:
-        marker = next((sources[grant] for grant in permission.grants if grant in sources), None)
+        marker = next((sources[grant.written] for grant in permission.grants if grant.written in sources), None)
+        marker = marker if permission.place.path == rule.place.path else None
         permissions.append(replace(permission, marker=marker.place, comment=marker.comment) if marker else permission)
     said = dict.fromkeys(permission.comment for permission in permissions if permission.comment)
     return replace(rule, permissions=tuple(permissions), comment=" ".join(said) or None)

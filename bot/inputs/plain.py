@@ -12,7 +12,7 @@ from bot.inputs.objects.read import Reader
 from bot.inputs.yaml.documents import read_documents, without_schemas
 from bot.inputs.yaml.merged import Merger, Slot
 from bot.inputs.yaml.traced import Spot, of_file
-from bot.model.rbac import FormatTraits, Install, InstallId, Ref
+from bot.model.rbac import FormatTraits, Install, InstallId, NotChecked, Ref
 from bot.trees.inputs import MANIFEST, VENDORED
 from bot.trees.tree import Tree
 
@@ -55,17 +55,18 @@ class Plain:
                 continue
             if "{{" in content and path in self._maybe_templates:
                 continue
-            _refuse_json_patch(reader, path, content)
+            _note_json_patch(reader, path, content)
             if _worth_parsing(content, workloads):
                 parsed[path] = content
                 _read_file(reader, path, content, workloads)
         return _in_one_namespace(reader.install(InstallId(root, self.traits)))
 
 
-def _refuse_json_patch(reader: Reader, path: str, content: str) -> None:
+def _note_json_patch(reader: Reader, path: str, content: str) -> None:
     if _PATCH_STEP.search(content) and (patch := _RBAC_PATCH.search(content)):
         line = content.count("\n", 0, patch.start()) + 1
-        reader.refuse(path, Unreadable("this JSON patch edits a role or a binding, and patches are not applied", line))
+        reason = "it edits a role or a binding, and no kustomization applies it"
+        reader.not_checked.append(NotChecked(path, line, "this JSON patch", reason, frozenset({path})))
 
 
 def _worth_parsing(content: str, workloads: bool) -> bool:

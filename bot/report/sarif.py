@@ -50,7 +50,8 @@ def _rule(name: str) -> Json:
 
 
 def _finding(finding: Finding) -> Json:
-    identity = repr((finding.check, finding.install, finding.role, sorted(map(repr, finding.grants)), finding.subject))
+    check, install, role, subject = finding.identity
+    identity = repr((check, install, role, sorted(repr(grant.written) for grant in finding.grants), subject))
     return _result(finding.check, finding.severity, finding.message, finding.place, identity)
 
 

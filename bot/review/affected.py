@@ -8,6 +8,7 @@ from bot.inputs.layout import is_fixture, runs_this_source
 from bot.model.comparison import Comparison
 from bot.model.rbac import Install, InstallId, NotChecked, Unread
 from bot.review.revision import Revision
+from bot.review.switching import with_foundation, without_switched_files
 
 
 def changes_source(changed: Iterable[str]) -> bool:
@@ -24,12 +25,14 @@ def affected_pairs(
     heads = after.installs(_in_order(edited | rebuilt), changed)
     bases = before.installs(_in_order(edited), changed)
     bases += [install for install in heads if install.id not in edited]  # The same on both sides, so read once.
+    bases, heads = without_switched_files(bases, heads, before, after, changed)
     # What moves out of a test folder was never reviewed, so the two kinds are paired apart.
     for fixture in (False, True):
-        yield from pair_installs(
+        pairs = pair_installs(
             [install for install in bases if is_fixture(install.root) == fixture],
             [install for install in heads if is_fixture(install.root) == fixture],
         )
+        yield from (with_foundation(old, new, before, after) for old, new in pairs)
 
 
 def newly_unread(comparisons: Iterable[Comparison], changed: frozenset[str]) -> list[Unread]:

@@ -18,8 +18,10 @@ from bot.review.explanations import share_explanations
 from bot.review.logged import with_logged_evidence
 from bot.review.merging import merged
 from bot.review.other_values import pairs_with_other_values
+from bot.review.overlays import each_line_once, with_manifests, with_shared_verdicts
 from bot.review.revision import Options, Revision
 from bot.review.scope import Scope
+from bot.review.switching import named_overlays
 from bot.review.twins import Twins
 from bot.review.unchecked.dependencies import dependency_changes
 from bot.review.unchecked.files import all_files, changed_files, without_templates
@@ -60,6 +62,7 @@ def audit(tree: Tree, options: Options, paths: Sequence[str] = (), cache: ParseC
     scope = Scope(tuple(paths))
     revision = Revision(tree, options, {} if cache is None else cache)
     in_scope = [install for install in revision.install_ids if not paths or scope.holds(*revision.files(install))]
+    in_scope = [*named_overlays(revision, paths), *in_scope]
 
     comparisons: list[Comparison] = []
     unread: list[Unread] = []
@@ -80,8 +83,10 @@ def _check(
     """Run the checks, and return what is left to report after fixtures, scope, settings and copies."""
     settings = options.settings
     checked, fixtures = scope.split_fixtures(with_logged_evidence(comparisons, options.log))
+    fixtures = each_line_once(fixtures, earlier=checked)
     unread, in_fixtures = outcome.split_unread(unread, checked)
     not_checked = [*not_checked, *in_test_folders(fixtures, in_fixtures, settings)]
+    checked = with_shared_verdicts(checked)
     twins = Twins(checked)
     checked = share_explanations(checked, twins)
     kept: list[tuple[Comparison, Finding]] = []
@@ -92,14 +97,15 @@ def _check(
         accepted += [(comparison, finding) for finding in excepted]
 
     shown = [scope.narrow(comparison, settings) for comparison in checked]
-    originals, repeats = Copies(shown, twins).split_all(shown)
+    once = each_line_once(shown)
+    originals, repeats = Copies(once, twins).split_all(once)
     return Review(
         unmerged=tuple(shown),
         installs=originals,
         copies=repeats,
         fixtures=outcome.fixtures_to_mention(fixtures),
-        findings=outcome.worst_first(merged(kept, twins)),
-        accepted=outcome.worst_first(merged(accepted, twins)),
+        findings=outcome.worst_first(merged(with_manifests(kept), twins)),
+        accepted=outcome.worst_first(merged(with_manifests(accepted), twins)),
         unread=outcome.unread_to_report(unread, scope, settings),
         not_checked=outcome.not_checked_to_report(not_checked, scope, settings),
         fail_on_unchecked=settings.fail_on_unchecked,

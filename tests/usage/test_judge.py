@@ -117,13 +117,16 @@ def test_each_program_speaks_only_for_its_own_account():
     assert usages(files, "cleaner") == {"get pods": "unused", "delete pods": "used"}
 
 
-def test_a_kustomize_patch_adds_its_sidecar_whatever_it_calls_the_deployment():
+def test_a_kustomize_patch_adds_its_sidecar_only_where_it_is_listed():
     source = {path: text for path, text in operator(PODS, READ).items() if not path.startswith("chart/")}
     manifests = {"rbac/role.yaml": role(PODS), "rbac/binding.yaml": binding(), "manager/manager.yaml": workload()}
     files = source | {f"config/{path}": text for path, text in manifests.items()}
-    patch = workload("{name: main}, {name: side, image: other/agent}", "default", "prefixed-op")
+    patch = workload("{name: main}, {name: side, image: other/agent}", "op", "prefixed-op")
+    listing = f"resources: {list(manifests)}\n"
+    files |= {"config/patch.yaml": patch, "config/kustomization.yaml": listing}
     assert usages(files) == PROVED
-    assert usages(files | {"config/default/patch.yaml": patch}) == ABSTAINED
+    listing += "patches: [{path: patch.yaml, target: {kind: Deployment}}]\n"
+    assert usages(files | {"config/kustomization.yaml": listing}) == ABSTAINED
 
 
 NODES = rule("nodes", "list")

@@ -100,4 +100,5 @@ def test_trouble_in_a_file_without_rbac_is_not_reported(other):
 @pytest.mark.parametrize(("path", "lines"), [("/rules/-", [2]), ("/roleRef/name", [2]), ("/spec/rules/-", [])])
 def test_a_patch_to_rules_is_not_passed_over(path, lines):
     result = audited({"config/patch.yaml": f"- op: add\n  path: {path}\n  value: x\n"})
-    assert [entry.place.line for entry in result.unread] == lines
+    assert [entry.line for entry in result.not_checked] == lines
+    assert result.unread == ()
