@@ -53,7 +53,7 @@ def _misses(install: Install) -> Iterator[_Miss]:
     whole = _Rendering(install)
     for trial in install.trials:
         usual, tried = _Rendering(install, trial.usual_condition), _Rendering(trial.install, trial.condition)
-        # A value that renames no account of the chart's own is there to let users bring another.
+        # A value that moves only a subject, or only some workloads, is there to let users bring another account.
         moved = usual.accounts_unlike(tried)
         for documents, (binding, holder) in usual.meetings.items():
             is_own = trial.of_release or _account(holder) in moved
@@ -92,13 +92,20 @@ class _Rendering:
         return identity(subject) in self._by_account
 
     def accounts_unlike(self, other: "_Rendering") -> set[Ref]:
-        """Return the accounts that the chart makes here, and under another name or namespace there."""
+        """Return the accounts that the other rendering makes under another name, or that all their workloads leave."""
         found = set()
-        for account in self._accounts:
-            there = [one for one in other._holders.get(account.document, ()) if possible(one.condition, other._given)]
-            if there and all(_account(one) != account.ref for one in there):
-                found.add(account.ref)
+        for ref, holders in self._by_account.items():
+            accounts = [one for one in holders if isinstance(one, Account)]
+            workloads = [one for one in holders if isinstance(one, Workload)]
+            is_renamed = any(other._has_moved(one) for one in accounts)
+            if is_renamed or (workloads and all(other._has_moved(one) for one in workloads)):
+                found.add(ref)
         return found
+
+    def _has_moved(self, holder: _Holder) -> bool:
+        """Return whether the holder of another rendering is in this one too, with another account."""
+        here = [one for one in self._holders.get(_document(holder), ()) if possible(one.condition, self._given)]
+        return bool(here) and all(_account(one) != _account(holder) for one in here)
 
     def miss(self, documents: _Documents, active: bool) -> tuple[Binding, _Holder] | None:
         """Return the two if both are rendered and never meet. With `active`, only what is in force counts."""

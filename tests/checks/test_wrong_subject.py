@@ -17,6 +17,7 @@ HELPERS = """\
 {{- end }}
 """
 FULLNAME, ACCOUNT = '{{ include "fullname" . }}', '{{ template "account" . }}'
+EXISTING = '{{ .Values.existing | default "op" }}'
 OWN_NAMESPACE = "{{ .Values.namespace | default .Release.Namespace }}"
 
 
@@ -44,6 +45,7 @@ def titles(template, *values):
             '{{ $name := include "account" . }}\n' + account("{{ $name }}") + binding(to=FULLNAME),
             " when `.Values.name` is set",
         ),
+        (account() + binding() + workload(runs_as=EXISTING), " when `.Values.existing` is set"),
         (account(namespace=OWN_NAMESPACE) + binding(), " when `.Values.namespace` is set"),
         (account() + when("extra", binding(home="default")), " in another namespace"),
     ],
@@ -61,8 +63,9 @@ def test_a_subject_that_reads_other_inputs_than_its_account(template, expected):
         account(namespace=OWN_NAMESPACE) + binding(home=OWN_NAMESPACE),
         account() + binding(to="prometheus", home="monitoring"),
         account() + binding() + "- {kind: ServiceAccount, name: op, namespace: kube-system}\n",
-        account() + binding(to='{{ .Values.existing | default "op" }}'),
-        account() + binding() + workload(runs_as='{{ .Values.existing | default "op" }}'),
+        account() + binding(to=EXISTING),
+        account() + binding() + workload() + workload("more", runs_as=EXISTING),
+        when("existing", "", account() + binding()) + workload(runs_as=EXISTING),
         account('{{ .Values.name | default "op" }}') + when("name", binding(to="{{ .Values.name }}"), binding()),
     ],
 )

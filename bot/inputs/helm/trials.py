@@ -85,7 +85,7 @@ class Mentions:
         return found[:_MOST_TRIALS]
 
     def _disagreements(self) -> Iterator[tuple[str, list[_Mention]]]:
-        """Yield each input that only some mentions of one name read. A value counts only if the account follows it."""
+        """Yield each input that only some mentions of one name read, unless it is a value that only subjects read."""
         for mentions in grouped(self._mentions, lambda mention: mention.name).values():
             parts = {mention.part for mention in mentions}
             if "subject" not in parts or len(parts) < 2:
@@ -93,7 +93,7 @@ class Mentions:
             shared = frozenset.intersection(*(mention.inputs for mention in mentions))
             for mention in mentions:
                 for changed in mention.inputs - shared:
-                    if mention.part == "account" or changed in (RELEASE_NAME, RELEASE_NAMESPACE):
+                    if mention.part != "subject" or changed in (RELEASE_NAME, RELEASE_NAMESPACE):
                         yield changed, mentions
 
     def _reunions(self, chart_name: str) -> Iterator[tuple[str, str, list[_Mention]]]:

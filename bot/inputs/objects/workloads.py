@@ -10,7 +10,7 @@ from bot.inputs.objects.roles import comment_on
 from bot.inputs.objects.scripts import launch
 from bot.inputs.yaml.commentary import Commentary
 from bot.inputs.yaml.merged import Slot
-from bot.model.rbac import Container, Placeholder, Ref, Workload
+from bot.model.rbac import Container, Place, Placeholder, Ref, Workload
 
 _CLIENT = re.compile(r"\b(?:kubectl|oc|helm)\b")
 
@@ -42,9 +42,17 @@ def workloads(document: Slot, workload: Variant, commentary: Callable[[str], Com
                 condition=both(workload.condition, variant.condition),
                 active=workload.active and variant.active,
                 timings=workload.timings,
-                account_place=account.spot.place if account.conditions else None,
+                account_place=_place_of(account, variant.ref.name),
                 comment=comment_on(account, commentary, str(variant.ref)) if account.conditions else None,
             )
+
+
+def _place_of(account: Slot, name: str) -> Place | None:
+    """Return where the name is written, which may be in a patch. For one from a chart's values, that is its key."""
+    for scalar in account.scalars.values():
+        if scalar.value == name and scalar.spot.value is None and scalar.spot.path:
+            return scalar.spot.place
+    return account.spot.place if account.conditions else None
 
 
 def account_of(pod: Slot) -> Slot:
