@@ -47,8 +47,11 @@ def between_descriptions(families: Sequence[Sequence[Description]], auditing: bo
 
 
 def _one_finding(lag: _Lag) -> tuple[bool, object]:
+    """An addition is told where it is written, a removal once for all, and so is what concerns a bundle."""
     is_note = Form.BUNDLE in (lag.leader.form, lag.laggard.form)
-    return lag.added, lag.leader if is_note else lag.permission.rule
+    if is_note:
+        return lag.added, (lag.leader, Form.BUNDLE)
+    return lag.added, lag.permission.rule if lag.added else lag.leader
 
 
 def _lags(family: Sequence[Description]) -> Iterator[_Lag]:
@@ -90,10 +93,10 @@ def _is_behind(lag: _Lag, family: Sequence[Description]) -> bool:
     leader, _, grant, added, laggard = lag
     if max(leader.form, laggard.form) <= Form.GENERATED:  # These agree to the letter.
         return laggard.before.states(grant) == laggard.after.states(grant) != added
-    # The generated role follows the markers, so they are what lags. Only it knows what else their holder has.
+    # The generated role follows the markers, so they are what lags.
     if laggard.form is Form.GENERATED:
         return False
-    one, other = (family[1] if part.form is Form.MARKERS else part for part in (leader, laggard))
+    one, other = _with_its_holder(leader, family), _with_its_holder(laggard, family)
     if added:
         had_it = one.before.holdings(grant) or other.before.holdings(grant)
         return not (had_it or other.after.holdings(grant) or laggard.after.holdings(grant))
@@ -109,20 +112,22 @@ def _stating(stated: Stated, grant: Grant) -> list[Permission]:
 def _is_excused(lag: _Lag) -> bool:
     """Return whether another check reports it, or the source shows that the one left behind is right."""
     if not lag.added:
-        in_use = "used" in _verdicts(lag.laggard, lag.grant) and _is_missing(lag.leader, lag.grant)
-        return in_use or (lag.laggard.form is Form.CHART and "used" in _verdicts(lag.laggard, lag.grant))
-    unused = lag.laggard.form >= Form.CHART and _verdicts(lag.leader, lag.grant) == {"unused"}
-    return unused or _is_missing(lag.laggard, lag.grant)
+        return _is_missing(lag.leader, lag.grant) or "used" in _verdicts(lag.laggard, lag.grant, Form.CHART)
+    is_needless = lag.laggard.form >= Form.CHART and _verdicts(lag.leader, lag.grant, Form.MARKERS) == {"unused"}
+    return is_needless or _is_missing(lag.laggard, lag.grant)
 
 
-def _verdicts(description: Description, grant: Grant) -> set[str]:
+def _verdicts(description: Description, grant: Grant, form: Form) -> set[str]:
+    """Return what the source says of the grant there, if the description has that form."""
     found: set[str] = set()
+    if description.form is not form:
+        return found
+    written = _stating(description.after, grant)
+    lines = {permission.place for permission in written}
     for comparison in description.comparisons:
         for permission, verdict in comparison.usage.verdicts.items():
-            if permission.role == description.role and (permission.target, permission.verb) == (
-                grant.target,
-                grant.verb,
-            ):
+            is_generated = permission.marker in lines and permission.grants[0] == grant
+            if is_generated or permission in written:
                 found.add(verdict.usage)
     return found
 
@@ -137,7 +142,7 @@ def _is_missing(description: Description, grant: Grant) -> bool:
 
 def _finding(lags: Sequence[_Lag]) -> Finding:
     leader, permission, _, added, first = lags[0]
-    laggards = list({lag.laggard.place.path: lag.laggard for lag in lags}.values())
+    laggards = [lag.laggard for lag in lags]
     grants = tuple(dict.fromkeys(lag.grant for lag in lags))
     # A removed line is no place for a comment, and a bundle's lag is the bundle's.
     place = permission.place if added and first.form is not Form.BUNDLE else _line_in(first, lags[0].grant)
@@ -147,7 +152,7 @@ def _finding(lags: Sequence[_Lag]) -> Finding:
         CHECK.finding(
             place,
             f"{summary(grants)} {change} {_name(leader)}, but not {series(map(_name, laggards), 'or', most=3)}",
-            " ".join(dict.fromkeys(_advice(laggard, added) for laggard in laggards)),
+            " ".join(dict.fromkeys(map(_advice, lags))),
             severity="note" if Form.BUNDLE in (leader.form, first.form) else None,
             role=leader.role,
             grants=grants,
@@ -171,42 +176,53 @@ def _name(description: Description) -> str:
     return code(description.place.path)
 
 
-def _advice(laggard: Description, added: bool) -> str:
+def _advice(lag: _Lag) -> str:
+    laggard, added = lag.laggard, lag.added
     if laggard.form is Form.MARKERS:
         edit = "Add a `+kubebuilder:rbac` marker for it" if added else "Remove it from its `+kubebuilder:rbac` marker"
         return f"The markers lag, and the role is generated from them. {edit}, and run `make manifests`."
     if laggard.form is Form.GENERATED:
         return f"The generated role lags. {_REGENERATE}."
     if laggard.form is Form.CHART:
-        edit = "Add it to" if added else "Remove it from"
-        return f"The chart lags. {edit} {code(laggard.role.name)} in {code(laggard.place.path)}."
+        if added:
+            return f"The chart lags. Add it to {code(laggard.role.name)} in {code(laggard.place.path)}."
+        paths = [held.place.path for held in _stating(laggard.after, lag.grant)]
+        return f"The chart lags. Remove it from {series(map(code, paths))}."
     return "The bundle lags. Build it anew (`make bundle`, `make build-installer`), now or for the next release."
 
 
 def _old_differences(family: Sequence[Description]) -> Iterator[Finding]:
     """Compare each description with the first, which the others follow."""
     first, *others = family
-    holder = others[0] if first.form is Form.MARKERS else first
     for other in others:
-        if other.form is Form.GENERATED:
-            lacks = [grant for grant in _grants(first.after.own) if not other.after.states(grant)]
-            more = [grant for grant in _grants(other.after.own) if not first.after.states(grant)]
-        else:
-            lacks = [grant for grant in _grants(first.after.own) if not other.after.holdings(grant)]
-            in_force = _grants(permission for permission in other.after.own if permission.active)
-            more = [grant for grant in in_force if not (holder.after.holdings(grant) or first.after.holdings(grant))]
+        lacks, more = _differences(family, other)
         lacks = [grant for grant in lacks if not _is_missing(other, grant)]
         if not lacks and not more:
             continue
         sentences = [f"It lacks {summary(lacks)}."] if lacks else []
         sentences += [f"It alone has {summary(more)}."] if more else []
         sentences.append(f"{_REGENERATE}." if other.form is Form.GENERATED else "Align them, unless that is meant.")
-        title = f"{_name(other)[0].upper()}{_name(other)[1:]} differs from {_name(first)}"
-        grants = (*lacks, *more)
-        yield _made(
-            other,
-            CHECK.finding(other.place, title, " ".join(sentences), severity="note", role=other.role, grants=grants),
-        )
+        name = _name(other)
+        title = f"{name[0].upper()}{name[1:]} differs from {_name(first)}"
+        detail, grants = " ".join(sentences), (*lacks, *more)
+        yield _made(other, CHECK.finding(other.place, title, detail, severity="note", role=other.role, grants=grants))
+
+
+def _differences(family: Sequence[Description], other: Description) -> tuple[list[Grant], list[Grant]]:
+    """Return what it lacks of the family's first description, and what it has besides."""
+    first = family[0].after
+    if other.form is Form.GENERATED:
+        lacks = [grant for grant in _grants(first.own) if not other.after.states(grant)]
+        return lacks, [grant for grant in _grants(other.after.own) if not first.states(grant)]
+    holder = _with_its_holder(family[0], family).after
+    lacks = [grant for grant in _grants(first.own) if not other.after.holdings(grant)]
+    in_force = _grants(permission for permission in other.after.own if permission.active)
+    return lacks, [grant for grant in in_force if not (holder.holdings(grant) or first.holdings(grant))]
+
+
+def _with_its_holder(description: Description, family: Sequence[Description]) -> Description:
+    """Markers do not show what their holder has through other roles. The generated role's install does."""
+    return family[1] if description.form is Form.MARKERS else description
 
 
 def _grants(permissions: Iterable[Permission]) -> tuple[Grant, ...]:

@@ -145,3 +145,15 @@ def test_an_audit_warns_of_a_switched_grant_that_the_source_always_needs():
     assert [(found.check, found.severity) for found in result.findings if found.check in checks] == [
         ("drift", "warning")
     ]
+
+
+def test_a_chart_may_keep_what_the_source_still_uses():
+    body = READS + "r.Create(ctx, &batchv1.Job{})"
+    base = everywhere(WIDGETS, JOBS) | markers(WIDGETS, JOBS, body=body)
+    assert drift(base, base | markers(WIDGETS, body=body) | config(WIDGETS)) == []
+
+
+def test_a_chart_need_not_follow_a_marker_that_nothing_uses():
+    body = "r.Get(ctx, key, widget)"
+    base = BASE | markers(WIDGETS, body=body)
+    assert drift(base, base | markers(WIDGETS, JOBS, body=body) | config(WIDGETS, JOBS)) == []

@@ -164,7 +164,7 @@ class _Finder:
         shell = Shell(script, self._environment)
         commands = list(shell.commands())
         called = _called_functions(commands, shared)
-        self.found.complete &= not shell.has_error
+        self.found.complete &= not shell.partly_read
         # A function of that name stands in for kubectl, and may change its arguments.
         trusted = context.sure and not shell.sets("KUBECONFIG") and "kubectl" not in shell.functions
         for command in commands:

@@ -26,7 +26,7 @@ commands:
       --for=create: {sends: ["list?", "watch?"], named: [get], selected: [list]}
       --for=delete: {sends: ["get?", list, watch], named: [get]}
 
-  # Waiting is the default, but it takes `list` and `watch` only while the object is still there.
+  # Waiting is the default, but it takes `list` and `watch` only while the object is still there: see `lingering`.
   delete:
     sends: [delete, "get?", "list?", "watch?"]
     selected: [list]
@@ -116,6 +116,9 @@ commands:
   explain: {}
   kustomize: {}
 
+# Kubernetes gives these a finalizer, so each outlasts its deletion, and `delete` always has to wait for it.
+lingering: [persistentvolumeclaims, persistentvolumes, namespaces, customresourcedefinitions]
+
 # With one of these, the request goes to another cluster or under another name.
 other_identity: [--kubeconfig, --context, --cluster, --user, --server, --token, --as, --client-certificate]
 
@@ -127,7 +130,7 @@ short_flags_of_logs: {-f: --follow, -p: --previous}
 
 # Flags that take the next word as their value.
 valued_flags:
-  [--api-group, --as, --as-group, --as-uid, --audience, --bound-object-kind, --bound-object-name, --bound-object-uid,
+  [--api-group, --api-version, --as, --as-group, --as-uid, --audience, --bound-object-kind, --bound-object-name, --bound-object-uid,
    --cache-dir, --categories, --cert, --certificate-authority, --chunk-size, --client-certificate, --client-key, --cluster,
    --clusterrole, --container, --containers, --context, --current-replicas, --docker-email, --docker-password,
    --docker-server, --docker-username, --duration, --env, --field-manager, --field-selector, --filename, --for, --from,

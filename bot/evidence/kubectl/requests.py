@@ -79,13 +79,11 @@ def requests(call: Call, resources: Resources, files: Mapping[str, list[Script]]
         return
     if row.doubt:
         yield Doubt(site, f"{code('kubectl ' + arguments.subcommand)} also asks for other kinds", row.doubt)
-    reads_first = not arguments.subcommand.startswith("create") or "--from" in arguments.flags
-    only_prints = arguments.has("--local") or (arguments.stays_local and not reads_first)
-    if only_prints or not (row.sends or row.named):
+    if _only_prints(arguments) or not (row.sends or row.named):
         return
     for target in _targets(arguments, row, call.command, files):
-        sent = list(_sent(row, target.given, arguments, call.sure))
         kind = None if UNKNOWN in target.type else resources.find(target.type)
+        sent = list(_sent(_for_kind(row, kind, arguments), target.given, arguments, call.sure))
         if kind is None:
             yield _doubt(site, target, sent)
         for request in sent:
@@ -93,11 +91,22 @@ def requests(call: Call, resources: Resources, files: Mapping[str, list[Script]]
                 yield need
 
 
+def _only_prints(arguments: Arguments) -> bool:
+    reads_first = not arguments.subcommand.startswith("create") or "--from" in arguments.flags
+    return arguments.has("--local") or (arguments.stays_local and not reads_first)
+
+
 def _row(arguments: Arguments) -> Row | None:
     row = table.COMMANDS.get(arguments.subcommand)
     if row is None or (arguments.subcommand == "create" and arguments.operands):
         return None
     return next((variant for flag, variant in row.when.items() if arguments.has(flag)), row)
+
+
+def _for_kind(row: Row, kind: Kind | None, arguments: Arguments) -> Row:
+    lingers = kind is not None and kind.resource in table.LINGERING
+    waits_by_default = arguments.subcommand == "delete" and "--wait" in row.when and not arguments.open_ended
+    return row.when["--wait"] if lingers and waits_by_default else row
 
 
 def _sent(row: Row, given: _Given, arguments: Arguments, sure: bool) -> Iterator[Request]:

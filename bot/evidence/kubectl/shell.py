@@ -21,7 +21,8 @@ ANY_WORDS = UNKNOWN + "…"
 _LANGUAGE = Language(tree_sitter_bash.language())
 _EXPANSIONS = 64  # commands that one line can stand for
 _DEPTH = 8  # variables that are made of variables
-_VALUE_LENGTH = 100_000
+_NESTING = 200  # levels of the syntax tree
+_EXPANDED = 2**20  # characters that variables and loops may add to one script
 _VARIABLE = re.compile(r"\$(\w+)|\$\{(\w+)\}")
 _WRITES_VARIABLES = ("read", "mapfile", "readarray", "getopts")
 
@@ -55,7 +56,8 @@ class Shell:
         self._redirects: dict[int, list[Node]] = {}  # by the id of the command's node
         self._piped_from: dict[int, Node] = {}
         self.functions: set[str] = set()
-        self.has_error = self._root.has_error
+        self.partly_read = self._root.has_error
+        self._room = _EXPANDED
         self._index()
 
     def sets(self, variable: str) -> bool:
@@ -71,6 +73,10 @@ class Shell:
             lines = list(islice(product(*choices), _EXPANSIONS + 1))
             if len(lines) > _EXPANSIONS:
                 lines[-1] = ([Word(UNKNOWN, self._origin(node))],)
+            self._room -= (len(lines) - 1) * (node.end_byte - node.start_byte)
+            if self._room < 0:
+                self.partly_read = True
+                return
             for line in lines:
                 words: list[Word] = []
                 for part in line:
@@ -80,9 +86,13 @@ class Shell:
                     yield read[node.id]
 
     def _index(self) -> None:
-        stack: list[tuple[Node, str | None, bool]] = [(self._root, None, False)]
+        stack: list[tuple[Node, str | None, bool, int]] = [(self._root, None, False, 0)]
         while stack:
-            node, function, branch = stack.pop()
+            node, function, branch, depth = stack.pop()
+            if depth > _NESTING:
+                self.partly_read = True
+                self._commands.clear()
+                return
             if node.type == "function_definition":
                 function = self._text(node.child_by_field_name("name"))
                 self.functions.add(function)
@@ -93,7 +103,8 @@ class Shell:
             children = node.named_children
             tested = bool(children) and node.type in ("if_statement", "list") and _is_test(children[0])
             for index, child in reversed(list(enumerate(children))):
-                stack.append((child, function, branch or child.type == "case_item" or (tested and index > 0)))
+                in_branch = branch or child.type == "case_item" or (tested and index > 0)
+                stack.append((child, function, in_branch, depth + 1))
 
     def _note_bindings(self, node: Node) -> None:
         if node.type == "variable_assignment":
@@ -185,9 +196,9 @@ class Shell:
         if name not in self._values:
             self._values[name] = [UNKNOWN]  # for one that is made of itself
             values = self._bound_values(name, depth + 1) if depth < _DEPTH else []
-            if values and sum(map(len, values)) <= _VALUE_LENGTH:
-                self._values[name] = values
-        return self._values[name]
+            self._values[name] = values or [UNKNOWN]
+        self._room -= sum(map(len, self._values[name]))
+        return self._values[name] if self._room >= 0 else [UNKNOWN]
 
     def _one_value(self, name: str) -> str:
         values = self._variable(name, 0)

@@ -43,6 +43,7 @@ _FACTS = yaml.load(Path(__file__).with_name("commands.yaml").read_bytes(), yaml.
 
 COMMANDS = {name: _row(row) for name, row in _FACTS["commands"].items()}
 OTHER_IDENTITY = frozenset[str](_FACTS["other_identity"])
+LINGERING = frozenset[str](_FACTS["lingering"])
 SHORT_FLAGS: dict[str, str] = _FACTS["short_flags"]
 SHORT_FLAGS_OF_LOGS: dict[str, str] = SHORT_FLAGS | _FACTS["short_flags_of_logs"]
 VALUED_FLAGS = frozenset[str](_FACTS["valued_flags"])

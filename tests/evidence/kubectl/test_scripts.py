@@ -70,6 +70,8 @@ def test_a_command_line(container, lacks):
     [
         ("kubectl delete cm a --wait", "configmaps:delete configmaps:list configmaps:watch"),
         ("kubectl delete cm a", "configmaps:delete"),
+        ("kubectl delete ns a", "namespaces:delete namespaces:list namespaces:watch"),
+        ("kubectl delete ns a $FLAGS", "namespaces:delete"),
         ('x=$(kubectl get \\\n  -o json secret "$NAME")', "secrets:get"),
         ("kubectl get 2>/dev/null svc -l a=b | xargs -n 1 kubectl get cm --all", "configmaps:list services:list"),
         ('for kind in svc cm; do timeout 5 kubectl get "$kind"; done', "configmaps:list services:list"),
@@ -148,12 +150,14 @@ def test_a_finding_cites_the_line_of_the_command():
         ("kubectl get cm a; $NEXT", "unknown"),
         ("kubectl plugin-of-ours", "unknown"),
         ("kubectl get cm a; if then (", "unknown"),
+        ("kubectl get cm a; echo " + '"$(echo ' * 5000 + ')"' * 5000, "unknown"),
+        ("kubectl get cm a; A='" + "a " * 5000 + "'; echo" + " $A" * 5000, "unknown"),
         ("kubectl get cm a\n" + "#" * SCRIPT_BYTES, "unknown"),
     ],
     ids=lambda value: value[:40],
 )
 def test_what_is_not_constant_is_a_doubt(script, verdict):
-    files = chart(inline(script) + "env: [{name: KIND, valueFrom: {}}]\n" + "# kubectl\n")
+    files = chart(inline(script) + "env: [{name: KIND, valueFrom: {}}]\n")
     files["chart/templates/job.yaml"] += "        - {name: other, image: a, command: [kubectl, version]}\n"
     assert usage(files) == [verdict]
 

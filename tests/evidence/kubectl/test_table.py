@@ -41,6 +41,7 @@ COMMANDS = [
     "wait --for=delete cm/plain --timeout=1s",
     "delete cm plain",
     "delete cm --all --wait=false",
+    "create ns NEW && kubectl delete ns NEW --timeout=1s",
     "delete cm held --wait=false",
     "delete cm held --timeout=1s",
     "delete cm -l app=web --wait --timeout=1s",
@@ -214,6 +215,26 @@ def test_waiting_for_a_deletion_takes_list_and_watch(verbs, flags, refused, tmp_
     result, _ = sandbox.run(f"kubectl delete cm held {flags} -v=1")
     assert "deleted" in result.stdout
     assert refused in result.stderr if refused else "forbidden" not in result.stderr
+
+
+@pytest.mark.parametrize("resource", sorted(table.LINGERING))
+def test_a_lingering_kind_outlasts_its_deletion(resource):
+    server = cluster()
+    storage = {"accessModes": ["ReadWriteOnce"]}
+    name, path, spec = unique("kept"), f"/api/v1/{resource}", {}
+    if resource == "persistentvolumeclaims":
+        path = f"/api/v1/namespaces/{server.namespace()}/{resource}"
+        spec = storage | {"resources": {"requests": {"storage": "1Gi"}}}
+    elif resource == "persistentvolumes":
+        spec = storage | {"capacity": {"storage": "1Gi"}, "hostPath": {"path": "/data"}}
+    elif resource == "customresourcedefinitions":
+        version = {"name": "v1", "served": True, "storage": True, "schema": {"openAPIV3Schema": {"type": "object"}}}
+        names = {"kind": "Thing", "plural": "things"}
+        spec = {"group": f"{name}.example.org", "scope": "Cluster", "names": names, "versions": [version]}
+        name, path = f"things.{spec['group']}", f"/apis/apiextensions.k8s.io/v1/{resource}"
+    server.create(path, {"metadata": {"name": name}, "spec": spec})
+    left = server.call("DELETE", f"{path}/{name}").body
+    assert left["metadata"].get("finalizers") or left["spec"]["finalizers"]
 
 
 def test_short_names_are_the_servers():
