@@ -89,6 +89,12 @@ class Comparison:
     def added(self) -> list[Change]:
         return [change for change in self.changes if change.kind == "added"]
 
+    @property
+    def changed_files(self) -> set[str]:
+        """The files that have a changed permission or binding."""
+        paths = {change.permission.place.path for change in self.changes}
+        return paths | {change.binding.role_place.path for change in self.bindings}
+
     def comment_on(self, item: Explained) -> str | None:
         """Return its own explanation, or else that of the same thing in another install."""
         return item.comment or self.shared_comments.get(item)

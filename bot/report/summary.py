@@ -202,6 +202,5 @@ def _files(comparisons: Sequence[Comparison]) -> set[str]:
     """Return the files in which these installs changed."""
     paths: set[str] = set()
     for comparison in comparisons:
-        paths.update(change.permission.place.path for change in comparison.changes)
-        paths.update(change.binding.role_place.path for change in comparison.bindings)
+        paths |= comparison.changed_files
     return paths

@@ -24,7 +24,7 @@ from bot.review.scope import Scope
 from bot.review.switching import named_overlays
 from bot.review.twins import Twins
 from bot.review.unchecked.dependencies import dependency_changes
-from bot.review.unchecked.files import all_files, changed_files, without_templates
+from bot.review.unchecked.files import all_files, changed_files, split_templates
 from bot.review.unchecked.fixtures import in_test_folders
 from bot.review.unchecked.source import changed_source
 from bot.settings.file import SETTINGS_PATH
@@ -44,8 +44,8 @@ def review(base: Tree, head: Tree, options: Options, cache: ParseCache | None = 
     pairs = list(affected_pairs(before, after, changed, source_changed or options.log is not None))
     pairs += pairs_with_other_values(before, after, changed)
     comparisons = [after.with_evidence(compare(old, new), before, source_changed) for old, new in pairs]
-    unread = without_templates(newly_unread(comparisons, changed), after)
-    not_checked = [*newly_not_checked(comparisons, changed), *changed_files(before, after, changed)]
+    unread, not_checked = split_templates(newly_unread(comparisons, changed), after)
+    not_checked += [*newly_not_checked(comparisons, changed), *changed_files(before, after, changed)]
     for comparison in comparisons:
         not_checked += dependency_changes(comparison)
     if source_changed:
@@ -72,7 +72,8 @@ def audit(tree: Tree, options: Options, paths: Sequence[str] = (), cache: ParseC
         comparisons.append(revision.with_evidence(compare(nothing, install, auditing=True)))
         unread += install.unread
         not_checked += install.not_checked
-    unread = without_templates(unread, revision)
+    unread, templates = split_templates(unread, revision)
+    not_checked += templates
     result = replace(_check(comparisons, unread, not_checked, options, scope), auditing=True)
     return with_drift(result, drift_in_audit(comparisons, revision), options.settings, scope)
 
@@ -85,7 +86,7 @@ def _check(
     checked, fixtures = scope.split_fixtures(with_logged_evidence(comparisons, options.log))
     fixtures = each_line_once(fixtures, earlier=checked)
     unread, in_fixtures = outcome.split_unread(unread, checked)
-    not_checked = [*not_checked, *in_test_folders(fixtures, in_fixtures, settings)]
+    not_checked = [*not_checked, *in_test_folders(fixtures, checked, in_fixtures, settings)]
     checked = with_shared_verdicts(checked)
     twins = Twins(checked)
     checked = share_explanations(checked, twins)

@@ -91,6 +91,13 @@ def _told(comparison: Comparison, finding: Finding, twins: Twins) -> _Told:
     else:
         holders = finding.place
 
+    points = _points(comparison, finding, holders)
+    if not points:
+        points[finding.check, holders, conferred_by(head, binding.role) if binding else finding.title] = []
+    return _Told(finding, home, Source(head, home.path), points)
+
+
+def _points(comparison: Comparison, finding: Finding, holders: Hashable) -> dict[Hashable, list[str]]:
     check, grants = finding.check, finding.grants
     if check in _ASK_FOR_A_REASON:
         check = _ASK_FOR_A_REASON[0]
@@ -99,9 +106,7 @@ def _told(comparison: Comparison, finding: Finding, twins: Twins) -> _Told:
     for grant, alike in grouped(grants, nameless).items():
         names = [one.name for one in alike if one.name is not None]
         points[check, holders, grant] = names if len(names) == len(alike) else []
-    if not grants:
-        points[check, holders, conferred_by(head, binding.role) if binding else finding.title] = []
-    return _Told(finding, home, Source(head, home.path), points)
+    return points
 
 
 def _role_of(comparison: Comparison, finding: Finding) -> Role | None:

@@ -55,6 +55,16 @@ def test_a_role_that_moves_out_of_a_test_folder_is_new():
     assert findings(reviewed({"tests/role.yaml": text}, {"deploy/role.yaml": text}), "impersonation")
 
 
+def test_what_a_fixture_takes_from_a_real_install_is_checked_there():
+    overlays = {
+        "deploy/kustomization.yaml": "resources: [role.yaml]",
+        "tests/kustomization.yaml": "namePrefix: test-\nresources: [../deploy]",
+    }
+    base, head = (overlays | {"deploy/role.yaml": role(rules)} for rules in (PODS, PODS + rule("users", "impersonate")))
+    result = reviewed(base, head)
+    assert (len(findings(result, "impersonation")), result.not_checked) == (1, ())
+
+
 def test_a_broken_fixture_is_named_only_when_it_is_touched():
     broken = {"tests/broken.yaml": role("- verbs: [get")}
     result = reviewed({}, broken)
@@ -161,6 +171,15 @@ def test_what_is_read_or_holds_no_rbac_is_not_named(files):
 def test_a_list_that_holds_itself_ends():
     text = "apiVersion: argoproj.io/v1alpha1\nkind: Application\nitems: &all [{items: *all}]\n"
     assert named(reviewed({}, {"a.yaml": text})) == [("a.yaml", 2)]
+
+
+def test_a_template_that_an_overlay_switches_on_is_named():
+    files = {
+        "deploy/role.yaml": role(PODS).replace("['get']", "[${VERBS}]"),
+        "deploy/kustomization.yaml": "resources: []",
+    }
+    result = reviewed(files, files | {"deploy/kustomization.yaml": "resources: [role.yaml]"})
+    assert ([path for path, _ in named(result)], result.unread) == (["deploy/role.yaml"], ())
 
 
 def test_a_variable_does_not_excuse_broken_yaml():

@@ -36,17 +36,19 @@ def changed_files(before: Revision, after: Revision, changed: Iterable[str]) -> 
     yield from _changed_submodules(before, after)
 
 
-def without_templates(unread: Iterable[Unread], revision: Revision) -> list[Unread]:
-    """Return the entries, less those in another tool's template, which is named as not checked instead."""
+def split_templates(unread: Iterable[Unread], revision: Revision) -> tuple[list[Unread], list[NotChecked]]:
+    """Return the entries that stand, and for the others the template that they lie in: it is not broken YAML."""
     found: dict[str, list[Foreign]] = {}
-    kept = []
+    kept, not_checked = [], []
     for entry in unread:
         path, line = entry.place
         if path not in found:
             found[path] = _templates(revision, path, _text(revision, path))
-        if not any(line in template.lines for template in found[path]):
+        if template := next((template for template in found[path] if line in template.lines), None):
+            not_checked.append(NotChecked(path, template.line, template.what, template.reason, entry.inputs))
+        else:
             kept.append(entry)
-    return kept
+    return kept, not_checked
 
 
 def _changed_submodules(before: Revision, after: Revision) -> Iterator[NotChecked]:

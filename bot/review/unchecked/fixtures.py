@@ -15,11 +15,17 @@ _WORST_FIRST = [module.CHECK for module in (admin_binding, impersonation, wildca
 
 
 def in_test_folders(
-    fixtures: Iterable[Comparison], unread: Iterable[Unread], settings: Settings
+    fixtures: Iterable[Comparison], checked: Iterable[Comparison], unread: Iterable[Unread], settings: Settings
 ) -> Iterator[NotChecked]:
-    """`unread` is what could not be read of these fixtures. It fails nothing there."""
+    """`unread` is what could not be read of these fixtures. It fails nothing there.
+
+    A fixture may build on the files of a real install. What changes in those is checked with that install.
+    """
+    reviewed: set[str] = set()
+    for comparison in checked:
+        reviewed |= comparison.changed_files
     for fixture in fixtures:
-        yield from _changes(fixture, settings)
+        yield from (entry for entry in _changes(fixture, settings) if entry.path not in reviewed)
     for entry in unread:
         yield NotChecked(*entry.place, _WHAT, f"it was not read, as {entry.reason}", entry.inputs)
 

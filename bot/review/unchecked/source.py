@@ -61,13 +61,24 @@ def changed_source(
         return
     runs = _Runs(installs)
     for path in sorted(changed):
-        language = next((language for language in LANGUAGES if re.search(language.sources, path)), None)
-        if not language or path not in revision.tree.entries or VENDORED.search(path) or path.endswith("_test.go"):
+        language = _language_of(path)
+        if not language or path not in revision.tree.entries:
             continue
-        programs = [one for one in revision.source.programs if one.language == language.name]
-        built = [program for program in programs if path in program.files]
-        if not built and not is_fixture(path):  # Of a program that was not read, the files are not known.
-            built = [program for program in programs if program.notice and not program.files]
-        if cause := runs.cause(path, built):
+        if cause := runs.cause(path, _built_from(path, language, revision.source.programs)):
             reason = cause[:1].lower() + cause[1:].removesuffix(".")
-            yield NotChecked(path, None, f"{language.name} code, for {code(CHECK.name)}", reason)
+            yield NotChecked(path, None, f"{language} code, for {code(CHECK.name)}", reason)
+
+
+def _language_of(path: str) -> str | None:
+    """Return None for a file that is no program's own source."""
+    if VENDORED.search(path) or path.endswith("_test.go"):
+        return None
+    return next((language.name for language in LANGUAGES if re.search(language.sources, path)), None)
+
+
+def _built_from(path: str, language: str, programs: Sequence[Program]) -> list[Program]:
+    """Return the programs that have the file. Of one that was not read, the files are not known."""
+    built = [program for program in programs if path in program.files]
+    if built or is_fixture(path):
+        return built
+    return [program for program in programs if program.language == language and program.notice and not program.files]
