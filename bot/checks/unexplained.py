@@ -12,6 +12,8 @@ from bot.model.comparison import Change, Comparison
 from bot.model.coverage import Index, access
 from bot.model.needs import Site
 from bot.model.rbac import Grant, Install, Permission, Ref, Rule
+from bot.model.usage import Verdict
+from bot.usage import reasons
 
 _BUILT = re.compile(rf"\.tgz/|clusterserviceversion\.ya?ml$|{RELEASED.pattern}", re.IGNORECASE)
 
@@ -68,6 +70,18 @@ def called_in(comparison: Comparison, permissions: Sequence[Permission]) -> tupl
     verdicts = [comparison.usage.of(permission) for permission in permissions]
     if all(verdict.usage == "unused" for verdict in verdicts):
         return "Nothing in the source needs it, so remove it or give a reason. ", ()
-    firsts = (verdict.sites[0] for verdict in verdicts if verdict.usage == "used" and verdict.sites)
-    sites = tuple(dict.fromkeys(firsts))[:3]
-    return (f"The source needs it in {series(code(site.short) for site in sites)}. " if sites else ""), sites
+    used = [verdict for verdict in verdicts if verdict.usage == "used" and verdict.sites]
+    requests = _first_sites(verdict for verdict in used if not reasons.only_admission_asks(verdict.needs))
+    owners = _first_sites(verdict for verdict in used if reasons.only_admission_asks(verdict.needs))
+    text = f"The source needs it in {series(code(site.short) for site in requests)}. " if requests else ""
+    if owners:
+        verbs = {p.verb for p in permissions if reasons.only_admission_asks(comparison.usage.of(p).needs)}
+        text += (
+            f"Only admission asks for {series(map(code, sorted(verbs)))}, {reasons.WHERE_ADMISSION_ASKS}, "
+            f"as an owner is set in {series(code(site.short) for site in owners)}. "
+        )
+    return text, tuple(dict.fromkeys(requests + owners))
+
+
+def _first_sites(verdicts: Iterable[Verdict]) -> tuple[Site, ...]:
+    return tuple(dict.fromkeys(verdict.sites[0] for verdict in verdicts))[:3]

@@ -14,6 +14,7 @@ BINDINGS = ("rolebindings", "clusterrolebindings")
 WRITES = ("create", "update", "patch")
 REQUEST_VERBS = frozenset[str](_FACTS["request_verbs"])
 ADMISSION_RESOURCES = frozenset[str](_FACTS["admission_resources"])
+ADMISSION_SUBRESOURCES: dict[str, list[str]] = _FACTS["admission_subresources"]
 KUBELET_RESOURCES = frozenset[str](_FACTS["kubelet_resources"])
 WORKLOAD_RESOURCES = frozenset[str](_FACTS["workload_resources"])
 COMMON_NAMES = frozenset[str](_FACTS["common_names"])

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from bot.base.prose import code, count, series
+from bot.model import cluster
 from bot.model.kinds import Kind
 from bot.model.needs import Doubt, Need, Program, Site
 from bot.model.purpose import OWNER_ADMISSION, Purpose
@@ -24,6 +25,7 @@ UNTRACED_URL = "Requests to plain URLs are not traced."
 UNTRACED_KUBELET = "The kubelet asks about this when it is called directly, and such calls are not traced."
 UNTRACED_IMPERSONATION = "No code sets up impersonation, but a kubeconfig or a header can."
 INCLUDES_ADMISSION_VERBS = "This includes verbs that admission asks about, which no call shows."
+WHERE_ADMISSION_ASKS = "on clusters that enforce owner references, as OpenShift does"
 
 _NO_PUT = "Nothing sends a PUT."
 _FEW_VERBS = 3
@@ -73,7 +75,14 @@ def why_used(needs: Sequence[Need]) -> str:
         sentences.append(f"{'Also needed' if sentences else 'Needed'} for {' and for '.join(purposes)}.")
     if others := len({need.site for need in needs} - {need.site for need in shown}):
         sentences[-1] = f"{sentences[-1][:-2]}, and {count(others, 'more call')})."
+    if only_admission_asks(needs):
+        sentences.append(f"No request needs it: only admission asks for it, {WHERE_ADMISSION_ASKS}.")
     return " ".join(sentences)
+
+
+def only_admission_asks(needs: Sequence[Need]) -> bool:
+    """Return whether all of these needs come of owner references, and none of a request with that verb."""
+    return bool(needs) and all(need.purpose in OWNER_ADMISSION for need in needs)
 
 
 def why_unused(permission: Permission, requests: Requests, kinds: Sequence[Kind]) -> WhyUnused:
@@ -81,6 +90,8 @@ def why_unused(permission: Permission, requests: Requests, kinds: Sequence[Kind]
     verb = permission.verb
     if verb == "bind":
         return WhyUnused("No code creates a binding to " + ("this role." if permission.names else "a role."))
+    if asked := cluster.ADMISSION_SUBRESOURCES.get(str(permission.resource)):
+        return WhyUnused(f"No request is for it, and OpenShift's admission asks only about {series(map(code, asked))}.")
     if verb == "escalate":
         return WhyUnused("No code writes a role.")
     own = sorted(requests.on_resource.get((permission.group, permission.resource), ()), key=lambda n: n.optional)

@@ -11,7 +11,7 @@ from bot.model import cluster
 from bot.model.coverage import covers
 from bot.model.kinds import Kind
 from bot.model.needs import Doubt, Need
-from bot.model.purpose import Purpose
+from bot.model.purpose import OWNER_ADMISSION, Purpose
 from bot.model.rbac import Grant, Permission, is_unknown
 from bot.model.usage import Verdict
 from bot.usage import reasons
@@ -41,6 +41,7 @@ def _verdict(permission: Permission, users: RoleUsers, kinds: Sequence[Kind]) ->
 
 def _used(permission: Permission, users: RoleUsers) -> Verdict | None:
     needs = [*users.requests.allowed_by(permission), *_implied_needs(permission, users.requests)]
+    needs.sort(key=lambda need: need.purpose in OWNER_ADMISSION)  # a request is cited before what admission asks
     sentences = [reasons.why_used(needs)] if needs else []
     for bound in users.bound_roles:
         if bound.role and covers(permission, bind_grant(bound.role)):
@@ -93,10 +94,12 @@ def _untraceable(permission: Permission, kinds: Sequence[Kind]) -> Verdict | Non
 
 
 def _unserved_subresource(permission: Permission, kinds: Sequence[Kind]) -> str | None:
-    """Return the permission's subresource, if it has one that the API server is not known to serve."""
+    """Return the permission's subresource, if it has one that the API server is not known to serve or to ignore."""
     resource, _, subresource = str(permission.resource).partition("/")
     if subresource in ("", "status", "scale", "finalizers", "*"):
         return None
+    if asked := cluster.ADMISSION_SUBRESOURCES.get(str(permission.resource)):
+        return subresource if permission.verb in (*asked, "*") else None
     served = any(resource in ("*", kind.resource) and subresource in kind.subresources for kind in kinds)
     return None if served else subresource
 
