@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from bot.base.prose import code
+from bot.evidence.languages import BUILD_FILES
 from bot.inputs.context import Values
 from bot.inputs.formats import Catalog
 from bot.inputs.layout import is_fixture, runs_this_source
@@ -37,7 +38,8 @@ class Revision:
     def __init__(self, tree: Tree, options: Options, cache: ParseCache) -> None:
         settings = options.settings
         self.tree, self.evidence, self.progress, self.cache = tree, options.evidence, options.progress, cache
-        self.values = replace(options.values, repository_files=settings.values)
+        programs = options.evidence and any(path.endswith(BUILD_FILES) for path in tree.paths)
+        self.values = replace(options.values, programs=programs, repository_files=settings.values)
         self._assigned = settings.programs
         self._catalog = Catalog(tree, settings.ignores)
         self.install_ids = self._catalog.ids

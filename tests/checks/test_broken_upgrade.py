@@ -1,7 +1,7 @@
 import pytest
 
 from tests.charts import chart, findings, reviewed
-from tests.checks.releases import Helm, account, binding, hook, role
+from tests.checks.releases import NAMESPACE, Helm, account, binding, hook, role
 from tests.risks.manifests import when
 
 CHECK = "broken-upgrade"
@@ -78,3 +78,26 @@ def test_loose_files_that_hold_one_name_are_alternatives():
     assert findings(reviewed(base, base | {"deploy/large.yaml": other}), CHECK) == []
     assert len(findings(reviewed(base, {"deploy/small.yaml": other}), CHECK)) == 1
     assert len(findings(reviewed(base, {"deploy/moved.yaml": other}), CHECK)) == 1
+
+
+def overlay(rbac, more=""):
+    return {
+        "base/rbac.yaml": rbac.replace(NAMESPACE, "system"),
+        "base/kustomization.yaml": "resources: [rbac.yaml]\n",
+        "prod/kustomization.yaml": f"resources: [../base]\nnamespace: prod\n{more}",
+    }
+
+
+def test_an_overlay_is_judged_by_the_names_that_it_installs():
+    before = overlay(BEFORE, "namePrefix: a-\n")
+    (finding,) = findings(reviewed(before, overlay(renamed(), "namePrefix: a-\n")), CHECK)
+    assert finding.place.path == "base/rbac.yaml" and "`a-op`" in finding.title and "`a-reader`" in finding.title
+    assert findings(reviewed(before, overlay(renamed(), "namePrefix: b-\n")), CHECK) == []
+
+
+def test_a_patch_that_changes_the_role():
+    patch = (
+        "patches:\n- target: {kind: RoleBinding}\n  patch: |\n    - {op: replace, path: /roleRef/name, value: other}\n"
+    )
+    (finding,) = findings(reviewed(overlay(BEFORE), overlay(BEFORE, patch)), CHECK)
+    assert finding.place.path == "prod/kustomization.yaml"

@@ -89,3 +89,12 @@ def test_the_table_has_all_that_the_api_server_creates():
     created = list(discover(lambda path: cluster().call("GET", path).body))
     assert len(created) > 100
     assert [ref for ref in created if not is_built_in(ref)] == []
+
+
+@pytest.mark.parametrize(("prefix", "expected"), [("", ["error"]), ("namePrefix: widget-\n", [])])
+def test_an_overlay_is_judged_by_the_name_that_it_installs(prefix, expected):
+    files = {
+        "app/role.yaml": role("view", kind="ClusterRole"),
+        "app/kustomization.yaml": f"{prefix}resources: [role.yaml]",
+    }
+    assert severities(files) == expected

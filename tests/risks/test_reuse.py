@@ -145,3 +145,16 @@ def test_a_selector_that_takes_in_a_built_in_aggregate(label, wide, expected):
     assert raised(result) == expected
     assert rows(result) == {"all": [(f"Selector on `{label}`", "Add")]}
     assert conclusion(result).detail == "1 aggregation selector added."
+
+
+def test_an_overlay_that_moves_a_workload_or_renames_everything():
+    text = account("admin") + binding("admin", role="cluster-admin", to="admin", home="ops", wide=True)
+    text += workload() + workload("setup", runs_as="admin")
+
+    def overlay(more):
+        return {"app/all.yaml": text, "app/kustomization.yaml": f"resources: [all.yaml]\nnamespace: ops\n{more}"}
+
+    moves = "{op: replace, path: /spec/template/spec/serviceAccountName, value: admin}"
+    result = reviewed(overlay(""), overlay(f"patches:\n- target: {{name: task}}\n  patch: |\n    - {moves}\n"))
+    assert [(one.check, one.place.path) for one in result.findings] == [("admin-binding", "app/kustomization.yaml")]
+    assert reviewed(overlay(""), overlay("namePrefix: a-\n")).quiet
