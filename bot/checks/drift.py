@@ -8,6 +8,7 @@ from bot.base.conditions import describe, without
 from bot.base.grouping import grouped
 from bot.base.prose import code, series
 from bot.checks.check import Check
+from bot.checks.ineffective_rule import ineffective
 from bot.checks.missing_permission import new_gaps
 from bot.checks.modes import added_to_one_mode
 from bot.compare.descriptions import Description, Form, Stated
@@ -96,6 +97,8 @@ def _is_behind(lag: _Lag, family: Sequence[Description]) -> bool:
     # The generated role follows the markers, so they are what lags.
     if laggard.form is Form.GENERATED:
         return False
+    if leader.form is Form.GENERATED and family[0].before.states(grant) == added:  # It only catches up.
+        return False
     one, other = _with_its_holder(leader, family), _with_its_holder(laggard, family)
     if added:
         had_it = one.before.holdings(grant) or other.before.holdings(grant)
@@ -113,6 +116,10 @@ def _is_excused(lag: _Lag) -> bool:
     """Return whether another check reports it, or the source shows that the one left behind is right."""
     if not lag.added:
         return _is_missing(lag.leader, lag.grant) or "used" in _verdicts(lag.laggard, lag.grant, Form.CHART)
+    # A marker that is not in the role yet has no other finding.
+    is_unreported = lag.leader.form is Form.MARKERS and lag.laggard.form is Form.GENERATED
+    if not is_unreported and ineffective(lag.permission, lag.leader.comparisons[0].kinds):
+        return True
     is_needless = lag.laggard.form >= Form.CHART and _verdicts(lag.leader, lag.grant, Form.MARKERS) == {"unused"}
     return is_needless or _is_missing(lag.laggard, lag.grant)
 

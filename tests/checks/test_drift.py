@@ -157,3 +157,13 @@ def test_a_chart_need_not_follow_a_marker_that_nothing_uses():
     body = "r.Get(ctx, key, widget)"
     base = BASE | markers(WIDGETS, body=body)
     assert drift(base, base | markers(WIDGETS, JOBS, body=body) | config(WIDGETS, JOBS)) == []
+
+
+def test_a_role_that_catches_up_with_its_markers_leaves_an_old_difference():
+    base = BASE | markers(WIDGETS, ROUTES)
+    assert drift(base, base | config(WIDGETS, ROUTES)) == []
+
+
+def test_a_chart_need_not_follow_a_rule_that_grants_nothing():
+    misplaced = "batch/deployments get"
+    assert drift(BASE, BASE | markers(WIDGETS, misplaced) | config(WIDGETS, misplaced)) == []
