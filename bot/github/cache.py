@@ -41,9 +41,15 @@ class Blobs(Mapping[str, bytes]):
 
     def __init__(self) -> None:
         self.packed: dict[str, bytes] = {}
+        self.missed: set[str] = set()  # asked for, and not here
 
     def __getitem__(self, blob: str) -> bytes:
+        if blob not in self.packed:
+            self.missed.add(blob)
         return zlib.decompress(self.packed[blob])
+
+    def __contains__(self, blob: object) -> bool:
+        return blob in self.packed
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.packed)

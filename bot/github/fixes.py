@@ -9,9 +9,9 @@ from gidgethub import BadRequest
 
 from bot.fix.plan import Fix
 from bot.fix.report import describe
+from bot.github.listings import Listing
 from bot.github.markers import BODY_BYTES
 from bot.github.repository import Json, Pull, Repository
-from bot.github.trees import Listing
 from bot.report import markdown
 
 _DIFF_BYTES = 45_000

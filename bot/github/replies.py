@@ -11,12 +11,14 @@ from bot.github.errors import cause, is_retried
 from bot.github.events import Job
 from bot.github.fixes import may_fix, propose
 from bot.github.history import with_history
+from bot.github.listings import listing
 from bot.github.markers import BODY_BYTES, clipped, marked, marker
 from bot.github.repository import Json, Pull, Repository
 from bot.github.reviews import compare, settings_tree
 from bot.github.trees import Trees
 from bot.model.rbac import Place
 from bot.report import explain, markdown
+from bot.settings.file import read_settings
 from bot.trees.inputs import chart_folders
 from bot.trees.tree import Tree
 
@@ -84,15 +86,16 @@ async def _text(repo: Repository, job: Job, command: commands.Command, asked: Js
             return "This pull request is closed. Give `/rbac fix` on an open one."
     trees = Trees(repo)
     tip, base = await repo.fork_point(pull.branch, pull.head)
-    head, settings = await trees.whole(pull.head), await settings_tree(trees, tip)
+    settings = await settings_tree(trees, tip)
+    head = await trees.whole(pull.head, read_settings(settings))
     paths = [word.removeprefix("./").strip("/") for word in command.words]
     if unknown := [path for path in paths if path not in head.entries and not head.below(path)]:
         return markdown.text(f"This pull request has no file or folder {code(unknown[0])}.")
     paths = paths or _touched_charts(await trees.outline(base), head)
     if command.name == "fix":
-        fix = await repo.analyse(fix_tree, head, settings, paths)
-        return await propose(repo, pull, await trees.listing(pull.head), fix)
-    audit = await with_history(repo, pull.head, await repo.analyse(audit_tree, head, settings, paths))
+        fix = await trees.repo.analyse(fix_tree, head, settings, paths)
+        return await propose(repo, pull, await listing(repo, pull.head), fix)
+    audit = await with_history(repo, pull.head, await trees.repo.analyse(audit_tree, head, settings, paths))
     return await asyncio.to_thread(markdown.summary, audit, repo.links(pull.head, base), (), BODY_BYTES)
 
 
@@ -108,7 +111,8 @@ async def _explain(repo: Repository, pull: Pull, words: tuple[str, ...], asked: 
     tip, base = await repo.fork_point(pull.branch, pull.head)
     if not words and asked.get("side") == "LEFT":
         commit = base
-    audit = await repo.analyse(audit_tree, await trees.whole(commit), await settings_tree(trees, tip), ())
+    settings = await settings_tree(trees, tip)
+    audit = await trees.repo.analyse(audit_tree, await trees.whole(commit, read_settings(settings)), settings, ())
     audit, links = await with_history(repo, commit, audit), repo.links(commit, base)
     if words:
         return await asyncio.to_thread(explain.explain, audit, words, links)

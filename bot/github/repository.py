@@ -2,14 +2,14 @@
 
 import pickle
 import zlib
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeVar
 
 from gidgethub import BadRequest
 
 from bot.base.prose import code
-from bot.github.cache import Cache, pack
+from bot.github.cache import Blobs, Cache, pack
 from bot.github.client import Client, web_url
 from bot.github.errors import CannotReview
 from bot.model.needs import ParseCache
@@ -38,6 +38,7 @@ class Repository:
     login: str  # the author of our own comments
     cache: Cache
     run: Runner
+    supply: Callable[[Collection[str]], Awaitable[bool]] | None = None  # fetches blobs, and says whether it got any
 
     @property
     def api(self) -> str:
@@ -81,19 +82,29 @@ class Repository:
         return bool(comment["user"] and comment["user"]["login"] == self.login)
 
     async def analyse(self, function: Callable[..., T], *arguments: object) -> T:
-        """Call `function(*arguments, parse_cache)` through the runner, and keep what it parsed for the next push."""
+        """Call `function(*arguments, parse_cache)` through the runner, and keep what it parsed for the next push.
+
+        If it asks for files that its trees lack, they are fetched and it runs again.
+        """
         result: T
-        result, parsed = await self.run(_with_parse_cache, function, arguments, self.cache.get("parsed"))
-        self.cache.put("parsed", parsed)
-        return result
+        while True:
+            result, parsed, missed = await self.run(_with_parse_cache, function, arguments, self.cache.get("parsed"))
+            if not missed or self.supply is None or not await self.supply(missed):
+                self.cache.put("parsed", parsed)
+                return result
 
 
-def _with_parse_cache(function: Callable[..., T], arguments: tuple[object, ...], kept: bytes | None) -> tuple[T, bytes]:
-    """Return the function's result, and the packed parse cache less the files that its trees no longer have."""
+def _with_parse_cache(
+    function: Callable[..., T], arguments: tuple[object, ...], kept: bytes | None
+) -> tuple[T, bytes, set[str]]:
+    """Return the function's result, the packed parse cache less what is gone, and the blobs that it missed."""
     cache: ParseCache = pickle.loads(zlib.decompress(kept)) if kept else {}
     result = function(*arguments, cache)
     live: set[str] = set()
+    missed: set[str] = set()
     for argument in arguments:
         if isinstance(argument, Tree):
             live.update(entry.blob for entry in argument.entries.values())
-    return result, pack(pickle.dumps({blob: parsed for blob, parsed in cache.items() if blob in live}))
+            if isinstance(argument.blobs, Blobs):
+                missed |= argument.blobs.missed
+    return result, pack(pickle.dumps({blob: parsed for blob, parsed in cache.items() if blob in live})), missed

@@ -11,17 +11,18 @@ from gidgethub import BadRequest
 from bot.base.prose import count, series
 from bot.github.analysis import Reviewed, review_trees
 from bot.github.audit_logs import NO_RUN, ClusterRun
+from bot.github.changes import can_affect_access
 from bot.github.checks import OTHER_PULL_FAILS, CheckRun
 from bot.github.errors import CannotReview, CheckLeftOpen, Lagging, TryLater, cause, is_retried
 from bot.github.events import Job, for_newer_head
 from bot.github.markers import BODY_BYTES
 from bot.github.publish import Publisher
 from bot.github.repository import Repository
-from bot.github.trees import Trees, matters
+from bot.github.trees import Trees
 from bot.model.findings import SEVERITIES
 from bot.model.result import Review
 from bot.report import markdown
-from bot.settings.file import SETTINGS_PATH
+from bot.settings.file import SETTINGS_PATH, read_settings
 from bot.trees.tree import Tree
 
 log = logging.getLogger(__name__)
@@ -49,12 +50,14 @@ async def compare(repo: Repository, branch: str, head: str, base: str = "", run:
     else:
         tip, base = await repo.fork_point(branch, head)
     before, after = await trees.outline(base), await trees.outline(head)
+    at_tip = await settings_tree(trees, tip)
+    settings = await asyncio.to_thread(read_settings, at_tip)
     changed = before.differences(after)
     has_news = run.logs or before.submodules != after.submodules
-    if not has_news and not await asyncio.to_thread(lambda: matters(changed, before) or matters(changed, after)):
-        return Compared(Reviewed(), repo.links(head, base), after)
-    after, before = await trees.whole(head), await trees.whole(base)
-    reviewed = await repo.analyse(review_trees, before, after, await settings_tree(trees, tip), run)
+    if not has_news and not await can_affect_access(trees, {head: after, base: before}, changed, settings):
+        return Compared(Reviewed(settings=settings), repo.links(head, base), after)
+    after, before = await trees.whole(head, settings), await trees.whole(base, settings)
+    reviewed = await trees.repo.analyse(review_trees, before, after, at_tip, run)
     return Compared(reviewed, repo.links(head, base), after)
 
 

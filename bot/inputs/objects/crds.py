@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from bot.base.limits import Unreadable
+from bot.inputs.layout import is_fixture
 from bot.model.kinds import Kind
 from bot.trees.inputs import VENDORED
 from bot.trees.tree import Tree, decode
@@ -15,6 +16,7 @@ _SEPARATOR = re.compile(r"\n---")
 _FIELD = re.compile(r"""\n {1,8}(group|kind|plural|scope): *["']?([A-Za-z0-9][\w.-]*)["']? *(?:#.*)?(?=\n|\Z)""")
 _SUBRESOURCES = re.compile(r"\n( {1,8})(?:- )?subresources:(.*(?:\n\1 .*)*)")
 _FLOW_NAMES = re.compile(r"\n +names: *\{([^{}]*)\}")
+_LIKELY_CRD = re.compile(r"crd|\.\w+_\w+\.ya?ml$", re.IGNORECASE)  # controller-gen writes GROUP_PLURAL.yaml
 _SPEC = re.compile(r"\nspec:")
 
 
@@ -23,6 +25,9 @@ def custom_kinds(tree: Tree) -> list[Kind]:
     kinds: dict[tuple[str, str], Kind] = {}
     for path in tree.paths:
         if not path.endswith((".yaml", ".yml")) or VENDORED.search(path):
+            continue
+        # Tests hold thousands of manifests. A caller that would have to fetch each is asked only for the likely ones.
+        if is_fixture(path) and not _LIKELY_CRD.search(path) and tree.entries[path].blob not in tree.blobs:
             continue
         try:
             content = tree.read(path)
