@@ -17,7 +17,9 @@ async def can_affect_access(
     inputs = {}
     for commit, tree in sides.items():
         inputs[commit] = paths = await asyncio.to_thread(relevance.changed_inputs, changed, tree)
-        if paths and await asyncio.to_thread(relevance.counts_by_its_place, paths, tree, settings):
+        if not paths:
+            continue
+        if await asyncio.to_thread(relevance.counts_by_its_place, paths, tree, settings):
             return True
     for commit, tree in sides.items():
         paths = {path for path in inputs[commit] if not settings.ignores(path)}

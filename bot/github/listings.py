@@ -38,8 +38,10 @@ class _Folder(NamedTuple):
 
 async def listing(repo: Repository, commit: str) -> Listing:
     """Return the commit's files. Each folder is cached by its hash, so a later commit costs only those it changes."""
-    entries, executable, submodules = {}, set(), {}
-    todo, hashes, fetched = [("", commit)], [], 0
+    entries: dict[str, Entry] = {}
+    hashes: list[str] = []
+    executable, submodules = set(), {}
+    todo, fetched = [("", commit)], 0
     while todo:
         prefix, sha = todo.pop()
         kept = repo.cache.get(f"tree {sha}")
