@@ -93,6 +93,8 @@ def _own_switches(permission: Permission, chart: Description) -> str | None:
 def _is_behind(lag: _Lag, family: Sequence[Description]) -> bool:
     leader, _, grant, added, laggard = lag
     if max(leader.form, laggard.form) <= Form.GENERATED:  # These agree to the letter.
+        if added and _is_an_excerpt(laggard, family):
+            return False
         return laggard.before.states(grant) == laggard.after.states(grant) != added
     # The generated role follows the markers, so they are what lags.
     if laggard.form is Form.GENERATED:
@@ -105,6 +107,15 @@ def _is_behind(lag: _Lag, family: Sequence[Description]) -> bool:
         return not (had_it or other.after.holdings(grant) or laggard.after.holdings(grant))
     beside = [held for held in one.after.holdings(grant) if held not in one.after.own]
     return not (beside or leader.after.holdings(grant)) and bool(_stating(laggard.after, grant))
+
+
+def _is_an_excerpt(description: Description, family: Sequence[Description]) -> bool:
+    """Beside the whole generated role, a build may write parts of it, such as one for each platform."""
+    if description.form is not Form.GENERATED:
+        return False
+    claimed = _grants(family[0].before.own)
+    whole = [part for part in family if part.form is Form.GENERATED and all(map(part.before.states, claimed))]
+    return bool(whole) and description not in whole
 
 
 def _stating(stated: Stated, grant: Grant) -> list[Permission]:
@@ -200,8 +211,10 @@ def _advice(lag: _Lag) -> str:
 
 def _old_differences(family: Sequence[Description]) -> Iterator[Finding]:
     """Compare each description with the first, which the others follow."""
-    first, *others = family
-    for other in others:
+    first = family[0]
+    for other in family[1:]:
+        if _is_an_excerpt(other, family):
+            continue
         lacks, more = _differences(family, other)
         lacks = [grant for grant in lacks if not _is_missing(other, grant)]
         if not lacks and not more:

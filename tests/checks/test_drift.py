@@ -167,3 +167,11 @@ def test_a_role_that_catches_up_with_its_markers_leaves_an_old_difference():
 def test_a_chart_need_not_follow_a_rule_that_grants_nothing():
     misplaced = "batch/deployments get"
     assert drift(BASE, BASE | markers(WIDGETS, misplaced) | config(WIDGETS, misplaced)) == []
+
+
+def test_a_second_generated_file_lags_unless_it_is_an_excerpt():
+    base, head = everywhere(WIDGETS, ROUTES), everywhere(WIDGETS, ROUTES, JOBS)
+    whole, excerpt = ({"deploy/role.yaml": module.role(rows)} for rows in ([WIDGETS, ROUTES], [WIDGETS]))
+    ((_, _, title),) = drift(base | whole, head | whole)
+    assert title.endswith("but not `deploy/role.yaml`")
+    assert drift(base | excerpt, head | excerpt) == []
