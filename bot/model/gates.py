@@ -1,0 +1,128 @@
+"""What decides whether a program gets to a call, in terms that every language shares.
+
+A language's reader traces each condition back to where its value comes from, and writes that down as a `Value`. A
+gate is a value that must be true. The reader does not know the container, so flags and variables stay open here, and
+`usage.deciding` works the gate out for each container that runs the program.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from bot.model.sending import ALWAYS_SENT, Sending, When
+
+
+@dataclass(eq=False, slots=True)
+class Value:
+    """Values compare by identity. They form a graph, which has cycles where the program's calls do."""
+
+
+@dataclass(eq=False, slots=True)
+class Constant(Value):
+    """A string, a number or a boolean as it is written. None is the zero value of any type."""
+
+    text: str | None
+
+
+@dataclass(eq=False, slots=True)
+class Open(Value):
+    """May be anything. `sending` says who decides."""
+
+    sending: Sending
+
+
+@dataclass(eq=False, slots=True)
+class Input(Value):
+    """What the container can tell the program.
+
+    A `command` is true if the arguments name it, and with no names, if they name none of `others`.
+    An `argument` is the first word that is no flag.
+    """
+
+    kind: Literal["flag", "variable", "feature", "command", "argument"]
+    names: tuple[str, ...] = ()  # a flag may have a short one too
+    default: Value = field(default_factory=lambda: ZERO)
+    is_boolean: bool = False  # it takes no word after it
+    others: tuple[str, ...] = ()  # the commands below it
+
+
+@dataclass(eq=False, slots=True)
+class Operation(Value):
+    """`one of` has pairs of a gate and a value as its parts, and is the value of each pair whose gate is true."""
+
+    operator: Literal["not", "all", "any", "equal", "one of"]
+    parts: list[Value] = field(repr=False)
+
+
+TRUE, FALSE, ZERO = Constant("true"), Constant("false"), Constant(None)
+SOMETHING = Constant("\0")
+"""A value that is not zero, such as a struct or a library's constant."""
+
+DATA = Open(ALWAYS_SENT)
+"""An error, a fetched object or an item of a loop: sooner or later it is each of the things that it can be."""
+
+_FALSE_TEXTS = frozenset({None, "", "0", "0s", "f", "F", "false", "False", "FALSE"})
+
+
+def is_true(text: str | None) -> bool:
+    return text not in _FALSE_TEXTS
+
+
+def are_equal(left: str | None, right: str | None) -> bool:
+    if left is None or right is None:
+        return not is_true(left) and not is_true(right)
+    return left == right
+
+
+def untraced(where: str) -> Open:
+    """Return a start-up value whose origin is not known. `where` cites its line."""
+    return Open(Sending(When.UNTRACED, f"under a start-up value whose origin was not traced ({where})"))
+
+
+def negation(value: Value) -> Value:
+    if isinstance(value, Constant):
+        return FALSE if is_true(value.text) else TRUE
+    return value if isinstance(value, Open) else Operation("not", [value])
+
+
+def all_of(values: Iterable[Value]) -> Value:
+    return _connected("all", values, neutral=TRUE, decisive=FALSE)
+
+
+def any_of(values: Iterable[Value]) -> Value:
+    return _connected("any", values, neutral=FALSE, decisive=TRUE)
+
+
+def _connected(operator: Literal["all", "any"], values: Iterable[Value], neutral: Constant, decisive: Constant) -> Value:
+    parts: dict[Value, None] = {}
+    for value in values:
+        if not isinstance(value, Constant):
+            parts[value] = None
+        elif is_true(value.text) == is_true(decisive.text):
+            return decisive
+    if len(parts) > 1:
+        return Operation(operator, list(parts))
+    return next(iter(parts), neutral)
+
+
+def equality(left: Value, right: Value) -> Value:
+    if isinstance(left, Constant) and isinstance(right, Constant) and SOMETHING not in (left, right):
+        return TRUE if are_equal(left.text, right.text) else FALSE
+    for one, other in ((left, right), (right, left)):
+        if isinstance(one, Open) and (isinstance(other, Constant) or other is DATA):
+            return one
+    return Operation("equal", [left, right])
+
+
+def one_of(options: Iterable[tuple[Value, Value]]) -> Value:
+    """Return the value of each pair of a gate and a value, whenever that gate is true."""
+    possible = [(gate, value) for gate, value in dict.fromkeys(options) if gate is not FALSE]
+    values = {value for _, value in possible}
+    if len(values) == 1:
+        return values.pop()
+    parts: list[Value] = []
+    for gate, value in possible:
+        if value is DATA and gate in (TRUE, DATA):
+            return DATA
+        parts += [gate, value]
+    return Operation("one of", parts)

@@ -1,0 +1,141 @@
+"""Works out a program's gates for one container.
+
+Each value gets its outcomes: what it can be, and for each of those the surest way in which it comes to be that. A flag
+that the chart passes under `.Values.backups`, which is off, is false with the values in force and true under others.
+`a && b` is true as surely as the less sure of the two, and false as surely as the surer. The graph has cycles, so the
+outcomes are worked out again until none gets surer.
+"""
+
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
+from itertools import product
+
+from bot.model.gates import SOMETHING, TRUE, Constant, Input, Open, Operation, Value, are_equal, is_true
+from bot.model.rbac import Container
+from bot.model.sending import ALWAYS_SENT, Sending, When, together
+from bot.usage.startup import ANY, Outcome, Startup
+
+_Outcomes = dict[str | None, Sending]
+_MOST_OUTCOMES = 32  # of one value. Further texts count as any text.
+_NOT_COMPARED = Sending(When.UNTRACED, "under a start-up value that is compared with one that was not traced")
+
+
+class Decider:
+    def __init__(self, container: Container | None) -> None:
+        self._startup = Startup(container)
+        self._outcomes: dict[Value, _Outcomes] = {}
+
+    def sending(self, gate: Value) -> Sending | None:
+        """Return the surest way in which the gate is open, or None if it never is."""
+        if gate is TRUE:
+            return ALWAYS_SENT
+        if gate not in self._outcomes:
+            self._solve(gate)
+        return self._as(gate, True)
+
+    def _solve(self, start: Value) -> None:
+        order, users = self._unsolved(start)
+        todo, waiting = deque(order), set(order)
+        while todo:
+            value = todo.popleft()
+            waiting.remove(value)
+            if _improve(self._outcomes[value], self._work_out(value)):
+                fresh = [user for user in users[value] if user not in waiting]
+                waiting.update(fresh)
+                todo += fresh
+
+    def _unsolved(self, start: Value) -> tuple[list[Value], dict[Value, dict[Value, None]]]:
+        """Return the values that `start` rests on and that are new, parts first, and who uses each."""
+        order: list[Value] = []
+        users: dict[Value, dict[Value, None]] = defaultdict(dict)
+        self._outcomes[start] = {}
+        stack = [(start, iter(_parts(start)))]
+        while stack:
+            value, parts = stack[-1]
+            for part in parts:
+                users[part][value] = None
+                if part not in self._outcomes:
+                    self._outcomes[part] = {}
+                    stack.append((part, iter(_parts(part))))
+                    break
+            else:
+                order.append(value)
+                stack.pop()
+        return order, users
+
+    def _work_out(self, value: Value) -> Iterable[Outcome]:
+        if isinstance(value, Constant):
+            return [(value.text, ALWAYS_SENT)]
+        if isinstance(value, Open):
+            return [(ANY, value.sending)]
+        if isinstance(value, Input):
+            return self._startup.outcomes(value, self._outcomes[value.default].items())
+        assert isinstance(value, Operation)
+        match value.operator:
+            case "not":
+                return [("true", self._as(value.parts[0], False)), ("false", self._as(value.parts[0], True))]
+            case "all":
+                return [("true", self._each(value.parts, True)), ("false", self._some(value.parts, False))]
+            case "any":
+                return [("true", self._some(value.parts, True)), ("false", self._each(value.parts, False))]
+            case "equal":
+                return self._equal(*value.parts)
+        return self._one_of(value.parts)
+
+    def _as(self, value: Value, truth: bool) -> Sending | None:
+        """Return the surest way in which a value has this truth."""
+        best = None
+        for text, sending in self._outcomes[value].items():
+            if (text == ANY or is_true(text) == truth) and _is_surer(sending, best):
+                best = sending
+        return best
+
+    def _some(self, values: list[Value], truth: bool) -> Sending | None:
+        best = None
+        for value in values:
+            if (sending := self._as(value, truth)) and _is_surer(sending, best):
+                best = sending
+        return best
+
+    def _each(self, values: list[Value], truth: bool) -> Sending | None:
+        joint: Sending | None = ALWAYS_SENT
+        for value in values:
+            joint = together(joint, self._as(value, truth))
+        return joint
+
+    def _equal(self, left: Value, right: Value) -> Iterator[Outcome]:
+        for (one, first), (other, second) in product(self._outcomes[left].items(), self._outcomes[right].items()):
+            joint = together(first, second)
+            if ANY in (one, other):
+                yield ANY, joint
+            elif SOMETHING.text in (one, other) and is_true(one) and is_true(other):
+                yield ANY, together(joint, _NOT_COMPARED)
+            else:
+                yield "true" if are_equal(one, other) else "false", joint
+
+    def _one_of(self, parts: list[Value]) -> Iterator[Outcome]:
+        for gate, value in zip(parts[::2], parts[1::2], strict=True):
+            if chosen := self._as(gate, True):
+                for text, sending in self._outcomes[value].items():
+                    yield text, together(sending, chosen)
+
+
+def _parts(value: Value) -> list[Value]:
+    if isinstance(value, Operation):
+        return value.parts
+    return [value.default] if isinstance(value, Input) else []
+
+
+def _improve(known: _Outcomes, found: Iterable[Outcome]) -> bool:
+    """Add the outcomes that are new or surer, and return whether there was one."""
+    improved = False
+    for text, sending in list(found):
+        kept_as = text if text in known or len(known) < _MOST_OUTCOMES else ANY
+        if sending and _is_surer(sending, known.get(kept_as)):
+            known[kept_as] = sending
+            improved = True
+    return improved
+
+
+def _is_surer(sending: Sending, than: Sending | None) -> bool:
+    return than is None or (sending.when, len(sending.condition)) < (than.when, len(than.condition))
