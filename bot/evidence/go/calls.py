@@ -60,8 +60,6 @@ class Calls:
         self.requests.finish()
 
     def _read(self, func: Func, summary: FunctionSummary, sure: bool) -> None:
-        # Code that asks whether it was forbidden is prepared to be.
-        sure &= not any(target.name == "IsForbidden" for _, target in summary.library_calls)
         for call, target in summary.library_calls:
             self._outside(Spot(func, call.span, sure), call, target)
         for made, method in summary.abstract_calls:

@@ -1,39 +1,522 @@
-"""What a condition seems to ask about, going by its words. A wrong guess can only keep a request from being missing."""
+"""Traces a condition back to where its value comes from.
+
+    backups := flag.Bool("backups", false, "")
+    r := &Reconciler{Backups: *backups}
+    ...
+    if r.Backups && !widget.Spec.Paused { ... }
+
+The test leads to the field, the field to the literal that fills it, and that to the flag. `Paused` is a field of a
+custom resource. So the value is "the flag `backups`, and not what some user writes". No name takes part in this.
+
+`flow` asks what an object may be, and forgets the way there. A condition needs the way: each assignment counts under
+its own branch, and each argument under the gate of its call. A computation that is not followed, such as a library's,
+gives an open value, decided by whoever decides its operands. Where a trail ends in the dark, the value is data if the
+code runs while the program serves, and is untraced if it runs at the start.
+"""
 
 import re
-from collections.abc import Callable
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Protocol
 
-_ERROR = re.compile(r"[eE]rr")
-_OBJECT = re.compile(r"\b(?:[sS]pec|Status|DeletionTimestamp)\b")
-_SETTING = re.compile(
-    r"enabl|disabl|feature|openshift|ocp\b|getenv|lookupenv|flag|config(?!map)|cfg|\bconf\b|opts\b|options\b|settings"
-    r"|support|availab|installed|capabilit|crd|served|discover|platform|provider|mode\b|viper|namespaced|clusterscope",
-    re.IGNORECASE,
+from bot.base.prose import code
+from bot.evidence.go import nodes as go
+from bot.evidence.go.constants import Constants
+from bot.evidence.go.flow import Origin
+from bot.evidence.go.generated import Handle
+from bot.evidence.go.inputs import Inputs, is_number, package_of
+from bot.evidence.go.libraries import general
+from bot.evidence.go.packages import Func, Global, Named, SourceFile
+from bot.evidence.go.reach import Caller, Write, arity_matches
+from bot.evidence.go.sources import ClusterValues, call_behind
+from bot.evidence.go.statics import AbstractMethod, Collection, Field, LibraryMember, argument
+from bot.model.gates import (
+    DATA,
+    FALSE,
+    SOMETHING,
+    TRUE,
+    ZERO,
+    Constant,
+    Input,
+    Open,
+    Operation,
+    Value,
+    all_of,
+    any_of,
+    equality,
+    negation,
+    one_of,
+    untraced,
 )
-_TRUTH = re.compile(r"[\s!(*]*([\w.]+)[\s)]*")
-_LEAVES = re.compile(r"(?:\breturn\b[^\n]*|\bcontinue)\s*\}$")
-_FAILURE = re.compile(r"\berr\b|Errorf|errors\.")
-_WIDTH = 400
+from bot.model.needs import Site
+from bot.model.sending import Sending, When
+
+STEPS = 200_000  # for one program. Past them, a value is untraced.
+_NESTING = 48
+_HELPER_BYTES = 700  # A function this short is traced anew for each call, as `getenv(name, fallback)` must be.
+_HELPER_DEPTH = 3
+_MOST_PARTS = 16  # items of a literal that are looked at
+
+_ERROR = Named("", "error")
+_KEYWORDS: dict[str, Value] = {"true": TRUE, "false": FALSE, "nil": ZERO}
+_SAME = re.compile(r"strconv\.(?:ParseBool|Atoi|ParseInt)|strings\.(?:ToLower|TrimSpace)|k8s\.io/utils/(?:ptr|pointer)\.\w+")
+_NOT_SERVED = ("IsForbidden", "IsNoMatchError", "IsNotRegisteredError", "IsGroupDiscoveryFailedError")
+_CIRCULAR = Open(Sending(When.UNTRACED, "under a value that depends on itself"))
 
 
-def is_choice(condition: str) -> bool:
-    """False for the handling of an error."""
-    return not _ERROR.search(condition[:_WIDTH])
+class CallGates(Protocol):
+    """What tracing needs to know of the call graph."""
+
+    def at(self, func: Func, span: go.Span) -> Value: ...
+    def around(self, source: SourceFile, offset: int) -> Func: ...
+    def serves(self, func: Func) -> bool: ...
+    def of_closure(self, func: Func) -> Value: ...
 
 
-def is_setting(text: str) -> bool:
-    """About how the program was started or what the cluster offers, and not about the object at hand."""
-    return bool(_SETTING.search(text, 0, _WIDTH)) and not _OBJECT.search(text, 0, _WIDTH)
+class Conditions:
+    """The conditions of one program."""
+
+    def __init__(self, constants: Constants, gates: CallGates) -> None:
+        self._flow, self._statics, self._graph = constants.flow, constants.statics, constants.flow.graph
+        self._gates = gates
+        self.cluster = ClusterValues(constants)
+        self.inputs = Inputs(constants, self.value)
+        self._values: dict[Hashable, Value] = {}
+        self._deciders: dict[Value, Open | None] = {}
+        self._steps, self._nesting = STEPS, 0
+
+    # Branches
+
+    def guard(self, here: Origin, branch: int) -> Value:
+        """Return the test that code in this branch runs, once its function does."""
+        branches = here.source.file.branches
+        unknown = []
+        while branch and (here.source, branch, here.stack) not in self._values:
+            unknown.append(branch)
+            branch = branches[branch].parent
+        value = self._values[here.source, branch, here.stack] if branch else TRUE
+        for index in reversed(unknown):
+            value = all_of([value, self._test(here, index)])
+            self._values[here.source, index, here.stack] = value
+        return value
+
+    def _guard_below(self, here: Origin, branch: int, base: int) -> Value:
+        """Return the tests that enclose a branch and not the earlier `base`."""
+        branches, tests = here.source.file.branches, []
+        while branch > base and self._steps > 0:
+            self._steps -= 1
+            if not isinstance(branches[branch].test, go.Stayed | go.Closure | go.Action):
+                tests.append(self._test(here, branch))
+            branch = branches[branch].outer
+        return all_of(tests) if branch <= base else self._untraced(here.source, branches[branch].line)
+
+    def _test(self, here: Origin, index: int) -> Value:
+        branch = here.source.file.branches[index]
+        test = branch.test
+        if isinstance(test, go.Stayed):
+            return negation(any_of(self._guard_below(here, jump, branch.parent) for jump in test.jumps))
+        if isinstance(test, go.Closure):
+            return self._gates.of_closure(Func(here.source.file.functions[test.index], here.source))
+        if isinstance(test, go.Action):
+            return self.inputs.command(Origin(test.command, here.source)) or self._untraced(here.source, branch.line)
+        value = self.value(here.at(test))
+        return self._untraced(here.source, branch.line) if value is _CIRCULAR else value
+
+    # Expressions
+
+    def value(self, here: Origin) -> Value:
+        """Return what decides an expression."""
+        if here in self._values:
+            return self._values[here]
+        if self._nesting >= _NESTING or self._steps <= 0:
+            return Open(Sending(When.UNTRACED, "under a value that takes too many steps to trace"))
+        self._steps -= 1
+        self._nesting += 1
+        self._values[here] = _CIRCULAR
+        value = self._values[here] = self._trace(here)
+        self._nesting -= 1
+        if value is _CIRCULAR:
+            del self._values[here]
+        self.decider(value)  # now, while its parts are known and nothing has to recurse
+        return value
+
+    def _trace(self, here: Origin) -> Value:  # noqa: PLR0911
+        match expr := here.expr:
+            case go.Text():
+                return Constant(expr.value)
+            case go.Number():
+                return Constant(expr.text)
+            case go.Not():
+                return negation(self.value(here.at(expr.operand)))
+            case go.Logic():
+                parts = (self.value(here.at(part)) for part in expr.parts)
+                return all_of(parts) if expr.operator == "&&" else any_of(parts)
+            case go.Comparison():
+                return self._comparison(here, expr)
+            case go.Loop():
+                return self._loop(self.value(here.at(expr.operand)))
+            case go.Local() | go.Name() | go.Select() | go.Call() | go.Result() | go.Literal():
+                return self._by_type(here) or self._named(here)
+            case go.Index():
+                return self._element(here, expr)
+            case go.Cast() | go.Found() | go.Key():
+                return self._computed([here.at(expr.operand)]) or DATA
+            case go.Sum():
+                return self._computed(map(here.at, expr.parts)) or SOMETHING
+        return SOMETHING if isinstance(expr, go.Closure) else DATA
+
+    def _by_type(self, here: Origin) -> Value | None:
+        """Return the value of an error or an object, for which the type says enough."""
+        type_ = self._statics.type_of(here.expr, here.source)
+        if isinstance(here.expr, go.Name | go.Select) or type_ is None:
+            return None
+        if type_ == _ERROR or (isinstance(type_, Named) and type_.package == "context"):
+            return DATA
+        if not self.cluster.is_object(type_):
+            return None
+        return SOME_CLUSTERS if self.cluster.describes_cluster(type_) else DATA
+
+    def _named(self, here: Origin) -> Value:
+        expr = here.expr
+        if isinstance(expr, go.Local):
+            return self._local(here, here.source.file.variables[expr.index])
+        if isinstance(expr, go.Call):
+            return self._result(here, expr, 0)
+        if isinstance(expr, go.Result):
+            return self._result(here, expr.call, expr.position)
+        if isinstance(expr, go.Literal):
+            if not self._is_collection(here):
+                return SOMETHING
+            return self._computed(here.at(item) for _, item in expr.items[:_MOST_PARTS]) or DATA
+        symbol = self._statics.workspace.symbol(expr, here.source)
+        if isinstance(symbol, Global):
+            return self._once(symbol.variable, here)
+        if isinstance(symbol, Named) and str(symbol) == "os.Args" and isinstance(expr, go.Select):
+            return self._untraced(here.source, expr.span.line)
+        if symbol is None and isinstance(expr, go.Select):
+            return self._field(here, expr)
+        return _KEYWORDS.get(expr.name, SOMETHING) if isinstance(expr, go.Name) else SOMETHING
+
+    def _comparison(self, here: Origin, test: go.Comparison) -> Value:
+        operator, left, right = test.operator, here.at(test.left), here.at(test.right)
+        if is_number(test.right, "1") and operator in (">=", "<"):
+            operator, right = ">" if operator == ">=" else "<=", here.at(go.Number("0"))
+        if is_number(right.expr, "0") and operator in ("==", "!=", ">", "<="):
+            same = equality(self.value(_without_len(left)), ZERO)
+        elif operator not in ("==", "!="):
+            return self._computed([left, right]) or DATA
+        elif go.is_nil(test.right):
+            same = self._error(left, test.start) or equality(self.value(left), ZERO)
+        else:
+            same = self.inputs.kingpin_command(right) or self._equality(self.value(left), self.value(right))
+        return same if operator in ("==", "<=") else negation(same)
+
+    def _equality(self, left: Value, right: Value) -> Value:
+        """Data that is compared with a start-up value, as a namespace with the operator's own, is data."""
+        for one, other in ((left, right), (right, left)):
+            if one is DATA and _is_from_startup(self.decider(other)):
+                return DATA
+        return equality(left, right)
+
+    def _loop(self, items: Value) -> Value:
+        """Return whether a loop has a round. Only a list that is itself a flag, or the like, may be always empty."""
+        if isinstance(items, Input):
+            return all_of([DATA, items])
+        decider = self.decider(items)
+        return DATA if decider is None or _is_from_startup(decider) else decider
+
+    def _element(self, here: Origin, expr: go.Index) -> Value:
+        container, keys = here.at(expr.operand), [here.at(key) for key in expr.arguments]
+        if str(self._statics.workspace.symbol(expr.operand, here.source)) == "os.Args" and keys:
+            return Input("argument") if is_number(keys[0].expr, "1") else self.value(container)
+        decider = self._computed([container, *keys])
+        if decider in (None, DATA) and keys and not self._computed(keys) and isinstance(expr.operand, go.Name | go.Select):
+            # A fixed key into a map that the program keeps is how it looks up a setting.
+            key = self.inputs.key_of(container)
+            if key in self._graph.writes or isinstance(key, go.Variable):
+                return Open(Sending(When.UNTRACED, f"under an entry of {code(expr.operand.name)} that was not traced"))
+        return decider or DATA
+
+    # Errors
+
+    def _error(self, tested: Origin, offset: int) -> Value | None:
+        """Return the outcome of a test of an error. None if the value is not known to be one."""
+        call = call_behind(tested, offset)
+        target = self._statics.target(call, tested.source) if call else None
+        type_ = self._statics.type_of(tested.expr, tested.source)
+        if type_ != _ERROR and (call is None or isinstance(target, list | Named) or isinstance(type_, Named)):
+            return None
+        if call is None:
+            return DATA
+        if self._is_about_cluster(call, tested.source):
+            return SOME_CLUSTERS
+        if isinstance(target, LibraryMember) and package_of(target) == "os":  # such as whether a file is mounted
+            return self._unknown(tested.source, call.span)
+        return DATA
+
+    def _is_about_cluster(self, call: go.Call, source: SourceFile) -> bool:
+        refusals = self.cluster.refusals(self._gates.around(source, call.span.start))
+        return call.span in refusals or self.cluster.asks_cluster(call, source)
+
+    # Variables and fields
+
+    def _local(self, here: Origin, variable: go.Variable) -> Value:
+        if variable.is_type:
+            return DATA
+        given = self._parameter(here, variable) if variable.function is not None else None
+        options = [] if variable.initial else [(TRUE, given or ZERO)]
+        for expr, branch in zip(variable.values, variable.branches, strict=True):
+            if not isinstance(expr, go.Overwritten):
+                options.append((self._guard_below(here, branch, variable.branch), self.value(here.at(expr))))
+        if declarations := self.inputs.bound_to(variable):
+            first = options.pop(0)[1]
+            options.insert(0, (TRUE, self._flags(declarations, first)))
+        elif any(isinstance(expr, go.Overwritten) for expr in variable.values) and given is None:
+            return self._computed_from(value for _, value in options) or self._unknown(here.source, variable.span)
+        is_filled = variable.is_filled and self._is_collection(here)
+        value = one_of([(TRUE, DATA), *options] if is_filled else _last_wins(options))
+        decider = self._computed_from([*(gate for gate, _ in options), *(option for _, option in options)])
+        if is_filled:
+            return decider or DATA
+        if isinstance(value, Operation) and len(options) > 1:
+            self._deciders[value] = decider
+        return value
+
+    def _parameter(self, here: Origin, variable: go.Variable) -> Value:
+        func = Func(here.source.file.functions[variable.function or 0], here.source)
+        function, position = func.function, variable.position
+        if function.variadic and position == len(function.parameters) - 1:
+            return DATA
+        if here.stack and here.stack[-1][0] is function:
+            call, source, _ = here.stack[-1][1]
+            return self.value(Origin(argument(call, position) or go.Expr(), source, True, here.stack[:-1]))
+        callers = [*self._graph.callers.get(function, ()), *self._flow.dynamic_callers(function)]
+        options = []
+        for call, source, _ in callers:
+            if arity_matches(function, call) and (given := argument(call, position)):
+                options.append((self._gates.around(source, call.span.start), call.span, self.value(Origin(given, source))))
+        if not options:
+            return self._unknown(here.source, function.span) if function.name else DATA
+        return self._alternatives(options)
+
+    def _field(self, here: Origin, expr: go.Select) -> Value:
+        owner = self._statics.type_of(expr.operand, here.source)
+        member = self._statics.member(owner, expr.name)
+        if isinstance(member, list):
+            return SOMETHING
+        if not isinstance(member, Field):
+            if expr.name == "Spec" and self.cluster.is_custom_object(owner):
+                return _for_some_resources(here.source, expr)
+            if declarations := self.inputs.bound_to(self.inputs.key_of(here)):
+                return self._flags(declarations, ZERO)
+            return self._computed([here.at(expr.operand)]) or self._unknown(here.source, expr.span)
+        by_users = self.cluster.set_by_users(member)
+        if by_users is not None:
+            return _for_some_resources(here.source, expr) if by_users else DATA
+        if self.cluster.is_object(self._statics.type_of(expr, here.source)):
+            return DATA
+        key = member.struct.identity, expr.name
+        may_be_decoded = expr.name in member.struct.tagged or key not in self._graph.writes
+        if may_be_decoded and not self.inputs.bound_to(key):
+            return self._computed([here.at(expr.operand)]) or self._untraced(here.source, expr.span.line)
+        return self._once(key, here)
+
+    def _once(self, key: Hashable, here: Origin) -> Value:
+        """Return the value of a field or a package's variable, which is the same wherever it is read."""
+        if key not in self._values:
+            self._values[key] = _CIRCULAR
+            self._values[key] = self._stored(key, here)
+        return self._values[key]
+
+    def _stored(self, key: Hashable, here: Origin) -> Value:
+        writes = self._graph.writes.get(key, [])
+        plain = [write for write in writes if not isinstance(write.expr, go.Overwritten)]
+        value = self._initial(here, [write for write in plain if not write.is_assignment])
+        if declarations := self.inputs.bound_to(key):
+            value = self._flags(declarations, value)
+        elif overwritten := [write for write in writes if write not in plain]:
+            return self._unknown(overwritten[0].source, overwritten[0].span)
+        assigned = [write for write in plain if write.is_assignment]
+        options = [(self._gates.at(write.func, write.span), self._written(write)) for write in assigned]
+        options = [option for option in options if option[1] is not _CIRCULAR]
+        if self._is_collection(here) and len(options) > 1:
+            return self._computed_from([value, *(option for _, option in options)]) or DATA
+        # What is assigned at the start replaces the first value before anything reads it.
+        early = [write for write in assigned if not self._gates.serves(write.func)]
+        replaced = any_of(self.guard(Origin(write.expr, write.source), write.span.branch) for write in early)
+        if len({write.func for write in assigned}) == 1 and early and len(options) == len(assigned):
+            guards = [self.guard(Origin(write.expr, write.source), write.span.branch) for write in assigned]
+            later = _last_wins([(guard, option) for guard, (_, option) in zip(guards, options, strict=True)])
+            options = [(all_of([gate, last]), option) for (gate, option), (last, _) in zip(options, later, strict=True)]
+        return one_of([(negation(replaced), value), *options])
+
+    def _initial(self, here: Origin, literals: list[Write]) -> Value:
+        """Return what a package's variable starts with, or what the literals of its struct give a field."""
+        symbol = self._statics.workspace.symbol(here.expr, here.source)
+        if isinstance(symbol, Global):
+            variable = symbol.variable
+            if variable.initial and getattr(variable.initial, "name", "") != "iota":
+                return self.value(Origin(variable.initial, symbol.source))
+            return ZERO if variable.type and not variable.initial else Constant(variable.name)  # one of an enumeration
+        if not literals:
+            return ZERO
+        return self._alternatives([(write.func, write.span, self._written(write)) for write in literals])
+
+    def _written(self, write: Write) -> Value:
+        return self.value(Origin(write.expr, write.source))
+
+    def _alternatives(self, options: Sequence[tuple[Func, go.Span, Value]]) -> Value:
+        """Return a value that several places give, each once the program gets there."""
+        options = [option for option in options if option[2] is not _CIRCULAR]
+        if not options:
+            return _CIRCULAR
+        side_by_side: dict[tuple[Func, int], set[Value]] = {}
+        for func, span, value in options:
+            side_by_side.setdefault((func, span.branch), set()).add(value)
+            # In a table such as `{{*jobs, runJobs}, {true, runPods}}`, which setting goes with which code is lost.
+            values = side_by_side[func, span.branch]
+            if len(values) == 2 and not self._gates.serves(func) and _is_from_startup(self._computed_from(values)):
+                return self._untraced(func.source, span.line)
+        if len({value for _, _, value in options}) == 1:
+            return options[0][2]
+        return one_of((self._gates.at(func, span), value) for func, span, value in options)
+
+    def _flags(self, declarations: list[Origin], initial: Value) -> Value:
+        """Return the value of a variable that flags fill. Subcommands may each declare their own."""
+        flags: dict[Hashable, Value] = {}
+        for declaration in declarations:
+            flag = self.inputs.flag(declaration, initial)
+            flags[flag.names if isinstance(flag, Input) else None] = flag or DATA
+        if len(flags) == 1 and None not in flags:
+            return next(iter(flags.values()))
+        return self._untraced(declarations[0].source, getattr(declarations[0].expr, "span").line)  # noqa: B009
+
+    # Results
+
+    def _result(self, here: Origin, call: go.Call, position: int) -> Value:
+        target = self._statics.target(call, here.source)
+        if isinstance(target, Named):
+            return self._built_in(here, call, target)
+        if self._is_about_cluster(call, here.source):
+            return SOME_CLUSTERS
+        if isinstance(target, LibraryMember):
+            return self._library_result(here, call, target, position)
+        callees: Sequence[Func | None]
+        if isinstance(target, AbstractMethod):
+            callees = list(self._graph.implementers.get(target, ())) if target.interface else []
+        else:
+            callees = self._flow.functions(here.at(call.callee)) if target is None else target
+        known = [callee for callee in callees if callee]
+        if not known or len(known) < len(callees):
+            return self._computed(_operands(here, call)) or self._unknown(here.source, call.span)
+        return self._alternatives([(it, it.function.span, self._returned(here, call, it, position)) for it in known])
+
+    def _built_in(self, here: Origin, call: go.Call, target: Named) -> Value:
+        if target.name in ("append", "len", "cap", "min", "max", "make", "recover") and not target.package:
+            values = [self.value(here.at(given)) for given in call.arguments[target.name == "make" :]]
+            return self._computed_from(values) or DATA
+        is_new = target.name == "new" and not target.package
+        return SOMETHING if is_new or not call.arguments else self.value(here.at(call.arguments[0]))
+
+    def _returned(self, here: Origin, call: go.Call, func: Func, position: int) -> Value:
+        function = func.function
+        if self.cluster.asks_directly(func):
+            return SOME_CLUSTERS
+        is_helper = function.span.end - function.span.start <= _HELPER_BYTES and len(here.stack) < _HELPER_DEPTH
+        stack = (*here.stack, (function, Caller(call, here.source, True))) if is_helper and call.arguments else ()
+        key = function, position, stack
+        if key not in self._values:
+            self._values[key] = _CIRCULAR
+            inside = Origin(call, func.source, True, stack)
+            options = []
+            for branch, values in function.exits:
+                if position < len(values) and (value := self.value(inside.at(values[position]))) is not _CIRCULAR:
+                    options.append((branch, value))
+            if len({value for _, value in options}) > 1:
+                self._values[key] = one_of((self.guard(inside, branch), value) for branch, value in options)
+            else:
+                self._values[key] = options[0][1] if options else DATA
+        return self._values[key]
+
+    def _library_result(self, here: Origin, call: go.Call, target: LibraryMember, position: int) -> Value:
+        package = package_of(target)
+        if target.name in _NOT_SERVED:
+            return SOME_CLUSTERS
+        if package.endswith("errors") or target.name == "IgnoreNotFound":
+            return self._error(here.at(argument(call, 0)), call.span.start) or DATA
+        if found := self.inputs.read_by(here, call, target, position):
+            return found
+        if call.arguments and not position and _SAME.fullmatch(f"{package}.{target.name}"):
+            return self.value(here.at(call.arguments[0]))
+        if isinstance(target.owner, Handle) or general().at_run_time.match(package):
+            return DATA
+        return self._computed(_operands(here, call)) or self._unknown(here.source, call.span)
+
+    # Values that are not followed
+
+    def decider(self, value: Value) -> Open | None:
+        """Return the least sure of the sources that have a say in a value. None for a constant."""
+        if isinstance(value, Open):
+            return value
+        if value not in self._deciders:
+            self._deciders[value] = None
+            if isinstance(value, Input):
+                name = code(value.names[0]) if value.names else "the arguments"
+                self._deciders[value] = Open(Sending(When.UNTRACED, f"under a use of {name} that was not traced"))
+            elif isinstance(value, Operation):
+                parts = value.parts[1::2] if value.operator == "one of" else value.parts
+                self._deciders[value] = self._computed_from(parts)
+        return self._deciders[value]
+
+    def _computed(self, operands: Iterable[Origin]) -> Open | None:
+        return self._computed_from(map(self.value, operands))
+
+    def _computed_from(self, values: Iterable[Value]) -> Open | None:
+        deciders = [decider for value in values if value is not _CIRCULAR and (decider := self.decider(value))]
+        return max(deciders, key=lambda decider: decider.sending.when, default=None)
+
+    def _unknown(self, source: SourceFile, span: go.Span) -> Open:
+        return DATA if self._gates.serves(self._gates.around(source, span.start)) else self._untraced(source, span.line)
+
+    def _untraced(self, source: SourceFile, line: int) -> Open:
+        return untraced(_cited(source, line))
+
+    def _is_collection(self, here: Origin) -> bool:
+        return isinstance(self._statics.underlying(self._statics.type_of(here.expr, here.source)), Collection)
 
 
-def is_switch(condition: str, holds_setting: Callable[[str], bool]) -> bool:
-    """As `is_setting`. A field that is true or false by itself counts too."""
-    names = (found[1] for part in re.split(r"&&|\|\|", condition[:_WIDTH]) if (found := _TRUTH.fullmatch(part)))
-    plain = any(not _OBJECT.search(name) if "." in name else holds_setting(name) for name in names)
-    return plain or is_setting(condition)
+def _cited(source: SourceFile, line: int) -> str:
+    return code(Site(source.path, line, "").short)
 
 
-def skips_the_rest(block: str) -> bool:
-    """The block ends by leaving, and not with an error."""
-    found = _LEAVES.search(block[-_WIDTH:])
-    return found is not None and not _FAILURE.search(found[0])
+def _for_some_resources(source: SourceFile, field: go.Select) -> Open:
+    cause = f"for some custom resources, by their {code(field.name)} ({_cited(source, field.span.line)})"
+    return Open(Sending(When.SOME_RESOURCES, cause))
+
+
+SOME_CLUSTERS = Open(Sending(When.SOME_CLUSTERS, "on some clusters, as the code first asks what is served or allowed"))
+
+
+def _is_from_startup(decider: Open | None) -> bool:
+    return decider is not None and decider.sending.when is When.UNTRACED
+
+
+def _operands(here: Origin, call: go.Call) -> list[Origin]:
+    receiver = [call.callee.operand] if isinstance(call.callee, go.Select) else []
+    return [here.at(operand) for operand in (*receiver, *call.arguments[:_MOST_PARTS])]
+
+
+def _without_len(here: Origin) -> Origin:
+    call = here.expr
+    is_len = isinstance(call, go.Call) and isinstance(call.callee, go.Name) and call.callee.name == "len"
+    return here.at(argument(call, 0)) if isinstance(call, go.Call) and is_len else here
+
+
+def _last_wins(options: list[tuple[Value, Value]]) -> list[tuple[Value, Value]]:
+    """Return assignments in their order, each under its own guard and under none of the later ones."""
+    found, overridden = [], FALSE
+    for guard, value in reversed(options):
+        if value is _CIRCULAR:
+            continue
+        found.append((all_of([guard, negation(overridden)]), value))
+        overridden = any_of([overridden, guard])
+    return found[::-1]

@@ -122,6 +122,10 @@ class Flow:
             found += self._functions_named_by(origin.expr, origin.source) or [None]
         return list(dict.fromkeys(found))
 
+    def dynamic_callers(self, function: go.Function) -> list[Caller]:
+        """Return the calls that pass a function its arguments through a function value."""
+        return self._dynamic_callers.get(function, [])
+
     def _functions_named_by(self, expr: go.Expr, source: SourceFile) -> list[Func]:
         if isinstance(expr, go.Closure):
             return [Func(source.file.functions[expr.index], source)]

@@ -1,140 +1,231 @@
-"""Which code runs only behind a subcommand or a setting. An install may leave that part off, and out of its roles.
-
-A gate is such a condition, named by its file and line. In
+"""The gate of each piece of code: what must be true for the program to get there.
 
     func main() { watch(); if *backups { schedule() } }
 
-`schedule` and all that only it calls are behind the gate at the `if`, and `watch` is behind none. A first pass over
-the call graph finds what always runs. A second hands each gate down to the rest.
+The gate of `schedule` is the flag, and that of `watch` is always open. A function's gate is open where that of any of
+its calls is, and a call's gate is that of its function together with its own branch. A method that is called through
+an interface also needs its type to be made, and a function that is used as a value needs that value to be called.
+
+Gates are made only for the code that leads to a request. Each is handed out empty and filled from a queue, so that
+neither recursion nor a deep chain of calls needs any care.
 """
 
 from bisect import bisect_right
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache, cached_property
 from typing import NamedTuple, TypeAlias
 
+from bot.base.prose import code
 from bot.evidence.go import nodes as go
+from bot.evidence.go.conditions import Conditions
+from bot.evidence.go.constants import Constants
+from bot.evidence.go.flow import Origin
 from bot.evidence.go.libraries import general
 from bot.evidence.go.packages import Func, Named, SourceFile
-from bot.evidence.go.reach import CallGraph
-from bot.evidence.go.summaries import FunctionSummary
+from bot.evidence.go.statics import innermost
+from bot.model.gates import DATA, TRUE, Open, Operation, Value, all_of, any_of, untraced
+from bot.model.needs import Site
+from bot.model.sending import Sending, When
 
 Node: TypeAlias = Func | Named
-_MOST = 4  # gates kept for one node
-_NO_GATES = frozenset[str]()
+_REFUSAL_HANDLED = Open(Sending(When.SOME_CLUSTERS, "in the hope that it is allowed, as the code handles a refusal"))
 
 
-class _Edge(NamedTuple):
-    """What runs next, behind which gate, and the type that must have been made for it to."""
+class _Way(NamedTuple):
+    """How a function or a type comes into use: from where, and what else that takes."""
 
-    target: Node
-    gate: str | None = None
-    receiver: Named | None = None
+    origin: Node
+    span: go.Span | None = None  # in that function
+    receiver: Named | None = None  # the type that must have been made
+    as_value: bool = False
 
 
 class Gates:
-    """The gates of one program. Code that has none always runs."""
+    """The gates of one program. They are whole once `finish` has been called."""
 
-    def __init__(self, graph: CallGraph) -> None:
-        self._graph = graph
-        self._summaries = {func: summary for func, summary, sure in graph.bodies() if sure}
-        self._after_startup = self._reached_from_callbacks()
-        self._ungated = self._always_run()
-        self._gates: dict[Node, set[str]] = defaultdict(set)
-        self._spread()
-        self._by_source: dict[SourceFile, list[Func]] = defaultdict(list)
-        for func in sorted(self._summaries, key=lambda func: func.function.span.start):
-            self._by_source[func.source].append(func)
+    def __init__(self, constants: Constants) -> None:
+        self._flow, self._graph, self._statics = constants.flow, constants.flow.graph, constants.statics
+        self._summaries = {func: summary for func, summary, sure in self._graph.bodies() if sure}
+        self.conditions = Conditions(constants, self)
+        self._gates: dict[Node, Value] = dict.fromkeys(self._graph.roots, TRUE)
+        self._empty: list[tuple[Node, Operation]] = []
+        self._at: dict[tuple[Func, int], Value] = {}
+        self._declared = cache(_declared_functions)
 
-    def at(self, func: Func, span: go.Span) -> frozenset[str]:
-        """Return the gates of some code: the nearest in its own function, or else those of the function."""
-        gate = self._gate(func, span.branch)
-        return frozenset([gate] if gate else self._gates.get(func, ()))
+    def at(self, func: Func, span: go.Span) -> Value:
+        """Return the gate of some code in a function."""
+        if (func, span.branch) not in self._at:
+            guard = self.conditions.guard(Origin(go.Expr(), func.source), span.branch)
+            self._at[func, span.branch] = all_of([self._gate(func), TRUE if guard is DATA else guard])
+        gate = self._at[func, span.branch]
+        return all_of([gate, _REFUSAL_HANDLED]) if self.expects_refusal(func, span) else gate
 
-    def of(self, expr: go.Expr, source: SourceFile) -> frozenset[str]:
-        """Return the gates of the place where a value is made."""
+    def of(self, expr: go.Expr, source: SourceFile) -> Value:
+        """Return the gate of the place where a value is made."""
         if isinstance(expr, go.Local):
-            expr = source.file.variables[expr.index].type or expr
-        if not isinstance(expr, go.Call | go.Literal | go.Select):
-            return _NO_GATES
-        funcs = self._by_source.get(source, [])
-        before = bisect_right(funcs, expr.span.start, key=lambda func: func.function.span.start)
-        inside = before and expr.span.start < funcs[before - 1].function.span.end
-        return self.at(funcs[before - 1], expr.span) if inside else _NO_GATES
+            variable = source.file.variables[expr.index]
+            span = variable.span if variable.function is None else None
+        else:
+            span = expr.span if isinstance(expr, go.Call | go.Literal) else None
+        return self.at(self.around(source, span.start), span._replace(end=0)) if span else TRUE
 
-    def _gate(self, func: Func, branch: go.Branch) -> str | None:
-        """Return the gate of a branch, if it is one. While a program starts, any choice is made by its settings."""
-        line = branch.choice if branch.choice and self._is_startup(func) else branch.switch
-        return f"{func.source.path}:{line}" if line else None
+    def of_closure(self, func: Func) -> Value:
+        """Return the test that a function literal is called, once it is made."""
+        return self._gate(func)
 
-    def _is_startup(self, func: Func) -> bool:
-        name, source = func.function.name.lower(), func.source
-        is_command = source.package.name == "main" or "/cmd/" in f"/{source.path}"
-        return func not in self._after_startup and (is_command or name.startswith(("setup", "init")))
+    def expects_refusal(self, func: Func, span: go.Span) -> bool:
+        """Return whether the error of this call is tested with `IsForbidden`."""
+        return span in self.conditions.cluster.refusals(func)
 
-    def _reached_from_callbacks(self) -> set[Func]:
+    def is_choice(self, func: Func, span: go.Span) -> bool:
+        """Return whether code lies in an `if` or a `case` that tests more than an error."""
+        branches, index = func.source.file.branches, span.branch
+        while index:
+            test = branches[index].test
+            is_written = not isinstance(test, go.Stayed | go.Loop | go.Closure | go.Action)
+            if is_written and not self.conditions.tests_error(Origin(test, func.source)):
+                return True
+            index = branches[index].outer
+        return False
+
+    def finish(self) -> None:
+        while self._empty:
+            node, gate = self._empty.pop()
+            is_closure = isinstance(node, Func) and not node.function.name
+            gate.parts.append(self._called(node) if isinstance(node, Func) and is_closure else self._reached(node))
+
+    def around(self, source: SourceFile, offset: int) -> Func:
+        """Return the declared function that holds this offset. Outside any, it is the `init` of the variables."""
+        functions, starts = self._declared(source)
+        before = bisect_right(starts, offset)
+        is_inside = before and offset < functions[before - 1].span.end
+        return Func(functions[before - 1] if is_inside else source.file.functions[0], source)
+
+    def serves(self, func: Func) -> bool:
+        """Return whether a function runs after the start, below a callback or a worker that a library is given."""
+        return func in self._serving
+
+    @cached_property
+    def _serving(self) -> set[Func]:
         found = [it for it in self._summaries if it.function.receiver and it.function.name in general().callbacks]
+        for func, summary in self._summaries.items():
+            for branch, value in summary.function_values:
+                if value.function.receiver and not _is_in_action(func.source, branch):
+                    found.append(value)
         seen = set(found)
         for func in found:
-            fresh = {called for _, called in self._summaries[func].static_calls if called in self._summaries} - seen
-            seen |= fresh
+            fresh = [called for called in dict.fromkeys(self._callees(func)) if called not in seen]
+            seen.update(fresh)
             found += fresh
         return seen
 
-    def _edges(self, node: Node) -> Iterator[_Edge]:
-        """Yield the functions and types that a function or a type brings into use."""
-        if isinstance(node, Named):
-            yield from map(_Edge, self._graph.types.get(node, ()))
-            return
-        summary = self._summaries.get(node) or FunctionSummary()
-        for call, called in summary.static_calls:
-            yield _Edge(called, self._gate(node, call.span.branch))
-        for branch, name in summary.types:
-            yield _Edge(name, self._gate(node, branch))
-        for branch, value in summary.function_values:
-            # What a package registers on import is there to be picked from.
-            registered = f"{value.source.path}:{value.function.span.line}" if node.function.name == "init" else None
-            yield _Edge(value, registered or self._gate(node, branch))
-        for abstract_call, method in summary.abstract_calls:
-            gate = self._gate(node, abstract_call.span.branch) if abstract_call else None
-            for called in self._graph.implementers.get(method, ()):
-                yield _Edge(called, gate, Named(called.source.package.path, called.function.receiver or ""))
+    def _callees(self, func: Func) -> Iterator[Func]:
+        if summary := self._summaries.get(func):
+            yield from (called for _, called in (*summary.static_calls, *summary.function_values))
+            for _, method in summary.abstract_calls:
+                yield from self._graph.implementers.get(method, ()) if method.interface else ()
 
-    def _always_run(self) -> set[Node]:
-        """Return what the program's roots reach without passing a gate."""
-        todo: list[Node] = list(self._graph.roots)
-        found: set[Node] = set()
-        waiting: dict[Node, list[Node]] = defaultdict(list)  # methods, by the type that is not yet made
-        while todo:
-            node = todo.pop()
-            if node in found:
-                continue
-            found.add(node)
-            todo += waiting.pop(node, ())
-            for target, gate, receiver in self._edges(node):
-                if gate:
-                    continue
-                if receiver is None or receiver in found:
-                    todo.append(target)
-                else:
-                    waiting[receiver].append(target)
+    # Filling a gate
+
+    def _gate(self, node: Node) -> Value:
+        if node not in self._gates:
+            gate = self._gates[node] = Operation("any", [])
+            self._empty.append((node, gate))
+        return self._gates[node]
+
+    def _reached(self, node: Node) -> Value:
+        return any_of(self._through(way, node) for way in dict.fromkeys(self._ways.get(node, ())))
+
+    def _through(self, way: _Way, node: Node) -> Value:
+        origin = way.origin
+        parts = [self.at(origin, way.span) if isinstance(origin, Func) and way.span else self._gate(origin)]
+        if way.receiver:
+            parts.append(self._gate(way.receiver))
+        if way.as_value and isinstance(node, Func) and isinstance(origin, Func) and way.span:
+            parts.append(self._value_called(node, origin, way.span.branch))
+        return all_of(parts)
+
+    def _called(self, closure: Func) -> Value:
+        span = closure.function.span
+        return self._value_called(closure, self.around(closure.source, span.start), span.branch)
+
+    def _value_called(self, func: Func, maker: Func, branch: int) -> Value:
+        """Return the test that a function value is called. Where no call is seen, a library is taken to make it."""
+        if calls := self._value_calls.get(func.function):
+            return any_of(all_of([self.at(caller, call.span), self._picked(call, caller)]) for caller, call in calls)
+        if maker.function.name == "init" and not _is_in_action(maker.source, branch):
+            # What a package registers on import is there to be picked from.
+            return untraced(code(Site(func.source.path, func.function.span.line, "").short))
+        return TRUE
+
+    def _picked(self, call: go.Call, caller: Func) -> Value:
+        """Return who decides which entry is called, in `handlers[name]()`."""
+        callee = call.callee
+        if isinstance(callee, go.Local):
+            callee = caller.source.file.variables[callee.index].initial or callee
+        if not isinstance(callee, go.Index) or not callee.arguments:
+            return TRUE
+        return self.conditions.decider(self.conditions.value(Origin(callee.arguments[0], caller.source))) or TRUE
+
+    @cached_property
+    def _value_calls(self) -> dict[go.Function, list[tuple[Func, go.Call]]]:
+        found = defaultdict(list)
+        for func, summary in self._summaries.items():
+            for call in summary.dynamic_calls:
+                for callee in filter(None, self._flow.functions(Origin(call.callee, func.source))):
+                    found[callee.function].append((func, call))
         return found
 
-    def _spread(self) -> None:
-        """Hand each gate down to all that is reached through it, except what always runs."""
-        successors: dict[Node, dict[Node, None]] = defaultdict(dict)
-        todo: deque[tuple[Node, str]] = deque()
-        nodes: list[Node] = [*self._summaries, *self._graph.types]
-        for node in nodes:
-            for target, gate, receiver in self._edges(node):
-                if gate:
-                    todo.append((target, gate))
-                elif receiver and receiver not in self._ungated:  # a method is behind the gates of its type
-                    successors[receiver][target] = None
+    @cached_property
+    def _ways(self) -> dict[Node, list[_Way]]:
+        ways: dict[Node, list[_Way]] = defaultdict(list)
+        for func, summary in self._summaries.items():
+            for call, called in summary.static_calls:
+                ways[called].append(_Way(func, call.span))
+            for branch, name in summary.types:
+                if name in self._graph.types:
+                    ways[name].append(_Way(func, go.Span(0, 0, 0, branch)))
+            for branch, value in summary.function_values:
+                ways[value].append(_Way(func, go.Span(0, 0, 0, branch), as_value=True))
+            for abstract_call, method in summary.abstract_calls:
+                for called in self._graph.implementers.get(method, ()) if method.interface else ():
+                    receiver = Named(called.source.package.path, called.function.receiver or "")
+                    ways[called].append(_Way(func, abstract_call.span if abstract_call else None, receiver))
+        self._add_ways_of_types(ways)
+        return ways
+
+    def _add_ways_of_types(self, ways: dict[Node, list[_Way]]) -> None:
+        """A type brings the types of its fields. Its callbacks run once it is handed to a library, if that is seen."""
+        handed = self._handed_to_libraries()
+        for name, brought in self._graph.types.items():
+            for node in brought:
+                if isinstance(node, Func) and name in handed:
+                    ways[node] += [_Way(func, span, name) for func, span in handed[name]]
                 else:
-                    successors[node][target] = None
-        while todo:
-            node, gate = todo.popleft()
-            if node not in self._ungated and gate not in (gates := self._gates[node]) and len(gates) < _MOST:
-                gates.add(gate)
-                todo += [(successor, gate) for successor in successors[node]]
+                    ways[node].append(_Way(name))
+
+    def _handed_to_libraries(self) -> dict[Named, list[tuple[Func, go.Span]]]:
+        """Return, for each type, the calls that register one of its values as a reconciler or a runnable."""
+        found = defaultdict(list)
+        for func, summary in self._summaries.items():
+            given = [(value, span) for _, name, value, span in summary.library_writes if name == "Reconciler"]
+            for call, target in summary.library_calls:
+                if target.name in ("Complete", "Build", "Add") and target.rows and call.arguments:
+                    given.append((call.arguments[0], call.span))
+            for value, span in given:
+                if isinstance(type_ := innermost(self._statics.type_of(value, func.source)), Named):
+                    found[type_].append((func, span))
+        return found
+
+
+def _declared_functions(source: SourceFile) -> tuple[list[go.Function], list[int]]:
+    functions = [function for function in source.file.functions[1:] if function.name]
+    return functions, [function.span.start for function in functions]
+
+
+def _is_in_action(source: SourceFile, branch: int) -> bool:
+    """Return whether a branch lies in the code of a command."""
+    while branch and not isinstance(source.file.branches[branch].test, go.Action):
+        branch = source.file.branches[branch].outer
+    return bool(branch)

@@ -10,6 +10,7 @@ from bot.evidence.go.gates import Gates
 from bot.evidence.go.packages import Func
 from bot.evidence.go.resources import Resource
 from bot.evidence.ledger import Ledger
+from bot.model.gates import TRUE, all_of
 from bot.model.needs import Site
 
 
@@ -50,9 +51,11 @@ class GoLedger(Ledger):
             return
         site, function = spot.site, spot.func.function.name
         target = Target(resource.group, resource.name)
-        gates = resource.gates or self._gates.at(spot.func, spot.span)
+        is_sure = spot.sure and resource.exact and any(effect.is_sure for effect in effects)
+        gate = all_of([self._gates.at(spot.func, spot.span), resource.gate]) if is_sure else TRUE
+        expects_refusal = self._gates.expects_refusal(spot.func, spot.span)
         for effect in by_verb.values():
-            self.add_need(site, function, effect.sure_only_if(spot.sure and resource.exact), target, gates)
+            self.add_need(site, function, effect.sure_only_if(is_sure), target, gate, expects_refusal=expects_refusal)
 
     def doubt(self, spot: Spot, why: str, verbs: Iterable[str] | None = None, about: Resource | None = None) -> None:
         about = about or Resource()

@@ -20,6 +20,7 @@ class General:
     """What holds for no one library."""
 
     harmless: re.Pattern[str]
+    at_run_time: re.Pattern[str]
     near_kubernetes: re.Pattern[str]
     self_connecting: re.Pattern[str]
     callbacks: frozenset[str]
@@ -36,6 +37,7 @@ def general() -> General:
     table = yaml.load((_DATA / "general.yaml").read_bytes(), yaml.CSafeLoader)
     return General(
         re.compile("(?:{})(?:/|$)".format("|".join(table["harmless"]))),
+        re.compile("(?:{})(?:/|$)".format("|".join(table["at_run_time"]))),
         re.compile("|".join(table["near_kubernetes"])),
         re.compile("(?:{})(?:/|$)".format("|".join(table["self_connecting"]))),
         frozenset(table["callbacks"]),

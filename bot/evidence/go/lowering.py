@@ -5,20 +5,21 @@ Local names are resolved on the way. Any other name needs the rest of the packag
 
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import groupby
 
 from tree_sitter import Node
 
-from bot.evidence.go import conditions
 from bot.evidence.go import nodes as go
 from bot.evidence.go.scopes import Scopes
 
 DEPTH = 100
 
 _PLURAL = re.compile(rb"\+(?:kubebuilder:resource:(?:\S*,)?path|resourceName)=\"?(\w+)")
-_COMMAND_FIELDS = ("Run", "RunE", "Action")  # hold a subcommand's code, in cobra and urfave/cli
+_COMMAND_FIELDS = ("Run", "RunE", "PreRun", "PreRunE", "PostRun", "PostRunE", "Action")  # hold a subcommand's code, in cobra and urfave/cli
 _NOTABLE_PREFIXES = ("/", "KUBERNETES_SERVICE_HOST", "https://kubernetes.default", "%s/api")  # for Body.texts
 _LONGEST_STRING = 256
-_MENU_CASES = 10  # A longer `switch` is shared code, of which each caller picks a part.
+_COMPARISONS = frozenset({"==", "!=", "<", "<=", ">", ">="})
 
 _OPAQUE = go.Expr()
 _OVERWRITTEN = go.Overwritten()
@@ -55,8 +56,9 @@ class _Lowering:
         self.function = go.Function("init", go.Span(1, 0, 0), go.Body())  # the one that is being read
         file.functions.append(self.function)
         self.scopes = Scopes(file)
+        self.branches = self.scopes.branches
         self.depth = 0
-        self.initialisers: dict[int, Node | None] = {}  # the right side of `:=`, by the variable's index
+        self.named_results: tuple[go.Expr, ...] = ()  # of the function that is being read
         self.plural: str | None = None  # from a marker above the declaration that comes next
 
     def read_file(self, root: Node) -> None:
@@ -105,14 +107,7 @@ class _Lowering:
         return [self.text(name) for name in node.children_by_field_name("name") if name.is_named]
 
     def span(self, first: Node, last: Node) -> go.Span:
-        return go.Span(_line(first), first.start_byte, last.end_byte, self.scopes.branch)
-
-    def holds_setting(self, name: str) -> bool:
-        """Return whether a boolean seems to be a setting. One that comes from outside the function is taken for one."""
-        local = self.scopes.lookup(name)
-        if local is None or self.file.variables[local.index].function is not None:
-            return True
-        return conditions.is_setting(self.text(self.initialisers.get(local.index)))
+        return go.Span(_line(first), first.start_byte, last.end_byte, self.branches.current)
 
     def store(self, target: go.Expr, value: go.Expr, node: Node) -> None:
         """Record an assignment. One to an element counts for the whole container."""
@@ -122,6 +117,7 @@ class _Lowering:
         if isinstance(target, go.Local):
             variable = self.file.variables[target.index]
             variable.values.append(value)
+            variable.branches.append(self.branches.current)
             variable.is_filled |= is_indirect or node.type == "send_statement"
         elif isinstance(target, go.Name | go.Select):
             self.function.body.assignments.append(go.Assignment(target, value, self.span(node, node)))
@@ -156,9 +152,9 @@ class _Lowering:
         if names == ["_"] and node.child_by_field_name("type"):
             return  # only asserts that a type implements an interface
         declared = self.read_field(node, "type") if node.child_by_field_name("type") else None
-        values = _spread(self.read_list(node, "value"), len(names))
+        values, span = _spread(self.read_list(node, "value"), len(names)), self.span(node, node)
         for position, name in enumerate(names):
-            self.scopes.declare(go.Variable(name, declared, values[position] if values else None))
+            self.scopes.declare(go.Variable(name, declared, values[position] if values else None, span=span))
 
     on_const_spec = on_var_spec
 
@@ -201,30 +197,30 @@ class _Lowering:
         parameters, results = list(self.parameters(listed)), self.results(node)
         function.variadic = any(group.type == "variadic_parameter_declaration" for group in _children(listed))
         function.parameters = tuple(
-            self.scopes.declare(go.Variable(name, declared, function=index, position=position)).index
+            self.scopes.declare(go.Variable(name, declared, span=function.span, function=index, position=position)).index
             for position, (name, declared) in enumerate(parameters)
         )
         function.results = tuple(declared for _, declared in results)
         if any(name != "_" for name, _ in results):  # a bare `return` gives whatever the named results hold
-            function.returns.append(
-                tuple(self.scopes.declare(go.Variable(name, declared)) for name, declared in results)
-            )
+            variables = [go.Variable(name, declared, span=function.span) for name, declared in results]
+            self.named_results = tuple(map(self.scopes.declare, variables))
+            function.returns.append(self.named_results)
 
     def on_func_literal(self, node: Node) -> go.Expr:
         outer, index = self.function, len(self.file.functions)
         name = self.field_text(node, "name")
         self.function = go.Function(name, self.span(node, node), go.Body() if name else outer.body)
         self.file.functions.append(self.function)
-        is_package_variable = not name and self.scopes.at_package_level
-        with self.scopes.nested():
-            if is_package_variable:  # who calls it is not followed
-                self.scopes.enter_branch(_line(node), is_switch=True)
+        outer_results, self.named_results = self.named_results, ()
+        with self.scopes.nested(), self.branches.function():
+            if not name:
+                self.branches.enter(go.Closure(index), _line(node))
             self.receiver(node, index)
             self.type_parameters(node, index)
             self.signature(node, index)
             if not self.skip_bodies:
                 self.read_list(node, "body")
-        self.function = outer
+        self.function, self.named_results = outer, outer_results
         return go.Closure(index)
 
     on_function_declaration = on_method_declaration = on_func_literal
@@ -232,43 +228,63 @@ class _Lowering:
     # Statements
 
     def on_block(self, node: Node) -> None:
-        with self.scopes.nested():
-            if node.type.endswith("_case") and node.parent:
-                tested = self.field_text(node, "value") + " " + self.field_text(node.parent, "value")
-                is_menu = node.parent.named_child_count > _MENU_CASES
-                self.scopes.enter_branch(_line(node), is_menu or conditions.is_setting(tested))
+        with self.branches.statement(_line(node)), self.scopes.nested():
             for child in _children(node):
                 self.read(child)
 
-    on_for_statement = on_expression_switch_statement = on_block
-    on_expression_case = on_default_case = on_communication_case = on_block
+    def on_for_statement(self, node: Node) -> None:
+        with self.branches.statement(_line(node), ends=("break", "continue")), self.scopes.nested():
+            *clauses, body = _children(node)
+            for clause in clauses:
+                self.read(clause)
+            if not clauses or clauses[0].type != "range_clause":
+                self.branches.enter(go.Loop(_OPAQUE), _line(node))
+            self.read(body)
+
+    def on_select_statement(self, node: Node) -> None:
+        with self.branches.statement(_line(node), ends=("break",)):
+            for case in _children(node):
+                self.case(go.Loop(_OPAQUE), case, _children(case))
+
+    def on_expression_switch_statement(self, node: Node) -> None:
+        with self.branches.statement(_line(node), ends=("break",)), self.scopes.nested():
+            self.read_field(node, "initializer")
+            subject = self.read_field(node, "value") if node.child_by_field_name("value") else None
+            cases = [case for case in _children(node) if case.type == "expression_case"]
+            tests: list[go.Expr] = []
+            for case in cases:
+                values = list(self.read_list(case, "value"))
+                if subject:
+                    values = [go.Comparison("==", subject, value, case.start_byte) for value in values]
+                tests.append(values[0] if len(values) == 1 else go.Logic("||", values))
+                self.case(tests[-1], case, _children(case)[1:])
+                if not subject:  # The first that is true wins.
+                    self.branches.enter(go.Not(tests[-1]), _line(case))
+            for case in _children(node):
+                if case.type == "default_case":
+                    self.case(go.Not(go.Logic("||", tests)), case, _children(case))
+
+    def case(self, test: go.Expr, case: Node, statements: list[Node]) -> None:
+        with self.scopes.nested():
+            self.branches.enter(test, _line(case))
+            for statement in statements:
+                self.read(statement)
 
     def on_if_statement(self, node: Node) -> None:
         """Read a whole chain of `else if` in a loop, so that its length does not count as nesting."""
         clause: Node | None = node
-        is_guard = False  # as `if !enabled { return }`, which makes the code after it conditional
-        with self.scopes.nested():
+        with self.branches.statement(_line(node)), self.scopes.nested():
             while clause and clause.type == "if_statement":
                 self.read_field(clause, "initializer")
-                self.read_field(clause, "condition")
-                condition = self.field_text(clause, "condition")
-                block = clause.child_by_field_name("consequence")
-                is_choice = conditions.is_choice(condition)
-                if is_choice:
-                    is_switch = conditions.is_switch(condition, self.holds_setting)
-                    is_guard |= is_switch and conditions.skips_the_rest(self.text(block))
-                    self.scopes.enter_branch(_line(clause), is_switch)
-                self.read(block)
+                test, block = self.read_field(clause, "condition"), clause.child_by_field_name("consequence")
+                self.case(test, clause, _children(block))
                 clause = clause.child_by_field_name("alternative")
-                if clause and is_choice:
-                    follows_switch = self.scopes.branch.choice == self.scopes.branch.switch
-                    self.scopes.enter_branch(_line(clause), follows_switch)
+                if clause:
+                    self.branches.enter(go.Not(test), _line(clause))
             self.read(clause)
-        if is_guard:
-            self.scopes.enter_branch(node.end_point[0] + 1, is_switch=True)
 
     def on_type_switch_statement(self, node: Node) -> None:
-        with self.scopes.nested():
+        with self.branches.statement(_line(node), ends=("break",)), self.scopes.nested():
             self.read_field(node, "initializer")
             value, alias = self.read_field(node, "value"), self.field_text(node, "alias")
             for case in _children(node):
@@ -278,7 +294,7 @@ class _Lowering:
     def type_case(self, case: Node, alias: str, value: go.Expr) -> None:
         """Read a case of `switch alias := value.(type)`. Where it names one type, the alias has that type."""
         with self.scopes.nested():
-            self.scopes.enter_branch(_line(case))
+            self.branches.enter(go.Found(value), _line(case))
             types = [self.read(part) for part in case.children_by_field_name("type") if part.is_named]
             self.scopes.declare(go.Variable(alias, types[0] if len(types) == 1 else None, value))
             for statement in _children(case)[len(types) :]:
@@ -290,19 +306,35 @@ class _Lowering:
         if node.type == "range_clause":
             ranged = self.read(right)
             values = (go.Key(ranged), go.Index(ranged))
+            self.branches.enter(go.Loop(ranged), _line(node))
         elif node.type == "receive_statement":
             values = _spread((self.read(right),), len(targets))
         else:
-            values = _spread(self.read_list(node, "right"), len(targets))
+            with self.command_field(targets):
+                values = _spread(self.read_list(node, "right"), len(targets))
         operator = self.text(node.child(1)) if targets else ""
         for target, value in zip(targets, values, strict=False):
             if operator == ":=" and self.scopes.is_new(name := self.text(target)):
-                local = self.scopes.declare(go.Variable(name, initial=value))
-                self.initialisers[local.index] = right
+                self.scopes.declare(go.Variable(name, initial=value, span=self.span(node, node)))
             else:
                 self.store(self.read(target), value if operator in ("=", ":=") else _OPAQUE, node)
 
     on_short_var_declaration = on_range_clause = on_receive_statement = on_assignment_statement
+
+    @contextmanager
+    def command_field(self, targets: list[Node]) -> Iterator[None]:
+        """Put the right side of `command.Run = ...` under the test that this command is run."""
+        outer = self.branches.current
+        if len(targets) == 1 and self.field_text(targets[0], "field") in _COMMAND_FIELDS:
+            name = self.field_text(targets[0], "operand")
+            self.branches.enter(go.Action(self.scopes.lookup(name) or go.Name(name)), _line(targets[0]))
+        yield
+        self.branches.current = outer
+
+    def on_inc_statement(self, node: Node) -> None:
+        self.store(self.read(node.named_children[0]), _OPAQUE, node)
+
+    on_dec_statement = on_inc_statement
 
     def on_send_statement(self, node: Node) -> None:
         self.store(self.read_field(node, "channel"), self.read_field(node, "value"), node)
@@ -313,6 +345,13 @@ class _Lowering:
             values += [self.read(value) for value in _children(listed)]
         if values:
             self.function.returns.append(_spread(tuple(values), len(self.function.results)))
+        self.branches.leave(self.function, self.function.returns[-1] if values else self.named_results)
+
+    def on_continue_statement(self, node: Node) -> None:
+        self.branches.jump("continue")
+
+    def on_break_statement(self, node: Node) -> None:
+        self.branches.jump("continue" if node.named_child_count else "break")  # With a label, it leaves a loop.
 
     # Expressions
 
@@ -323,7 +362,7 @@ class _Lowering:
             return local
         result = go.Name(name)
         if mention:
-            self.function.body.mentions.append((result, self.scopes.branch))
+            self.function.body.mentions.append((result, self.branches.current))
         return result
 
     on_type_identifier = on_identifier
@@ -338,12 +377,15 @@ class _Lowering:
 
     on_raw_string_literal = on_interpreted_string_literal
 
+    def on_int_literal(self, node: Node) -> go.Expr:
+        return go.Number(self.text(node))
+
     def on_selector_expression(self, node: Node, mention: bool = True) -> go.Expr:
         left, right = node.named_children[0], node.named_children[-1]
         operand = self.on_identifier(left, mention=False) if left.type.endswith("identifier") else self.read(left)
         result = go.Select(operand, self.text(right), self.span(right, node))
         if mention:
-            self.function.body.mentions.append((result, self.scopes.branch))
+            self.function.body.mentions.append((result, self.branches.current))
         return result
 
     on_qualified_type = on_selector_expression
@@ -378,6 +420,7 @@ class _Lowering:
         """Record a call in the function's body and on a local receiver, and return it."""
         call = go.Call(callee, arguments, types, span)
         self.function.body.calls.append(call)
+        self.branches.note_call(call)
         if isinstance(callee, go.Select) and isinstance(callee.operand, go.Local):
             self.file.variables[callee.operand.index].methods.append(call)
         return call
@@ -407,18 +450,27 @@ class _Lowering:
             self.store(operand, _OVERWRITTEN, node)
         if operator in ("&", "*"):
             return operand
+        if operator == "!":
+            return go.Not(operand)
         return go.Index(operand) if operator == "<-" else _OPAQUE
 
     def on_binary_expression(self, node: Node) -> go.Expr:
-        """Read `a + b + c` from the right in a loop, so that its length does not count as nesting."""
-        left: Node | None = node
-        operands, is_sum = [], True
-        while left and left.type == "binary_expression":
-            is_sum &= self.field_text(left, "operator") == "+"
-            operands.append(self.read_field(left, "right"))
-            left = left.child_by_field_name("left")
-        operands.append(self.read(left))
-        return go.Sum(tuple(reversed(operands))) if is_sum else _OPAQUE
+        """Read `a + b + c` in a loop, so that its length does not count as nesting."""
+        links: list[Node] = []
+        first: Node | None = node
+        while first and first.type == "binary_expression":
+            links.append(first)
+            first = first.child_by_field_name("left")
+        outer_branch, value = self.branches.current, self.read(first)
+        for operator, run in groupby(reversed(links), lambda link: self.field_text(link, "operator")):
+            parts = [value]
+            for link in run:
+                if operator in ("&&", "||"):  # The right side is worked out only if the left does not decide.
+                    self.branches.enter(parts[-1] if operator == "&&" else go.Not(parts[-1]), _line(link))
+                parts.append(self.read_field(link, "right"))
+            self.branches.current = outer_branch
+            value = _joined(operator, parts, node.start_byte)
+        return value
 
     def on_composite_literal(self, node: Node) -> go.Expr:
         return self.literal(self.read_field(node, "type"), node.child_by_field_name("body") or node, node)
@@ -426,6 +478,7 @@ class _Lowering:
     def literal(self, declared: go.Expr, body: Node, whole: Node) -> go.Expr:
         """Record a composite literal of the `declared` type in the function's body, and return it."""
         items: list[tuple[go.Expr | None, go.Expr]] = []
+        action = go.Action(_OPAQUE)
         for item in _children(body):
             if item.type != "keyed_element":
                 items.append((None, self.element(item, go.Index(declared))))
@@ -433,12 +486,12 @@ class _Lowering:
             key, value = item.named_children[0], item.named_children[-1]
             is_field = self.text(key).isidentifier() and not isinstance(declared, go.ContainerType)
             name = go.Name(self.text(key)) if is_field else self.element(key, go.Key(declared))
-            outer_branch = self.scopes.branch
+            outer_branch = self.branches.current
             if isinstance(name, go.Name) and name.name in _COMMAND_FIELDS:
-                self.scopes.enter_branch(_line(item), is_switch=True)
+                self.branches.enter(action, _line(item))
             items.append((name, self.element(value, go.Index(declared))))
-            self.scopes.branch = outer_branch
-        result = go.Literal(declared, tuple(items), self.span(whole, whole))
+            self.branches.current = outer_branch
+        result = action.command = go.Literal(declared, tuple(items), self.span(whole, whole))
         self.function.body.literals.append(result)
         return result
 
@@ -495,6 +548,15 @@ class _Lowering:
 _HANDLERS = {name.removeprefix("on_"): method for name, method in vars(_Lowering).items() if name.startswith("on_")}
 
 
+def _joined(operator: str, parts: list[go.Expr], start: int) -> go.Expr:
+    if operator in ("&&", "||"):
+        return go.Logic(operator, parts)
+    if operator in _COMPARISONS and len(parts) == 2:
+        left, right = reversed(parts) if go.is_nil(parts[0]) else parts
+        return go.Comparison(operator, left, right, start)
+    return go.Sum(tuple(parts)) if operator == "+" else _OPAQUE
+
+
 def _embedded_field_name(written_type: str) -> str:
     """Return `List` for `pkg.List[T]`."""
     return written_type.partition("[")[0].rpartition(".")[2]
@@ -506,4 +568,6 @@ def _spread(values: tuple[go.Expr, ...], count: int) -> tuple[go.Expr, ...]:
         return ()
     if len(values) == 1 and count > 1 and isinstance(call := values[0], go.Call):
         return (call, *(go.Result(call, position) for position in range(1, count)))
+    if len(values) == 1 and count == 2:
+        return values[0], go.Found(values[0])
     return values + (_OPAQUE,) * (count - len(values))

@@ -12,30 +12,36 @@ from typing import NamedTuple
 NEW_VALUE = "ne_"
 
 
-class Branch(NamedTuple):
-    """The lines of the nearest conditions above some code, or 0."""
-
-    choice: int = 0  # any `case`, or an `if` that is not about an error
-    switch: int = 0  # a subcommand, or a choice that seems to be made by a setting
+UNCONDITIONAL = 0
+"""The branch of code that is under no test."""
 
 
 class Span(NamedTuple):
-    """The first line of some code, its byte offsets in the file, and the conditions that it is under."""
+    """The first line of some code, its byte offsets in the file, and the branch that it is in."""
 
     line: int
     start: int
     end: int
-    branch: Branch = Branch()
+    branch: int = UNCONDITIONAL  # into File.branches
 
 
 @dataclass(eq=False, slots=True)
 class Expr:
-    """By itself, a value that is not followed, such as a number."""
+    """By itself, a value that is not followed, such as a product."""
 
 
 @dataclass(eq=False, slots=True)
 class Overwritten(Expr):
     """Whatever is stored through a pointer, once the address of a variable has been taken."""
+
+
+class Branch(NamedTuple):
+    """Code that runs only if `test` is true, and that of each branch above it."""
+
+    test: Expr
+    line: int
+    parent: int  # into File.branches
+    outer: int  # the nearest above it that is written around it, which a `Stayed` is not
 
 
 @dataclass(eq=False, slots=True)
@@ -64,6 +70,60 @@ class Text(Expr):
     """A string literal, as it is written between its quotes."""
 
     value: str
+
+
+@dataclass(eq=False, slots=True)
+class Number(Expr):
+    text: str
+
+
+@dataclass(eq=False, slots=True)
+class Not(Expr):
+    operand: Expr
+
+
+@dataclass(eq=False, slots=True)
+class Logic(Expr):
+    """`a && b && c`, or the same with `||`."""
+
+    operator: str
+    parts: list[Expr]
+
+
+@dataclass(eq=False, slots=True)
+class Comparison(Expr):
+    operator: str
+    left: Expr
+    right: Expr
+    start: int  # its offset in the file
+
+
+@dataclass(eq=False, slots=True)
+class Found(Expr):
+    """The `ok` of `value, ok := m[key]`, or of a type assertion."""
+
+    operand: Expr
+
+
+@dataclass(eq=False, slots=True)
+class Loop(Expr):
+    """The test that a loop over the operand has a round."""
+
+    operand: Expr
+
+
+@dataclass(eq=False, slots=True)
+class Stayed(Expr):
+    """The test that a statement was not left by a `return`, `continue` or `break` in one of these branches."""
+
+    jumps: tuple[int, ...]
+
+
+@dataclass(eq=False, slots=True)
+class Action(Expr):
+    """The test that a command is run, for what is put in its `Run` or `Action`."""
+
+    command: Expr
 
 
 @dataclass(eq=False, slots=True)
@@ -174,12 +234,14 @@ class InterfaceType(Expr):
 
 @dataclass(eq=False, slots=True)
 class Variable:
-    """A variable, constant or parameter. `values` holds all that is assigned to it or its elements, in no order."""
+    """A variable, constant or parameter. `values` holds all that is assigned to it or its elements, as written."""
 
     name: str
     type: Expr | None = None
     initial: Expr | None = None
     values: list[Expr] = field(default_factory=list)
+    branches: list[int] = field(default_factory=list)  # of each of the `values`
+    span: Span = Span(0, 0, 0)  # of its declaration
     is_filled: bool = False  # an element is assigned, or the whole through a pointer: its aliases change too
     methods: list[Call] = field(default_factory=list)  # called on it
     function: int | None = None  # whose parameter it is, as an index into File.functions
@@ -202,7 +264,7 @@ class Body:
     calls: list[Call] = field(default_factory=list)
     literals: list[Literal] = field(default_factory=list)
     assignments: list[Assignment] = field(default_factory=list)
-    mentions: list[tuple[Name | Select, Branch]] = field(default_factory=list)  # named, but not called
+    mentions: list[tuple[Name | Select, int]] = field(default_factory=list)  # named, but not called; and the branch
     texts: list[tuple[str, Span]] = field(default_factory=list)  # absolute paths, and the API server's names
 
 
@@ -218,6 +280,7 @@ class Function:
     variadic: bool = False
     results: tuple[Expr, ...] = ()  # their types
     returns: list[tuple[Expr, ...]] = field(default_factory=list)  # the values of each `return`
+    exits: list[tuple[int, tuple[Expr, ...]]] = field(default_factory=list)  # those that are no failure, by branch
 
 
 class TypeDeclaration(NamedTuple):
@@ -236,7 +299,12 @@ class File:
     globals: dict[str, Variable] = field(default_factory=dict)
     functions: list[Function] = field(default_factory=list)
     variables: list[Variable] = field(default_factory=list)
+    branches: list[Branch] = field(default_factory=lambda: [Branch(Expr(), 0, UNCONDITIONAL, UNCONDITIONAL)])
     instances: list[Index] = field(default_factory=list)  # of generic types
     group: str | None = None  # from +groupName
     generated_client: bool = False
     fault: tuple[int, str] | None = None  # the line, and why not all of it was read
+
+
+def is_nil(expr: Expr | None) -> bool:
+    return isinstance(expr, Name) and expr.name == "nil"

@@ -18,7 +18,7 @@ class Objects:
     """Reads the kind of an object from its type or, for an `Unstructured`, from the strings that it is given."""
 
     def __init__(self, constants: Constants, gates: Gates) -> None:
-        self._gates = gates
+        self.gates = gates
         self.constants, self.flow, self.resources = constants, constants.flow, constants.resources
         self.statics = self.flow.statics
         self._goal = Goal(self._says_its_kind, ("gvk", "kind"))
@@ -27,12 +27,12 @@ class Objects:
         return self.resources.of_type(type_) is not None
 
     def of(self, start: Origin) -> list[Resource]:
-        """Return the resources that an object may be, each with the gates behind which it is made."""
+        """Return the resources that an object may be, each with the gate behind which it is made."""
         found = []
         for end in self.flow.origins(start, self._goal):
-            gates = self._gates.of(end.expr, end.source)
+            gate = self.gates.of(end.expr, end.source)
             for resource in self._resources_at(end, start):
-                found.append(resource._replace(gates=gates) if resource.name else resource)
+                found.append(resource._replace(gate=gate) if resource.name else resource)
         return merged(found)
 
     def reconciled_by(self, call: Origin, reconciler: Origin) -> list[Resource]:

@@ -36,8 +36,14 @@ class Write(NamedTuple):
     """A value that is stored in a field or a package's variable. It is `exact` if the function that does so is sure."""
 
     expr: go.Expr
-    source: SourceFile
-    exact: bool = True
+    func: Func
+    span: go.Span
+    is_assignment: bool  # and not an item of a literal
+    exact: bool
+
+    @property
+    def source(self) -> SourceFile:
+        return self.func.source
 
 
 class Caller(NamedTuple):
@@ -198,8 +204,8 @@ class CallGraph:
             for call, target in summary.library_calls:
                 if target.is_method and target.name in self._concrete_methods:
                     self._library_method_calls[target.name].append(Caller(call, source, exact=False))
-            for key, value in summary.writes:
-                self.writes[key].append(Write(value, source, sure))
+            for key, value, span, is_assignment in summary.writes:
+                self.writes[key].append(Write(value, func, span, is_assignment, sure))
 
     def _link_implementers(self, call: go.Call | None, method: AbstractMethod, source: SourceFile, sure: bool) -> None:
         implementers = self.implementers.get(method, {})

@@ -68,7 +68,10 @@ class Requests:
         for pattern, effects in row.effects_by_target().items():
             if fixed := pattern.fixed:
                 group = None if pattern.resource == "*" else fixed.group
-                self.ledger.need(spot, Resource(group, fixed.resource, texts == [row.sure_if]), effects)
+                resource = Resource(group, fixed.resource, texts == [row.sure_if])
+                if row.sure_if == "true":  # a switch
+                    resource = resource._replace(exact=True, gate=self.objects.gates.conditions.value(spot.value(value)))
+                self.ledger.need(spot, resource, effects)
             elif row.object is not None:
                 for resource in self.objects.of(spot.value(value)):
                     self.ledger.need(spot, resource, effects)
@@ -121,7 +124,7 @@ class Requests:
             subresources = self._subresources(spot, call, receiver, pattern)
             # Where several kinds share a helper, each may take another branch of it.
             is_shared = len({resource[:2] for resource in resources}) > 1
-            sure = len(subresources) == 1 and not (is_shared and call.span.branch.choice)
+            sure = len(subresources) == 1 and not (is_shared and self.objects.gates.is_choice(spot.func, call.span))
             sure &= self._meets_conditions(spot, call, receiver, row)
             if target.name == "For":
                 self._reconciled.update(resource[:2] for resource in resources)

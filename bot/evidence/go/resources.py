@@ -10,6 +10,7 @@ from bot.evidence.go.generated import VERSION
 from bot.evidence.go.libraries import general
 from bot.evidence.go.packages import Global, Named, Package, SourceFile
 from bot.evidence.go.statics import Statics, Type, TypeLiteral
+from bot.model.gates import TRUE, Value
 from bot.model.kinds import Kind, builtin_kinds, default_plural
 
 _BUILTIN = re.compile(rf"k8s\.io/(?:api|client-go/applyconfigurations|kubernetes/pkg/apis)/(\w+)(?:/{VERSION})?")
@@ -24,7 +25,7 @@ class Resource(NamedTuple):
     name: str | None = None
     exact: bool = True
     custom: bool = False  # only known not to be built in
-    gates: frozenset[str] = frozenset()  # behind which the object is made
+    gate: Value = TRUE  # behind which the object is made
 
 
 def below(resource: Resource, subresource: str | None) -> Resource:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from bot.evidence.go import nodes as go
+from bot.evidence.go.branches import Branches
 
 
 class Scopes:
@@ -12,7 +13,7 @@ class Scopes:
     def __init__(self, file: go.File) -> None:
         self._file = file
         self._open: list[dict[str, go.Local]] = []  # outermost first
-        self.branch = go.Branch()
+        self.branches = Branches(file)
 
     @property
     def at_package_level(self) -> bool:
@@ -21,15 +22,11 @@ class Scopes:
     @contextmanager
     def nested(self) -> Iterator[None]:
         """Open a scope. The names declared and the branches entered in it end with it."""
-        outer_branch = self.branch
+        outer_branch = self.branches.current
         self._open.append({})
         yield
         self._open.pop()
-        self.branch = outer_branch
-
-    def enter_branch(self, line: int, is_switch: bool = False) -> None:
-        """Mark the rest of the scope as conditional. `is_switch` says that a setting seems to decide."""
-        self.branch = go.Branch(choice=line, switch=line if is_switch else self.branch.switch)
+        self.branches.current = outer_branch
 
     def lookup(self, name: str) -> go.Local | None:
         """Return the local variable of this name. None leaves it to the package, an import or the language."""
@@ -48,6 +45,7 @@ class Scopes:
         self._file.variables.append(variable)
         if variable.initial:
             variable.values.append(variable.initial)
+            variable.branches.append(self.branches.current)
         if self._open:
             self._open[-1][variable.name] = local
         else:

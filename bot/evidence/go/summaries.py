@@ -34,9 +34,9 @@ class FunctionSummary:
     abstract_calls: list[tuple[go.Call | None, AbstractMethod]] = field(default_factory=list)
     library_calls: list[tuple[go.Call, LibraryMember]] = field(default_factory=list)
     dynamic_calls: list[go.Call] = field(default_factory=list)  # of function values
-    function_values: list[tuple[go.Branch, Func]] = field(default_factory=list)  # named, but not called
-    types: dict[tuple[go.Branch, Named], None] = field(default_factory=dict)  # an ordered set of those it names
-    writes: list[tuple[Hashable, go.Expr]] = field(default_factory=list)
+    function_values: list[tuple[int, Func]] = field(default_factory=list)  # named but not called, by branch
+    types: dict[tuple[int, Named], None] = field(default_factory=dict)  # an ordered set of those it names
+    writes: list[tuple[Hashable, go.Expr, go.Span, bool]] = field(default_factory=list)  # True for an assignment
     # To the fields of libraries' structs: the struct, the field, the value and the place.
     library_writes: list[tuple[Handle | Named | LibraryValue, str, go.Expr, go.Span]] = field(default_factory=list)
 
@@ -78,7 +78,7 @@ class _SummaryBuilder:
         else:  # a conversion
             summary.types[call.span.branch, target] = None
 
-    def add_mention(self, mention: go.Name | go.Select, branch: go.Branch) -> None:
+    def add_mention(self, mention: go.Name | go.Select, branch: int) -> None:
         """Add a name that is used and not called. Add the calls first."""
         if mention in self._instantiated:
             return
@@ -93,7 +93,7 @@ class _SummaryBuilder:
         elif symbol is None and isinstance(mention, go.Select):
             self._add_selection(mention, branch)
 
-    def _add_selection(self, mention: go.Select, branch: go.Branch) -> None:
+    def _add_selection(self, mention: go.Select, branch: int) -> None:
         member = self.statics.member(self.statics.type_of(mention.operand, self.source), mention.name)
         if isinstance(member, list):
             self.summary.function_values += [(branch, func) for func in member]
@@ -110,12 +110,12 @@ class _SummaryBuilder:
         target, value, span = assignment
         symbol = self.statics.workspace.symbol(target, self.source)
         if isinstance(symbol, Global):
-            self.summary.writes.append((symbol.variable, value))
+            self.summary.writes.append((symbol.variable, value, span, True))
         elif isinstance(target, go.Select):
             owner = self.statics.type_of(target.operand, self.source)
-            self._add_field_write(owner, target.name, value, span)
+            self._add_field_write(owner, target.name, value, span, is_assignment=True)
             if isinstance(owner, Named):
-                self.summary.writes.append(((owner, target.name), value))
+                self.summary.writes.append(((owner, target.name), value, span, True))
 
     def add_literal(self, literal: go.Literal) -> None:
         """Add a write for each field that a struct's literal sets."""
@@ -132,13 +132,13 @@ class _SummaryBuilder:
                 name = key.name
             else:
                 name = field_order[position] if position < len(field_order) else ""
-            self._add_field_write(owner, name, value, literal.span)
+            self._add_field_write(owner, name, value, literal.span, is_assignment=False)
 
-    def _add_field_write(self, owner: Type | None, name: str, value: go.Expr, span: go.Span) -> None:
+    def _add_field_write(self, owner: Type | None, name: str, value: go.Expr, span: go.Span, is_assignment: bool) -> None:
         member = self.statics.member(owner, name)
         if isinstance(member, Field):
-            self.summary.writes.append(((member.struct.identity, name), value))
+            self.summary.writes.append(((member.struct.identity, name), value, span, is_assignment))
         elif isinstance(member, LibraryMember):
             self.summary.library_writes.append((member.owner, name, value, span))
         else:
-            self.summary.writes.append((name, value))
+            self.summary.writes.append((name, value, span, is_assignment))
