@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from bot.evidence.effects import Effect, Target
+from bot.model.gates import TRUE, Value
 from bot.model.needs import Doubt, Impersonation, Need, Program, RoleUse, Site
 from bot.model.sending import ALWAYS_SENT, Sending
 
@@ -29,9 +30,10 @@ class Ledger:
         function: str,
         effect: Effect,
         target: Target = ANYTHING,
-        gates: frozenset[str] = frozenset(),
+        gate: Value = TRUE,
         given: str | None = None,
         sending: Sending = ALWAYS_SENT,
+        expects_refusal: bool = False,
     ) -> None:
         """Note a request. `target` is what the effect's pattern was resolved to; an effect on a URL has none."""
         need = Need(
@@ -44,7 +46,8 @@ class Ledger:
             optional=not effect.is_sure,
             url=effect.target.url,
             given=given,
-            gates=gates,
+            gate=gate,
+            expects_refusal=expects_refusal,
             sending=sending,
         )
         self.needs[need] = None

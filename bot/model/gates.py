@@ -24,6 +24,9 @@ class Constant(Value):
     text: str | None
 
 
+TRUE, FALSE, ZERO = Constant("true"), Constant("false"), Constant(None)
+
+
 @dataclass(eq=False, slots=True)
 class Open(Value):
     """May be anything. `sending` says who decides."""
@@ -41,7 +44,7 @@ class Input(Value):
 
     kind: Literal["flag", "variable", "feature", "command", "argument"]
     names: tuple[str, ...] = ()  # a flag may have a short one too
-    default: Value = field(default_factory=lambda: ZERO)
+    default: Value = ZERO
     is_boolean: bool = False  # it takes no word after it
     others: tuple[str, ...] = ()  # the commands below it
 
@@ -54,7 +57,6 @@ class Operation(Value):
     parts: list[Value] = field(repr=False)
 
 
-TRUE, FALSE, ZERO = Constant("true"), Constant("false"), Constant(None)
 SOMETHING = Constant("\0")
 """A value that is not zero, such as a struct or a library's constant."""
 
@@ -93,7 +95,9 @@ def any_of(values: Iterable[Value]) -> Value:
     return _connected("any", values, neutral=FALSE, decisive=TRUE)
 
 
-def _connected(operator: Literal["all", "any"], values: Iterable[Value], neutral: Constant, decisive: Constant) -> Value:
+def _connected(
+    operator: Literal["all", "any"], values: Iterable[Value], neutral: Constant, decisive: Constant
+) -> Value:
     parts: dict[Value, None] = {}
     for value in values:
         if not isinstance(value, Constant):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
 from bot.base.prose import code
+from bot.model.gates import TRUE, Value
 from bot.model.kinds import Kind
 from bot.model.purpose import PLAIN_CALLS, Purpose
 from bot.model.sending import ALWAYS_SENT, Sending
@@ -40,8 +41,9 @@ class Need:
     optional: bool = False
     url: str | None = None
     given: str | None = None  # sent only where this other verb on the resource is granted
-    gates: frozenset[str] = frozenset()  # the subcommands or switches, by place, behind which the call lies
+    gate: Value = TRUE  # what must be true for the program to get to the call
     subject: str = ""  # the role that is bound, or the identity that is impersonated
+    expects_refusal: bool = False  # the code tests whether it was forbidden
     sending: Sending = ALWAYS_SENT  # what limits it, whatever its container is told
 
     @property

@@ -9,6 +9,7 @@ from bot.base.memo import Memo
 from bot.model.hooks import NO_HOOK, Timings
 from bot.model.scripts import ConfigFile, Launch
 from bot.model.trials import Trial
+from bot.model.words import Told
 
 
 class Place(NamedTuple):
@@ -225,6 +226,7 @@ class Container:
     active: bool = True
     has_command: bool = False  # `command` is set, so the image's entry point does not run
     launch: Launch = field(default_factory=Launch)  # only where it may run a script
+    told: Told = field(default_factory=Told)
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -3,7 +3,7 @@
 from enum import IntEnum
 from typing import NamedTuple
 
-from bot.base.conditions import ALWAYS, Condition
+from bot.base.conditions import ALWAYS, Condition, both, possible
 
 
 class When(IntEnum):
@@ -25,3 +25,20 @@ class Sending(NamedTuple):
 
 
 ALWAYS_SENT = Sending()
+
+
+def together(first: Sending | None, second: Sending | None) -> Sending | None:
+    """Return when both hold, which is as seldom as the rarer. None stands for never."""
+    if first is None or second is None:
+        return None
+    if first is ALWAYS_SENT or second is ALWAYS_SENT:
+        return second if first is ALWAYS_SENT else first
+    rarer = second if second.when > first.when else first
+    if not first.condition and not second.condition:
+        return rarer
+    condition = both(first.condition, second.condition)
+    if first.condition and second.condition and not possible(condition):
+        return None
+    if first.when is second.when is When.OTHER_VALUES and second.cause not in first.cause:
+        return Sending(When.OTHER_VALUES, f"{first.cause} and {second.cause}", condition)
+    return rarer._replace(condition=condition)

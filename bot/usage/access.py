@@ -10,8 +10,9 @@ from bot.model import cluster
 from bot.model.coverage import Holding, Index, access
 from bot.model.needs import Need
 from bot.model.rbac import Grant, Install, Place, Ref
-from bot.model.sending import Sending, When
+from bot.model.sending import Sending, When, together
 from bot.usage.accounts import AccountUse
+from bot.usage.deciding import Decider
 from bot.usage.programs import Run
 from bot.usage.requests import grant_of
 
@@ -23,7 +24,7 @@ class AccountAccess:
         self.account = use.account
         self.runs = [run for run in use.runs if run.own]
         self._access = access(install)
-        self._gates_on: dict[tuple[frozenset[str], Run], bool] = {}
+        self._deciders: dict[Run, Decider] = {}
         self._held = list(self._access.held(self.account))
         # Object names are not traced, so a permission for some names may be the one that a call relies on.
         self._index = Index((replace(held.permission, names=()), held) for held in self._held)
@@ -52,9 +53,11 @@ class AccountAccess:
 
     def sending(self, need: Need, run: Run) -> Sending | None:
         """Return when this container sends the request, or None if it is not known ever to send it."""
-        if need.optional or (need.gates and not self._is_on(need.gates, run)):
+        if need.optional:
             return None
-        return need.sending
+        if run not in self._deciders:
+            self._deciders[run] = Decider(run.container)
+        return together(need.sending, self._deciders[run].sending(need.gate))
 
     def required_requests(self, run: Run) -> dict[Grant, list[Need]]:
         """Return the requests that the program is sure to send under this account, with the values in force."""
@@ -93,19 +96,6 @@ class AccountAccess:
         for need in run.program.needs:
             if need.given is None or self.allows(grant_of(need)._replace(verb=need.given)):
                 yield need
-
-    def _is_on(self, gates: frozenset[str], run: Run) -> bool:
-        """A subcommand or a switch is taken to be on where the account has half the resources that it alone needs."""
-        if (gates, run) not in self._gates_on:
-            needed, allowed = set(), set()
-            for grant, needs in grouped(self._sent(run), grant_of).items():
-                only_behind_gates = all(need.gates and need.gates <= gates for need in needs)
-                if only_behind_gates and any(not need.optional for need in needs):
-                    needed.add(grant.target)
-                    if self.allows(grant):
-                        allowed.add(grant.target)
-            self._gates_on[gates, run] = bool(allowed) and 2 * len(allowed) >= len(needed)
-        return self._gates_on[gates, run]
 
     def where_to_add(self, grant: Grant, run: Run) -> tuple[Ref | None, Place]:
         """Return the best role and place for a grant: a rule for its resource, or else the account's largest role."""

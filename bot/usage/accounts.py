@@ -87,7 +87,7 @@ def _add_container(
     if not choice.programs or choice.runs_more:
         use.unread_reasons.append(reasons.unread_container(container, workload))
     for program in choice.programs:
-        use.runs.append(Run(program, workload, condition))
+        use.runs.append(Run(program, workload, condition, container=container))
         if _is_told_its_account(container, use.account) and _starts_pods(program):
             use.unread_reasons.append(reasons.told_its_account(container, workload))
 

@@ -7,6 +7,7 @@ from typing import TypeAlias
 from bot.model import cluster
 from bot.model.needs import Need, Site
 from bot.model.rbac import Grant, Install, Ref
+from bot.model.sending import ALWAYS_SENT
 from bot.model.usage import Gap, RefusedBinding
 from bot.trees.tree import Tree
 from bot.usage.access import AccountAccess
@@ -62,7 +63,7 @@ def conditional(accounts: Sequence[AccountAccess]) -> Iterator[Gap]:
         if not access.known:
             continue
         for grant, needs in access.required_requests(run).items():
-            ungated = tuple(need for need in needs if not need.gates)
+            ungated = tuple(need for need in needs if access.sending(need, run) == ALWAYS_SENT)
             if not ungated or (access, grant) in reported:
                 continue
             if switch := access.switch(grant, run):

@@ -31,6 +31,7 @@ class Run:
     workload: Workload
     condition: Condition
     own: bool = True  # False for a well-known sidecar
+    container: Container | None = None
 
 
 class Choice(NamedTuple):

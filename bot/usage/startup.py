@@ -8,8 +8,9 @@ from typing import TypeAlias
 from bot.base.conditions import Condition, both, describe, either, opposite, possible, without
 from bot.base.prose import code
 from bot.model.gates import SOMETHING, Input, is_true
-from bot.model.rbac import Container, Word, is_unknown
+from bot.model.rbac import Container, Placeholder, is_unknown
 from bot.model.sending import ALWAYS_SENT, Sending, When, together
+from bot.model.words import Word
 
 ANY = "\0any"
 """The outcome of a value that may be anything."""
@@ -27,7 +28,7 @@ class Startup:
 
     def __init__(self, container: Container | None) -> None:
         self._container = container or Container("", "")
-        self._words = list(_split_scripts(self._container.arguments))
+        self._words = list(_split_scripts(self._container.told.arguments))
 
     def outcomes(self, wanted: Input, default: Iterable[Outcome]) -> list[Outcome]:
         """Return what an input can be, given what its default can."""
@@ -39,7 +40,7 @@ class Startup:
             # Of several, the last wins.
             found += self._values_of(word, wanted, self._unless(told[position + 1 :]))
         untold = self._unless(told)
-        if wanted.kind == "variable" and self._container.more_variables and not told:
+        if wanted.kind == "variable" and self._container.told.more_variables and not told:
             return [(ANY, Sending(When.UNTRACED, f"with {_spelt(wanted)}, which `envFrom` may set"))]
         for text, sending in default:
             found.append((text, together(sending, untold)))
@@ -61,7 +62,7 @@ class Startup:
     def _told(self, wanted: Input) -> Iterator[Word]:
         """Yield each value that the container gives the input, as a word with the condition of the whole argument."""
         if wanted.kind == "variable":
-            yield from (word for name, word in self._container.variables if name in wanted.names)
+            yield from (word for name, word in self._container.told.variables if name in wanted.names)
         elif wanted.kind == "feature":
             yield from self._features(wanted.names[0])
         elif wanted.kind == "argument":
@@ -78,7 +79,7 @@ class Startup:
                 if wanted.is_boolean and name.removeprefix("no-") in wanted.names:  # kingpin's negation
                     yield replace(word, text="false")
             elif has_value:
-                yield word.with_text(value)
+                yield _cut(word, value)
             elif wanted.is_boolean:
                 yield replace(word, text="true")
             else:
@@ -92,10 +93,10 @@ class Startup:
     def _features(self, name: str) -> Iterator[Word]:
         """Kubernetes' libraries take `Name=true`, and OpenTelemetry's `+name`, each in a list with commas."""
         setting = re.compile(rf"(?:^|[=,])\s*([+-]?){re.escape(name)}(?:\s*=\s*([^,\s]*))?\s*(?:,|$)")
-        for word in (*(word for _, word in self._container.variables), *self._words):
+        for word in (*(word for _, word in self._container.told.variables), *self._words):
             if found := setting.search(word.text):
                 value = found[2] or ("false" if found[1] == "-" else "true")
-                yield replace(word.with_text(value), switch=())
+                yield replace(_cut(word, value), switch=())
 
     def _plain_words(self) -> Iterator[Word]:
         """Yield the words that are neither a flag nor the path of a program."""
@@ -118,7 +119,9 @@ class Startup:
             yield text, given
             return
         # The word is a value of the chart, printed.
-        as_it_is, flipped = (word.switch, opposite(word.switch)) if is_true(text) else (opposite(word.switch), word.switch)
+        as_it_is, flipped = (
+            (word.switch, opposite(word.switch)) if is_true(text) else (opposite(word.switch), word.switch)
+        )
         yield text, together(given, Sending(condition=as_it_is))
         other = {"true": "false", "false": "true"}.get(text, "" if text else SOMETHING.text)
         yield other, together(given, self._under(flipped))
@@ -127,7 +130,7 @@ class Startup:
         """Return the text with each `$(NAME)` filled in, or None if some of it is not known."""
         if is_unknown(text):
             return None
-        values = {name: word.text for name, word in self._container.variables if word.active}
+        values = {name: word.text for name, word in self._container.told.variables if word.active}
         if any(name not in values or is_unknown(values[name]) for name in _REFERENCE.findall(text)):
             return None
         return _REFERENCE.sub(lambda found: values[found[1]], text)
@@ -157,13 +160,18 @@ class Startup:
         return Sending(When.OTHER_VALUES, f"if {code(describe(condition))}", condition)
 
 
+def _cut(word: Word, text: str) -> Word:
+    """Return a part of a word, which is no better known than the whole."""
+    return replace(word, text=Placeholder(text) if is_unknown(word.text) and "<" in text else text)
+
+
 def _split_scripts(words: Iterable[Word]) -> Iterator[Word]:
     """Yield the words, with the script of `sh -c` cut into its own."""
     is_script = False
     for word in words:
         if is_script:
             for piece in _SHELL_WORD.findall(word.text):
-                yield word.with_text(re.sub("[\"']", "", piece))
+                yield _cut(word, re.sub("[\"']", "", piece))
         else:
             yield word
         is_script = bool(_SCRIPT_FLAG.fullmatch(word.text))

@@ -1,8 +1,8 @@
 """Lowers Go's control flow to branches: under which tests each piece of code runs.
 
-    if a { x() } else { y() }     `x` is under `a`, and `y` under `!a`
-    if a { return nil }; z()      `z` is under "the `return` was not reached"
-    if err != nil { return err }  guards nothing: a program that takes this way out has failed
+if a { x() } else { y() }     `x` is under `a`, and `y` under `!a`
+if a { return nil }; z()      `z` is under "the `return` was not reached"
+if err != nil { return err }  guards nothing: a program that takes this way out has failed
 """
 
 from collections.abc import Iterator

@@ -58,7 +58,9 @@ _MOST_PARTS = 16  # items of a literal that are looked at
 
 _ERROR = Named("", "error")
 _KEYWORDS: dict[str, Value] = {"true": TRUE, "false": FALSE, "nil": ZERO}
-_SAME = re.compile(r"strconv\.(?:ParseBool|Atoi|ParseInt)|strings\.(?:ToLower|TrimSpace)|k8s\.io/utils/(?:ptr|pointer)\.\w+")
+_SAME = re.compile(
+    r"strconv\.(?:ParseBool|Atoi|ParseInt)|strings\.(?:ToLower|TrimSpace)|k8s\.io/utils/(?:ptr|pointer)\.\w+"
+)
 _NOT_SERVED = ("IsForbidden", "IsNoMatchError", "IsNotRegisteredError", "IsGroupDiscoveryFailedError")
 _CIRCULAR = Open(Sending(When.UNTRACED, "under a value that depends on itself"))
 
@@ -139,7 +141,7 @@ class Conditions:
         self.decider(value)  # now, while its parts are known and nothing has to recurse
         return value
 
-    def _trace(self, here: Origin) -> Value:  # noqa: PLR0911
+    def _trace(self, here: Origin) -> Value:
         match expr := here.expr:
             case go.Text():
                 return Constant(expr.value)
@@ -229,7 +231,12 @@ class Conditions:
         if str(self._statics.workspace.symbol(expr.operand, here.source)) == "os.Args" and keys:
             return Input("argument") if is_number(keys[0].expr, "1") else self.value(container)
         decider = self._computed([container, *keys])
-        if decider in (None, DATA) and keys and not self._computed(keys) and isinstance(expr.operand, go.Name | go.Select):
+        if (
+            decider in (None, DATA)
+            and keys
+            and not self._computed(keys)
+            and isinstance(expr.operand, go.Name | go.Select)
+        ):
             # A fixed key into a map that the program keeps is how it looks up a setting.
             key = self.inputs.key_of(container)
             if key in self._graph.writes or isinstance(key, go.Variable):
@@ -253,6 +260,18 @@ class Conditions:
             return self._unknown(tested.source, call.span)
         return DATA
 
+    def tests_error(self, here: Origin) -> bool:
+        """Return whether a test asks about nothing but errors."""
+        test = here.expr
+        if isinstance(test, go.Not):
+            return self.tests_error(here.at(test.operand))
+        if isinstance(test, go.Logic):
+            return all(self.tests_error(here.at(part)) for part in test.parts)
+        if isinstance(test, go.Comparison):
+            return go.is_nil(test.right) and self._error(here.at(test.left), test.start) is not None
+        target = self._statics.target(test, here.source) if isinstance(test, go.Call) else None
+        return isinstance(target, LibraryMember) and package_of(target).endswith("errors")
+
     def _is_about_cluster(self, call: go.Call, source: SourceFile) -> bool:
         refusals = self.cluster.refusals(self._gates.around(source, call.span.start))
         return call.span in refusals or self.cluster.asks_cluster(call, source)
@@ -263,10 +282,10 @@ class Conditions:
         if variable.is_type:
             return DATA
         given = self._parameter(here, variable) if variable.function is not None else None
-        options = [] if variable.initial else [(TRUE, given or ZERO)]
+        options: list[tuple[Value, Value]] = [] if variable.initial else [(TRUE, given or ZERO)]
         for expr, branch in zip(variable.values, variable.branches, strict=True):
             if not isinstance(expr, go.Overwritten):
-                options.append((self._guard_below(here, branch, variable.branch), self.value(here.at(expr))))
+                options.append((self._guard_below(here, branch, variable.span.branch), self.value(here.at(expr))))
         if declarations := self.inputs.bound_to(variable):
             first = options.pop(0)[1]
             options.insert(0, (TRUE, self._flags(declarations, first)))
@@ -293,7 +312,9 @@ class Conditions:
         options = []
         for call, source, _ in callers:
             if arity_matches(function, call) and (given := argument(call, position)):
-                options.append((self._gates.around(source, call.span.start), call.span, self.value(Origin(given, source))))
+                options.append(
+                    (self._gates.around(source, call.span.start), call.span, self.value(Origin(given, source)))
+                )
         if not options:
             return self._unknown(here.source, function.span) if function.name else DATA
         return self._alternatives(options)
@@ -513,7 +534,8 @@ def _without_len(here: Origin) -> Origin:
 
 def _last_wins(options: list[tuple[Value, Value]]) -> list[tuple[Value, Value]]:
     """Return assignments in their order, each under its own guard and under none of the later ones."""
-    found, overridden = [], FALSE
+    found = []
+    overridden: Value = FALSE
     for guard, value in reversed(options):
         if value is _CIRCULAR:
             continue

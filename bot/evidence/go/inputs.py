@@ -175,7 +175,7 @@ class Inputs:
                 continue
             for key, spec in literal.items:
                 if isinstance(spec, go.Literal) and spec.items and isinstance(spec.items[-1][1], go.Literal):
-                    spec = spec.items[-1][1]  # noqa: PLW2901
+                    spec = spec.items[-1][1]
                 if isinstance(spec, go.Literal) and (name := self._text(here.at(key))):
                     default = spec.field("Default")
                     found[name] = self._trace(here.at(default)) if default else FALSE

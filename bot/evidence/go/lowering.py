@@ -16,7 +16,8 @@ from bot.evidence.go.scopes import Scopes
 DEPTH = 100
 
 _PLURAL = re.compile(rb"\+(?:kubebuilder:resource:(?:\S*,)?path|resourceName)=\"?(\w+)")
-_COMMAND_FIELDS = ("Run", "RunE", "PreRun", "PreRunE", "PostRun", "PostRunE", "Action")  # hold a subcommand's code, in cobra and urfave/cli
+# These hold a subcommand's code, in cobra and urfave/cli.
+_COMMAND_FIELDS = ("Run", "RunE", "PreRun", "PreRunE", "PostRun", "PostRunE", "Action")
 _NOTABLE_PREFIXES = ("/", "KUBERNETES_SERVICE_HOST", "https://kubernetes.default", "%s/api")  # for Body.texts
 _LONGEST_STRING = 256
 _COMPARISONS = frozenset({"==", "!=", "<", "<=", ">", ">="})
@@ -197,7 +198,9 @@ class _Lowering:
         parameters, results = list(self.parameters(listed)), self.results(node)
         function.variadic = any(group.type == "variadic_parameter_declaration" for group in _children(listed))
         function.parameters = tuple(
-            self.scopes.declare(go.Variable(name, declared, span=function.span, function=index, position=position)).index
+            self.scopes.declare(
+                go.Variable(name, declared, span=function.span, function=index, position=position)
+            ).index
             for position, (name, declared) in enumerate(parameters)
         )
         function.results = tuple(declared for _, declared in results)

@@ -25,6 +25,9 @@ class Span(NamedTuple):
     branch: int = UNCONDITIONAL  # into File.branches
 
 
+NOWHERE = Span(0, 0, 0)
+
+
 @dataclass(eq=False, slots=True)
 class Expr:
     """By itself, a value that is not followed, such as a product."""
@@ -241,7 +244,7 @@ class Variable:
     initial: Expr | None = None
     values: list[Expr] = field(default_factory=list)
     branches: list[int] = field(default_factory=list)  # of each of the `values`
-    span: Span = Span(0, 0, 0)  # of its declaration
+    span: Span = NOWHERE  # of its declaration
     is_filled: bool = False  # an element is assigned, or the whole through a pointer: its aliases change too
     methods: list[Call] = field(default_factory=list)  # called on it
     function: int | None = None  # whose parameter it is, as an index into File.functions

@@ -108,12 +108,15 @@ class _Reader:
     def _read(self, main: Package, entry: Site, shared: _Shared) -> Program:
         graph = CallGraph(main, shared.statics, shared.summaries, PROGRAM_STEPS)
         shared.resources.learn(graph.packages)
-        flow, gates = Flow(graph, graph.steps), Gates(graph)
-        constants, ledger = Constants(flow, shared.resources), GoLedger(gates, self._claimed)
+        flow = Flow(graph, graph.steps)
+        constants = Constants(flow, shared.resources)
+        gates = Gates(constants)
+        ledger = GoLedger(gates, self._claimed)
         Calls(Requests(Objects(constants, gates), ledger)).read_all()
         grants = Grants(constants, ledger)
         for func, summary, _ in graph.bodies():
             grants.read(func, summary)
+        gates.finish()
         self._steps -= PROGRAM_STEPS - flow.steps + _FUNCTION_STEPS * len(graph.sure)
 
         imported: set[str] = set()

@@ -70,7 +70,9 @@ class Requests:
                 group = None if pattern.resource == "*" else fixed.group
                 resource = Resource(group, fixed.resource, texts == [row.sure_if])
                 if row.sure_if == "true":  # a switch
-                    resource = resource._replace(exact=True, gate=self.objects.gates.conditions.value(spot.value(value)))
+                    resource = resource._replace(
+                        exact=True, gate=self.objects.gates.conditions.value(spot.value(value))
+                    )
                 self.ledger.need(spot, resource, effects)
             elif row.object is not None:
                 for resource in self.objects.of(spot.value(value)):

@@ -134,7 +134,9 @@ class _SummaryBuilder:
                 name = field_order[position] if position < len(field_order) else ""
             self._add_field_write(owner, name, value, literal.span, is_assignment=False)
 
-    def _add_field_write(self, owner: Type | None, name: str, value: go.Expr, span: go.Span, is_assignment: bool) -> None:
+    def _add_field_write(
+        self, owner: Type | None, name: str, value: go.Expr, span: go.Span, is_assignment: bool
+    ) -> None:
         member = self.statics.member(owner, name)
         if isinstance(member, Field):
             self.summary.writes.append(((member.struct.identity, name), value, span, is_assignment))

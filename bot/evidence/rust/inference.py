@@ -16,7 +16,9 @@ the signature is used. The routine's own type parameters stay `Generic`, and the
 callers. A kind that is still unknown at the end becomes a doubt. `calls.py` decides what each call is.
 """
 
+import re
 from collections.abc import Callable
+from itertools import chain
 
 from bot.evidence.rust import ir, language
 from bot.evidence.rust.calls import Calls
@@ -25,6 +27,7 @@ from bot.evidence.rust.modules import Declared, Routine
 from bot.evidence.rust.trace import Call, Closed, Edge, Local, Trace
 from bot.evidence.rust.types import CALLABLE, TUPLE, Named, Ty, Unknown, head_of, part_of, unify
 from bot.evidence.rust.world import World
+from bot.model.gates import Input
 
 
 def trace_of(routine: Routine, world: World) -> Trace:
@@ -208,26 +211,31 @@ class _Walk:
     def _match(self, expr: Expr, awaited: bool) -> Ty:
         subject, joined, outer = self._type(expr.parts[0]), Unknown(), self._scope
         trace = self._calls.trace
-        dispatches = any(self._names_subcommand(arm.parts[0]) for arm in expr.parts[1:])
+        commands = tuple(chain.from_iterable(self._subcommands(arm.parts[0]) for arm in expr.parts[1:]))
         for arm in expr.parts[1:]:
             calls_before, edges_before = len(trace.calls), len(trace.edges)
             self._bind(arm.parts[0], subject)
             unify(joined, self._type(arm.parts[1], awaited))
             self._leave(outer)
-            if dispatches:
-                self._mark_subcommand(arm, [*trace.calls[calls_before:], *trace.edges[edges_before:]])
+            if commands:
+                named = tuple(self._subcommands(arm.parts[0]))
+                gate = Input("command", named, others=() if named else commands)
+                self._mark_subcommand(gate, [*trace.calls[calls_before:], *trace.edges[edges_before:]])
         return joined
 
-    def _mark_subcommand(self, arm: Expr, inside: list[Call | Edge]) -> None:
-        """Note that these calls run only under the subcommand of this arm. The innermost arm wins."""
+    def _mark_subcommand(self, gate: Input, inside: list[Call | Edge]) -> None:
+        """Note that these calls run only under this subcommand. The innermost arm wins."""
         for call in inside:
             if call.at:
-                self._calls.trace.gates.setdefault(id(call.at.expr), f"{self._routine.module.file}:{arm.line}")
+                self._calls.trace.gates.setdefault(id(call.at.expr), gate)
 
-    def _names_subcommand(self, pattern: Expr) -> bool:
+    def _subcommands(self, pattern: Expr) -> list[str]:
+        """Return the subcommands that a pattern matches, as clap spells them."""
         meaning = self._world.names.resolve(self._routine.module, pattern.type.path)
         enum = meaning.enum.item if isinstance(meaning, Declared) and meaning.enum else None
-        return (isinstance(enum, ir.Struct) and enum.command) or any(map(self._names_subcommand, pattern.parts))
+        if isinstance(enum, ir.Struct) and enum.command:
+            return [re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "-", pattern.type.path[-1]).lower()]
+        return list(chain.from_iterable(map(self._subcommands, pattern.parts)))
 
     def _struct(self, expr: Expr, awaited: bool) -> Ty:
         owner, declaration = self._constructed(expr.type)

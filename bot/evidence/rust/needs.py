@@ -94,12 +94,12 @@ class Needs:
 
     def _need(self, call: Call, row: CallRow, effect: Effect, target: Target = ANYTHING) -> None:
         is_firm = self._is_sure(call) and (row.firm_with is None or row.firm_with in self._made)
-        function, gates = call.at.routine.function.name, self._reach.gates(call.at)
-        self._ledger.add_need(_site(call), function, effect.sure_only_if(is_firm), target, gates, row.given)
+        function, gate = call.at.routine.function.name, self._reach.gate(call.at)
+        self._ledger.add_need(_site(call), function, effect.sure_only_if(is_firm), target, gate, row.given)
         if effect.purpose is Purpose.UPDATE and (target.group, target.resource) == _LEASES:
             # The API server makes a Lease that a PUT does not find, and asks for `create` as well.
             creates = Effect("create", effect.target, Certainty.POSSIBLE, Purpose.CREATE_BY_UPDATE)
-            self._ledger.add_need(_site(call), function, creates, target, gates, row.given)
+            self._ledger.add_need(_site(call), function, creates, target, gate, row.given)
 
     def _resolved(self, pattern: TargetPattern, sources: Sequence[Call]) -> dict[Target, bool]:
         """Return what the pattern stands for in these calls, and for each target whether a sure call has it."""

@@ -15,6 +15,7 @@ from bot.evidence.rust.needs import Needs, doubt_uncalled
 from bot.evidence.rust.reach import Reach
 from bot.evidence.rust.records import Records
 from bot.evidence.rust.world import World
+from bot.model.gates import TRUE
 from bot.model.kinds import Kind
 from bot.model.needs import Doubt, ParseCache, Program, Site
 from bot.trees.tree import Tree
@@ -76,11 +77,8 @@ def _analysed(program: Program, world: World, tree: Tree) -> Program:
 
 def _drop_only_gate(ledger: Ledger) -> None:
     """If just one subcommand sends requests, it is the operator, and its needs are behind no gate."""
-    gates: set[str] = set()
-    for need in ledger.needs:
-        gates |= need.gates
-    if len(gates) == 1:
-        ledger.needs = {replace(need, gates=frozenset()): None for need in ledger.needs}
+    if len({need.gate for need in ledger.needs} - {TRUE}) == 1:
+        ledger.needs = {replace(need, gate=TRUE): None for need in ledger.needs}
 
 
 def _may_bind(ledger: Ledger) -> bool:

@@ -6,6 +6,7 @@ from bot.evidence.rust.modules import Routine
 from bot.evidence.rust.trace import Closed, Edge, Trace
 from bot.evidence.rust.types import Generic, Named, Ty, Unknown, settled
 from bot.evidence.rust.world import World
+from bot.model.gates import TRUE, Value, any_of
 
 
 class Reach:
@@ -33,19 +34,18 @@ class Reach:
         self.sure = self._walk(entries, surely=True)
         self._possible = self._walk([*entries, *implicit], surely=False)
 
-    def gates(self, at: Closed) -> frozenset[str]:
-        """Return the subcommands that lead to a call. Empty when the program makes it whichever is chosen."""
+    def gate(self, at: Closed) -> Value:
+        """Return the test that one of the subcommands that lead to a call is run."""
         own = self.traces[at.routine].gate(at)
-        found = {own} if own else self.sure.get(at.routine) or self._possible.get(at.routine, {None})
-        return frozenset() if None in found else frozenset(map(str, found))
+        return own or any_of(self.sure.get(at.routine) or self._possible.get(at.routine, [TRUE]))
 
-    def _walk(self, starts: list[Routine], surely: bool) -> dict[Routine, set[str | None]]:
-        """Return each routine that `starts` lead to, with the subcommands on the way. None is a way through none."""
-        found: dict[Routine, set[str | None]] = {}
-        todo: list[tuple[Routine, str | None]] = [(routine, None) for routine in starts]
+    def _walk(self, starts: list[Routine], surely: bool) -> dict[Routine, dict[Value, None]]:
+        """Return each routine that `starts` lead to, with the subcommands on the way. TRUE is a way through none."""
+        found: dict[Routine, dict[Value, None]] = {}
+        todo: list[tuple[Routine, Value]] = [(routine, TRUE) for routine in starts]
         for routine, gate in todo:
             if gate not in found.get(routine, ()) and not (surely and routine.gated):
-                found.setdefault(routine, set()).add(gate)
+                found.setdefault(routine, {})[gate] = None
                 trace = self.traces[routine]
                 self.world.budget.spend(len(trace.edges) // 4)
                 todo += [(edge.callee, trace.gate(edge.at) or gate) for edge in trace.edges if edge.sure or not surely]

@@ -7,6 +7,7 @@ from bot.evidence.rust.ir import Expr
 from bot.evidence.rust.library import Signature
 from bot.evidence.rust.modules import Routine
 from bot.evidence.rust.types import Ty
+from bot.model.gates import Value
 
 
 class Local(NamedTuple):
@@ -60,7 +61,7 @@ class Trace:
     records: list[Closed] = field(default_factory=list)  # struct literals, JSON objects, and assignments to fields
     texts: list[Expr] = field(default_factory=list)  # string literals, and `include_str!`
     methods: set[str] = field(default_factory=set)
-    gates: dict[int, str] = field(default_factory=dict)  # the subcommand that a call lies in, by its expression's id
+    gates: dict[int, Value] = field(default_factory=dict)  # the subcommand that a call lies in, by its expression's id
 
-    def gate(self, at: Closed | None) -> str | None:
+    def gate(self, at: Closed | None) -> Value | None:
         return self.gates.get(id(at.expr)) if at else None

@@ -8,6 +8,7 @@ from bot.base.conditions import both
 from bot.inputs.objects.refs import Variant, choices, fixed, variants
 from bot.inputs.objects.roles import comment_on
 from bot.inputs.objects.scripts import launch
+from bot.inputs.objects.words import told
 from bot.inputs.yaml.commentary import Commentary
 from bot.inputs.yaml.merged import Slot
 from bot.model.rbac import Container, Place, Placeholder, Ref, Workload
@@ -97,6 +98,7 @@ def _container(slot: Slot, pod: Slot) -> Container:
         env,
         slot.condition,
         slot.active,
+        told=told(slot),
         has_command=bool(slot.at("command").entries),
         launch=launch(slot, pod, [slot.at("command"), slot.at("args")]),
     )

@@ -44,7 +44,7 @@ _KEYS = (
     | {"aggregationRule", "clusterRoleSelectors", "matchExpressions", "key", "operator", "values"}
     | {"spec", "template", "jobTemplate", "serviceAccountName", "serviceAccount"}
     | {"install", "permissions", "clusterPermissions"}
-    | {"containers", "initContainers", "image", "command", "args", "env", "value"}
+    | {"containers", "initContainers", "image", "command", "args", "env", "value", "valueFrom", "envFrom"}
     | {"lifecycle", "postStart", "preStop", "exec"}
     | {"volumes", "volumeMounts", "configMap", "projected", "sources", "items", "path", "mountPath", "subPath", "data"}
 )
@@ -77,6 +77,7 @@ class Scalar(MergedNode):
 
     value: str = ""
     gap: Gap | None = None
+    printed: str | None = None  # the value of the chart that ends it, as in `.Values.backups`
     overridden: bool = True  # only ever seen with a naming helper forced off its usual way
     written: Text | None = None  # the rendered source of a command's word or a ConfigMap's file
 
@@ -245,6 +246,7 @@ class Merger:
             gap = _unknown(stamps)
             value = Placeholder(node.value) if gap or is_fill_in(node.value, key) else node.value
             scalar = slot.scalars[node.value] = Scalar(self._spot(node, key), value=value, gap=gap)
+            scalar.printed = next((stamp.printed for stamp in stamps if stamp.printed), None)
             if key in _SHELL_KEYS:
                 scalar.written = self._content(node)
         scalar.conditions[own] = None

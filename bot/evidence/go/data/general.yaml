@@ -49,6 +49,16 @@ self_connecting:
   - github\.com/prometheus/prometheus/discovery/kubernetes
   - github\.com/hashicorp/go-discover
 
+# Packages whose results tell of objects or of the program's progress, and never of how it was started.
+at_run_time:
+  - context
+  - sync
+  - time
+  - reflect
+  - k8s\.io/client-go
+  - k8s\.io/apimachinery/pkg/(?:api|apis|runtime|types|watch|util/wait)
+  - sigs\.k8s\.io/controller-runtime
+
 # Programs that the code may start, and that never call the API server. Any other may, with the pod's account.
 harmless_commands: [git, gpg, openssl, ssh, ssh-keygen, tar, gzip, unzip, cp, mv, rm, mkdir, chmod, chown, cat, ls, df, du, ps,
                     kill, uname, hostname, mount, umount, findmnt, lsblk, blkid, ip, iptables, ip6tables, nft, sysctl, modprobe]
