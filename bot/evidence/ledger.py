@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from bot.evidence.effects import Effect, Target
-from bot.model.gates import TRUE, Value
+from bot.model.gates import TRUE, Value, any_of
 from bot.model.needs import Doubt, Impersonation, Need, Program, RoleUse, Site
 from bot.model.sending import ALWAYS_SENT, Sending
 
@@ -18,6 +18,7 @@ class Ledger:
 
     def __init__(self) -> None:
         self.needs: dict[Need, None] = {}
+        self._gate_of: dict[Need, Value] = {}
         self.doubts: dict[Doubt, None] = {}
         self.binds: dict[RoleUse, None] = {}
         self.passes_on: dict[Need, None] = {}
@@ -50,6 +51,10 @@ class Ledger:
             expects_refusal=expects_refusal,
             sending=sending,
         )
+        if need in self._gate_of:  # another way to the same request
+            self.needs.pop(need)
+            need = replace(need, gate=any_of([self._gate_of[need], gate]))
+        self._gate_of[need] = need.gate
         self.needs[need] = None
 
     def add_doubt(self, site: Site, why: str, verbs: Iterable[str] | None = None, about: Target = ANYTHING) -> None:

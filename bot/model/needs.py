@@ -1,7 +1,7 @@
 """What a language reader learns from the source, whatever the language."""
 
 from collections.abc import MutableMapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
 from bot.base.prose import code
@@ -41,7 +41,7 @@ class Need:
     optional: bool = False
     url: str | None = None
     given: str | None = None  # sent only where this other verb on the resource is granted
-    gate: Value = TRUE  # what must be true for the program to get to the call
+    gate: Value = field(default=TRUE, compare=False)  # what must be true for the program to get to the call
     subject: str = ""  # the role that is bound, or the identity that is impersonated
     expects_refusal: bool = False  # the code tests whether it was forbidden
     sending: Sending = ALWAYS_SENT  # what limits it, whatever its container is told

@@ -99,12 +99,16 @@ class Revision:
 
 
 def _changes_access(comparison: Comparison) -> bool:
-    """Return whether a permission, a binding, a workload's account or a script differs between the two sides."""
-    if _scripts(comparison.base) != _scripts(comparison.head):
+    """Return whether a permission, a binding, a workload's account, an argument or a script differs."""
+    if _scripts(comparison.base) != _scripts(comparison.head) or _told(comparison.base) != _told(comparison.head):
         return True
     old_accounts = [workload.account for workload in comparison.base.workloads]
     new_accounts = [workload.account for workload in comparison.head.workloads]
     return bool(comparison.changes or comparison.bindings) or old_accounts != new_accounts
+
+
+def _told(install: Install) -> list[object]:
+    return [[container.told for container in workload.containers] for workload in install.workloads]
 
 
 def _scripts(install: Install) -> list[object]:

@@ -99,13 +99,14 @@ def test_a_chart_that_only_binds_roles_may_serve_this_account():
 
 
 @pytest.mark.parametrize(("derive", "lacking"), [("clap::Subcommand", ["delete"]), ("Debug", ["create", "delete"])])
-def test_a_subcommand_that_the_account_is_not_made_for(derive, lacking):
+def test_only_the_subcommand_that_the_container_runs_counts(derive, lacking):
     body = f"""match cli.command {{
         Some(Command::Run) => {{ {READ} {DELETE} }}
         Some(Command::Install {{ .. }}) => install().await,
     }}"""
     items = f"#[derive({derive})] enum Command {{ Run, Install {{ a: u8 }} }}"
-    files = operator(PODS, body, f"{items} async fn install() {{ {call('Namespace', 'create')} }}")
+    runs = workload("{name: main, image: 'acme/widget-operator:1', args: [run]}")
+    files = operator(PODS, body, f"{items} async fn install() {{ {call('Namespace', 'create')} }}", deployment=runs)
     assert [grant.verb for finding in raised(CHECK, files) for grant in finding.grants] == lacking
 
 

@@ -18,6 +18,7 @@ import re
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Protocol
 
+from bot.base.grouping import grouped
 from bot.base.prose import code
 from bot.evidence.go import nodes as go
 from bot.evidence.go.constants import Constants
@@ -350,25 +351,35 @@ class Conditions:
 
     def _stored(self, key: Hashable, here: Origin) -> Value:
         writes = self._graph.writes.get(key, [])
-        plain = [write for write in writes if not isinstance(write.expr, go.Overwritten)]
-        value = self._initial(here, [write for write in plain if not write.is_assignment])
-        if declarations := self.inputs.bound_to(key):
-            value = self._flags(declarations, value)
-        elif overwritten := [write for write in writes if write not in plain]:
+        overwritten = [write for write in writes if isinstance(write.expr, go.Overwritten)]
+        declarations = self.inputs.bound_to(key)
+        if overwritten and not declarations:
             return self._unknown(overwritten[0].source, overwritten[0].span)
-        assigned = [write for write in plain if write.is_assignment]
-        options = [(self._gates.at(write.func, write.span), self._written(write)) for write in assigned]
-        options = [option for option in options if option[1] is not _CIRCULAR]
-        if self._is_collection(here) and len(options) > 1:
-            return self._computed_from([value, *(option for _, option in options)]) or DATA
-        # What is assigned at the start replaces the first value before anything reads it.
-        early = [write for write in assigned if not self._gates.serves(write.func)]
-        replaced = any_of(self.guard(Origin(write.expr, write.source), write.span.branch) for write in early)
-        if len({write.func for write in assigned}) == 1 and early and len(options) == len(assigned):
-            guards = [self.guard(Origin(write.expr, write.source), write.span.branch) for write in assigned]
-            later = _last_wins([(guard, option) for guard, (_, option) in zip(guards, options, strict=True)])
-            options = [(all_of([gate, last]), option) for (gate, option), (last, _) in zip(options, later, strict=True)]
-        return one_of([(negation(replaced), value), *options])
+        value = self._initial(here, [write for write in writes if not write.is_assignment])
+        assigned = [write for write in writes if write.is_assignment and write not in overwritten]
+        if declarations:
+            # Flags are parsed after the code that declares them, so what that code assigns is only a default.
+            binding = overwritten[0] if overwritten else None
+            defaults = [it for it in assigned if binding and it.func == binding.func and it.span < binding.span]
+            value = self._flags(declarations, self._after(value, defaults))
+            assigned = [write for write in assigned if write not in defaults]
+        if self._is_collection(here) and len(assigned) > 1:
+            return self._computed_from([value, *map(self._written, assigned)]) or DATA
+        return self._after(value, assigned)
+
+    def _after(self, first: Value, assignments: list[Write]) -> Value:
+        """Return a value after these assignments. One at the start replaces it before anything can read it."""
+        options: list[tuple[Value, Value]] = []
+        replaced: Value = FALSE
+        for func, writes in grouped(assignments, lambda write: write.func).items():
+            guards = [self.guard(Origin(write.expr, write.source), write.span.branch) for write in writes]
+            own = list(zip(guards, map(self._written, writes), strict=True))
+            if not self._gates.serves(func):
+                own = _last_wins(own)
+                replaced = any_of([replaced, *(guard for guard, _ in own)])
+            reached = self._gates.at(func, go.NOWHERE)
+            options += [(all_of([reached, guard]), value) for guard, value in own if value is not _CIRCULAR]
+        return one_of([(negation(replaced), first), *options])
 
     def _initial(self, here: Origin, literals: list[Write]) -> Value:
         """Return what a package's variable starts with, or what the literals of its struct give a field."""

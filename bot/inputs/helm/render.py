@@ -248,6 +248,14 @@ class Renderer:
         if value:
             self._emit(value, hash((self.call_path, self.spot)))
 
+    def _spelt_switch(self, value: Any, symbol: Any) -> Text | None:
+        """Return a boolean value as text that remembers its name, for `--backups={{ .Values.backups }}`."""
+        is_boolean = isinstance(value, bool) or (isinstance(value, str) and value in ('"true"', '"false"'))
+        name = symbol.removeprefix("quote ") if is_boolean and isinstance(symbol, str) else ""
+        if not name.startswith(".Values.") or " " in name:
+            return None
+        return Text(to_string(value), [(0, self.spot, Stamp(self.guard, self.call_path, printed=name))])
+
     def _action(self, pipe: nodes.PipeNode, dot: Value) -> None:
         """Run one `{{ … }}`: print its value, or bind it to its variable."""
         write = written(pipe) if pipe.declarations else None
@@ -259,7 +267,7 @@ class Renderer:
         self.inputs.end(self.spot.place, pipe.declarations[0].name if pipe.declarations else None)
         self.writing = None
         if not pipe.declarations:
-            self._print(value)
+            self._print(self._spelt_switch(value, symbol) or value)
             return
         if write and target:
             target.note(self.guard, write.slot, done=True)

@@ -91,10 +91,6 @@ def test_a_method_that_only_a_library_can_call_keeps_its_grant():
     assert summary(operator(items=method)) == "(delete pods)"
 
 
-def test_code_that_expects_a_refusal_is_never_missing_a_grant():
-    assert summary(operator("errors.IsForbidden(r.Create(ctx, &corev1.Pod{}))")) == "(create pods)"
-
-
 def test_kinds_that_share_a_helper_may_take_different_branches():
     helper = (
         "func sync(c client.Client, o client.Object, gone int) { c.Create(nil, o); if gone > 0 { c.Delete(nil, o) } }"

@@ -1,72 +1,193 @@
-"""Code behind a subcommand or a setting, which an install may leave off."""
+"""When a request is sent goes by where each condition's value comes from, and by what the container is told."""
 
 import pytest
 
-from tests.charts import audited, findings
-from tests.evidence.go.module import config, operator
+from bot.model.rbac import Container
+from bot.model.sending import When
+from bot.model.words import Told, Word
+from bot.usage.deciding import Decider
+from tests.evidence.go.module import operator
 from tests.evidence.repository import program_of
 
 JOB = "r.Create(ctx, &batchv1.Job{})"
-JOBS = """
-type Jobs struct { client.Client }
-func (r *Jobs) Reconcile(ctx context.Context) { r.Create(ctx, &batchv1.Job{}); r.Delete(ctx, &batchv1.Job{}) }
-func run(r client.Client) { r.Create(nil, &batchv1.Job{}) }
+DONE = "return ctrl.Result{}, nil"
+LIBRARIES = """import (
+	"flag"; "fmt"; "strconv"; "strings"; "github.com/spf13/pflag"; "github.com/alecthomas/kingpin/v2"
+	"github.com/urfave/cli/v2"; "k8s.io/component-base/featuregate"; authv1 "k8s.io/api/authorization/v1"
 """
+ALWAYS, RESOURCES, UNTRACED = When.ALWAYS, When.SOME_RESOURCES, When.UNTRACED
+CLUSTERS, OFF = When.SOME_CLUSTERS, When.NOT_PASSED
 
 
-def is_gated(files):
-    needs = [need for need in program_of(files).needs if need.resource == "jobs"]
+def when(body="", start="", items="", told=""):
+    """When Jobs are created. `told` holds arguments and `NAME=value` variables. `r.On` is a field to fill."""
+    files = operator(body, items + "\nfunc run(r client.Client) { r.Create(nil, &batchv1.Job{}) }", start)
+    files["cmd/main.go"] = files["cmd/main.go"].replace("import (", LIBRARIES).replace("OnOpenShift", "On")
+    variables = tuple((word.split("=")[0], Word(word.split("=")[1])) for word in told.split() if word[0].isupper())
+    arguments = tuple(Word(word) for word in told.split() if not word[0].isupper())
+    decider = Decider(Container("main", "", told=Told(arguments, variables)))
+    needs = [need for need in program_of(files).needs if (need.resource, need.verb) == ("jobs", "create")]
     assert needs, "the request for Jobs was not found"
-    return all(need.gates for need in needs)
+    sendings = [decider.sending(need.gate) for need in needs if not need.optional]
+    return min((sending.when for sending in sendings if sending), default=None)
 
 
 @pytest.mark.parametrize(
-    ("body", "gated"),
+    ("body", "expected"),
     [
-        (JOB, False),
-        (f"if widget.Spec.Exposed {{ {JOB} }}", False),
-        (f"if err := check(); errors.IsNotFound(err) {{ {JOB} }}", False),
-        (f"changed := len(key.Name) > 0; if changed {{ {JOB} }}", False),
-        (f"if r.OnOpenShift {{ {JOB} }}", True),
-        (f"if r.OnOpenShift {{ print() }} else {{ {JOB} }}", True),
-        (f"if r.OnOpenShift {{ print() }}\n{JOB}", False),
-        (f"if !r.OnOpenShift {{ return ctrl.Result{{}}, nil }}\n{JOB}", True),
-        (f"if !r.OnOpenShift {{ return ctrl.Result{{}}, err }}\n{JOB}", False),
-        (f'on := os.Getenv("JOBS") != ""; if on {{ {JOB} }}', True),
-        (f'switch os.Getenv("MODE") {{ case "jobs": {JOB} }}', True),
-        (f"switch phase {{ case 0: {JOB}; case 1: print() }}", False),
-        (f"switch part {{ case 0: {JOB}; {'; '.join(f'case {n}: print()' for n in range(1, 10))} }}", True),
-        ("if kit.Features.Has(1) { run(r.Client) }", True),
-        ("if kit.Features.Has(1) { run(r.Client) }; run(r.Client)", False),
-        ("var l []client.Object; if r.OnOpenShift { l = append(l, &batchv1.Job{}) }; r.Create(ctx, l[0])", True),
+        (JOB, ALWAYS),
+        (f"if err := r.Get(ctx, key, widget); errors.IsNotFound(err) {{ {JOB} }}", ALWAYS),
+        (f"if err := r.Get(ctx, key, widget); err != nil {{ return ctrl.Result{{}}, err }}; {JOB}", ALWAYS),
+        (f"enabled := len(key.Name) > 0; if enabled {{ {JOB} }}", ALWAYS),
+        (f'if widget.Annotations["feature-flag"] == "on" {{ {JOB} }}', ALWAYS),
+        (f"var pods corev1.PodList; for _, p := range pods.Items {{ if p.Spec.HostPID {{ {JOB} }} }}", ALWAYS),
+        (f"n := 0; for range widget.Labels {{ n++ }}; if n > 0 {{ {JOB} }}", ALWAYS),
+        (f'switch key.Name {{ case "0": {JOB}; {"; ".join(f"case `{n}`: print()" for n in range(1, 12))} }}', ALWAYS),
+        (f"if widget.Spec.Exposed {{ {JOB} }}", RESOURCES),
+        (f"if !widget.Spec.Exposed {{ {DONE} }}; {JOB}", RESOURCES),
+        (f'if strings.HasPrefix(widget.Spec.Kind, "a") {{ {JOB} }}', RESOURCES),
+        (f'if !widget.Spec.Exposed {{ return ctrl.Result{{}}, fmt.Errorf("no") }}; {JOB}', ALWAYS),
+        (f"if widget.Spec.Exposed {{ print() }}; {JOB}", ALWAYS),
+        (f"const never = false; if never {{ {JOB} }}", None),
     ],
 )
-def test_while_reconciling_only_a_setting_is_a_gate(body, gated):
-    assert is_gated(operator(body, JOBS)) is gated
+def test_errors_and_objects_are_no_switch_but_a_field_of_the_resource_is(body, expected):
+    assert when(body) is expected
+
+
+FLAG = 'r.On = *flag.Bool("jobs", false, "")'
 
 
 @pytest.mark.parametrize(
-    ("start", "items", "gated"),
+    "body",
     [
-        ("_ = &Jobs{}", "", False),
-        ("if err := setup(&Jobs{}); err != nil { panic(err) }", "", False),
-        ("if len(os.Args) > 1 { _ = &Jobs{} }", "", True),
-        ("_ = &cobra.Command{RunE: func() { run(nil) }}", "", True),
-        ("", "var later = func() { run(nil) }", True),
-        ("", "var command = &cobra.Command{Run: run}", True),
-        ("", 'func init() { kit.Register("jobs", run) }', True),
+        f"if r.On {{ {JOB} }}",
+        f"if !r.On {{ print() }} else {{ {JOB} }}",
+        f"if !r.On {{ {DONE} }}; {JOB}",
+        f'if key.Name != "" {{ if !r.On {{ {DONE} }}; {JOB} }}',
+        f"for range widget.Labels {{ if !r.On {{ continue }}; {JOB} }}",
+        f"switch {{ case !r.On: print(); default: {JOB} }}",
+        f"wanted := false; if r.On {{ wanted = true }}; if wanted {{ {JOB} }}",
+        f"wanted := true; if !r.On {{ wanted = false }}; if wanted {{ {JOB} }}",
+        f"_ = r.On && {JOB} == nil",
+        "if r.On { run(r.Client) }",
+        f"later := func() {{ {JOB} }}; if r.On {{ later() }}",
+        "var l []client.Object; if r.On { l = append(l, &batchv1.Job{}) }; r.Create(ctx, l[0])",
     ],
 )
-def test_while_starting_any_choice_is_a_gate(start, items, gated):
-    files = operator(start=start, items=JOBS + items)
-    assert is_gated(files) is gated
+def test_each_way_to_put_code_behind_a_flag(body):
+    assert (when(body, FLAG), when(body, FLAG, told="--jobs")) == (OFF, ALWAYS)
 
 
-@pytest.mark.parametrize(("rules", "missing"), [((), []), (("batch/jobs create",), ["delete"])])
-def test_a_gated_request_is_missing_only_where_the_role_shows_that_its_gate_is_on(rules, missing):
-    files = operator("r.Update(ctx, widget)", JOBS, "if len(os.Args) > 1 { _ = &Jobs{} }")
-    result = audited(files | config("example.com/widgets update", *rules), evidence=True)
-    verbs = []
-    for finding in findings(result, "missing-permission"):
-        verbs += [grant.verb for grant in finding.grants]
-    assert verbs == missing
+GATES = """const Jobs featuregate.Feature = "Jobs"
+var gates = featuregate.NewFeatureGate()
+var known = map[featuregate.Feature]featuregate.FeatureSpec{Jobs: {Default: false}}
+func enabled(name featuregate.Feature) bool { return gates.Enabled(name) }"""
+GETENV = "func env(name, or string) string { if v, ok := os.LookupEnv(name); ok { return v }; return or }"
+
+
+@pytest.mark.parametrize(
+    ("start", "items", "off", "on"),
+    [
+        (FLAG, "", "--jobs=false", "-jobs"),
+        (FLAG, "", "--jobs --jobs=0", "--jobs=True"),
+        ('flag.BoolVar(&r.On, "jobs", true, "")', "", "--jobs=false", ""),
+        ('r.On = true; flag.BoolVar(&r.On, "jobs", r.On, "")', "", "--jobs=false", ""),
+        ('pflag.BoolVarP(&r.On, "jobs", "j", false, "")', "", "--jobs-too", "-j"),
+        ('r.On = *flag.String("mode", "pods", "") == "jobs"', "", "--mode=all", "--mode jobs"),
+        ('r.On = *flag.Int("workers", 0, "") > 0', "", "--workers=0", "--workers=2"),
+        (
+            'c := &cobra.Command{}; c.Flags().Bool("jobs", false, ""); r.On, _ = c.Flags().GetBool("jobs")',
+            "",
+            "",
+            "--jobs",
+        ),
+        ('r.On = *kingpin.Flag("jobs", "").Default("true").Bool()', "", "--no-jobs", ""),
+        ('kingpin.Flag("jobs", "").Envar("JOBS").BoolVar(&r.On)', "", "", "JOBS=true"),
+        ('_ = &cli.BoolFlag{Name: "jobs", EnvVars: []string{"JOBS"}, Destination: &r.On}', "", "", "JOBS=1"),
+        ('_ = &cli.BoolFlag{Name: "jobs"}; var c *cli.Context; r.On = c.Bool("jobs")', "", "", "--jobs"),
+        ('r.On = os.Getenv("JOBS") != "false"', "", "JOBS=false", ""),
+        ('r.On, _ = strconv.ParseBool(os.Getenv("JOBS"))', "", "JOBS=False", "JOBS=true"),
+        ('r.On = env("JOBS", "no") == "yes"; env("OTHER", "yes")', GETENV, "", "JOBS=yes"),
+        (FLAG, "", "--jobs=$(J) J=false", "--jobs=$(J) J=true"),
+        ("r.On = enabled(Jobs)", GATES, "--feature-gates=MoreJobs=true", "--feature-gates=A=false,Jobs=true"),
+    ],
+)
+def test_a_default_is_set_against_what_the_container_is_told(start, items, off, on):
+    body = f"if r.On {{ {JOB} }}"
+    assert (when(body, start, items, off), when(body, start, items, on)) == (OFF, ALWAYS)
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        'root := &cobra.Command{}; root.AddCommand(&cobra.Command{Use: "jobs [name]", Run: func() { run(r) }})',
+        'root, c := &cobra.Command{}, &cobra.Command{Use: "jobs"}; c.RunE = func() { run(r) }; root.AddCommand(c)',
+        '_ = &cli.App{Commands: []*cli.Command{{Name: "jobs", Action: func() { run(r) }}}}',
+        'c := kingpin.Command("jobs", ""); switch kingpin.Parse() { case c.FullCommand(): run(r) }',
+        'switch os.Args[1] { case "jobs": run(r) }',
+    ],
+)
+def test_a_subcommand(start):
+    assert (when(start=start, told="pods"), when(start=start, told="jobs")) == (OFF, ALWAYS)
+
+
+def test_the_root_command_runs_unless_another_is_named():
+    start = 'root := &cobra.Command{Use: "op", Run: func() { run(r) }}; root.AddCommand(&cobra.Command{Use: "version"})'
+    assert (when(start=start), when(start=start, told="version")) == (ALWAYS, OFF)
+
+
+JOBS = f"""type Jobs struct {{ client.Client }}
+func (r *Jobs) Reconcile(ctx context.Context) {{ {JOB} }}
+func (r *Jobs) Setup(mgr ctrl.Manager) {{ ctrl.NewControllerManagedBy(mgr).Complete(r) }}"""
+
+
+@pytest.mark.parametrize("start", ["if r.On { _ = &Jobs{} }", "j := &Jobs{}; if r.On { j.Setup(mgr) }"])
+def test_a_reconciler_runs_once_it_is_set_up(start):
+    assert [when(start=f"{FLAG}; {start}", items=JOBS, told=told) for told in ("", "--jobs")] == [OFF, ALWAYS]
+
+
+@pytest.mark.parametrize(
+    ("start", "items"),
+    [
+        ("r.On = kit.Wanted()", ""),
+        ("kit.Fill(&r.On)", ""),
+        ("var c file; kit.Load(&c); r.On = c.Jobs", 'type file struct { Jobs bool `json:"jobs"` }'),
+        ('r.On = known["jobs"]', 'var known = map[string]bool{"jobs": false}'),
+        ('r.On = strings.Contains(*flag.String("parts", "", ""), "jobs")', ""),
+    ],
+)
+def test_a_value_that_is_not_traced_is_undecided(start, items):
+    assert when(f"if r.On {{ {JOB} }}", start, items) is UNTRACED
+
+
+SERVED = """func served(cs kubernetes.Interface) bool {
+    _, err := cs.Discovery().ServerResourcesForGroupVersion("batch/v1"); return err == nil }"""
+LISTS = "_, err := cs.CoreV1().Nodes().List(ctx, metav1.ListOptions{})"
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        (f"if served(cs) {{ {JOB} }}", CLUSTERS),
+        (f"served(cs); {JOB}", ALWAYS),
+        (f"if _, err := r.RESTMapper().RESTMapping(kind); err == nil {{ {JOB} }}", CLUSTERS),
+        (f"if _, err := r.RESTMapper().RESTMapping(kind); err != nil {{ return ctrl.Result{{}}, err }}; {JOB}", ALWAYS),
+        (
+            f"may := &authv1.SelfSubjectAccessReview{{}}; r.Create(ctx, may); if may.Status.Allowed {{ {JOB} }}",
+            CLUSTERS,
+        ),
+        (f"if err := {JOB}; errors.IsForbidden(err) {{ print() }}", CLUSTERS),
+        (f"{LISTS}; if errors.IsForbidden(err) {{ print() }}; err = {JOB}", ALWAYS),
+        (f"err := {JOB}; err = r.Delete(ctx, widget); errors.IsForbidden(err)", ALWAYS),
+        (f"{LISTS}; if errors.IsForbidden(err) {{ {DONE} }}; {JOB}", CLUSTERS),
+    ],
+)
+def test_discovery_and_refusals_excuse_only_what_they_guard(body, expected):
+    assert when(body, items=SERVED) is expected
+
+
+def test_recursion_and_a_long_chain_of_calls_keep_their_gate():
+    chain = "\n".join(f"func f{n}(r client.Client) {{ f{n + 1}(r); f0(r) }}" for n in range(1500))
+    items = f"{chain}\nfunc f1500(r client.Client) {{ run(r) }}"
+    assert [when("if r.On { f0(r) }", FLAG, items, told) for told in ("", "--jobs")] == [OFF, ALWAYS]

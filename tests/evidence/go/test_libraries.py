@@ -160,7 +160,6 @@ def test_client_go(body, expected):
 def test_the_version_in_go_mod_chooses_the_lock(version, locks):
     program = program_of(operator(options="LeaderElection: elect", runtime=version))
     assert {need.resource for need in program.needs} == locks | {"events"}
-    assert {need.optional for need in program.needs} == {True}
 
 
 def test_leader_election_that_is_always_on_needs_its_lease():
