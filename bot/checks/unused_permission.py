@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import chain
 
+from bot.base.grouping import grouped
 from bot.base.prose import code, series
 from bot.checks.check import Check
 from bot.checks.ineffective_rule import ineffective
@@ -40,6 +41,24 @@ def unused_permission(comparison: Comparison) -> Iterator[Finding]:
             grants=grants,
             rule=where,
             sites=tuple(dict.fromkeys(sites)),
+        )
+    yield from _needed_only_by_others(comparison)
+
+
+def _needed_only_by_others(comparison: Comparison) -> Iterator[Finding]:
+    """Yield a note for each rule that only another project's container, under the same account, can need."""
+    spare = [held for held in _suspects(comparison) if comparison.usage.of(held).only_for_others]
+    for (role, where), permissions in grouped(spare, lambda held: (held.role, held.marker or held.rule)).items():
+        grants = grants_of(permissions)
+        yield CHECK.finding(
+            permissions[0].marker or permissions[0].place,
+            f"This repository's code does not need {summary(grants)}",
+            f"{comparison.usage.of(permissions[0]).reason} "
+            "If that container sends no request, give it `none` under `programs` in the settings.",
+            severity="note",
+            role=role,
+            grants=grants,
+            rule=where,
         )
 
 

@@ -19,6 +19,7 @@ class Verdict:
     needs: tuple[Need, ...] = ()  # the requests that it allows
     shared_reason: str | None = None  # `reason` with one call cited for all kinds, so that rows of a table merge
     certain: bool = True  # False for an `unused` that rests on a newer library, or on users adding no sidecar
+    only_for_others: bool = False  # `unknown` only because another project's container shares the account
     bind_instead: tuple[str, ...] = ()  # roles that need `bind` once this unused permission goes
     by_name: Mapping[str, "Verdict"] = field(default_factory=dict, hash=False)  # for `bind` on several roles
     observed: Seen | None = None  # in an audit log

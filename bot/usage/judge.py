@@ -43,18 +43,18 @@ def judge(
     if not source.programs and not runs_kubectl(install):
         return Usage(notices=(NO_SOURCE,))
     source = source.with_kinds
-    if pods := _unreadable_pods(install):
-        return Usage(notices=(pods.reason,), unjudged=(pods,))
     accounts = account_uses(install, source)
     own_accounts = [use for use in accounts.values() if use.runs_own_program]
     programs = programs_by_holder(install, accounts.values(), source.programs)
     undecided = tuple(chain.from_iterable(use.undecided for use in accounts.values()))
+    if pods := _unreadable_pods(install):
+        undecided += (pods,)
     asks = tuple(dict.fromkeys(entry.reason for entry in undecided))
     if not own_accounts:
         return Usage(notices=asks or _no_program_notice(install, source), unjudged=undecided, programs=programs)
 
     bound = {name: bound_roles(requests_of([use], install), use.account, install) for name, use in accounts.items()}
-    users = {role: role_users(role, install, accounts, bound) for role in install.roles}
+    users = {role: role_users(role, install, accounts, bound, source) for role in install.roles}
     users_by_ref = {role.ref: its_users for role, its_users in users.items()}
     checked = [AccountAccess(use, install) for use in own_accounts]
     unmet = gaps.unmet(checked)
@@ -75,7 +75,7 @@ def judge(
         refused=() if install.unread else tuple(gaps.refused(checked, bound)),
         allowed=frozenset(gaps.allowed(checked)),
         programs=programs,
-        unjudged=tuple(unjudged_accounts(accounts.values(), checked, install)),
+        unjudged=(*filter(None, [pods]), *unjudged_accounts(accounts.values(), checked, install)),
         unread_grantor=install.unread[0].place if install.unread else None,
     )
 
@@ -127,7 +127,7 @@ def _unreadable_pods(install: Install) -> Unjudged | None:
     for workload in install.workloads:
         if workload.account is None:
             where = code(install.root or ".")
-            reason = f"The pods of {named(workload.ref)} cannot be read, so usage in {where} is unknown."
+            reason = f"The pods of {named(workload.ref)} cannot be read, so nothing in {where} is called unused."
             return Unjudged(workload.place, reason)
     return None
 

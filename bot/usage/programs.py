@@ -5,6 +5,7 @@ which package each binary is built from. Where they are silent, a binary has the
 """
 
 import posixpath
+import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -54,6 +55,8 @@ def known_sidecar(container: Container, workload: Workload) -> Program | None:
 def executable(container: Container) -> str:
     """Return the file that the container starts, or "" when it leaves that to the image's entry point."""
     first = "".join(container.command[:1])
+    if first.startswith("<"):  # Users may supply a command. Its spelling alone tells a placeholder here.
+        return ""
     # Arguments alone start a program where the image has no entry point, or only a launcher.
     if container.has_command or first.startswith(("/", "./")) or first in cluster.SHELLS | cluster.TOOLS:
         return _started(container.command)
@@ -88,6 +91,11 @@ class ProgramFinder:
             return self._in_script()
         return Choice(self._by_command(started) if started else self._by_image())
 
+    def is_foreign(self) -> bool:
+        """Return whether the image is another project's, and is given no script of this one that uses a client."""
+        words = re.findall(r"\w+", " ".join(self._container.command))
+        return not self._has_distinctive_image() and cluster.TOOLS.isdisjoint(words)
+
     def _image_name(self) -> str:
         """Return the name that the image has once the Makefile's `kustomize edit set image` has run."""
         written = image_name(self._container.image)
@@ -117,7 +125,7 @@ class ProgramFinder:
     def _by_binary(self, name: str) -> list[Program]:
         paths = _union(image.binaries.get(name, ()) for image in self._images) or self._binaries_called(name)
         programs = self._narrowed(self._clients(paths) or self._at(paths))
-        if name not in cluster.COMMON_NAMES or self._has_distinctive_image():
+        if self._has_distinctive_image() or (name not in cluster.COMMON_NAMES and not self._is_in_subchart()):
             return programs
         return self._if_served(programs)
 
@@ -215,9 +223,10 @@ class ProgramFinder:
 
         Where the image may well be another project's, that takes a grant on a custom resource which the program uses.
         """
-        in_subchart = "/charts/" in "/" + self._workload.place.path.removeprefix(self._install.root)
         is_built_here = self._images or self._has_distinctive_image() or executable(self._container)
-        may_be_foreign = in_subchart or not self._has_own_image() or not (is_built_here or self._named_by_image())
+        may_be_foreign = (
+            self._is_in_subchart() or not self._has_own_image() or not (is_built_here or self._named_by_image())
+        )
         ignored = {kind.group for kind in builtin_kinds()} if may_be_foreign else set()
         account = self._workload.account
         for program in programs:
@@ -225,6 +234,9 @@ class ProgramFinder:
             if account and any(access(self._install).covering(account._replace(namespace=None), it) for it in grants):
                 return programs
         return []
+
+    def _is_in_subchart(self) -> bool:
+        return "/charts/" in "/" + self._workload.place.path.removeprefix(self._install.root)
 
     def _at(self, paths: Collection[str]) -> list[Program]:
         return [program for path, program in self._programs.items() if path in paths]

@@ -21,6 +21,7 @@ if TYPE_CHECKING:  # The checks import this module, and a review without evidenc
 UNBOUND = "Nothing in this install is bound to the role, so its users are not known."
 AGGREGATED_OUTSIDE = "The role is aggregated into one outside this install, whose users are not known."
 SUPPLIED_BY_USERS = "What this grants depends on a value that users supply."
+NOT_FOR_THIS_CODE = "This repository's code does not need it."
 UNTRACED_URL = "Requests to plain URLs are not traced."
 UNTRACED_KUBELET = "The kubelet asks about this when it is called directly, and such calls are not traced."
 UNTRACED_IMPERSONATION = "No code sets up impersonation, but a kubeconfig or a header can."
@@ -220,6 +221,10 @@ def told_its_account(container: Container, workload: Workload) -> str:
 
 def subject_without_workload(subject: Ref) -> str:
     return f"The role serves {named(subject)}, which no workload here runs as."
+
+
+def unreadable_pods(workload: Workload) -> str:
+    return f"The pods of {named(workload.ref)} cannot be read, and may run under the role's account."
 
 
 def unread_file(path: str) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from bot.evidence.source import Codebase
 from bot.model import cluster
 from bot.model.coverage import access, identity
 from bot.model.rbac import Grant, Install, Ref, Role
@@ -10,7 +11,9 @@ from bot.model.usage import Verdict
 from bot.usage import reasons
 from bot.usage.accounts import AccountUse, programs_of
 from bot.usage.binds import BoundRole
+from bot.usage.mismatch import mismatch
 from bot.usage.requests import Requests
+from bot.usage.unread import may_add_users
 
 
 @dataclass(frozen=True)
@@ -19,10 +22,15 @@ class RoleUsers:
     bound_roles: Sequence[BoundRole]  # the roles that those programs bind
     unread_user: Verdict | None  # the verdict on all that they do not use, when other code may hold the role
     caveat: str | None  # why an `unused` is only probable
+    foreign_user: str | None = None  # says which container of another project shares the account
 
 
 def role_users(
-    role: Role, install: Install, accounts: Mapping[str, AccountUse], bound: Mapping[str, list[BoundRole]]
+    role: Role,
+    install: Install,
+    accounts: Mapping[str, AccountUse],
+    bound: Mapping[str, list[BoundRole]],
+    source: Codebase,
 ) -> RoleUsers:
     """`accounts` and `bound` are by account name."""
     subjects = list(dict.fromkeys(identity(binding.subject) for binding in access(install).reach(role)))
@@ -32,7 +40,12 @@ def role_users(
     for use in uses:
         bound_roles += bound[use.account.name]
     unread_user = next(_unread_users(role, subjects, install, accounts, bound), None)
-    return RoleUsers(requests, bound_roles, unread_user, _caveat(requests, uses))
+    unread_user = unread_user or _unread_part({role.ref.name, *(ref.name for ref in subjects)}, install, source)
+    running = {program.entry.path for program in programs_of(accounts.values())}
+    mismatches = filter(None, (mismatch(use, running, install, source) for use in uses))
+    caveat = None if unread_user else next(mismatches, None) or _caveat(requests, uses)
+    foreign_user = next((use.foreign_reasons[0] for use in uses if use.foreign_reasons), None)
+    return RoleUsers(requests, bound_roles, unread_user, caveat, foreign_user)
 
 
 def requests_of(uses: Sequence[AccountUse], install: Install) -> Requests:
@@ -90,8 +103,17 @@ def _unread_users(
                 yield Verdict(reason=reason)
         else:
             yield Verdict(reason=reasons.subject_without_workload(subject))
+
+
+def _unread_part(names: set[str], install: Install, source: Codebase) -> Verdict | None:
+    """Return an `unknown` if a part of the install that was not read may use the role or an account of these names."""
+    for workload in install.workloads:
+        if workload.account is None:
+            return Verdict(reason=reasons.unreadable_pods(workload))
     for unread in install.unread:
-        yield Verdict(reason=reasons.unread_file(unread.place.path))
+        if may_add_users(unread, names, source.tree):
+            return Verdict(reason=reasons.unread_file(unread.place.path))
+    return None
 
 
 def _is_aggregated_outside(role: Role, install: Install) -> bool:

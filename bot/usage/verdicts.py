@@ -33,10 +33,22 @@ def _verdict(permission: Permission, users: RoleUsers, kinds: Sequence[Kind]) ->
     return (
         _used(permission, users)
         or users.unread_user
+        or _shared(permission, users, kinds)
         or _untraceable(permission, kinds)
         or _doubted(permission, users)
         or _unused(permission, users, kinds)
     )
+
+
+def _shared(permission: Permission, users: RoleUsers, kinds: Sequence[Kind]) -> Verdict | None:
+    """Return an `unknown` if another project's container holds the role. It says so if that is the only doubt."""
+    if not users.foreign_user:
+        return None
+    is_read = any(program.language for program in users.requests.programs) and not users.caveat
+    is_held_to_bind = any(_is_held_to_bind(permission, bound) for bound in users.bound_roles)
+    if not is_read or is_held_to_bind or _untraceable(permission, kinds) or _doubted(permission, users):
+        return Verdict(reason=users.foreign_user)
+    return Verdict(reason=f"{users.foreign_user} {reasons.NOT_FOR_THIS_CODE}", only_for_others=True)
 
 
 def _used(permission: Permission, users: RoleUsers) -> Verdict | None:

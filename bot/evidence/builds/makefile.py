@@ -96,7 +96,8 @@ class Makefile:
             targets, rest = header[1].strip(), header[2].strip()
             rule = self._rules.setdefault(targets, _Rule(targets, {}, []))
             if assignment := _ASSIGNMENT.fullmatch(rest):
-                rule.variables[assignment[1]] = assignment[3]
+                name, operator, value = assignment.groups()
+                rule.variables[name] = value if operator == "=" else self._expand(value, rule.variables)
             elif ";" in rest:
                 rule.recipe.append(rest.partition(";")[2])
             return rule

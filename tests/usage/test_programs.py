@@ -1,0 +1,104 @@
+"""Which program a container runs, and how far a doubt about an account reaches."""
+
+import pytest
+
+from bot.evidence.languages import SOURCE
+from bot.fix.plan import fix
+from bot.review.flow import Options, audit
+from bot.settings.file import SETTINGS_PATH, read_settings
+from tests.charts import findings, tree
+from tests.evidence.go.module import WORKLOAD, chart, operator
+
+VIEWER = """package main
+import ("sigs.k8s.io/controller-runtime/pkg/client"; corev1 "k8s.io/api/core/v1")
+func main() { var c client.Client; c.Delete(nil, &corev1.Pod{}) }
+"""
+OPERATOR = operator("r.Get(ctx, key, widget)")
+SOURCES = {path.replace("cmd/", "cmd/op/"): text for path, text in OPERATOR.items()} | {"cmd/viewer/main.go": VIEWER}
+FILES = SOURCES | chart("example.com/widgets get,list,watch", "batch/jobs create")
+MAKE = {
+    "Makefile": "GO ?= go\nOUT := $(CURDIR)/bin\nbuild:\n\t@$(GO) build -ldflags '-s -w' -o $(OUT)/manager ./cmd/op\n"
+}
+PROVED, UNKNOWN = ("used", "unused"), ("unknown", "unknown")
+
+
+def running(container):
+    own = '{name: manager, image: "example.com/widget-operator:1", command: [/manager]}'
+    return {"chart/templates/manager.yaml": WORKLOAD.replace(own, container)}
+
+
+def options(files):
+    return Options(read_settings(tree(FILES | files)))
+
+
+def audited(files):
+    return audit(tree(FILES | files), options(files))
+
+
+def usages(files):
+    (install,) = audited(files).installs
+    found = {(held.resource, held.verb): install.usage.of(held).usage for held in install.head.permissions}
+    return found["widgets", "watch"], found["jobs", "create"]
+
+
+NO_COMMAND = running("{name: manager, image: acme/backend}")
+BUILDS = {
+    "Makefile": MAKE,
+    "included file": {"Makefile": "include make/*.mk\n", "make/go.mk": "manager:\n\tcd cmd/op && go build -o $@\n"},
+    "Dockerfile": {
+        "Dockerfile": "FROM go AS b\nCOPY . .\nRUN go build \\\n -o x ./cmd/op\nFROM s\nCOPY --from=b x /manager"
+    },
+    "GoReleaser": {".goreleaser.yaml": "builds: [{main: ./cmd/op, binary: manager}]"},
+    "ko": running("{name: manager, image: 'ko://example.com/widget-operator/cmd/op'}"),
+    "ko, bare": NO_COMMAND | {"Makefile": "image:\n\tKO_DOCKER_REPO=acme/backend ko build --bare ./cmd/op\n"},
+    "tag and entry point": NO_COMMAND
+    | {"Makefile": MAKE["Makefile"] + "image:\n\tdocker build -t acme/backend:$(TAG) -f op.Dockerfile .\n"}
+    | {"op.Dockerfile": 'FROM scratch\nCOPY bin/manager /run\nENTRYPOINT ["/run"]\n'},
+    "setting": {SETTINGS_PATH: "programs: {manager: cmd/op}"},
+}
+
+
+@pytest.mark.parametrize("files", BUILDS.values(), ids=BUILDS)
+def test_what_decides(files):
+    assert usages(files) == PROVED
+    assert usages({path: text.replace("\n", "\r\n") for path, text in files.items()}) == PROVED
+    assert all(SOURCE.search(path) for path in files if not path.startswith(("chart/", ".github/")))
+
+
+@pytest.mark.parametrize("files", [{}, MAKE | {"cmd/viewer/Makefile": "all:\n\tgo build -o manager .\n"}])
+def test_where_nothing_decides_the_report_asks(files):
+    assert usages(files) == UNKNOWN
+    assert any("`programs: {manager: FOLDER}`" in notice for notice in audited(files).notices)
+
+
+def test_a_makefile_that_explodes_decides_nothing():
+    doubling = "".join(f"A{n + 1} := $(A{n})$(A{n})\n" for n in range(60))
+    assert usages({"Makefile": f"A0 := x\n{doubling}{MAKE['Makefile']}"}) == UNKNOWN
+
+
+MARKED = {"cmd/op/rbac.go": "package main\n// +kubebuilder:rbac:groups=example.com,resources=widgets,verbs=get\n"}
+WATCHING = {"cmd/viewer/main.go": OPERATOR["cmd/main.go"]}
+
+
+@pytest.mark.parametrize(("files", "sign"), [({}, "may watch `widgets`"), (MARKED | WATCHING, "`cmd/op/rbac.go`")])
+def test_fix_refuses_an_account_that_was_made_for_another_program(files, sign):
+    wrong = files | {SETTINGS_PATH: "programs: {manager: cmd/viewer}"}
+    result = fix(tree(FILES | wrong), options(wrong), only=["remove"])
+    assert not result.files
+    assert sign in str(result.left)
+    assert fix(tree(FILES | files | MAKE), Options(), only=["remove"]).files
+
+
+def test_a_foreign_container_leaves_a_note_until_it_is_said_to_send_nothing():
+    files = MAKE | running("{name: manager, image: widget-operator, command: [/manager]}, {name: side, image: a/logs}")
+    assert usages(files) == ("used", "unknown")
+    (note,) = findings(audited(files), "unused-permission")
+    assert (note.severity, note.title) == ("note", "This repository's code does not need `create` on `batch/jobs`")
+    assert usages(files | {SETTINGS_PATH: "programs: {side: none}"}) == PROVED
+
+
+@pytest.mark.parametrize(("values", "jobs"), [("size: 2", "unused"), ("runAs: manager", "unknown")])
+def test_an_absent_dependency_is_a_doubt_only_if_it_is_told_a_name(values, jobs):
+    described = FILES["chart/Chart.yaml"] + "dependencies: [{name: db, version: 1.0.0, repository: 'oci://a.test/b'}]\n"
+    files = MAKE | {"chart/Chart.yaml": described, "chart/values.yaml": f"db: {{{values}}}"}
+    assert usages(files) == ("used", jobs)
