@@ -25,6 +25,7 @@ class AccountUse:
     account: Ref
     runs: list[Run] = field(default_factory=list)
     unread_reasons: list[str] = field(default_factory=list)  # why code that was not read may use the account too
+    foreign_reasons: list[str] = field(default_factory=list)  # the same, for containers of other projects
     container_values: list[str] = field(default_factory=list)  # values through which users can add containers
     undecided: list[Unjudged] = field(default_factory=list)  # containers that may run a program of the repository
 
@@ -77,7 +78,11 @@ def _add_container(
         use.runs.append(Run(sidecar, workload, condition, own=False))
         return
     else:
-        choice = ProgramFinder(container, workload, install, source).choice()
+        finder = ProgramFinder(container, workload, install, source)
+        choice = finder.choice()
+        if not choice.programs and finder.is_foreign():
+            use.foreign_reasons.append(reasons.unread_container(container, workload))
+            return
 
     if len(choice.programs) > 1:
         reason = reasons.undecided_program(container, workload, choice.programs)
