@@ -27,19 +27,20 @@ def mismatch(use: AccountUse, running: set[str], install: Install, source: Codeb
 
 def _lacks_watches(use: AccountUse, own: list[Program], install: Install, source: Codebase) -> str | None:
     """An operator watches its custom resources. These programs watch none, though another of the repository does."""
-    builtin = {kind.group for kind in builtin_kinds()}
-    custom = {(kind.group, kind.resource) for kind in source.kinds if kind.group not in builtin}
-    if any(_watched(program) & custom for program in own):
+    if any(_watched(program) for program in own):
         return None
     for program in source.programs:
-        for group, resource in sorted(_watched(program) & custom):
+        for group, resource in sorted(_watched(program)):
             if access(install).covering(use.account, Grant(group, resource, "watch")):
                 return f"the account may watch {code(resource)}, which only {code(program.folder or '.')} does"
     return None
 
 
 def _watched(program: Program) -> set[tuple[str, str]]:
-    return {(need.group or "", need.resource or "") for need in program.needs if need.verb == "watch"}
+    """Return the custom resources that it watches."""
+    builtin = {kind.group for kind in builtin_kinds()}
+    watches = [need for need in program.needs if need.verb == "watch" and need.group not in builtin]
+    return {(need.group or "", need.resource or "") for need in watches}
 
 
 def _markers_elsewhere(

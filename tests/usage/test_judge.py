@@ -59,13 +59,17 @@ UNREAD_USERS = {
     "kubectl in the operator's image": hook("{name: hook, image: acme/widget-operator, command: [kubectl, delete]}"),
     "second account": {"other": binding(subject="elsewhere")},
     "group": {"other": binding(subject="admins", kind="Group")},
-    "template that is not read": {"other": role("{{ fail_to_parse"), "broken": "{{ end }}"},
+    "template that is not read": {"other": binding(subject="elsewhere") + "{{ end }}"},
 }
 
 
 @pytest.mark.parametrize("templates", UNREAD_USERS.values(), ids=UNREAD_USERS)
 def test_a_role_that_may_serve_other_code_is_not_proved_unused(templates):
     assert usages(operator(PODS, READ, **templates)) == ABSTAINED
+
+
+def test_an_unread_template_that_holds_only_a_role_adds_no_user():
+    assert usages(operator(PODS, READ, other=role("{{ end }}", "other"))) == PROVED
 
 
 def test_unread_code_under_another_account_changes_nothing():

@@ -10,7 +10,8 @@ DEPLOYMENT = "chart/templates/operator.yaml"
 
 
 def unused(extra):
-    return findings(audited(FILES | {DEPLOYMENT: FILES[DEPLOYMENT] + extra}, evidence=True), "unused-permission")
+    found = findings(audited(FILES | {DEPLOYMENT: FILES[DEPLOYMENT] + extra}, evidence=True), "unused-permission")
+    return [finding for finding in found if finding.severity == "warning"]
 
 
 @pytest.mark.parametrize(("account", "proved"), [("{{ .Chart.Name }}", False), ("backup", True)])
