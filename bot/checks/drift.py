@@ -15,7 +15,7 @@ from bot.compare.descriptions import Description, Form, Stated
 from bot.model.comparison import Comparison
 from bot.model.coverage import access
 from bot.model.findings import Finding, Severity
-from bot.model.rbac import Grant, Permission, Place, is_unknown
+from bot.model.rbac import Grant, NotChecked, Permission, Place, is_unknown
 from bot.model.wording import grants_of, summary
 
 _REGENERATE = "Run controller-gen (`make manifests`) and commit the result"
@@ -45,6 +45,19 @@ def between_descriptions(families: Sequence[Sequence[Description]], auditing: bo
         yield from _switched_off(family, auditing)
     for group in grouped(lags, _one_finding).values():
         yield _finding(group)
+
+
+def ungenerated(families: Sequence[Sequence[Description]]) -> Iterator[NotChecked]:
+    """Yield each new marker that has reached no role. It changes access, and no other check has seen it."""
+    for markers, *others in families:
+        if markers.form is not Form.MARKERS:
+            continue
+        found: dict[Place, list[Grant]] = {}
+        for permission, grant, added in _changes(markers):
+            if added and not any(other.after.states(grant) for other in others):
+                found.setdefault(permission.place, []).append(grant)
+        for (path, line), grants in found.items():
+            yield NotChecked(path, line, f"the marker for {summary(grants)}", "it is in no generated role yet")
 
 
 def _one_finding(lag: _Lag) -> tuple[bool, object]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from bot.base.conditions import both, possible
 from bot.base.grouping import grouped
 from bot.base.memo import memoized
-from bot.base.prose import code
+from bot.base.prose import code, series
 from bot.checks.check import Check
 from bot.model.comparison import Comparison
 from bot.model.coverage import access, covers
@@ -32,17 +32,18 @@ class _Lack(NamedTuple):
 
 def needs_unmet_in_a_mode(check: Check, comparison: Comparison) -> Iterator[Finding]:
     """The source sends a request in a mode whose roles do not allow it, though another mode's do."""
-    for gaps in grouped(_new_gaps(comparison), lambda gap: (gap.account, gap.mode.words, gap.grant.target)).values():
+    for gaps in grouped(_new_gaps(comparison), lambda gap: (gap.account, gap.grant.target, gap.in_force)).values():
         first, mode = gaps[0], gaps[0].mode
         needs = list(chain.from_iterable(gap.needs for gap in gaps))
-        grants = tuple(gap.grant for gap in gaps)
+        grants = tuple(dict.fromkeys(gap.grant for gap in gaps))
+        values = series((code(gap.mode.words) for gap in gaps), "or")
         if first.cluster_scoped and not mode.cluster_wide:
             advice = "The kind is cluster-scoped: bind a ClusterRole for it in this mode too, or turn the call off"
         else:
-            advice = f"Add it to {named(mode.role.ref)} in {code(mode.role.place.path)}"
+            advice = "Add it to " + series(f"{named(g.mode.role.ref)} in {code(g.mode.role.place.path)}" for g in gaps)
         yield check.finding(
             mode.role.place,
-            f"With {code(mode.words)}, the source needs {summary(grants)}",
+            f"With {values}, the source needs {summary(grants)}",
             f"{why_used(needs)} In that mode no role of {code(first.account.name)} grants this, "
             f"so the API server refuses the request. {advice}.",
             severity=None if first.in_force and not comparison.usage.unread_grantor else "warning",

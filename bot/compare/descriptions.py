@@ -157,7 +157,8 @@ def _claims(markers: Iterable[Marker], role: Ref) -> list[Permission]:
     for marker in markers:
         for group, resource, verb, name, url in marker.grants:
             names = (name,) if name else ()
-            found.append(Permission(role, group, resource, verb, marker.place, marker.place, names, url))
+            if verb and (resource or url):  # A list may end in `;`.
+                found.append(Permission(role, group, resource, verb, marker.place, marker.place, names, url))
     return found
 
 

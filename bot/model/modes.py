@@ -75,10 +75,19 @@ def _modes(install: Install, account: Ref) -> list[Mode]:
         rivals = [other for other in arms if _are_alternatives(arm, other)]
         # A feature's role inside a mode is no mode of its own.
         if rivals and not any(implies(arm.condition, mode.condition) for mode in modes):
-            words = describe(without(arm.condition, rivals[0].condition)) or ""
+            words = describe(_shortened(without(arm.condition, rivals[0].condition))) or ""
             active = arm.role.active and arm.binding.active
             modes.append(Mode(arm.condition, words, arm.role, arm.binding.cluster_wide, active))
     return modes
+
+
+def _shortened(condition: Condition) -> Condition:
+    """Return it less each term that the others imply."""
+    for term in condition:
+        others = without(condition, (term,))
+        if implies(others, (term,)):
+            condition = others
+    return condition
 
 
 def _are_alternatives(one: _Arm, other: _Arm) -> bool:

@@ -2,14 +2,16 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from bot.checks import conditional_permission
-from bot.checks.drift import between_descriptions
+from bot.checks.drift import between_descriptions, ungenerated
 from bot.compare.descriptions import families, is_bundle_file
 from bot.inputs.layout import runs_this_source
 from bot.inputs.markers import Marker, read_markers
 from bot.model.comparison import Comparison
 from bot.model.findings import Finding
+from bot.model.rbac import NotChecked
 from bot.model.result import Review
 from bot.review import outcome
 from bot.review.revision import Revision
@@ -17,32 +19,38 @@ from bot.review.scope import Scope
 from bot.settings.policy import Settings
 
 
+class Drift(NamedTuple):
+    findings: Sequence[Finding] = ()
+    not_checked: Sequence[NotChecked] = ()
+
+
 def drift_in_review(
     comparisons: Sequence[Comparison], before: Revision, after: Revision, changed: Collection[str]
-) -> list[Finding]:
+) -> Drift:
     changes_go = any(path.endswith(".go") for path in changed)
     changes_rules = any(comparison.changes for comparison in comparisons)
     if not changes_go and not changes_rules:
-        return []
+        return Drift()
     new = read_markers(after.tree)
     old = read_markers(before.tree) if changes_go else new
     if not (changes_rules or _claims(old) != _claims(new)) or not (old or _has_bundle(after)):
-        return []
-    return list(between_descriptions(list(families(_every_install(comparisons, after), old, new)), auditing=False))
+        return Drift()
+    found = list(families(_every_install(comparisons, after), old, new))
+    return Drift(list(between_descriptions(found, auditing=False)), list(ungenerated(found)))
 
 
-def drift_in_audit(comparisons: Sequence[Comparison], revision: Revision) -> list[Finding]:
+def drift_in_audit(comparisons: Sequence[Comparison], revision: Revision) -> Drift:
     markers = read_markers(revision.tree)
     if not markers and not _has_bundle(revision):
-        return []
+        return Drift()
     unchanged = [replace(comparison, base=comparison.head) for comparison in comparisons]
     found = families(_every_install(unchanged, revision), markers, markers)
-    return list(between_descriptions(list(found), auditing=True))
+    return Drift(list(between_descriptions(list(found), auditing=True)))
 
 
-def with_drift(review: Review, found: Iterable[Finding], settings: Settings, scope: Scope) -> Review:
+def with_drift(review: Review, drift: Drift, settings: Settings, scope: Scope) -> Review:
     """Return the review with these findings. One on a switched rule says all that `conditional-permission` would."""
-    standing, accepted = settings.apply([f for f in found if scope.holds(f.place.path, f.install)])
+    standing, accepted = settings.apply([f for f in drift.findings if scope.holds(f.place.path, f.install)])
     warned = {finding.rule for finding in standing if finding.rule}
     noted = conditional_permission.CHECK.name
     others = [finding for finding in review.findings if finding.check != noted or finding.rule not in warned]
@@ -50,6 +58,7 @@ def with_drift(review: Review, found: Iterable[Finding], settings: Settings, sco
         review,
         findings=outcome.worst_first([*others, *standing]),
         accepted=outcome.worst_first([*review.accepted, *accepted]),
+        not_checked=outcome.not_checked_to_report([*review.not_checked, *drift.not_checked], scope, settings),
     )
 
 

@@ -55,6 +55,7 @@ def test_a_marker_that_was_not_regenerated():
     assert finding.title == (
         "`*` on `*/*` is added to the markers, but not `config/rbac/role.yaml` or the chart `chart`"
     )
+    assert [(entry.path, entry.line) for entry in result.not_checked] == [finding.place]
     assert "make manifests" in finding.detail
     assert "chart/templates/role.yaml" in finding.detail
 
@@ -76,6 +77,7 @@ def test_the_chart_lags():
     title = "`create` on `example.net/routes` is added to the markers, but not the chart `chart`"
     assert drift(BASE, head) == [("warning", "cmd/main.go", title)]
     assert drift(BASE, everywhere(WIDGETS, ROUTES)) == []
+    assert not charts.reviewed(BASE, head, evidence=True).not_checked
 
 
 @pytest.mark.parametrize(
