@@ -57,10 +57,17 @@ class Ledger:
         self._gate_of[need] = need.gate
         self.needs[need] = None
 
-    def add_doubt(self, site: Site, why: str, verbs: Iterable[str] | None = None, about: Target = ANYTHING) -> None:
+    def add_doubt(
+        self,
+        site: Site,
+        why: str,
+        verbs: Iterable[str] | None = None,
+        about: Target = ANYTHING,
+        subresources: bool = True,
+    ) -> None:
         """Note code that may send these verbs, or with None, any."""
         limited = None if verbs is None else frozenset(verbs)
-        self.doubts[Doubt(site, why, limited, about.group, about.resource, about.custom)] = None
+        self.doubts[Doubt(site, why, limited, about.group, about.resource, about.custom, subresources)] = None
 
     def add_binding(self, site: Site, kind: str | None, name: str | None) -> None:
         """Note that the program binds a role. What is not a constant is None."""

@@ -78,5 +78,5 @@ def may_write(ledger: Ledger, resources: frozenset[str]) -> bool:
     for doubt in ledger.doubts:
         can_be_rbac = doubt.group in (None, cluster.RBAC) and not doubt.custom
         if can_be_rbac and (doubt.verbs is None or not doubt.verbs.isdisjoint(cluster.WRITES)):
-            written.add(doubt.resource)
+            written.add(doubt.resource and doubt.resource.removesuffix("/*"))
     return None in written or not written.isdisjoint(resources)

@@ -43,6 +43,7 @@ class CallRow:
     applies: int | None = None
     mutates: int | None = None
     upsert: bool = False
+    visits: bool = False
     only_with: tuple[str, ...] = ()
     sure_if: str | None = None
     doubt: str | None = None

@@ -65,8 +65,9 @@ class Doubt:
     why: str
     verbs: frozenset[str] | None = None
     group: str | None = None
-    resource: str | None = None  # `*/status` is that subresource of any kind
+    resource: str | None = None  # `*/status` is that subresource of any kind, and `pods/*` is pods or any of theirs
     custom: bool = False  # the kind is not one that Kubernetes itself serves
+    subresources: bool = True  # with no `resource`: it may be for a subresource too
 
 
 @dataclass(frozen=True, slots=True)

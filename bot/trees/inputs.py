@@ -22,6 +22,12 @@ TEMPLATE = re.compile(
 KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 _KUSTOMIZE_INPUT = (".patch", ".env", ".properties", "/Kustomization")
 VENDORED = re.compile(r"(?:^|/)(?:vendor|node_modules|\.git)/")
+_API_VERSION = re.compile(r"v\d+(?:(?:alpha|beta)\d+)?")
+# Kubernetes' own kinds are known, and these others are versioned but declare none.
+_NO_KINDS = re.compile(
+    r"^(?:k8s\.io/(?:api|apimachinery|apiserver|client-go)/|google\.)"
+    r"|/(?:typed|informers|listers)/|\.pb\.go$|/zz_generated\.deepcopy"
+)
 CHART_FILE = re.compile(r"Chart(?:[.-][\w.-]+)?\.ya?ml(?:\.\w+)?")
 
 
@@ -39,6 +45,16 @@ def chart_folders(tree: Tree) -> set[str]:
     return {folder for folder in folders if not VENDORED.search(folder + "/")}
 
 
+def vendored_api_package(path: str) -> str | None:
+    """Return the import path of a vendored Go file that may declare an API group or a kind."""
+    _, in_vendor, below = f"/{path}".rpartition("/vendor/")
+    if not in_vendor or not below.endswith(".go") or _NO_KINDS.search(below):
+        return None
+    package, name = posixpath.split(below)
+    names_group = name in ("register.go", "doc.go") and "/api" in package
+    return package if names_group or _API_VERSION.fullmatch(posixpath.basename(package)) else None
+
+
 def inputs(tree: Tree, source: re.Pattern[str]) -> set[str]:
     """The paths whose content a review may ask for. `source` finds those of programs.
 
@@ -46,7 +62,8 @@ def inputs(tree: Tree, source: re.Pattern[str]) -> set[str]:
     """
     paths = set()
     for path in tree.paths:
-        if (MANIFEST.search(path) or source.search(path) or TEMPLATE.search(path)) and not VENDORED.search(path):
+        is_read = MANIFEST.search(path) or source.search(path) or TEMPLATE.search(path)
+        if is_read and (not VENDORED.search(path) or vendored_api_package(path)):
             paths.add(path)
     overlays = {posixpath.dirname(path) for path in tree.paths if posixpath.basename(path) in KUSTOMIZATIONS}
     for path in tree.paths if overlays else ():

@@ -1,6 +1,7 @@
 """All that some programs can ask of the API server, arranged for looking up by permission."""
 
 from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 from functools import cache
 
 from bot.base.grouping import grouped
@@ -55,7 +56,7 @@ def grant_of(need: Need) -> Grant:
 
 def _narrowest_first(doubts: list[Doubt]) -> list[Doubt]:
     """Of the doubts that block the same permissions, the first is enough. The narrowest says most."""
-    firsts = {(doubt.verbs, doubt.group, doubt.resource, doubt.custom): doubt for doubt in reversed(doubts)}
+    firsts = {replace(doubt, site=doubts[0].site, why=""): doubt for doubt in reversed(doubts)}
     return sorted(firsts.values(), key=lambda doubt: (doubt.resource is None, doubt.verbs is None, doubt.site))
 
 
@@ -67,11 +68,11 @@ def _may_need(doubt: Doubt, permission: Permission) -> bool:
     if doubt.custom and permission.group in _builtin_groups():
         return False
     if doubt.resource in (None, "*") or permission.resource == "*":
-        return True
+        return doubt.subresources or "/" not in str(permission.resource)
     kind, _, below = str(doubt.resource).partition("/")
     granted, _, granted_below = str(permission.resource).partition("/")
     same_kind = "*" in (kind, granted) or kind == granted
-    return same_kind and (below == granted_below or (not below and doubt.verbs is None))
+    return same_kind and (below in (granted_below, "*") or (not below and doubt.verbs is None))
 
 
 @cache
@@ -88,10 +89,11 @@ def _writes(program: Program, resources: Collection[str]) -> list[Need]:
 
 
 def _doubtful_writes(program: Program, resources: Collection[str]) -> list[Site]:
+    blind = (None, *(f"{resource}/*" for resource in resources))
     return [
         doubt.site
         for doubt in program.doubts
-        if resources and doubt.resource is None and not doubt.custom and doubt.group in (None, cluster.RBAC)
+        if resources and doubt.resource in blind and not doubt.custom and doubt.group in (None, cluster.RBAC)
         if doubt.verbs and not doubt.verbs.isdisjoint(cluster.WRITES)
     ]
 

@@ -24,9 +24,12 @@ class RequestsByHand:
     def __init__(self, objects: Objects, ledger: GoLedger) -> None:
         self.objects, self.ledger = objects, ledger
 
-    def send(self, spot: Spot, request: Origin, client: Handle) -> None:
-        """Note what the request may be for."""
+    def send(self, spot: Spot, request: Origin, client: Handle, sent_by: str) -> None:
+        """Note what the request may be for. `sent_by` is the method that ends the chain."""
         verbs = self._verbs(request)
+        if "" not in self._parts(request, "resource") and None not in self.objects.words(request, "method"):
+            excluded = self._excluded_verbs(request, sent_by)
+            verbs = [verb for verb in verbs if verb not in excluded] or verbs
         resources = list(dict.fromkeys(self._resources(request, client)))
         sure = verbs if verbs == ["create"] and len(resources) == 1 else []
         for resource in resources:
@@ -45,6 +48,16 @@ class RequestsByHand:
                 return list(_REQUEST_VERBS)
             verbs += meanings.split()
         return verbs
+
+    def _excluded_verbs(self, request: Origin, sent_by: str) -> set[str]:
+        """Return the verbs that a request for a named resource cannot be, by whether it is for one object."""
+        excluded = {"Watch": {"get", "list"}, "Do": {"watch"}, "DoRaw": {"watch"}}.get(sent_by, set())
+        names_an_object = {bool(tail) for tail in self._tails(request)}
+        if names_an_object == {True}:
+            excluded |= {"list", "deletecollection"}
+        elif names_an_object == {False}:
+            excluded |= {"get", "delete"}
+        return excluded
 
     def _resources(self, request: Origin, client: Handle) -> list[Resource]:
         bases, names = self._parts(request, "path"), self._parts(request, "resource")

@@ -7,19 +7,20 @@ from functools import cached_property
 from bot.base.prose import code
 from bot.evidence.go import nodes as go
 from bot.evidence.go.api_paths import spelt_resource
+from bot.evidence.go.commands import is_harmless
 from bot.evidence.go.constants import Constants
 from bot.evidence.go.generated import Handle
 from bot.evidence.go.ledger import GoLedger, Spot
-from bot.evidence.go.libraries import general
-from bot.evidence.go.packages import Func
+from bot.evidence.go.packages import Func, Package
 from bot.evidence.go.resources import Resource
 from bot.evidence.go.statics import argument
 from bot.evidence.go.tokens import TOKEN, TokenUse
+from bot.model import cluster
 
 _API_SERVER = re.compile(r"KUBERNETES_SERVICE_HOST|https://kubernetes\.default")
 _API_ROOT = re.compile(r"(?:%s)?/api(?:/v1)?(?:/|/%.*)?")
 _HEALTH = re.compile(r"/?(?:livez|readyz|healthz)(?:/[\w-]+)?|/version")
-_PROXIES = frozenset({"net/http/httputil", "k8s.io/apimachinery/pkg/util/proxy"})
+_PROXY = re.compile(r"ReverseProxy|UpgradeAwareHandler")
 # The proxy that guards a server, such as Prometheus, lets in whoever may `get` something that stands for that server.
 _GUARDS_ASK_ABOUT = (
     *(Resource("", name) for name in ("namespaces", "nodes", "pods", "services", "*/proxy")),
@@ -47,9 +48,14 @@ class Bypasses:
                 self._token(Spot(func, span, False))
 
     def command(self, spot: Spot, call: go.Call, name: str) -> None:
-        """Doubt a call that starts a program, unless the tables list that program as harmless."""
-        for text in self.constants.texts(spot.value(argument(call, _STARTERS[name]))):
-            if (program := posixpath.basename(text or "")) not in general().harmless_commands:
+        """Doubt a call that starts a program, unless that is known to send nothing."""
+        position, tree = _STARTERS[name], spot.func.source.workspace.tree
+        # `Exec` and `StartProcess` take a list that repeats the program, where `Command` takes the words after it.
+        words = call.arguments[position + 1 : position + 3] if name.startswith("Command") else ()
+        for text in self.constants.texts(spot.value(argument(call, position))):
+            program = posixpath.basename(text or "")
+            arguments = [self.constants.texts(spot.value(word)) for word in words if program in cluster.SHELLS]
+            if not is_harmless(text, arguments, tree):
                 runs = code(program) if program else "another program"
                 self.ledger.doubt(spot, f"the code runs {runs}, which can use the account too")
 
@@ -67,11 +73,18 @@ class Bypasses:
         for call in spot.func.function.body.calls:
             texts += [given.value for given in call.arguments if isinstance(given, go.Text)]
         names_its_path = any(_HEALTH.fullmatch(text) or spelt_resource(text) for text in texts)
-        if not names_its_path or self._may_send_to_any_path:
+        if not names_its_path or self._joins_paths(spot.func.source.package) or self._is_proxy:
             self.ledger.doubt(spot, why)
             return
         for resource in self._spelt_resources:
             self.ledger.doubt(spot, why, about=resource)
+
+    def _joins_paths(self, package: Package) -> bool:
+        """Return whether a package puts paths together from pieces that say nothing, such as `/api/v1/`."""
+        for func in self.constants.flow.graph.sure:
+            if func.source.package is package and any(_API_ROOT.fullmatch(it) for it, _ in func.function.body.texts):
+                return True
+        return False
 
     def _token(self, spot: Spot) -> None:
         """Doubt a use of the token. It is mostly shown to another server, which asks what its holder may do."""
@@ -104,9 +117,11 @@ class Bypasses:
         return list(dict.fromkeys(filter(None, map(spelt_resource, self._texts))))
 
     @cached_property
-    def _may_send_to_any_path(self) -> bool:
-        """Return whether the program is a proxy, or puts paths together from pieces that say nothing."""
-        for package in self.constants.flow.graph.packages:
-            if not _PROXIES.isdisjoint(package.imported_paths()):
+    def _is_proxy(self) -> bool:
+        """Return whether the program passes on requests that others send it."""
+        for _, summary, _ in self.constants.flow.graph.bodies():
+            names = [target.name for _, target in summary.library_calls]
+            names += [getattr(owner, "name", "") for owner, *_ in summary.library_writes]
+            if any(map(_PROXY.search, names)):
                 return True
-        return any(map(_API_ROOT.fullmatch, self._texts))
+        return False

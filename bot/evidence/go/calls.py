@@ -13,6 +13,7 @@ from bot.evidence.go.ledger import Spot
 from bot.evidence.go.libraries import general
 from bot.evidence.go.objects import UNKNOWN
 from bot.evidence.go.packages import Func, Named, SourceFile
+from bot.evidence.go.recovery import LOST_WITH_EFFECTS
 from bot.evidence.go.requests import Requests
 from bot.evidence.go.resources import Resource
 from bot.evidence.go.statics import (
@@ -29,7 +30,9 @@ from bot.evidence.go.summaries import FunctionSummary
 from bot.evidence.tables import CallRow
 
 _CONTEXT = re.compile(r"(?i)ctx|context")
-_CONNECTS = re.compile(r"Client|Manager|Main|Kube(?:r?netes)?Config|RESTConfig|^(?:Run|Start|Execute)|Command$")
+_CONNECTS = re.compile(
+    r"Client|Manager|Main|Kube(?:r?netes)?Config|RESTConfig|^(?:Run|Start|Execute)(?![a-z])|Command$"
+)
 _API_TYPES = re.compile(rf"/{VERSION}$|/applyconfigurations?/|/listers/|/scheme$")
 _OPTIONS = re.compile(r"(?:Get|List|Create|Update|Patch|Apply|Delete)Options")
 _OWNS = re.compile(r"(?<!Field)Owner|ControllerRef")
@@ -74,8 +77,25 @@ class Calls:
                 self.requests.setting(spot, row, value)
             if not rows and not isinstance(owner, Handle) and not general().harmless.match(owner.package):
                 self._hand_over(spot, value, _short(owner))
+        for call in summary.lost:
+            if self._may_hide_a_request(call, func.source):
+                self.ledger.doubt(Spot(func, call.span, False), "an expression has syntax that is not known")
         self.requests.adoptions(func)
         self._bypasses.paths(func)
+
+    def _may_hide_a_request(self, lost: go.Call, source: SourceFile) -> bool:
+        """Return whether code that was not parsed, and is known only by its names, uses a client or a library."""
+        if isinstance(lost.callee, go.Name) and lost.callee.name == LOST_WITH_EFFECTS:
+            return True
+        for name in lost.arguments:
+            symbol = self.statics.workspace.symbol(name, source)
+            if isinstance(symbol, Named) and symbol.package and not self.statics.declaration(symbol):
+                is_harmless = general().harmless.match(symbol.package) or _API_TYPES.search(symbol.package)
+                if not is_harmless or starts_program(*symbol):
+                    return True
+            elif self._handle(name, source) or (isinstance(name, go.Select) and name.name in self.libraries.sending):
+                return True
+        return False
 
     def _is_wrapper(self, func: Func) -> bool:
         if not func.function.receiver:
@@ -89,17 +109,19 @@ class Calls:
 
     def _outside(self, spot: Spot, call: go.Call, target: LibraryMember) -> None:
         owner = target.owner
-        if target.rows:
+        if any(row.raw for row in target.rows):
+            self._bypasses.transport(spot)
+        elif target.rows:
             self.requests.call(spot, call, target)
         elif isinstance(owner, Handle):
             if call.span == getattr(call.callee, "span", None):
                 self._bypasses.field(spot, owner, target.name)
             elif not step(owner, target.name):
-                about = self.objects.resources.of_client(owner.group, owner.resource) if owner.resource else None
+                about = self.objects.resources.of_client(owner) if owner.resource else None
                 self.ledger.doubt(spot, f"the tables do not know the client's {code(target.name)}", about=about)
         elif starts_program(owner.package, target.name):
             self._bypasses.command(spot, call, target.name)
-        elif general().self_connecting.match(owner.package):
+        elif general().self_connecting.match(f"{owner.package}/{target.name}"):
             self.ledger.doubt(spot, f"{code(_short(owner))}, outside the repository, sends requests of its own")
         else:
             if target.is_method and target.name in self.libraries.sending:
@@ -125,20 +147,41 @@ class Calls:
             return
         if _OWNS.search(target.name):
             self.ledger.doubt(spot, f"{code(name)} may set an owner", ["update"], Resource(None, "*/finalizers"))
+        if self._is_set_up_by_its_sdk(call, package, spot.func.source):
+            return
         if self._takes_context(call, spot.func.source) or _CONNECTS.search(target.name):
             self.ledger.doubt(spot, f"{code(name)}, which is outside the repository, may make a client of its own")
+
+    def _is_set_up_by_its_sdk(self, call: go.Call, package: str, source: SourceFile) -> bool:
+        """Return whether a call is given nothing but a value of a package above its own, which is far from Kubernetes.
+
+        A vendor's SDK has a package for each of its services, one of which may be about Kubernetes.
+        """
+        given = self.statics.type_of(call.arguments[0], source) if len(call.arguments) == 1 else None
+        if not isinstance(given, Named | LibraryValue) or not package.startswith(f"{given.package}/"):
+            return False
+        return not general().near_kubernetes.search(given.package)
 
     def _hand_over(self, spot: Spot, value: go.Expr, taker: str) -> bool:
         handle = self._handle(value, spot.func.source)
         if handle is None:
             return False
-        about: Resource | None = None
-        if handle.resource:
-            about = self.objects.resources.of_client(handle.group, handle.resource)
         what = {"config": "the REST config", "manager": "the manager"}.get(handle.name, "a client")
         verbs = ("list", "watch") if handle.name.startswith(("informer", "factory")) else None
-        self.ledger.doubt(spot, f"{what} is handed to {code(taker)}, outside the repository", verbs, about)
+        for about in self._reach_of(handle, spot.value(value)):
+            self.ledger.doubt(spot, f"{what} is handed to {code(taker)}, outside the repository", verbs, about)
         return True
+
+    def _reach_of(self, handle: Handle, client: Origin) -> list[Resource]:
+        """Return the resources that a client is limited to."""
+        if handle.resource:
+            return [self.objects.resources.of_client(handle)]
+        if handle.name != "dynamic-resource":
+            return [UNKNOWN]
+        resources = []
+        for gvr in self.objects.settings(client, "gvr"):
+            resources += self.objects.of_gvr(gvr)
+        return resources
 
     def _handle(self, value: go.Expr, source: SourceFile) -> Handle | None:
         """The handle that a value is, holds as an element, embeds, returns, or hides behind an interface."""
@@ -229,6 +272,8 @@ class Calls:
         source = spot.func.source
         given = argument(call, row.object) if row.object is not None else None
         if given is None or (row.object and not self._takes_context(call, source)):
+            return
+        if self.statics.underlying(self.statics.type_of(given, source)) == Named("", "string"):
             return
         verbs = row.verbs
         if row.reads:

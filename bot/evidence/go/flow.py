@@ -30,6 +30,7 @@ from bot.evidence.effects import RECEIVER
 from bot.evidence.go import nodes as go
 from bot.evidence.go.libraries import general
 from bot.evidence.go.packages import Func, Global, Named, SourceFile
+from bot.evidence.go.pointers import stored_through
 from bot.evidence.go.reach import Caller, CallGraph, Write, arity_matches
 from bot.evidence.go.statics import (
     COPIES,
@@ -146,6 +147,12 @@ class Flow:
                 callees = [callee for callee in self.functions(Origin(call.callee, func.source)) if callee]
                 for callee in callees:
                     callers[callee.function].append(Caller(call, func.source, sure and len(callees) == 1))
+            for call, target in summary.library_calls:
+                if _passes_items(target) and len(call.arguments) == 2:
+                    items, visitor = call.arguments
+                    for callee in filter(None, self.functions(Origin(visitor, func.source))):
+                        implied = go.Call(visitor, (items,), (), call.span)
+                        callers[callee.function].append(Caller(implied, func.source, exact=False))
         return callers
 
     def _find_given_to_libraries(self) -> set[go.Function]:
@@ -153,8 +160,8 @@ class Flow:
         found: set[go.Function] = set()
         for func, summary, _ in self.graph.bodies():
             given: list[go.Expr] = []
-            for call, _target in summary.library_calls:
-                given += call.arguments
+            for call, target in summary.library_calls:
+                given += () if _passes_items(target) else call.arguments
             given += [value for _, _, value, _ in summary.library_writes]
             for value in given:
                 type_ = self._underlying_type(value, func.source)
@@ -250,20 +257,25 @@ class Flow:
                 if variable.function is not None or isinstance(variable.initial, go.Select | go.Name | go.Local):
                     container = self._underlying_type(go.Local(index), source)
                     stored = [value for value in variable.values if value is not variable.initial]
+                    stored = [value for value in stored if not _is_element_of(value, index)]  # as in a sort's `Swap`
+                    stored = [value for value in stored if not _only_visits(value, container)]
                     found[container] += [Origin(value, source, exact=False) for value in stored]
         return found
 
     def _from_map_keys(self, here: Origin, expr: go.Key) -> Iterator[Origin]:
-        """Yield the keys of a map that is written out in the `range`, or in the local variable that is ranged over."""
-        maps = [expr.operand]
+        """Yield the keys of a map that is written out in the `range`, or in the variable that is ranged over."""
+        maps, there = [expr.operand], here
         if isinstance(expr.operand, go.Local):
             variable = here.source.file.variables[expr.operand.index]
             if variable.function is None:
                 maps = variable.values
+        symbol = self.statics.workspace.symbol(expr.operand, here.source)
+        if isinstance(symbol, Global) and symbol.variable.values and symbol.variable not in self.graph.writes:
+            maps, there = symbol.variable.values, Origin(expr, symbol.source, here.exact)
         for value in maps:
             if isinstance(value, go.Literal):
                 for key, _ in value.items:
-                    yield here.at(key)
+                    yield there.at(key)
             else:
                 yield here
 
@@ -279,12 +291,34 @@ class Flow:
             setters = [call for call in variable.methods if self._is_setter(call, here.source, goal)]
         yield from map(here.at, setters)
         values = self._assigned_values(variable, here.source, has_setters=bool(setters))
-        yield from map(here.at, values)
+        for value in values:
+            if goal.enough and isinstance(value, go.Overwritten):
+                yield from self._from_pointer(here, variable, value)
+            else:
+                yield here.at(value)
         if variable.function is not None:
             func = Func(here.source.file.functions[variable.function], here.source)
             yield from self._from_arguments(here, func, variable.position)
         elif not (variable.initial or setters or values or self._is_container(here)):
             yield here  # it keeps its zero value
+
+    def _from_pointer(self, here: Origin, variable: go.Variable, lent: go.Overwritten) -> Iterator[Origin]:
+        """Yield the objects that may be stored in a variable through its address."""
+        type_ = self.statics.type_of(here.expr, here.source)
+        if isinstance(type_, TypeParameter) and variable.type:
+            yield here.at(variable.type)
+            return
+        if _only_visits(lent, type_):
+            return
+        # A function may also change an `Unstructured` by its methods, which is not followed.
+        holds_others = isinstance(type_, Collection) or (isinstance(type_, Named) and type_.name == "Object")
+        stored = (
+            stored_through(lent.call, lent.position, here.source, self.statics) if lent.call and holds_others else None
+        )
+        if stored is None:
+            yield here.at(lent)
+        for value, source in stored or ():
+            yield Origin(value, source, exact=False)
 
     def _assigned_values(self, variable: go.Variable, source: SourceFile, has_setters: bool) -> list[go.Expr]:
         if isinstance(self.statics.type_of(variable.type, source), TypeParameter) and variable.function is None:
@@ -313,7 +347,7 @@ class Flow:
         through_libraries = self.graph.library_callers(func)
         for call, source, exact in chain(static, dynamic, through_libraries):
             yield call, Origin(call, source, here.exact and exact)
-        is_callback = function.receiver and function.name in general().callbacks
+        is_callback = function.receiver and len(function.parameters) <= general().callbacks.get(function.name, -1)
         escapes = function in self._given_to_libraries or (function in self.graph.used_as_values and not dynamic)
         if is_callback or escapes or not (static or dynamic or through_libraries):
             yield None
@@ -446,6 +480,21 @@ def _from_writes(writes: list[Write], exact: bool) -> Iterator[Origin]:
     """Yield the values written. Any write may be the one that is read, so one among several is a guess."""
     for write in writes:
         yield Origin(write.expr, write.source, exact and write.exact and len(writes) == 1)
+
+
+def _passes_items(target: LibraryMember) -> bool:
+    return any(row.visits for row in target.rows)
+
+
+def _only_visits(value: go.Expr, container: Type | None) -> bool:
+    """Return whether an address is taken as in `item := &items[i]`, which is how a loop gets at an `Unstructured`."""
+    element = container.element if isinstance(container, Collection) else None
+    is_unstructured = isinstance(element, Named) and element.name == "Unstructured"
+    return is_unstructured and isinstance(value, go.Overwritten) and value.call is None
+
+
+def _is_element_of(value: go.Expr, variable: int) -> bool:
+    return isinstance(value, go.Index) and isinstance(value.operand, go.Local) and value.operand.index == variable
 
 
 def _is_blank(value: go.Expr) -> bool:

@@ -42,10 +42,19 @@ class GoLedger(Ledger):
             return
         # Where a verb is both possible and sure, the sure effect comes later and wins.
         by_verb = {effect.verb: effect for effect in sorted(effects, key=lambda effect: effect.is_sure)}
-        has_kind = resource.name is not None and not resource.name.startswith("*")
+        is_anything = resource.name == "*/*"
+        if is_anything:
+            resource = resource._replace(name=None)
+        has_kind = resource.name is not None and "*" not in resource.name
         if resource.group is None or not has_kind:
             what = "API group" if has_kind and resource.name else "kind"
-            self.doubt(spot, f"the {what} is not known for {effects[0].purpose.words}", by_verb, resource)
+            self.doubt(
+                spot,
+                f"the {what} is not known for {effects[0].purpose.words}",
+                by_verb,
+                resource,
+                subresources=is_anything,
+            )
             for group in self._claimed.get(str(resource.name), ()):
                 self.need(spot._replace(sure=False), resource._replace(group=group), effects)
             return
@@ -57,6 +66,14 @@ class GoLedger(Ledger):
         for effect in by_verb.values():
             self.add_need(site, function, effect.sure_only_if(is_sure), target, gate, expects_refusal=expects_refusal)
 
-    def doubt(self, spot: Spot, why: str, verbs: Iterable[str] | None = None, about: Resource | None = None) -> None:
+    def doubt(
+        self,
+        spot: Spot,
+        why: str,
+        verbs: Iterable[str] | None = None,
+        about: Resource | None = None,
+        subresources: bool = True,
+    ) -> None:
+        """Note a doubt. Without `subresources`, one about any kind is about its objects alone."""
         about = about or Resource()
-        self.add_doubt(spot.site, why, verbs, Target(about.group, about.name, about.custom))
+        self.add_doubt(spot.site, why, verbs, Target(about.group, about.name, about.custom), subresources)

@@ -23,11 +23,9 @@ class General:
     at_run_time: re.Pattern[str]
     near_kubernetes: re.Pattern[str]
     self_connecting: re.Pattern[str]
-    callbacks: frozenset[str]
+    callbacks: Mapping[str, int]
     harmless_commands: frozenset[str]
     passive: frozenset[str]
-    groups: Mapping[str, str]
-    plurals: Mapping[str, str]
     constants: Mapping[str, str]
     created_by_update: Mapping[str, str]
 
@@ -40,11 +38,9 @@ def general() -> General:
         re.compile("(?:{})(?:/|$)".format("|".join(table["at_run_time"]))),
         re.compile("|".join(table["near_kubernetes"])),
         re.compile("(?:{})(?:/|$)".format("|".join(table["self_connecting"]))),
-        frozenset(table["callbacks"]),
+        table["callbacks"],
         frozenset(table["harmless_commands"]),
         frozenset(table["passive"]),
-        table["groups"],
-        table["plurals"],
         table["constants"],
         table["created_by_update"],
     )
@@ -64,7 +60,9 @@ class Libraries:
         for table in tables:
             module = majors.get(table.library, table.library)
             self._add(table, module, versions.get(module, ""))
-        self.sending = frozenset(name for (_, name), rows in self.calls.items() if any(row.sends for row in rows))
+        self.sending = frozenset(
+            name for (_, name), rows in self.calls.items() if any(row.effects or row.doubt for row in rows)
+        )
 
     def _add(self, table: CallTable, module: str, required: str) -> None:
         version = minor_version(required)

@@ -409,7 +409,18 @@ class _Lowering:
         if len(arguments) == 2 and isinstance(callee, go.Name | go.Select) and callee.name in ("copy", "Copy"):
             destination, copied = arguments
             self.store(go.Index(destination), copied, node)
-        return self.call(callee, arguments, self.read_list(node, "type_arguments"), self.span(cited_from, node))
+        call = self.call(callee, arguments, self.read_list(node, "type_arguments"), self.span(cited_from, node))
+        self.lend(call, node)
+        return call
+
+    def lend(self, call: go.Call, node: Node) -> None:
+        """Note, for each `&variable` among a call's arguments, that it is this call which may overwrite it."""
+        for position, given in enumerate(call.arguments):
+            values = self.file.variables[given.index].values if isinstance(given, go.Local) else []
+            if values and values[-1] is _OVERWRITTEN:
+                written = _children(node.child_by_field_name("arguments"))[position]
+                if self.source.startswith(b"&", written.start_byte):
+                    values[-1] = go.Overwritten(call, position)
 
     def on_type_conversion_expression(self, node: Node) -> go.Expr:
         target, operand = self.read_field(node, "type"), self.read_field(node, "operand")

@@ -37,6 +37,9 @@ class Expr:
 class Overwritten(Expr):
     """Whatever is stored through a pointer, once the address of a variable has been taken."""
 
+    call: "Call | None" = None  # which is given that address, as its argument at `position`
+    position: int = 0
+
 
 class Branch(NamedTuple):
     """Code that runs only if `test` is true, and that of each branch above it."""

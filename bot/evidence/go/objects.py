@@ -1,8 +1,10 @@
 """Which resources a value can stand for."""
 
+import re
 from collections.abc import Iterator
 from itertools import product
 
+from bot.evidence.effects import RECEIVER
 from bot.evidence.go import nodes as go
 from bot.evidence.go.constants import Constants, group_in
 from bot.evidence.go.flow import Goal, Origin
@@ -13,6 +15,9 @@ from bot.evidence.go.statics import LibraryMember, Type, argument, innermost
 
 UNKNOWN = Resource()
 
+_COPIES = 3  # objects in a row that take their kind from another
+_LIST_SUFFIX = re.compile(r'"(?:%[sv])?List"')
+
 
 class Objects:
     """Reads the kind of an object from its type or, for an `Unstructured`, from the strings that it is given."""
@@ -22,6 +27,7 @@ class Objects:
         self.constants, self.flow, self.resources = constants, constants.flow, constants.resources
         self.statics = self.flow.statics
         self._goal = Goal(self._says_its_kind, ("gvk", "kind"))
+        self._asked: set[go.Expr] = set()  # the objects whose kind is being copied, which may form a cycle
 
     def _says_its_kind(self, type_: Type) -> bool:
         return self.resources.of_type(type_) is not None
@@ -31,7 +37,7 @@ class Objects:
         found = []
         for end in self.flow.origins(start, self._goal):
             gate = self.gates.of(end.expr, end.source)
-            for resource in self._resources_at(end, start):
+            for resource in self._resources_at(end):
                 found.append(resource._replace(gate=gate) if resource.name else resource)
         return merged(found)
 
@@ -72,18 +78,17 @@ class Objects:
                 found += row.sets.items()
         return found
 
-    def _resources_at(self, end: Origin, start: Origin) -> Iterator[Resource]:
-        """Yield the resources that one origin of `start` stands for."""
+    def _resources_at(self, end: Origin) -> Iterator[Resource]:
+        """Yield the resources that one origin of an object stands for."""
         expr, type_ = end.expr, self._type(end)
         sets = dict(self.set_by(expr, end.source))
         if type_ and (typed := self.resources.of_type(type_)):
             yield typed._replace(exact=typed.exact and end.exact)
         elif isinstance(expr, go.Call) and "gvk" in sets:
-            for group, kind, exact in self.constants.pairs(end.at(argument(expr, int(sets["gvk"]))), "Kind"):
-                yield self._of_kind(group, kind, exact)
+            yield from self._of_gvk(end.at(argument(expr, int(sets["gvk"]))))
         elif isinstance(expr, go.Call) and "kind" in sets:
             groups: list[str | None] = []
-            for api_version in self.settings(start, "apiVersion"):
+            for api_version in self.settings(end.at(argument(expr, RECEIVER)), "apiVersion"):
                 groups += map(group_in, self._texts(api_version))
             kinds = self.constants.texts(end.at(argument(expr, int(sets["kind"]))))
             yield from self._combinations(groups, kinds, end)
@@ -91,6 +96,45 @@ class Objects:
             yield from self._of_literal(end, expr)
         else:
             yield UNKNOWN
+
+    def _of_gvk(self, start: Origin) -> Iterator[Resource]:
+        """Yield the resources that a `GroupVersionKind` names: by its strings, or by the object that gave it."""
+        for end in self.flow.origins(start):
+            model = self._described_by(end)
+            if model is None:
+                for group, kind, exact in self.constants.pairs(end, "Kind"):
+                    yield self._of_kind(group, kind, exact)
+            elif model in self._asked or len(self._asked) == _COPIES or self._is_renamed_in(start.source, end.source):
+                yield UNKNOWN
+            else:
+                self._asked.add(model)
+                found = self.of(end.at(model))
+                self._asked.remove(model)
+                yield from (resource._replace(exact=False) if resource.name else resource for resource in found)
+
+    def _described_by(self, end: Origin) -> go.Expr | None:
+        """Return the object whose kind a call gives, as `object.GetObjectKind().GroupVersionKind()` does."""
+        call = end.expr
+        if not isinstance(call, go.Call):
+            return None
+        if (position := dict(self.set_by(call, end.source)).get("kind_of")) is not None:
+            return argument(call, int(position))
+        if not isinstance(call.callee, go.Select) or call.callee.name != "GroupVersionKind":
+            return None
+        receiver = call.callee.operand
+        if isinstance(receiver, go.Call) and getattr(receiver.callee, "name", None) == "GetObjectKind":
+            return argument(receiver, RECEIVER)
+        return receiver
+
+    def _is_renamed_in(self, *sources: SourceFile) -> bool:
+        """Return whether a file assigns a variable's `Group` or `Kind`, except between a kind and its list."""
+        for source in sources:
+            for function in source.file.functions:
+                for target, _, span in function.body.assignments:
+                    is_part = isinstance(target, go.Select) and target.name in ("Group", "Kind")
+                    if is_part and not _LIST_SUFFIX.search(source.site(span).text):
+                        return True
+        return False
 
     def _of_literal(self, end: Origin, literal: go.Literal) -> Iterator[Resource]:
         """Yield the resources of a literal, such as an `Unstructured`, that names its kind or holds an object."""
@@ -142,8 +186,12 @@ class Objects:
         """Return the resources that a `GroupVersionResource` may name."""
         if not isinstance(start, Origin):
             return [Resource(exact=False)]
-        pairs = self.constants.pairs(start, "Resource")
-        return [Resource(group if name else group or None, name, exact) for group, name, exact in pairs]
+        found = []
+        for group, name, exact in self.constants.pairs(start, "Resource"):
+            found.append(Resource(group if name else group or None, name, exact))
+            if group is None and name:  # the only kind of that name is likely, and the doubt about others stays
+                found.append(self.resources.of_word("", name))
+        return found
 
 
 def merged(resources: list[Resource]) -> list[Resource]:

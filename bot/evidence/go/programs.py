@@ -95,7 +95,7 @@ class _Reader:
             return _unread(entry, f"the Go programs take more than the limit of {REPOSITORY_STEPS:,} steps")
         if module.folder not in self._shared:
             statics = Statics(self._workspace, Libraries(module.versions))
-            self._shared[module.folder] = _Shared(statics, Resources(statics, self._kinds))
+            self._shared[module.folder] = _Shared(statics, Resources(statics, self._kinds, self._claimed))
         try:
             return self._read(main, entry, self._shared[module.folder])
         except PastLimit:

@@ -11,6 +11,7 @@ from bot.evidence.go.generated import Handle
 from bot.evidence.go.ledger import GoLedger, Spot
 from bot.evidence.go.libraries import general
 from bot.evidence.go.objects import UNKNOWN, Objects, merged
+from bot.evidence.go.owners import given_owners, owners_at
 from bot.evidence.go.packages import Func, Named
 from bot.evidence.go.reads import Reads
 from bot.evidence.go.resources import Resource, below
@@ -53,7 +54,7 @@ class Requests:
             about = below(
                 Resource(pattern.group, pattern.resource) if pattern.resource else UNKNOWN, str(pattern.subresource)
             )
-            self.ledger.doubt(spot, str(row.doubt), row.verbs or None, about)
+            self.ledger.doubt(spot, str(row.doubt), row.verbs or None, about, subresources=not row.verbs)
 
     def setting(self, spot: Spot, row: CallRow, value: go.Expr) -> None:
         """A field of a library's struct is given a value."""
@@ -66,9 +67,10 @@ class Requests:
             self._doubt(spot, row)
             return
         for pattern, effects in row.effects_by_target().items():
-            if fixed := pattern.fixed:
-                group = None if pattern.resource == "*" else fixed.group
-                resource = Resource(group, fixed.resource, texts == [row.sure_if])
+            if pattern.resource == "*":
+                self._block_owner(spot, effects, is_certain=texts == ["true"])
+            elif fixed := pattern.fixed:
+                resource = Resource(fixed.group, fixed.resource, texts == [row.sure_if])
                 if row.sure_if == "true":  # a switch
                     resource = resource._replace(
                         exact=True, gate=self.objects.gates.conditions.value(spot.value(value))
@@ -78,17 +80,26 @@ class Requests:
                 for resource in self.objects.of(spot.value(value)):
                     self.ledger.need(spot, resource, effects)
 
+    def _block_owner(self, spot: Spot, effects: Sequence[Effect], is_certain: bool) -> None:
+        """An owner reference is written by hand. Unless it surely blocks deletion, it is a doubt."""
+        for owner in owners_at(spot, self.objects):
+            finalizers = below(owner, "finalizers")
+            if owner.name and not is_certain:
+                self.ledger.doubt(spot, "an owner reference may block deletion", ["update"], finalizers)
+            else:
+                self.ledger.need(spot, finalizers, effects)
+
     def adoptions(self, func: Func) -> None:
         """The objects that a function gives owners by hand."""
         (row,) = self.statics.libraries.rows("object", "SetOwnerReferences")
-        for owned, span in _given_owners(func.function.body):
+        for owned, span in given_owners(func.function.body):
             spot = Spot(func, span, False)
             self._waiting += [(spot, resource, row) for resource in self.objects.of(spot.value(owned))]
 
     def finish(self) -> None:
         """Apply the rows that depend on what else the program does."""
         sent = self._sent_by_verb()
-        for spot, resource, row in self._waiting:
+        for spot, resource, row in self._likeliest(self._waiting):
             if row.upsert:
                 # The object that is being reconciled exists already.
                 sure = spot.sure and resource[:2] not in self._reconciled
@@ -96,6 +107,22 @@ class Requests:
             for verb in row.only_with:
                 for other in sent[verb]:
                     self._send_along_with(other, spot, resource, row)
+
+    def _likeliest(self, waiting: list[tuple[Spot, Resource, CallRow]]) -> Iterator[tuple[Spot, Resource, CallRow]]:
+        """Leave out a row that holds `only_with` a verb, where another function has both for the same resource.
+
+        An owner that is set just before an update is the one to cite, and not one that a new object is made with.
+        """
+        sent = {(need.group, need.resource, need.verb, need.site.path, need.function) for need in self.ledger.needs}
+
+        def has_both(spot: Spot, resource: Resource, row: CallRow) -> bool:
+            place = spot.func.source.path, spot.func.function.name
+            return any((resource.group, resource.name, verb, *place) in sent for verb in row.only_with)
+
+        settled = {(resource[:2], row.purpose) for spot, resource, row in waiting if has_both(spot, resource, row)}
+        for spot, resource, row in waiting:
+            if (resource[:2], row.purpose) not in settled or has_both(spot, resource, row):
+                yield spot, resource, row
 
     def _sent_by_verb(self) -> dict[str, dict[Resource, None]]:
         """Return the resources that each verb is, or may be, sent for."""
@@ -112,14 +139,16 @@ class Requests:
         if "/" in (other.name or ""):
             return
         if resource.name is None:
-            self.ledger.doubt(spot, f"the kind is not known for {row.purpose.words}", row.verbs, other)
+            self.ledger.doubt(
+                spot, f"the kind is not known for {row.purpose.words}", row.verbs, other, subresources=False
+            )
         elif other.name in (None, resource.name) and other.group in (None, resource.group):
             self.ledger.need(spot, resource, row.effects)
 
     def _send(self, spot: Spot, call: go.Call, target: LibraryMember, row: CallRow) -> None:
         receiver = spot.value(argument(call, RECEIVER, target))
         if isinstance(target.owner, Handle) and target.owner.name == "rest":
-            RequestsByHand(self.objects, self.ledger).send(spot, receiver, target.owner)
+            RequestsByHand(self.objects, self.ledger).send(spot, receiver, target.owner, target.name)
             return
         for pattern, written in row.effects_by_target().items():
             resources = self._resources(spot, call, target, row, pattern)
@@ -179,7 +208,7 @@ class Requests:
         if row.reconciler is not None:
             return self.objects.reconciled_by(spot.value(call), spot.value(argument(call, row.reconciler)))
         if isinstance(owner, Handle) and owner.resource:
-            return [self.objects.resources.of_client(owner.group, owner.resource)]
+            return [self.objects.resources.of_client(owner)]
         if row.named is not None:
             client = self.statics.type_of(argument(call, 0), spot.func.source)
             word = client.group if isinstance(client, Handle) else ""
@@ -247,19 +276,3 @@ class Requests:
             for end in ends or ():
                 name = self.statics.workspace.symbol(end.expr, end.source)
                 yield None if not isinstance(name, Named) else "apply" if "Apply" in name.name else "merge"
-
-
-def _given_owners(body: go.Body) -> Iterator[tuple[go.Expr, go.Span]]:
-    for call in body.calls:
-        if isinstance(call.callee, go.Select) and call.callee.name in ("SetOwnerReferences", "WithOwnerReferences"):
-            yield _without_metadata(call.callee.operand), call.span
-    for target, _, span in body.assignments:
-        if isinstance(target, go.Select) and target.name == "OwnerReferences":
-            yield _without_metadata(target.operand), span
-    for literal in body.literals:
-        if isinstance(inner := literal.field("ObjectMeta"), go.Literal) and inner.field("OwnerReferences"):
-            yield literal, literal.span
-
-
-def _without_metadata(expr: go.Expr) -> go.Expr:
-    return expr.operand if isinstance(expr, go.Select) and expr.name == "ObjectMeta" else expr

@@ -278,7 +278,7 @@ class Statics:
         if isinstance(symbol, Named) and symbol.package and not self.declaration(symbol):
             return self.library_function(symbol)
         if symbol:
-            return None if isinstance(symbol, Global) else symbol
+            return self.aliased_function(symbol) if isinstance(symbol, Global) else symbol
         if isinstance(callee, go.Closure):
             return [Func(source.file.functions[callee.index], source)]
         if isinstance(callee, go.Select):
@@ -286,6 +286,14 @@ class Statics:
             return None if isinstance(member, Field) else member
         is_conversion = isinstance(callee, go.ContainerType) or self.is_type(callee, source)
         return Named("", "") if is_conversion else None
+
+    def aliased_function(self, name: Global) -> LibraryMember | None:
+        """Return the function of the tables that a package's variable starts as. Tests replace such variables."""
+        initial = name.variable.initial
+        symbol = self.workspace.symbol(initial, name.source) if isinstance(initial, go.Select) else None
+        if isinstance(symbol, Named) and any(row.sends for row in self.libraries.calls.get(symbol, ())):
+            return self.library_function(symbol)
+        return None
 
     def library_function(self, name: Named) -> LibraryMember:
         """Return a function of a package outside the repository, with its rows from the tables."""

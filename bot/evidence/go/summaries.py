@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 from bot.evidence.go import nodes as go
 from bot.evidence.go.generated import Handle
-from bot.evidence.go.packages import Func, Global, Named, SourceFile
+from bot.evidence.go.packages import Func, Global, Named
+from bot.evidence.go.recovery import LOST, LOST_WITH_EFFECTS
 from bot.evidence.go.statics import (
     AbstractMethod,
     Field,
@@ -34,6 +35,7 @@ class FunctionSummary:
     abstract_calls: list[tuple[go.Call | None, AbstractMethod]] = field(default_factory=list)
     library_calls: list[tuple[go.Call, LibraryMember]] = field(default_factory=list)
     dynamic_calls: list[go.Call] = field(default_factory=list)  # of function values
+    lost: list[go.Call] = field(default_factory=list)  # stand-ins for code that was not parsed
     function_values: list[tuple[int, Func]] = field(default_factory=list)  # named but not called, by branch
     types: dict[tuple[int, Named], None] = field(default_factory=dict)  # an ordered set of those it names
     writes: list[tuple[Hashable, go.Expr, go.Span, bool]] = field(default_factory=list)  # True for an assignment
@@ -44,7 +46,7 @@ class FunctionSummary:
 def summarise(func: Func, statics: Statics) -> FunctionSummary:
     """Return the summary of a top-level function, its closures included."""
     body = func.function.body
-    builder = _SummaryBuilder(func.source, statics)
+    builder = _SummaryBuilder(func, statics)
     for call in body.calls:
         builder.add_call(call)
     for mention, branch in body.mentions:
@@ -57,8 +59,8 @@ def summarise(func: Func, statics: Statics) -> FunctionSummary:
 
 
 class _SummaryBuilder:
-    def __init__(self, source: SourceFile, statics: Statics) -> None:
-        self.source, self.statics = source, statics
+    def __init__(self, func: Func, statics: Statics) -> None:
+        self.source, self.statics, self._span = func.source, statics, func.function.span
         self.summary = FunctionSummary()
         self._instantiated: set[go.Expr] = set()  # each `f` of `f[T](x)`, which looks like a mention and is a call
 
@@ -75,6 +77,8 @@ class _SummaryBuilder:
             summary.abstract_calls.append((call, target))
         elif isinstance(target, LibraryMember):
             summary.library_calls.append((call, target))
+        elif target.name in (LOST, LOST_WITH_EFFECTS):
+            summary.lost.append(call)
         else:  # a conversion
             summary.types[call.span.branch, target] = None
 
@@ -88,10 +92,17 @@ class _SummaryBuilder:
         elif isinstance(symbol, Named):
             self.summary.types[branch, symbol] = None
             rows = self.statics.libraries.calls.get((symbol.package, symbol.name), [])
-            if isinstance(mention, go.Select) and any(row.sends for row in rows):
+            if isinstance(mention, go.Select) and any(row.sends for row in rows) and not self._is_aliased(mention):
                 self._add_implied_call(mention, self.statics.library_function(symbol))
+        elif isinstance(symbol, Global) and (aliased := self.statics.aliased_function(symbol)):
+            span = mention.span if isinstance(mention, go.Select) else self._span
+            self.summary.library_calls.append((go.Call(mention, (), (), span), aliased))
         elif symbol is None and isinstance(mention, go.Select):
             self._add_selection(mention, branch)
+
+    def _is_aliased(self, mention: go.Select) -> bool:
+        """Return whether a library's function only gets another name here. It counts where that name is used."""
+        return any(variable.initial is mention for variable in self.source.file.globals.values())
 
     def _add_selection(self, mention: go.Select, branch: int) -> None:
         member = self.statics.member(self.statics.type_of(mention.operand, self.source), mention.name)

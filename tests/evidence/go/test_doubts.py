@@ -65,10 +65,13 @@ TRANSPORT = "h, _ := rest.HTTPClientFor(nil); _ = h.Transport"
         ('os.ReadFile("/var/run/secrets/example.com/serviceaccount/token")', "", ""),
         ('kit.Fetch(ctx, "a"); kit.Thing().Get(ctx, "a"); ctrl.Log.Info("a", r)', "", ""),
         (
-            "r.Update(ctx, &corev1.Secret{}); own(widget, nil, nil)",
+            "r.Update(ctx, &corev1.Secret{}); kit.Each(own)",
             "var own = controllerutil.SetControllerReference",
             "delete secrets; update */finalizers",
         ),
+        ("own(widget, &corev1.Secret{}, nil)", "var own = controllerutil.SetControllerReference", ""),
+        ('config := ctrl.GetConfigOrDie(); rest.TransportFor(config); kit.Get("livez/ping")', "", ""),
+        ('ctrl.GetConfigOrDie().TransportConfig(); kit.Get("/livez"); kit.NewSingleHostReverseProxy()', "", "* *"),
     ],
 )
 def test_doubts(body, items, expected):
@@ -103,3 +106,21 @@ def test_a_program_that_makes_no_manager_has_no_cache():
     files = operator(start="mgr.GetClient().Get(nil, key, &corev1.Pod{})")
     files["cmd/main.go"] = files["cmd/main.go"].replace("mgr, _ := ctrl.NewManager(", "var mgr ctrl.Manager; print(")
     assert summary(files) == "(get pods); (list pods); (watch pods)"
+
+
+@pytest.mark.parametrize(
+    ("command", "script", "expected"),
+    [
+        ('"bash", "./scripts/keys.sh"', "make() { openssl genrsa; }\nmake > key", ""),
+        ('"/usr/bin/keys.sh"', "openssl genrsa", ""),
+        ('"bash", "./scripts/keys.sh"', "kubectl get pods", "* *"),
+        ('"bash", "./scripts/keys.sh"', '"$1" --help', "* *"),
+        ('"bash", "./scripts/other.sh"', "openssl genrsa", "* *"),
+        ('"sh", "-c", "sleep 1; date"', "", ""),
+        ('"sh", "-c", "sleep 1; " + key.Name', "", "* *"),
+        ('"sh"', "", "* *"),
+    ],
+)
+def test_a_script_is_doubted_unless_all_that_it_runs_is_harmless(command, script, expected):
+    files = operator(f"{KNOWN}exec.Command({command})") | {"scripts/keys.sh": script}
+    assert doubts_of(program_of(files)) == expected

@@ -135,7 +135,7 @@ def test_the_group_of_a_type_from_another_module():
     assert summary(operator("r.Create(ctx, &gadgetv1.Gadget{})")) == "? create gadgets"
     marker = "// +kubebuilder:rbac:groups=example.org,resources=gadgets,verbs=delete"
     named = operator("r.Create(ctx, &gadgetv1.Gadget{})", marker)
-    assert summary(named) == "(create example.org/gadgets) ? create gadgets"
+    assert summary(named) == "create example.org/gadgets"
 
 
 def test_a_generated_clientset_of_the_repository():

@@ -191,5 +191,5 @@ def test_every_row_that_sends_has_real_verbs_and_a_reason():
     verbs = set()
     for row in sending:
         verbs.update(row.verbs)
-        assert row.purpose is not Purpose.NONE or row.doubt, row
+        assert row.purpose is not Purpose.NONE or row.doubt or row.raw, row
     assert verbs == cluster.REQUEST_VERBS

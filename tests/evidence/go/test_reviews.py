@@ -88,3 +88,12 @@ def test_past_the_limit_one_line_says_why_all_is_unknown():
     result = audited(operator(READS) | config(BASE) | big, evidence=True)
     assert set(usages(result).values()) == {"unknown"}
     assert result.notices == ("Usage is unknown, as the Go source is larger than the limit of 16 MiB.",)
+
+
+def test_a_doubt_about_a_kind_is_none_about_subresources_and_the_reverse():
+    roles = config(BASE, "pods get", "pods/log get", "nodes/proxy get")
+    any_kind = usages(audited(operator(READS + "r.Get(ctx, key, kit.Decode())") | roles, evidence=True))
+    assert (any_kind["pods get"], any_kind["pods/log get"]) == ("unknown", "unused")
+    body = READS + "r.SubResource(key.Name).Get(ctx, &corev1.Pod{}, nil)"
+    any_below = usages(audited(operator(body) | roles, evidence=True))
+    assert (any_below["pods/log get"], any_below["nodes/proxy get"]) == ("unknown", "unused")

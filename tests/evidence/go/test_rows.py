@@ -43,7 +43,10 @@ def sent(body, *imports, items="", require="", **others):
         ),
         ("k8s.io/apiserver/pkg/server/healthz", 'healthz.InstallPathHandler(nil, "/healthz")', ""),
         ("k8s.io/apiserver/pkg/server/options", "options.NewSecureServingOptions().WithLoopback().AddFlags(nil)", ""),
-        ("k8s.io/apiserver/pkg/server/options", "options.NewRecommendedOptions()", "? * *"),
+        ("k8s.io/apiserver/pkg/server/options", "options.NewRecommendedOptions().Audit.Validate()", ""),
+        ("k8s.io/apiserver/pkg/server/options", "options.NewAdmissionOptions().ApplyTo(nil)", "? * *"),
+        ("k8s.io/kubectl/pkg/cmd/util", "util.CheckErr(nil)", ""),
+        ("k8s.io/kubectl/pkg/cmd/util", "util.NewFactory(nil)", "? * *"),
         (
             "k8s.io/apiserver/pkg/server/options",
             "options.NewDelegatingAuthorizationOptions().ApplyTo(nil)",
@@ -73,7 +76,11 @@ def sent(body, *imports, items="", require="", **others):
             "(get pods); (list pods); (patch pods); (patch pods/status); (watch pods)",
         ),
         ("github.com/fluxcd/pkg/runtime/secrets", "secrets.ProxyURLFromSecretRef(ctx, r.Direct, key)", "(get secrets)"),
-        ("github.com/fluxcd/pkg/ssa", "ssa.NewResourceManager(r.Client)", "? * *"),
+        (
+            "github.com/fluxcd/pkg/ssa",
+            "ssa.NewResourceManager(r.Client)",
+            "? create *; delete *; get *; list *; patch *; watch *",
+        ),
         (
             "github.com/banzaicloud/operator-tools/pkg/reconciler",
             "it := reconciler.NewGenericReconciler(r.Client); it.CreateResource(&corev1.Pod{})\n"
@@ -150,7 +157,7 @@ def test_an_update_of_some_kinds_may_create(body, expected):
         ('Resource("nodes").Suffix("a")', "(update nodes)"),
         ('Resource("nodes").Suffix("a", "proxy")', "(update nodes/proxy)"),
         ('Resource("nodes").Name("a").SubResource("proxy", "logs").Suffix("kube")', "(update nodes/proxy)"),
-        ('Resource("nodes").Name("a").Suffix(key.Name)', "? update *"),
+        ('Resource("nodes").Name("a").Suffix(key.Name)', "? update nodes/*"),
         ('AbsPath("/apis/example.net/v1").Resource("pods")', "(update example.net/pods)"),
         ('AbsPath("/apis", "apps", "v1", "namespaces", key.Name, "deployments")', "(update apps/deployments)"),
         ('AbsPath("/api/v1").Suffix("nodes", "a")', "(update nodes)"),
@@ -164,3 +171,23 @@ def test_an_update_of_some_kinds_may_create(body, expected):
 )
 def test_the_path_of_a_request_built_by_hand(steps, expected):
     assert sent(f"cs.CoreV1().RESTClient().Put().{steps}.Do(ctx)", "fmt") == expected
+
+
+@pytest.mark.parametrize(
+    ("steps", "expected"),
+    [
+        ('Get().Resource("pods").Do(ctx)', "(list pods)"),
+        ('Get().Resource("pods").Name(key.Name).Do(ctx)', "(get pods)"),
+        ('Get().Resource("pods").Watch(ctx)', "(watch pods)"),
+        ('Get().Resource("pods").Stream(ctx)', "(list pods); (watch pods)"),
+        ('Delete().Resource("pods").Do(ctx)', "(deletecollection pods)"),
+        ('Delete().Resource("pods").Suffix("a").Do(ctx)', "(delete pods)"),
+    ],
+)
+def test_the_verb_of_a_request_built_by_hand(steps, expected):
+    assert sent(f"cs.CoreV1().RESTClient().{steps}") == expected
+
+
+@pytest.mark.parametrize(("given", "expected"), [("&cloud.Config{}", ""), ("&kubeclusters.Config{}", "? * *")])
+def test_a_package_that_its_sdk_sets_up_makes_no_client_of_kubernetes(given, expected):
+    assert sent(f"kubeclusters.NewClient({given})", "globex.dev/cloud", "globex.dev/cloud/kubeclusters") == expected

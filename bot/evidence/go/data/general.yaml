@@ -35,12 +35,13 @@ harmless:
 near_kubernetes: [k8s, '\bkube', operator, controller, openshift, helm, knative, crossplane, fluxcd, argoproj, rancher, istio, gardener, karpenter, open-cluster-management, kmodules]
 
 # Packages that send requests though they are handed no client. Any call into one is a doubt.
+# The name of the function or method counts as a last part of the path.
 self_connecting:
   - helm\.sh/helm/v\d+/pkg/(?:action|kube)
-  - k8s\.io/apiserver/pkg/server(?:/options)?$
+  - k8s\.io/apiserver/pkg/server/options/Apply\w*
   - k8s\.io/cli-runtime/pkg/resource
   - k8s\.io/cloud-provider/(?:app|options)
-  - k8s\.io/kubectl/pkg/cmd
+  - k8s\.io/kubectl/pkg/cmd(?!/util/CheckErr$)
   - k8s\.io/kubernetes/cmd
   - sigs\.k8s\.io/cli-utils/pkg/apply
   - sigs\.k8s\.io/custom-metrics-apiserver/pkg/cmd
@@ -61,48 +62,16 @@ at_run_time:
 
 # Programs that the code may start, and that never call the API server. Any other may, with the pod's account.
 harmless_commands: [git, gpg, openssl, ssh, ssh-keygen, tar, gzip, unzip, cp, mv, rm, mkdir, chmod, chown, cat, ls, df, du, ps,
-                    kill, uname, hostname, mount, umount, findmnt, lsblk, blkid, ip, iptables, ip6tables, nft, sysctl, modprobe]
+                    kill, uname, hostname, mount, umount, findmnt, lsblk, blkid, ip, iptables, ip6tables, nft, sysctl, modprobe,
+                    dd, fuser, shred, udevadm, dmsetup, cryptsetup, sgdisk, wipefs, blockdev, lvs, vgs, pvs, lvchange, vgchange,
+                    resize2fs, xfs_growfs, fsck, ipset, conntrack, ethtool, tc, nginx, haproxy, vtysh, diff, sleep]
 
 # Handles that can send nothing beyond what was counted when they were made, whoever is given them.
 passive: [recorder, events-recorder, broadcaster, events-broadcaster, discovery, lock, request-source, webhook-builder, reflected]
 
-# Methods that libraries call, so that they run although nothing in the repository calls them.
-callbacks: [Reconcile, Start, Handle, ServeHTTP, Default, ValidateCreate, ValidateUpdate, ValidateDelete, OnAdd, OnUpdate, OnDelete, Collect]
-
-# The API group of the types below a package. A * is the folder above the version.
-groups:
-  k8s.io/apiextensions-apiserver/pkg/apis/apiextensions: apiextensions.k8s.io
-  k8s.io/kube-aggregator/pkg/apis/apiregistration: apiregistration.k8s.io
-  k8s.io/metrics/pkg/apis/metrics: metrics.k8s.io
-  k8s.io/autoscaler/vertical-pod-autoscaler/pkg/apis: autoscaling.k8s.io
-  sigs.k8s.io/gateway-api/apis: gateway.networking.k8s.io
-  sigs.k8s.io/mcs-api/pkg/apis: multicluster.x-k8s.io
-  github.com/prometheus-operator/prometheus-operator/pkg/apis/monitoring: monitoring.coreos.com
-  github.com/coreos/prometheus-operator/pkg/apis/monitoring: monitoring.coreos.com
-  github.com/cert-manager/cert-manager/pkg/apis/certmanager: cert-manager.io
-  github.com/cert-manager/cert-manager/pkg/apis/acme: acme.cert-manager.io
-  github.com/jetstack/cert-manager/pkg/apis/certmanager: cert-manager.io
-  github.com/kedacore/keda/v2/apis/keda: keda.sh
-  github.com/argoproj/argo-rollouts/pkg/apis/rollouts: argoproj.io
-  github.com/k8snetworkplumbingwg/network-attachment-definition-client/pkg/apis: k8s.cni.cncf.io
-  github.com/operator-framework/api/pkg/operators: operators.coreos.com
-  github.com/openshift/api/apps: apps.openshift.io
-  github.com/openshift/api/build: build.openshift.io
-  github.com/openshift/api/config: config.openshift.io
-  github.com/openshift/api/console: console.openshift.io
-  github.com/openshift/api/image: image.openshift.io
-  github.com/openshift/api/oauth: oauth.openshift.io
-  github.com/openshift/api/operator: operator.openshift.io
-  github.com/openshift/api/route: route.openshift.io
-  github.com/openshift/api/security: security.openshift.io
-  istio.io/client-go/pkg/apis: "*.istio.io"
-
-# Resources that are not the regular plural of their kind, by that regular plural.
-plurals:
-  networkattachmentdefinitions: network-attachment-definitions
-  securitycontextconstraintses: securitycontextconstraints
-  podmetricses: pods
-  nodemetricses: nodes
+# Methods that libraries call, so that they run although nothing in the repository calls them; and their most parameters.
+callbacks: {Reconcile: 2, Start: 1, Handle: 2, ServeHTTP: 2, Default: 2, ValidateCreate: 2, ValidateUpdate: 3, ValidateDelete: 2,
+            OnAdd: 2, OnUpdate: 2, OnDelete: 1, Collect: 1}
 
 # An update of an absent object of these kinds creates it, which takes `create`. One that was just read is not absent,
 # so most kinds count only for an object that the code has `built`.

@@ -27,7 +27,7 @@
     - {of: manager, call: GetConfig, returns: config}
     - {of: manager, call: GetHTTPClient, returns: http}
     - of: manager
-      call: [Add, Start, Elected, GetScheme, GetRESTMapper, GetWebhookServer, GetControllerOptions, GetConverterRegistry,
+      call: [Add, Start, Elected, GetRESTMapper, GetWebhookServer, GetControllerOptions, GetConverterRegistry,
              AddHealthzCheck, AddReadyzCheck, AddMetricsExtraHandler, AddMetricsServerExtraHandler, SetFields]
     - {of: ["~", manager], call: [LoggerFrom, GetLogger], returns: &logger github.com/go-logr/logr.Logger}
     - {of: ~.Log, call: "*", returns: *logger}
@@ -58,7 +58,9 @@
     - {of: client, call: DeleteAllOf, object: 1, needs: [deletecollection], purpose: delete_collection}
     - {of: client, call: [IndexField, GetInformer], object: 1, needs: [list, watch], purpose: cache_informer}
     - {of: client, call: GetInformerForKind, may: [list, watch], doubt: an informer is started for a kind that is not known}
-    - {of: client, call: [Scheme, RESTMapper, GroupVersionKindFor, IsObjectNamespaced, Start, WaitForCacheSync, RemoveInformer]}
+    - {of: client, call: [RESTMapper, IsObjectNamespaced, Start, WaitForCacheSync, RemoveInformer]}
+    - {of: [client, manager], call: [Scheme, GetScheme], returns: k8s.io/apimachinery/pkg/runtime.Scheme}
+    - {of: [client, ~/pkg/client/apiutil], call: [GroupVersionKindFor, GVKForObject], sets: {kind_of: 0}}
     - {of: client, call: Status, returns: subresource, sets: {subresource: status}}
     - {of: client, call: SubResource, returns: subresource, sets: {subresource: 0}}
     - {of: subresource, call: Get, object: 1, target: "K/{receiver}", needs: [get], purpose: get}

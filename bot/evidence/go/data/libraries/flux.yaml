@@ -1,6 +1,14 @@
 # docs/call-tables.md explains each column. A leading ~ stands for the module's path.
-# The impersonator and the server-side applier have no rows: they can send anything, and stay doubts.
+- library: github.com/fluxcd/cli-utils/pkg/kstatus/polling
+  rows: &polling
+    - {of: "~", call: NewStatusPoller, may: [get, list, watch], doubt: the status poller reads objects of any kind}
+
+- library: sigs.k8s.io/cli-utils/pkg/kstatus/polling # of which the above is a fork
+  rows: *polling
+
 - library: github.com/fluxcd/pkg
+  handles:
+    impersonator: [~/runtime/client.Impersonator]
   rows:
     - {of: ~/runtime/client, call: GetConfigOrDie, returns: config}
     - {of: ~/runtime/client, call: KubeConfig, returns: config}
@@ -24,6 +32,13 @@
     - {of: ~/runtime/secrets, call: Apply, target: secrets, may: [create, patch, delete], purpose: server_side_apply}
     - {of: ~/kustomize, call: [SubstituteVariables, LoadVariables], target: [configmaps, secrets], reads: 1, may: [get], purpose: read_reference}
     - {of: ~/chartutil, call: ChartValuesFromReferences, target: [configmaps, secrets], reads: 2, may: [get], purpose: read_reference}
+
+    # Applying manifests. Without an account to impersonate, the impersonator gives a client of the program's own.
+    - {of: ~/ssa, call: NewResourceManager, may: [get, list, watch, create, patch, delete], doubt: the resource manager applies objects of any kind}
+    - {of: ~/runtime/client, call: NewImpersonator, target: [secrets, serviceaccounts], reads: 0, may: [get], purpose: read_reference, returns: impersonator}
+    - {of: impersonator, call: CanImpersonate}
+    - {of: impersonator, call: GetClient, returns: client}
+    - {of: impersonator, call: GetClient, may: [get, list, watch], doubt: the status poller reads objects of any kind}
 
     # Workload identity
     - {of: ~/auth, call: WithClient, target: serviceaccounts, reads: 0, may: [get], purpose: request_token}

@@ -26,6 +26,9 @@
       returns: kubeconfig
     - {of: kubeconfig, call: ClientConfig, returns: config}
     - {of: kubeconfig, call: [Namespace, RawConfig, ConfigAccess]}
+    - {of: ~/rest, call: TransportFor, raw: true}
+    - {of: config, call: TransportConfig, raw: true}
+    - {of: http, call: [Do, Get, Head, Post], raw: true}
     - {of: config, call: [Wrap, String, GoString]}
     - {of: config, field: Impersonate, returns: ~/rest.ImpersonationConfig}
 
@@ -162,7 +165,11 @@
     - {of: object, call: SetOwnerReferences, may: [delete], only_with: [update, patch], purpose: change_owner}
     - {of: ~/pkg/runtime.DefaultUnstructuredConverter, call: ToUnstructured, same: 0}
     - {of: ~/pkg/api/meta, call: [ExtractList, Accessor], same: 0}
+    - {of: ~/pkg/api/meta, call: [EachListItem, EachListItemWithAlloc], visits: true}
     - {of: ~/pkg/runtime, call: Object, same: 0}
+    - {of: ~/pkg/runtime, call: NewScheme, returns: &scheme ~/pkg/runtime.Scheme}
+    - {of: [*scheme, k8s.io/client-go/kubernetes/scheme.Scheme], call: New, sets: {gvk: 0}}
+    - {of: *scheme, call: ObjectKinds, sets: {kind_of: 0}}
 
 - library: k8s.io/api
   rows:

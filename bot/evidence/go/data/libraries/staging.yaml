@@ -32,17 +32,17 @@
     - {of: config-flags, call: [AddFlags, ToRESTMapper]}
     - {of: config-flags, call: [WithDeprecatedPasswordFlag, WithDiscoveryBurst, WithDiscoveryQPS, WithWarningPrinter, WithWrapConfigFn], returns: config-flags}
 
+- {library: k8s.io/dynamic-resource-allocation/cel, rows: []}
+
 - library: k8s.io/component-helpers
   rows:
     - {of: ~/node/util, call: PatchNodeCIDRs, target: nodes, needs: [patch], purpose: patch_node}
     - {of: ~/node/util, call: [PatchNodeStatus, SetNodeCondition], target: nodes/status, needs: [patch], purpose: patch_node}
     - {of: ~/apimachinery/lease, call: NewController, target: "coordination.k8s.io:leases", needs: [get, create, update], may: [delete], purpose: renew_lease}
 
-# Its generic server and most of that server's options connect by themselves: see general.yaml. Serving alone does not.
+# The generic server connects through the `ApplyTo` of its options. One that has no row is a doubt: see general.yaml.
 - library: k8s.io/apiserver
   rows:
-    - {of: ~/pkg/server, call: [SetupSignalHandler, SetupSignalContext, RequestShutdown]}
-    - {of: ~/pkg/server.SecureServingInfo, call: "*"}
     - {of: &options ~/pkg/server/options, call: NewSecureServingOptions, returns: &serving ~/pkg/server/options.SecureServingOptions}
     - {of: *serving, call: WithLoopback, returns: *serving}
     - {of: [*serving, ~/pkg/server/options.SecureServingOptionsWithLoopback], call: "*"}
@@ -54,7 +54,13 @@
     - {of: *authentication, call: ApplyTo, target: configmaps, may: [get, list, watch], purpose: delegated_authentication}
     - {of: *options, call: NewDelegatingAuthorizationOptions, returns: &authorization ~/pkg/server/options.DelegatingAuthorizationOptions}
     - {of: *authorization, call: ApplyTo, target: &reviews "authorization.k8s.io:subjectaccessreviews", may: [create], purpose: delegated_authorization}
-    - {of: [*authentication, *authorization], call: [AddFlags, Validate]}
+    - {of: *options, call: NewRecommendedOptions, returns: &recommended ~/pkg/server/options.RecommendedOptions}
+    - {of: *recommended, call: ApplyTo, target: [*tokens, *reviews], may: [create], purpose: delegated_authentication}
+    - {of: *recommended, call: ApplyTo, target: configmaps, may: [get, list, watch], purpose: delegated_authentication}
+    - {of: *recommended, call: ApplyTo, target: &flows ["flowcontrol.apiserver.k8s.io:flowschemas", "flowcontrol.apiserver.k8s.io:prioritylevelconfigurations"], may: [list, watch], purpose: flow_control}
+    - {of: *recommended, call: ApplyTo, target: &flow-status "flowcontrol.apiserver.k8s.io:flowschemas/status", may: [patch], purpose: flow_control}
+    - {of: *recommended, call: ApplyTo, may: [list, watch], doubt: "the server's admission plugins watch their policies, and the parameters of those"}
+    - {of: *recommended, call: ApplyTo, target: namespaces, may: [get], purpose: read_reference}
     - {of: ~/pkg/authentication/authenticatorfactory.DelegatingAuthenticatorConfig, field: TokenAccessReviewClient, target: *tokens, may: [create], purpose: delegated_authentication}
     - {of: ~/pkg/authorization/authorizerfactory.DelegatingAuthorizerConfig, field: SubjectAccessReviewClient, target: *reviews, may: [create], purpose: delegated_authorization}
     - {of: ~/pkg/admission/plugin/policy/matching, call: NewMatcher, target: namespaces, may: [get], purpose: read_reference}
@@ -71,5 +77,5 @@
     - {of: *adapter, call: &serves [Run, Server, Config], target: *tokens, may: [create], purpose: delegated_authentication}
     - {of: *adapter, call: *serves, target: configmaps, may: [get, list, watch], purpose: delegated_authentication}
     - {of: *adapter, call: *serves, target: *reviews, may: [create], purpose: delegated_authorization}
-    - {of: *adapter, call: *serves, target: ["flowcontrol.apiserver.k8s.io:flowschemas", "flowcontrol.apiserver.k8s.io:prioritylevelconfigurations"], may: [list, watch], purpose: flow_control}
-    - {of: *adapter, call: *serves, target: "flowcontrol.apiserver.k8s.io:flowschemas/status", may: [patch], purpose: flow_control}
+    - {of: *adapter, call: *serves, target: *flows, may: [list, watch], purpose: flow_control}
+    - {of: *adapter, call: *serves, target: *flow-status, may: [patch], purpose: flow_control}
