@@ -51,6 +51,16 @@ def test_the_role_arm_must_meet_the_sources_needs_itself(namespaced, severity):
     assert told(files) == [("missing-permission", severity, title)]
 
 
+def test_a_binding_counts_whose_namespace_is_empty_until_its_mode_is_chosen():
+    narrow = role(PODS, kind="Role") + binding(within='{{ include "watched" . }}', role_kind="Role")
+    narrow += role(NODES, name="nodes") + binding("nodes")
+    template = (
+        '{{- if include "watched" . }}\n' + narrow + "{{- else }}\n" + role(PODS, NODES) + binding() + "{{- end }}"
+    )
+    helpers = '{{- define "watched" }}{{ .Values.old | default .Values.watched }}{{ end }}'
+    assert told(charts.chart(template, 'old: ""\nwatched: ""', helpers=helpers) | lists("Pod", "Node")) == []
+
+
 def test_arms_may_differ_in_what_the_source_does_not_need():
     assert told(arms([PODS], [PODS, SERVICES]) | lists("Pod")) == []
 

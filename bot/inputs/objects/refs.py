@@ -37,7 +37,7 @@ def choices(slot: Slot, owner: Slot, absent: str | None = None) -> list[Choice]:
         found.append(Choice(scalar.value or absent, scalar, both(condition, *map(opposite, narrower))))
     rest = opposite(either(without(condition, owner.condition) for condition in scalars)) if scalars else ALWAYS
     left_out = owner.active and not any(scalar.active for scalar in scalars.values())
-    if left_out or (slot.condition != owner.condition and possible(owner.condition, rest)):
+    if left_out or not scalars or (slot.condition != owner.condition and possible(owner.condition, rest)):
         found.append(Choice(absent, Scalar(slot.spot, active=left_out), rest))
     return found
 
