@@ -12,6 +12,7 @@ from itertools import product
 from bot.base import limits
 from bot.base.grouping import grouped
 from bot.base.limits import Unreadable
+from bot.base.memo import memoized
 from bot.inputs.yaml import comments
 from bot.model.rbac import Grant, Install, Permission, Place, Role, Rule
 from bot.trees.inputs import VENDORED
@@ -104,6 +105,7 @@ def _documents_a_declaration(prose: Sequence[str], lines: Sequence[str], index: 
     return bool(declared and prose[0].split()[:1] == [declared[1]])
 
 
+@memoized
 def read_markers(tree: Tree) -> list[Marker]:
     """Return the markers of every Go file, tests and vendored code aside."""
     found: list[Marker] = []

@@ -8,6 +8,7 @@ import posixpath
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
+from bot.inputs.layout import BUNDLE
 from bot.inputs.markers import with_markers
 from bot.model.rbac import Install, InstallId
 from bot.review.revision import Revision
@@ -50,13 +51,24 @@ def without_switched_files(
 
 def with_foundation(old: Install, new: Install, before: Revision, after: Revision) -> tuple[Install, Install]:
     """Return the pair, so that an overlay that comes or goes does not bring or take the rules of its base."""
+    if new.format == BUNDLE and not old.roles:
+        return _with_predecessor(old, new, before, after)
     if not new.format.layered or old.id != new.id:
         return old, new
+    if after._catalog.overlays.is_broken(new.root):  # What it no longer builds is not known to be gone.
+        return _without(old, lambda path: path not in new.manifest_roots), new
     if not after._catalog.overlays.builds(new.root):
         return _without(old, after.tree.entries.__contains__), new
     if not before._catalog.overlays.builds(new.root):
         return with_markers(before._catalog.overlays.foundation(new.root, after._catalog.overlays), before.tree), new
     return old, new
+
+
+def _with_predecessor(old: Install, new: Install, before: Revision, after: Revision) -> tuple[Install, Install]:
+    """A catalogue's new version is compared with the one before it."""
+    root = before._catalog.bundles.predecessor(new.root, after._catalog.bundles)
+    found = before.installs([InstallId(root, BUNDLE)]) if root is not None else []
+    return (found[0] if found else old), new
 
 
 def _without(install: Install, is_left_out: Callable[[str], bool]) -> Install:

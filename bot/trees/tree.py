@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from bot.base import limits
 from bot.base.limits import Unreadable
+from bot.base.memo import Memo
 
 _LINK_HOPS = 40
 
@@ -39,6 +40,7 @@ class Tree:
     entries: Mapping[str, Entry] = field(default_factory=dict)
     blobs: Mapping[str, bytes] = field(default_factory=dict)
     submodules: Mapping[str, str] = field(default_factory=dict)  # the commit of each, by path
+    memo: Memo = field(default_factory=Memo, init=False, repr=False, compare=False)  # see `memoized`
 
     def edited(self, files: Mapping[str, bytes | None]) -> "Tree":
         """This tree with these files written, or for None, deleted."""

@@ -2,7 +2,7 @@
 
 `judge` is the entry point. It works outwards from the pod:
 
-- `programs`: which program a container runs, once `patches` has joined Kustomize patches to their workloads.
+- `programs`: which program a container runs.
 - `accounts`: what runs under each ServiceAccount.
 - `users`: who uses each role, with their `requests` and the roles that they bind (`binds`).
 - `verdicts`: whether each permission is used, unused or unknown. `reasons` has the sentences.

@@ -11,7 +11,6 @@ from bot.model.needs import Program
 from bot.model.rbac import Container, Install, Ref, Workload, is_unknown
 from bot.model.usage import Unjudged
 from bot.usage import reasons
-from bot.usage.patches import patched_workloads
 from bot.usage.programs import Choice, ProgramFinder, Run, assigned_programs, known_sidecar
 from bot.usage.scripts import script_runs
 
@@ -37,7 +36,7 @@ class AccountUse:
 def account_uses(install: Install, source: Codebase) -> dict[str, AccountUse]:
     """Return them by account name. Kustomize rewrites namespaces, so accounts of one name count as one."""
     uses: dict[str, AccountUse] = {}
-    for workload in patched_workloads(install):
+    for workload in install.workloads:
         if workload.account is None:
             continue
         use = uses.setdefault(workload.account.name, AccountUse(workload.account._replace(namespace=None)))

@@ -90,6 +90,10 @@ class Kustomize:
         own = self._kustomization(folder) if folder in self._folders else None
         return own is not None and not own.is_component
 
+    def is_broken(self, root: str) -> bool:
+        """Return whether one of the install's kustomizations cannot be read, so that what it lists is not known."""
+        return any(own and own.unread for own in self._closure([root]).values())
+
     def leaves_out(self, path: str) -> bool:
         """Return whether the file lies in or below a kustomization's folder, and no install lists it."""
         folder = posixpath.dirname(path)
@@ -110,8 +114,7 @@ class Kustomize:
         for own in parts:
             reader.not_checked += own.not_checked
             for problem in own.unread:
-                # With its list unread, what it built before is not known to be gone.
-                reader.refuse(own.path, problem, self._tree.below(posixpath.dirname(own.path)))
+                reader.refuse(own.path, problem)
         roots = {path: self._manifest_root(path) for path in files}
         return replace(reader.install(install_id), manifest_roots=roots)
 
@@ -135,6 +138,14 @@ class Kustomize:
         A new overlay is compared with this, so that it answers for its patches and not for the rules of its base.
         """
 
+        parts = later._closure([root])
+        old_parts = [own for own in self._closure(list(parts)).values() if own]
+
+        def was_installed(path: str) -> bool:
+            """A plain manifest was, unless it is now added to a kustomization that was there without it."""
+            is_plain = path in self._tree.entries and not old_parts and not self.leaves_out(path)
+            return (path in self.listed or is_plain) and (is_fixture(root) or not _in_fixture(path))
+
         @cache
         def kustomization(folder: str) -> Kustomization | None:
             if own := self._kustomization(folder):
@@ -142,7 +153,7 @@ class Kustomize:
             new = later._kustomization(folder)
             if new is None:
                 return None
-            resources = [entry for entry in new.resources if entry.is_folder or self._was_installed(entry.path)]
+            resources = [entry for entry in new.resources if entry.is_folder or was_installed(entry.path)]
             # An overlay that moves a role into `kube-system` does more than name it.
             steps = [step for step in new.steps if isinstance(step, Affix | Namespace)]
             naming = [step for step in steps if not (isinstance(step, Namespace) and step.name == "kube-system")]
@@ -151,12 +162,9 @@ class Kustomize:
         install_id = InstallId(root, self.traits)
         install = self._built(Builder(self._files, kustomization), root, workloads=True).install(install_id)
         not_checked = list(install.not_checked)
-        for own in filter(None, self._closure(list(later._closure([root]))).values()):
+        for own in old_parts:
             not_checked += own.not_checked
         return replace(install, not_checked=tuple(not_checked))
-
-    def _was_installed(self, path: str) -> bool:
-        return path in self._tree.entries and not self.leaves_out(path) and not _in_fixture(path)
 
 
 def _in_fixture(path: str) -> bool:

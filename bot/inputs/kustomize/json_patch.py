@@ -3,9 +3,9 @@
 import re
 from collections.abc import Callable, Sequence
 
-from bot.base import limits
 from bot.base.prose import code
 from bot.inputs.kustomize.nodes import Fields, Node, Word, at, check_depth, fault, text
+from bot.inputs.kustomize.state import Budget
 
 _INDEX = re.compile(r"-?\d{1,9}")
 
@@ -14,28 +14,28 @@ class _NoSuchPath(Exception):
     """The operation names a field or an entry that the document does not have."""
 
 
-def applied(document: Node, operation: Node) -> Node:
+def applied(document: Node, operation: Fields, budget: Budget) -> Node:
     """Return the document after one operation. Raises `Unreadable` where kustomize would stop."""
-    assert isinstance(operation, Fields)
     try:
-        return _apply(document, operation)
+        return _apply(document, operation, budget)
     except _NoSuchPath:
         step = f"{code(text(operation, 'op'))} at {code(text(operation, 'path'))}"
         raise fault(f"this patch cannot {step}, which the object does not have", operation.place) from None
 
 
-def _apply(document: Node, operation: Fields) -> Node:
+def _apply(document: Node, operation: Fields, budget: Budget) -> Node:
     verb, path = text(operation, "op"), _pointer(operation, "path")
     value = at(operation, "value")
     if verb in ("add", "replace") and isinstance(value, Fields) and path[-2:-1] == ["rules"]:
         value = Fields(operation.place, value.items())  # A rule's comment stands above the operation that adds it.
     if verb == "test":
-        if not _equal(_get(document, path), value):
+        if _get(document, path) != value:
             raise fault(f"this patch's `test` of {code(text(operation, 'path'))} fails", operation.place)
         return document
     if verb in ("copy", "move"):
         source = _pointer(operation, "from")
         value = _get(document, source)
+        budget.spend_on_copy(value)
         if verb == "move":
             document = _edit(document, source, _remove)
         verb = "add"
@@ -53,15 +53,6 @@ def _pointer(operation: Fields, field: str) -> list[str]:
     parts = text(operation, field).split("/")[1:]
     check_depth(parts, operation.place)
     return [part.replace("~1", "/").replace("~0", "~") for part in parts]
-
-
-def _equal(found: Node, wanted: Node, depth: int = 0) -> bool:
-    """Compare no further than `wanted` reaches: copies can make the document far larger than its files."""
-    if isinstance(wanted, Fields) and isinstance(found, Fields) and depth <= limits.YAML_DEPTH:
-        return found.keys() == wanted.keys() and all(_equal(found[key], wanted[key], depth + 1) for key in wanted)
-    if isinstance(wanted, list) and isinstance(found, list) and len(found) == len(wanted):
-        return all(_equal(one, other, depth + 1) for one, other in zip(found, wanted, strict=True))
-    return not isinstance(wanted, Fields | list) and found == wanted
 
 
 def _index(key: str, size: int) -> int:

@@ -8,7 +8,7 @@ from bot.base.prose import code
 from bot.inputs.kustomize.files import objects
 from bot.inputs.kustomize.json_patch import applied
 from bot.inputs.kustomize.merge import merged
-from bot.inputs.kustomize.nodes import Fields, Node, Word, at, fault, is_true, text, updated, word
+from bot.inputs.kustomize.nodes import Fields, Node, Word, at, fault, is_true, mappings, text, updated, word
 from bot.inputs.kustomize.resources import ACCESS_KINDS, Id, Resource
 from bot.inputs.kustomize.selectors import matches, selects
 from bot.inputs.kustomize.state import State
@@ -53,8 +53,8 @@ class Patch:
                 return resource
             state.budget.spend(len(operations) * (1 + len(operations) // 256))
             document: Node = resource.document
-            for operation in operations:
-                document = applied(document, operation)
+            for operation in mappings(operations):
+                document = applied(document, operation, state.budget)
             return (resource.remembered() if self.renames else resource).edited(document)
 
         state.change_each(change)

@@ -149,6 +149,7 @@ def _copied(state: State, document: Node, target: Fields, value: Node) -> Node:
 def _put(state: State, old: Node, value: Node, options: Node) -> Node:
     """Return a field's new value. A whole value is edited at its source, and a part of one where the rest is."""
     if not isinstance(value, Word):
+        state.budget.spend_on_copy(value)
         return value
     written = old.written if isinstance(old, Word) else None
     delimiter = text(options, "delimiter")

@@ -54,6 +54,19 @@ class Budget:
         if self.left < 0:
             raise PastLimit(f"building it takes more than the limit of {limits.OVERLAY_STEPS:,} steps")
 
+    def spend_on_copy(self, value: Node) -> None:
+        """A copy shares its memory, but each later step reads all of it."""
+        level = [value]
+        for _ in range(limits.YAML_DEPTH):
+            self.spend(len(level))
+            below: list[Node] = []
+            for node in level:
+                below += node.values() if isinstance(node, Fields) else node if isinstance(node, list) else ()
+            level = below
+            if not level:
+                return
+        raise PastLimit(f"its copies nest deeper than the limit of {limits.YAML_DEPTH} levels")
+
 
 @dataclass
 class State:

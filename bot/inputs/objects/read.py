@@ -131,6 +131,9 @@ class Reader:
                     active=bundle.active,
                 )
                 self.bindings.append(binding)
+        for entry in install.at("deployments").entries:
+            deployment = bundle._replace(ref=Ref("Deployment", entry.at("name").text, self.namespace))
+            self.workloads += workloads(entry, deployment, self.commentary)
 
     def _roles(self, document: Slot, named: list[Variant]) -> None:
         if not named:

@@ -43,7 +43,7 @@ _KEYS = (
     | {"apiVersion", "metadata", "name", "namespace", "rules", "resourceNames", "subjects", "roleRef"}
     | {"aggregationRule", "clusterRoleSelectors", "matchExpressions", "key", "operator", "values"}
     | {"spec", "template", "jobTemplate", "serviceAccountName", "serviceAccount"}
-    | {"install", "permissions", "clusterPermissions"}
+    | {"install", "permissions", "clusterPermissions", "deployments"}
     | {"containers", "initContainers", "image", "command", "args", "env", "value", "valueFrom", "envFrom"}
     | {"lifecycle", "postStart", "preStop", "exec"}
     | {"volumes", "volumeMounts", "configMap", "projected", "sources", "items", "path", "mountPath", "subPath", "data"}
