@@ -19,6 +19,7 @@ class Origin(NamedTuple):
     offset: int
     place: "Place"
     condition: Condition = ALWAYS
+    active: bool = True  # it is part of a text that the values in force render
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,11 +1,14 @@
 """The `kubectl` commands of a container, as runs beside those of the repository's programs."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
-from bot.base.conditions import both, possible
+from bot.base.conditions import both, describe, possible, without
+from bot.base.prose import code
 from bot.model.kinds import Kind
 from bot.model.rbac import Container, Install, Workload, is_unknown
+from bot.model.sending import Sending, When
 from bot.usage.programs import Run
 
 
@@ -31,6 +34,10 @@ def script_runs(container: Container, workload: Workload, install: Install, kind
     runs = []
     for condition, program in found.programs.items():
         whole = both(workload.condition, container.condition, condition)
+        own = without(condition, both(workload.condition, container.condition))
+        if own and condition not in found.in_force:
+            sending = Sending(When.OTHER_VALUES, f"if {code(describe(own))}", own)
+            program = replace(program, needs=tuple(replace(need, sending=sending) for need in program.needs))
         if possible(whole):
             runs.append(Run(program, workload, whole))
     return ScriptRuns(runs, found.complete)

@@ -25,6 +25,7 @@ class Call:
     command: Command  # its first word is `kubectl`
     condition: Condition
     sure: bool  # False where the container may never come to it, or may use other credentials
+    active: bool  # the values in force render it
 
 
 @dataclass
@@ -41,6 +42,7 @@ class _Context:
     condition: Condition = ALWAYS
     sure: bool = True
     depth: int = 0
+    active: bool = True
 
 
 def find_calls(launch: Launch, image: str, config_files: Iterable[ConfigFile]) -> Calls:
@@ -66,7 +68,7 @@ class _Finder:
     def __init__(self, launch: Launch, files: Mapping[str, list[Script]]) -> None:
         self.found = Calls(files, complete=bool(launch.command_lines))
         self._environment = dict(launch.variables)
-        self._read: set[tuple[Script, Condition, bool]] = set()
+        self._read: set[tuple[Script, _Context]] = set()
         self._files_run: set[str] = set()
         self._bytes_left = SCRIPT_BYTES
 
@@ -97,9 +99,13 @@ class _Finder:
         name = posixpath.basename(words[0].text)
         if name == "kubectl":
             condition = both(context.condition, *(word.origin.condition for word in words))
-            self.found.calls.append(Call(replace(command, words=words), condition, context.sure))
+            active = context.active and all(word.origin.active for word in words)
+            self.found.calls.append(Call(replace(command, words=words), condition, context.sure, active))
             return
-        context = replace(context, condition=both(context.condition, words[0].origin.condition))
+        origin = words[0].origin
+        context = replace(
+            context, condition=both(context.condition, origin.condition), active=context.active and origin.active
+        )
         if name in cluster.SHELLS or words[0].text in (".", "source"):
             self._shell(words[1:], context)
         elif name in ("eval", "trap") and len(words) > 1:
@@ -154,9 +160,9 @@ class _Finder:
 
     def _script(self, script: Script, context: _Context, *, shared: bool = False) -> None:
         """A `shared` script may serve several containers, which each take their own branch of it."""
-        if (script, context.condition, context.sure) in self._read:
+        if (script, replace(context, depth=0)) in self._read:
             return
-        self._read.add((script, context.condition, context.sure))
+        self._read.add((script, replace(context, depth=0)))
         self._bytes_left -= len(script.text)
         if self._bytes_left < 0 or context.depth > SCRIPT_DEPTH:
             self.found.complete = False
@@ -169,7 +175,7 @@ class _Finder:
         trusted = context.sure and not shell.sets("KUBECONFIG") and "kubectl" not in shell.functions
         for command in commands:
             sure = trusted and command.function in called and not (shared and command.branch)
-            inner = _Context(context.condition, sure, context.depth + 1)
+            inner = replace(context, sure=sure, depth=context.depth + 1)
             name = command.words[0].text
             if name == "kubectl" or name not in shell.functions:
                 self._command(command, inner)

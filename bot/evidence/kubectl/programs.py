@@ -14,6 +14,7 @@ from bot.model.scripts import ConfigFile
 
 class Scripted(NamedTuple):
     programs: dict[Condition, Program]  # the calls that are rendered under each condition
+    in_force: set[Condition]  # those of them that the values in force render
     complete: bool  # the container runs nothing else that could send a request
 
 
@@ -31,4 +32,5 @@ def scripted(container: Container, config_files: Iterable[ConfigFile], kinds: Se
         needs = tuple(request for request in sent[condition] if isinstance(request, Need))
         doubts = tuple(request for request in sent[condition] if isinstance(request, Doubt))
         programs[condition] = Program(("kubectl",), "", entries[condition], needs, doubts)
-    return Scripted(programs, found.complete and bool(programs))
+    in_force = {call.condition for call in found.calls if call.active}
+    return Scripted(programs, in_force, found.complete and bool(programs))

@@ -72,10 +72,10 @@ def _goes_with(scalar: Scalar, condition: Condition) -> bool:
 def _script(scalar: Scalar, slot: Slot) -> Script:
     text = str.__str__(scalar.value)
     if scalar.written is None:
-        return Script(text, (Origin(0, scalar.spot.place, scalar.condition),))
+        return Script(text, (Origin(0, scalar.spot.place, scalar.condition, scalar.active),))
     origins = []
     for offset, spot, stamp in realign(text, [scalar.written], (scalar.spot, PLAIN)).spans:
-        origins.append(Origin(offset, spot.place, both(slot.condition, stamp.condition)))
+        origins.append(Origin(offset, spot.place, both(slot.condition, stamp.condition), scalar.active))
     ends = [offset for offset, _, _ in scalar.written.spans[1:]] + [len(scalar.written)]
     for (start, _, stamp), end in zip(scalar.written.spans, ends, strict=True):
         if stamp.gap and (placeholder := scalar.written[start:end].strip().strip("\"'")):

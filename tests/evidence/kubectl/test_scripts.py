@@ -185,3 +185,26 @@ def test_a_review_reports_a_changed_command_and_not_old_debt():
     assert (finding.severity, finding.title) == ("error", "The source needs `watch` on `persistentvolumeclaims`")
     assert finding.place.path == "chart/templates/job.yaml"
     assert not charts.reviewed(sweep("--wait"), sweep("--wait", "-v=1"), evidence=True).findings
+
+
+def test_an_overlay_that_renames_the_config_map():
+    texts = {"rbac": role(PODS) + binding() + account("op"), "scripts": config_map("kubectl get svc\n")}
+    texts["job"] = JOB + indent(f"command: [/opt/run.sh]\n{MOUNT}", " " * 10)
+    files = {f"deploy/{name}.yaml": text for name, text in texts.items()}
+    files["deploy/kustomization.yaml"] = "namePrefix: a-\nresources: [rbac.yaml, scripts.yaml, job.yaml]\n"
+    assert missing(files) == "services:list"
+
+
+def test_an_argument_behind_a_switch():
+    command = "command:\n  - kubectl\n  - get\n" + when("services", "  - svc\n", "  - pods\n")
+    assert missing(chart(command, values="services: true")) == "services:list"
+    granted = when("services", rule("list", "services", why="Finds its address."))
+    assert usage(chart(command, PODS, granted, values="services: false")) == ["used", "used"]
+
+
+@pytest.mark.parametrize(("services", "severity"), [("true", "error"), ("false", "warning")])
+def test_a_line_that_only_other_values_render_is_a_warning(services, severity):
+    files = chart(inline("kubectl get pods\n" + when("services", "kubectl get svc\n")), values=f"services: {services}")
+    (finding,) = charts.findings(charts.audited(files, evidence=True), "missing-permission")
+    assert finding.severity == severity
+    assert (".Values.services" in finding.detail) == (severity == "warning")
