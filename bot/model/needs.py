@@ -1,6 +1,6 @@
 """What a language reader learns from the source, whatever the language."""
 
-from collections.abc import MutableMapping
+from collections.abc import Mapping, MutableMapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
@@ -106,3 +106,5 @@ class Program:
     projects: tuple[str, ...] = ()  # the name of its Go module, and of the one at the repository's root
     inert: bool = False  # it has no request, no unresolved call and no Kubernetes library
     notice: str | None = None  # a line for the report, such as that it was too large to read
+    # The places of needs and doubts that only some of its subcommands reach, with the names of those.
+    subcommands: Mapping[Site, frozenset[str]] = field(default_factory=dict, hash=False)

@@ -81,6 +81,10 @@ def why_used(needs: Sequence[Need]) -> str:
     return " ".join(sentences)
 
 
+def only_other_subcommands(names: Iterable[str]) -> str:
+    return f"That code belongs to the subcommand {series(map(code, sorted(names)), 'or')}, which is not run here."
+
+
 def only_admission_asks(needs: Sequence[Need]) -> bool:
     """Return whether all of these needs come of owner references, and none of a request with that verb."""
     return bool(needs) and all(need.purpose in OWNER_ADMISSION for need in needs)

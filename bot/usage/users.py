@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from bot.evidence.source import Codebase
 from bot.model import cluster
@@ -13,6 +14,7 @@ from bot.usage.accounts import AccountUse, programs_of
 from bot.usage.binds import BoundRole
 from bot.usage.mismatch import mismatch
 from bot.usage.requests import Requests
+from bot.usage.subcommands import not_run
 from bot.usage.unread import may_add_users
 
 
@@ -59,7 +61,8 @@ def requests_of(uses: Sequence[AccountUse], install: Install) -> Requests:
 
     roles = [kind for kind in cluster.ROLES if may(kind, *cluster.WRITES) and not may(kind, "escalate")]
     bindings = [kind for kind in cluster.BINDINGS if may(kind, *cluster.WRITES)]
-    return Requests(programs_of(uses), writable={*roles, *bindings})
+    runs = list(chain.from_iterable(use.runs for use in uses))
+    return Requests(programs_of(uses), {*roles, *bindings}, not_run(runs))
 
 
 def bound_at_run_time(role: Role, bound: Mapping[str, list[BoundRole]]) -> BoundRole | None:

@@ -54,7 +54,11 @@ def _shared(permission: Permission, users: RoleUsers, kinds: Sequence[Kind]) -> 
 def _used(permission: Permission, users: RoleUsers) -> Verdict | None:
     needs = [*users.requests.allowed_by(permission), *_implied_needs(permission, users.requests)]
     needs.sort(key=lambda need: need.purpose in OWNER_ADMISSION)  # a request is cited before what admission asks
+    not_run = users.requests.not_run
+    needs = [need for need in needs if need.site not in not_run] or needs
     sentences = [reasons.why_used(needs)] if needs else []
+    if needs and needs[0].site in not_run:
+        sentences.append(reasons.only_other_subcommands(not_run[needs[0].site]))
     for bound in users.bound_roles:
         if bound.role and covers(permission, bind_grant(bound.role)):
             sentences.append(reasons.why_bind(bound, permission))

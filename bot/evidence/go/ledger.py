@@ -35,6 +35,7 @@ class GoLedger(Ledger):
     def __init__(self, gates: Gates, claimed: Mapping[str, Iterable[str]]) -> None:
         super().__init__()
         self._gates, self._claimed = gates, claimed
+        self.spots: dict[Site, Spot] = {}  # of each need and doubt
 
     def need(self, spot: Spot, resource: Resource, effects: Sequence[Effect]) -> None:
         """Note the effects of one call, which share a purpose. A resource that is not fully known gives a doubt."""
@@ -59,6 +60,7 @@ class GoLedger(Ledger):
                 self.need(spot._replace(sure=False), resource._replace(group=group), effects)
             return
         site, function = spot.site, spot.func.function.name
+        self.spots[site] = spot
         target = Target(resource.group, resource.name)
         is_sure = spot.sure and resource.exact and any(effect.is_sure for effect in effects)
         gate = all_of([self._gates.at(spot.func, spot.span), resource.gate]) if is_sure else TRUE
@@ -75,5 +77,6 @@ class GoLedger(Ledger):
         subresources: bool = True,
     ) -> None:
         """Note a doubt. Without `subresources`, one about any kind is about its objects alone."""
-        about = about or Resource()
-        self.add_doubt(spot.site, why, verbs, Target(about.group, about.name, about.custom), subresources)
+        about, site = about or Resource(), spot.site
+        self.spots[site] = spot
+        self.add_doubt(site, why, verbs, Target(about.group, about.name, about.custom), subresources)

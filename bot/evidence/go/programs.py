@@ -21,6 +21,7 @@ from bot.evidence.go.reach import CallGraph
 from bot.evidence.go.requests import Requests
 from bot.evidence.go.resources import Resources
 from bot.evidence.go.statics import Statics
+from bot.evidence.go.subcommands import Subcommands
 from bot.evidence.go.summaries import FunctionSummary
 from bot.inputs.markers import read_markers
 from bot.model.kinds import Kind, builtin_kinds
@@ -117,6 +118,7 @@ class _Reader:
         for func, summary, _ in graph.bodies():
             grants.read(func, summary)
         gates.finish()
+        subcommands = Subcommands(graph, gates.conditions.inputs).at(ledger.spots)
         self._steps -= PROGRAM_STEPS - flow.steps + _FUNCTION_STEPS * len(graph.sure)
 
         imported: set[str] = set()
@@ -143,6 +145,7 @@ class _Reader:
             newer_libraries=_newer_libraries(shared.statics.libraries, imported),
             pod_accounts=tuple(ledger.pod_accounts),
             files=frozenset(source.path for source in graph.sources()),
+            subcommands=subcommands,
             inert=inert,
             notice=notice,
         )
