@@ -74,7 +74,7 @@ def _every_install(comparisons: Sequence[Comparison], revision: Revision) -> lis
     """Return each install that runs this source, with the evidence that tells which program it runs."""
     read = {comparison.head.id for comparison in comparisons}
     rest = [install for install in revision.install_ids if install not in read and runs_this_source(install)]
-    found = [comparison for comparison in comparisons if runs_this_source(comparison.head.id)]
+    found = [one for one in comparisons if runs_this_source(one.head.id) and not one.head.values_file]
     found += [Comparison(install, install) for install in revision.installs(rest)]
     return [comparison if comparison.usage.programs else _judged(comparison, revision) for comparison in found]
 
