@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from bot.base.prose import count, duration, sentence
 from bot.model import cluster
@@ -147,11 +148,8 @@ def _is_fault(denial: Denial, source: Usage, observations: Sequence[Observation]
         is_same = later.request._replace(allowed=False, role=None) == request
         if is_same and later.request.allowed and later.last > denial.observation.last:
             return False
-    return not any(_is_about(gap, denial) for gap in _tolerated(source))
-
-
-def _tolerated(source: Usage) -> list[Gap]:
-    return []
+    calls = [gap.needs for gap in source.unmet if _is_about(gap, denial)]
+    return not calls or not all(need.expects_refusal for need in chain.from_iterable(calls))
 
 
 def _is_about(gap: Gap, denial: Denial) -> bool:
