@@ -28,6 +28,7 @@ def schema() -> Schema:
         "definitions": {
             "text": {"type": "string", "pattern": r"\S"},
             "path": {"type": "string", "pattern": r"^(?!!|\.\.(/|$)|[./]*$)"},
+            "acceptable": {"enum": keys.ACCEPTABLE},
             "exception": _exception(),
         },
     }
@@ -71,6 +72,7 @@ def _settings() -> Schema:
             "enum": keys.COMMENTS,
             "default": Settings.comments,
         },
+        "accept": _any_number("acceptable", "The checks, and unread, whose findings /rbac accept may accept."),
         "exceptions": _any_number("exception", "Findings that the team accepts, each with its reason."),
     }
 

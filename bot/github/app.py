@@ -12,6 +12,7 @@ from gidgethub.apps import get_jwt
 
 from bot.github.cache import Cache
 from bot.github.client import TOKEN_LAG_SECONDS, Client
+from bot.github.records import signing_key
 from bot.github.repository import Repository, Runner
 
 
@@ -56,7 +57,8 @@ class App:
         if installation not in self._installations:
             self._installations[installation] = self._installation_client(installation)
         cache = self._cache.within(installation, name)
-        return Repository(self._installations[installation], name, self._login, cache, self._run)
+        key = signing_key(self.credentials.webhook_secret)
+        return Repository(self._installations[installation], name, self._login, cache, self._run, key)
 
     async def _authorize(self, rejected: str | None) -> str | None:
         if self._jwt.spent(rejected):

@@ -61,7 +61,7 @@ class CheckRun:
         """Withdraw a completed run's result. Where GitHub leaves it completed, a newer run takes its place."""
         if self.run is None or self.running:
             return
-        output = {"title": "Reviewing against the new base", "summary": "The pull request has another base branch."}
+        output = {"title": "Reviewing again", "summary": "The base branch or an acceptance has changed."}
         self.run = await self._update(self.run, {"status": "in_progress", "output": output})
         if not self.running:
             await self._create(self.run["head_sha"], f"{subject_of(self.run)}~{delivery}")

@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Callable, Iterator
-from typing import Literal, NamedTuple
+from dataclasses import dataclass, field
+from typing import Literal
 
 from cachetools import TTLCache
 from markdown_it import MarkdownIt
@@ -10,7 +11,7 @@ from markdown_it import MarkdownIt
 from bot.base.prose import code
 from bot.base.spelling import nearest
 
-NAMES = ("explain", "audit", "fix", "help")
+NAMES = ("explain", "audit", "fix", "accept", "help")
 MOST_COMMANDS = 10
 WINDOW_MINUTES = 10
 
@@ -22,6 +23,7 @@ HELP = """\
 | `/rbac explain NAME` | Draws a role or a service account with its bindings. |
 | `/rbac audit [PATH…]` | Lists every permission of the charts that this pull request touches, or of those paths. |
 | `/rbac fix [PATH…]` | Opens a pull request that removes what is unused and comments the rest. Needs write access. |
+| `/rbac accept CHECK COMMIT REASON` | Accepts a check's findings at that head, if the settings allow it. |
 | `/rbac help` | Shows this table. |
 
 Put the command at the start of a line, outside quotes and code blocks."""
@@ -31,9 +33,11 @@ _markdown = MarkdownIt("commonmark").disable("emphasis")
 _INLINE_FORMS = {"text": "{}", "code_inline": "`{}`", "softbreak": "\n", "hardbreak": "\n"}
 
 
-class Command(NamedTuple):
+@dataclass(frozen=True)
+class Command:
     name: str
     words: tuple[str, ...] = ()
+    line: str = field(default="", compare=False)  # the whole of it, as written
 
 
 def parse(body: str) -> Command | None:
@@ -42,7 +46,7 @@ def parse(body: str) -> Command | None:
         first, *words = line.split() or [""]
         if first.lower() == "/rbac":
             name, *words = words or ["help"]
-            return Command(name.lower(), tuple(word.strip("`")[:253] for word in words[:20]))
+            return Command(name.lower(), tuple(word.strip("`")[:253] for word in words[:20]), line)
     return None
 
 

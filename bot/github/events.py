@@ -1,23 +1,27 @@
 """Webhook events to jobs. A job is a nudge: it holds ids, and the work reads the present state from GitHub."""
 
+import hashlib
 import re
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from bot.github import checks
+from bot.github.records import RECORD
 from bot.github.repository import Json
 
 EVENTS = ("pull_request", "issue_comment", "pull_request_review", "pull_request_review_comment", "merge_group")
 CHECK_EVENTS = ("check_run", "check_suite")
 
 _COMMAND = re.compile(r"^ {0,3}/rbac(?!\S)", re.MULTILINE | re.IGNORECASE)
+_ACCEPT = re.compile(r"^ {0,3}/rbac[ \t]+`?accept", re.MULTILINE | re.IGNORECASE)
+_QUEUED = re.compile(r"/pr-([0-9]{1,10})-[0-9a-f]+$")  # as in gh-readonly-queue/main/pr-12-BASE
 _SHA = r"[0-9a-f]{40}"
 _REF = r"[^\x00-\x20~]{1,255}"
 
 
 @dataclass(frozen=True)
 class Job:
-    kind: Literal["review", "merge", "suite", "command"]
+    kind: Literal["review", "merge", "suite", "command", "recheck"]
     delivery: str
     installation: int
     repository: str
@@ -30,12 +34,21 @@ class Job:
     comment: int = 0
     user: int = 0
     attempt: int = 0
-    retargeted: bool = False  # the pull request got another base, so its check no longer holds
+    outdates: bool = False  # the check's result no longer holds: the base changed, or an acceptance is gone
+    sender: int = 0  # of a command's event
+    digest: str = ""  # of the command's comment, as it was sent
+    queued: int = 0  # the pull request that a merge group adds
 
     @property
     def subject(self) -> str:
         """Written into the check run, and read back by `rerun_of`."""
-        return f"merge {self.base} {self.branch}" if self.kind == "merge" else f"pull {self.number}"
+        if self.kind != "merge":
+            return f"pull {self.number}"
+        return f"merge {self.base} {self.branch}" + (f" {self.queued}" if self.queued else "")
+
+
+def digest_of(body: str | None) -> str:
+    return hashlib.sha256((body or "").encode(errors="replace")).hexdigest()
 
 
 def rerun_of(job: Job, run: Json) -> Job | None:
@@ -44,13 +57,13 @@ def rerun_of(job: Job, run: Json) -> Job | None:
     again = replace(job, head=_text(run["head_sha"], _SHA), rerun=True, attempt=0)
     if found := re.fullmatch(r"pull ([0-9]{1,10})", subject):
         return replace(again, kind="review", number=int(found[1]))
-    if found := re.fullmatch(f"merge ({_SHA}) ({_REF})", subject):
-        return replace(again, kind="merge", base=found[1], branch=found[2])
+    if found := re.fullmatch(f"merge ({_SHA}) ({_REF})(?: ([0-9]{{1,10}}))?", subject):
+        return replace(again, kind="merge", base=found[1], branch=found[2], queued=int(found[3] or 0))
     return None
 
 
-def for_newer_head(job: Job, head: str) -> Job:
-    """Return the job that takes over from one whose head is gone. The newer push's own event may be lost."""
+def review_after(job: Job, head: str) -> Job:
+    """Return the job that reviews this head of the same pull request, where no event of its own may come."""
     delivery = f"{job.delivery.partition('~')[0]}~{head[:12]}"
     return Job("review", delivery, job.installation, job.repository, job.number, head)
 
@@ -73,11 +86,13 @@ def _job_for(event: str, delivery: str, payload: Json) -> Job | None:
             if action != "edited" or "base" in payload.get("changes", {}):
                 pull = payload["pull_request"]
                 head = _text(pull["head"]["sha"], _SHA)
-                return job("review", number=_id(pull["number"]), head=head, retargeted=action == "edited")
+                return job("review", number=_id(pull["number"]), head=head, outdates=action == "edited")
         case "merge_group", "checks_requested":
             group = payload["merge_group"]
             branch = _text(group["base_ref"].removeprefix("refs/heads/"), _REF)
-            return job("merge", head=_text(group["head_sha"], _SHA), base=_text(group["base_sha"], _SHA), branch=branch)
+            head, base = _text(group["head_sha"], _SHA), _text(group["base_sha"], _SHA)
+            queued = _QUEUED.search(group.get("head_ref") or "")
+            return job("merge", head=head, base=base, branch=branch, queued=int(queued[1]) if queued else 0)
         case "check_run", "rerequested":
             return rerun_of(job("suite"), payload["check_run"])
         case "check_suite", "rerequested":
@@ -85,10 +100,13 @@ def _job_for(event: str, delivery: str, payload: Json) -> Job | None:
         case ("issue_comment" | "pull_request_review_comment", "created") | ("pull_request_review", "submitted"):
             if ids := _command_ids(event, payload):
                 return job("command", source=event, **ids)
+        case "issue_comment" | "pull_request_review_comment", "deleted" | "edited" as action:
+            if number := _pull_with_lost_acceptance(event, action, payload):
+                return job("recheck", number=number)
     return None
 
 
-def _command_ids(event: str, payload: Json) -> dict[str, int] | None:
+def _command_ids(event: str, payload: Json) -> Json | None:
     """Return the job's ids if a person wrote this on a pull request and it may hold a command, or else None."""
     comment = payload["review" if event == "pull_request_review" else "comment"]
     pull = payload["issue" if event == "issue_comment" else "pull_request"]
@@ -97,7 +115,24 @@ def _command_ids(event: str, payload: Json) -> dict[str, int] | None:
     user = comment["user"]
     if not user or user["type"] == "Bot" or not _COMMAND.search(comment["body"] or ""):
         return None
-    return {"number": _id(pull["number"]), "comment": _id(comment["id"]), "user": _id(user["id"])}
+    ids = {"number": _id(pull["number"]), "comment": _id(comment["id"]), "user": _id(user["id"])}
+    sender = (payload.get("sender") or {}).get("id")
+    return ids | {"sender": sender if type(sender) is int else 0, "digest": digest_of(comment["body"])}
+
+
+def _pull_with_lost_acceptance(event: str, action: str, payload: Json) -> int | None:
+    """Return the pull request's number if a person deleted an accepting command, or touched our record of one."""
+    pull = payload["issue" if event == "issue_comment" else "pull_request"]
+    if event == "issue_comment" and not pull.get("pull_request"):
+        return None
+    if action == "deleted":
+        body = payload["comment"]["body"] or ""
+        # A command can be edited into anything before it is deleted.
+        is_edited = payload["comment"].get("updated_at") != payload["comment"].get("created_at")
+        matters = is_edited or _ACCEPT.search(body) or RECORD.search(body)
+    else:
+        matters = RECORD.search(payload.get("changes", {}).get("body", {}).get("from") or "")
+    return _id(pull["number"]) if matters else None
 
 
 def _id(value: object) -> int:

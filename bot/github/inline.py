@@ -155,9 +155,11 @@ def plan(reviewed: Reviewed, pairing: Pairing, diff: Diff, head: str, links: mar
             result.new[group] = new
     # A finding also disappears when its file can no longer be read, and that is no fix.
     if not reviewed.review.unread:
+        accepted = fingerprints(reviewed.review.accepted)
         for comment in pairing.outdated:
             if comment.state != "fixed":
-                result.edits[comment.id] = _fixed(comment, head)
+                outcome = "Accepted" if comment.fingerprints & accepted else "Fixed"
+                result.edits[comment.id] = _closed(comment, outcome, head)
     return result
 
 
@@ -188,6 +190,7 @@ def _block(text: str) -> str:
     return markdown.fenced("suggestion", text and text + "\n")
 
 
-def _fixed(comment: Posted, head: str) -> str:
-    text = f"**Fixed** as of {head[:7]}.\n\n<details><summary>The finding</summary>\n\n{comment.text}\n\n</details>"
+def _closed(comment: Posted, outcome: str, head: str) -> str:
+    folded = f"<details><summary>The finding</summary>\n\n{comment.text}\n\n</details>"
+    text = f"**{outcome}** as of {head[:7]}.\n\n{folded}"
     return marked(["finding", "fixed", *sorted(comment.fingerprints)], text)

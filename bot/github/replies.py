@@ -6,13 +6,15 @@ from gidgethub import BadRequest
 
 from bot.base.prose import code
 from bot.github import commands
+from bot.github.accept import Refused, accept
 from bot.github.analysis import audit_tree, fix_tree
 from bot.github.errors import cause, is_retried
-from bot.github.events import Job
+from bot.github.events import Job, review_after
 from bot.github.fixes import may_fix, propose
 from bot.github.history import with_history
 from bot.github.listings import listing
 from bot.github.markers import BODY_BYTES, clipped, marked, marker
+from bot.github.records import RECORD
 from bot.github.repository import Json, Pull, Repository
 from bot.github.reviews import compare, settings_tree
 from bot.github.trees import Trees
@@ -28,33 +30,47 @@ _SLOW_DOWN = (
 )
 
 
-async def answer(repo: Repository, job: Job, over_limit: bool) -> None:
+async def answer(repo: Repository, job: Job, over_limit: bool) -> list[Job]:
+    """Return the review that follows from an acceptance."""
     in_thread = job.source == "pull_request_review_comment"
     comments = await repo.every(f"{'pulls' if in_thread else 'issues'}/{job.number}/comments")
     words = ["reply", job.source, str(job.comment)]
-    if any(marker(repo, comment) == words for comment in comments):
-        return
+    if answered := [comment for comment in comments if marker(repo, comment) == words]:
+        return await _review_if_accepted(repo, job, answered[0]["body"])
     asked = await _asked(repo, job, comments)
     if not asked or not asked["user"]:
-        return
+        return []
     command = await asyncio.to_thread(commands.parse, asked["body"] or "")
     if not command:
-        return
+        return []
     path = f"issues/{job.number}/comments"
     if in_thread:
         # GitHub takes replies only to a thread's first comment.
         path = f"pulls/{job.number}/comments/{asked.get('in_reply_to_id') or job.comment}/replies"
 
-    async def reply(text: str) -> None:
-        await repo.github.post(f"{repo.api}/{path}", data={"body": marked(words, clipped(text))})
+    async def reply(text: str, record: str = "") -> None:
+        await repo.github.post(f"{repo.api}/{path}", data={"body": marked(words, clipped(text) + record)})
 
+    record = ""
     try:
-        text = _SLOW_DOWN if over_limit else await _text(repo, job, command, asked)
+        if over_limit:
+            text = _SLOW_DOWN
+        elif command.name == "accept":
+            text, record = await accept(repo, job, await repo.pull(job.number), command, asked)
+        else:
+            text = await _text(repo, job, command, asked)
+    except Refused as refusal:
+        text = markdown.text(f"Nothing was accepted: {refusal}.")
     except Exception as error:
         if not is_retried(error, job.attempt):
             await reply(markdown.text(f"That command did not finish: {cause(error)}."))
         raise
-    await reply(text)
+    await reply(text, record)
+    return await _review_if_accepted(repo, job, record)
+
+
+async def _review_if_accepted(repo: Repository, job: Job, reply: str) -> list[Job]:
+    return [review_after(job, (await repo.pull(job.number)).head)] if RECORD.search(reply) else []
 
 
 async def _asked(repo: Repository, job: Job, comments: list[Json]) -> Json | None:

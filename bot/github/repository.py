@@ -3,7 +3,7 @@
 import pickle
 import zlib
 from collections.abc import Awaitable, Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias, TypeVar
 
 from gidgethub import BadRequest
@@ -29,6 +29,7 @@ class Pull:
     branch: str  # the one that it targets
     open: bool
     head_branch: str | None  # None for a fork, deleted or not
+    author: int = 0
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Repository:
     login: str  # the author of our own comments
     cache: Cache
     run: Runner
+    signing_key: bytes = field(default=b"", repr=False)  # for acceptances; an Actions job has none
     supply: Callable[[Collection[str]], Awaitable[bool]] | None = None  # fetches blobs, and says whether it got any
 
     @property
@@ -52,7 +54,8 @@ class Repository:
         found = await self.github.getitem(f"{self.api}/pulls/{number}")
         head, base = found["head"], found["base"]
         ours = head["repo"] and head["repo"]["id"] == base["repo"]["id"]
-        return Pull(number, head["sha"], base["ref"], found["state"] == "open", head["ref"] if ours else None)
+        author = (found.get("user") or {}).get("id", 0)
+        return Pull(number, head["sha"], base["ref"], found["state"] == "open", head["ref"] if ours else None, author)
 
     async def tip(self, branch: str) -> str | None:
         try:

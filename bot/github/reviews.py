@@ -4,17 +4,19 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from typing import NamedTuple
 
 from gidgethub import BadRequest
 
 from bot.base.prose import count, series
+from bot.github import records
 from bot.github.analysis import Reviewed, review_trees
 from bot.github.audit_logs import NO_RUN, ClusterRun
 from bot.github.changes import can_affect_access
 from bot.github.checks import OTHER_PULL_FAILS, CheckRun
 from bot.github.errors import CannotReview, CheckLeftOpen, Lagging, TryLater, cause, is_retried
-from bot.github.events import Job, for_newer_head
+from bot.github.events import Job, review_after
 from bot.github.markers import BODY_BYTES
 from bot.github.publish import Publisher
 from bot.github.repository import Repository
@@ -22,6 +24,7 @@ from bot.github.trees import Trees
 from bot.model.findings import SEVERITIES
 from bot.model.result import Review
 from bot.report import markdown
+from bot.review.acceptance import with_acceptances, with_offer
 from bot.settings.file import SETTINGS_PATH, read_settings
 from bot.trees.tree import Tree
 
@@ -71,9 +74,9 @@ async def review_pull(repo: Repository, job: Job) -> list[Job]:
                 # Either the event is late, or GitHub's API has not caught up with it yet.
                 raise TryLater("the pull request's head is not the one in the event")
             await _cancel_overtaken(check, job)
-            return [for_newer_head(job, pull.head)] if pull.open else []
+            return [review_after(job, pull.head)] if pull.open else []
         await check.start(job.head, job.subject, job.delivery if job.rerun else "", create=pull.open)
-        if job.retargeted and pull.open:
+        if job.outdates and pull.open:
             await check.reopen(job.delivery)
         if pull.open or check.running:
             await _review(check, job, Publisher(repo, pull), pull.branch)
@@ -119,7 +122,9 @@ async def _cancel_overtaken(check: CheckRun, job: Job) -> None:
 
 async def _review(check: CheckRun, job: Job, publisher: Publisher | None, branch: str) -> None:
     try:
-        compared = await compare(check.repo, branch, job.head, job.base)
+        compared = await _after_acceptances(
+            check.repo, job, branch, await compare(check.repo, branch, job.head, job.base)
+        )
         reviewed = compared.reviewed
         summary = await asyncio.to_thread(markdown.summary, reviewed.review, compared.links, (), BODY_BYTES)
         if publisher:
@@ -135,6 +140,19 @@ async def _review(check: CheckRun, job: Job, publisher: Publisher | None, branch
         )
     else:
         await check.finish("success" if reviewed.passed else "failure", _title(reviewed.review), summary)
+
+
+async def _after_acceptances(repo: Repository, job: Job, branch: str, compared: Compared) -> Compared:
+    """A merge group has the acceptances of the pull request that it adds."""
+    review, acceptable = compared.reviewed.review, compared.reviewed.settings.accept
+    number = job.number or job.queued
+    if not acceptable or not number or not (review.findings or review.unread or job.outdates):
+        return compared
+    given = [one for one in await records.acceptances(repo, number, branch) if one.check in acceptable]
+    review = await asyncio.to_thread(with_acceptances, review, given, compared.head)
+    if job.number:
+        review = with_offer(review, acceptable, job.head)
+    return compared._replace(reviewed=replace(compared.reviewed, review=review))
 
 
 async def _publish(publisher: Publisher, compared: Compared, job: Job) -> str:

@@ -1,10 +1,12 @@
 """Doing one job. Any job may run twice, or be cut short at any point, and no reader can tell."""
 
+from dataclasses import replace
+
 from bot.github.app import App
 from bot.github.checks import check_runs, subject_of
 from bot.github.commands import Allowance
 from bot.github.errors import CheckLeftOpen, TryLater
-from bot.github.events import Job, rerun_of
+from bot.github.events import Job, rerun_of, review_after
 from bot.github.replies import answer
 from bot.github.reviews import review_merge_group, review_pull
 
@@ -25,5 +27,8 @@ async def work(app: App, allowance: Allowance, job: Job) -> list[Job]:
             return [again for run in runs.values() if (again := rerun_of(job, run))]
         case "command":
             if (verdict := allowance.spend(job.user, job.comment)) != "ignore":
-                await answer(repo, job, verdict == "warn")
+                return await answer(repo, job, verdict == "warn")
+        case "recheck":
+            pull = await repo.pull(job.number)
+            return [replace(review_after(job, pull.head), outdates=True)] if pull.open else []
     return []

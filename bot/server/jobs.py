@@ -222,7 +222,7 @@ def _prepare_sqlite(store: Path) -> None:
 
 async def _is_superseded(key: str, job: Job) -> bool:
     """A review gives way to a later one that waits, unless it may have a check run to complete or to withdraw."""
-    if job.kind != "review" or job.rerun or job.retargeted or job.attempt:
+    if job.kind != "review" or job.rerun or job.outdates or job.attempt:
         return False
     if not await _find(status="ENQUEUED", workflow_id_prefix=_prefix(job)):
         return False

@@ -12,6 +12,7 @@ from bot.inputs.yaml.nodes import compose, pairs
 from bot.settings.exemption import Exemption
 from bot.settings.fields import FieldReader, entries_of, is_empty
 from bot.settings.keys import (
+    ACCEPTABLE,
     CHECK_NAMES,
     COMMENTS,
     EXCEPTION_KEYS,
@@ -69,6 +70,7 @@ class _Reader:
             comments=cast(
                 Comments, self.fields.choice(given.get("comments"), "comments", COMMENTS) or Settings.comments
             ),
+            accept=tuple(self.fields.choice(node, "accept", ACCEPTABLE) for node in entries_of(given.get("accept"))),
             exceptions=tuple(self.exception(node) for node in entries_of(given.get("exceptions"))),
         )
 

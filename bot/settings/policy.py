@@ -22,6 +22,7 @@ class Settings:
     fail_on: str = "warning"
     fail_on_unchecked: bool = False
     comments: Comments = "inline"
+    accept: tuple[str, ...] = ()  # what `/rbac accept` may accept
     exceptions: tuple[Exemption, ...] = ()
     problems: tuple[str, ...] = ()  # with any, all else is at its default, and the last one says so
     release: str = "release"  # what charts are read as; it comes from the command, not the file

@@ -132,6 +132,11 @@ def update_inline(call):
     return comment
 
 
+@operation("pulls/list-commits", "GET pulls/{pull_number}/commits", "pull_requests read")
+def list_pull_commits(call):
+    return call.page(call.pull.commits[:250])
+
+
 @operation("pulls/get-review", "GET pulls/{pull_number}/reviews/{review_id}", "pull_requests read")
 def get_review(call):
     return one(call.pull.reviews, call.path["review_id"])

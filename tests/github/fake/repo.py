@@ -93,6 +93,8 @@ class Pull:
     draft: bool = False
     state: str = "open"
     body: str = ""
+    user: dict = field(default_factory=person)
+    commits: list = field(default_factory=list)  # as GitHub lists them
     comments: list = field(default_factory=list)
     inline: list = field(default_factory=list)
     reviews: list = field(default_factory=list)
@@ -103,6 +105,7 @@ class Pull:
             "number": self.number,
             "state": self.state,
             "draft": self.draft,
+            "user": self.user,
             "html_url": f"{self.repo.hub.url}/{self.repo.name}/pull/{self.number}",
             "head": {"sha": self.head, "ref": self.branch, "repo": head_repo},
             # GitHub's base.sha is neither the tip nor the merge base, so nothing may rely on it.
@@ -127,15 +130,23 @@ class Pull:
             for file in files
         ]
 
-    def say(self, body, user=None):
+    def say(self, body, user=None, sender=None):
         self.comments.append(comment := {"id": next(ids), "body": body, "user": user or person()})
+        return self.about_comment("created", comment, sender=sender or comment["user"])
+
+    def delete(self, comment):
+        self.comments.remove(comment)
+        return self.about_comment("deleted", comment)
+
+    def about_comment(self, action, comment, **fields):
         issue = {"number": self.number, "pull_request": {"url": "https://example.com/"}}
-        return self.repo.event("issue_comment", "created", issue=issue, comment=comment)
+        return self.repo.event("issue_comment", action, issue=issue, comment=comment, **fields)
 
     def say_in_thread(self, first, body, user=None):
         comment = first | {"id": next(ids), "in_reply_to_id": first["id"], "body": body, "user": user or person()}
         self.inline.append(comment)
-        return self.repo.event("pull_request_review_comment", "created", pull_request=self.json(), comment=comment)
+        fields = {"pull_request": self.json(), "comment": comment, "sender": comment["user"]}
+        return self.repo.event("pull_request_review_comment", "created", **fields)
 
     def say_in_review(self, body):
         self.reviews.append(review := {"id": next(ids), "body": body, "user": person()})
