@@ -83,7 +83,7 @@ def _edit(reading: Reading, comparisons: list[Comparison], finding: Finding) -> 
     meant = [held for held in in_rule if not set(held.grants).isdisjoint(finding.grants)]
     if not meant:
         return None
-    verdicts = {held: comparison.usage.of(held) for held in meant}
+    verdicts = {held: _verdict(comparisons, held) for held in meant}
     if finding.check == "unused-permission":
         return _removal(reading, finding.rule, finding.grants, in_rule, meant, verdicts)
     # What is not used is better removed than explained.
@@ -92,6 +92,11 @@ def _edit(reading: Reading, comparisons: list[Comparison], finding: Finding) -> 
     place = _comment_place(reading, finding, meant)
     edit = comment_on(reading.file(place), place, verdicts, comparison.kinds, whole=len(meant) == len(in_rule))
     return edit if isinstance(edit, Edit) else None
+
+
+def _verdict(comparisons: list[Comparison], held: Permission) -> Verdict:
+    """Overlays share a rule, and each has its own verdict on it."""
+    return next((one.usage.of(held) for one in comparisons if held in one.usage.verdicts), Verdict())
 
 
 def _written_at(comparisons: list[Comparison], place: Place) -> list[Permission]:

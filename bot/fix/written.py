@@ -34,6 +34,7 @@ class WrittenRule:
     fields: dict[str, list[Listing]]  # a key can be written once in each arm of an `if`
     open_fields: frozenset[str]  # those to which an action can add entries
     siblings: Listing | None  # the list of rules, if that is in flow style
+    is_operation: bool = False  # its text is the whole operation of a JSON patch that adds it
 
     def entries(self, field: str) -> list[Entry]:
         """Return the entries of this field, in all arms."""
@@ -78,6 +79,8 @@ class WrittenRule:
 
     def deletion(self) -> list[Splice]:
         """Return the splices that delete the rule with its comment, and leave no two blank lines together."""
+        if self.is_operation and not self._has_neighbour():
+            raise Unsafe("it is all of its patch, which must then leave the kustomization too")
         if self.siblings:
             return without(self.file, self.siblings, [e for e in self.siblings.entries if e.start == self.start])
         start = self.file.comment_start(self.start)
@@ -85,6 +88,18 @@ class WrittenRule:
         spaced = above >= 0 and below < len(self.file.lines) and self.file.lines[above].kind == "blank"
         spaced = spaced and self.file.lines[below].kind == "blank"
         return [Splice(start, self.file.lines[below].end if spaced else self.end)]
+
+    def _has_neighbour(self) -> bool:
+        """Return whether its list has another entry."""
+        if self.siblings:
+            return len(self.siblings.entries) > 1
+        file, first = self.file, self.file.index(self.start)
+        indent = file.lines[first].indent
+        for lines in file.lines[:first][::-1], file.lines[file.index(self.end - 1) + 1 :]:
+            nearest = next((line for line in lines if line.kind == "content" and line.indent <= indent), None)
+            if nearest and nearest.indent == indent and _DASH.match(file.masked, nearest.start):
+                return True
+        return False
 
 
 def first_line(file: Template, number: int) -> Line:
@@ -106,11 +121,16 @@ def written_rule(file: Template, place: Place) -> WrittenRule:
     node = roots[0].value[0] if roots and isinstance(roots[0], yaml.SequenceNode) else next(iter(roots), None)
     if not isinstance(node, yaml.MappingNode) or file.cuts_a_block(start, end):
         raise Unsafe(_NO_RULE)
+    parts = {key.value: value for key, value in node.value if isinstance(key, yaml.ScalarNode)}
+    is_operation = "op" in parts and isinstance(parts.get("value"), yaml.MappingNode)
+    if is_operation:
+        node = parts["value"]
     fields: dict[str, list[Listing]] = {}
     for key, value in node.value:
         if isinstance(value, yaml.SequenceNode):
             fields.setdefault(str(key.value), []).append(listing(source, value))
-    return WrittenRule(file, place, start, end, source, fields, frozenset(_open_fields(source, node)), siblings)
+    open_fields = frozenset(_open_fields(source, node))
+    return WrittenRule(file, place, start, end, source, fields, open_fields, siblings, is_operation)
 
 
 def _compose(masked: str) -> list[yaml.Node]:

@@ -224,6 +224,8 @@ class _Loader:
         name, inline = word(entry, "path"), word(entry, "patch") or word(entry, "jsonOp")
         path = self._file(name, "patch") if name else None
         target = entry.get("target")
+        if not name and not inline:
+            self.found.unread.append(fault("this patch has neither a `path` nor a `patch`", entry.place))
         if path or inline:
             selector = target if isinstance(target, Fields) else None
             yield Patch(entry.place, path, inline, selector, entry.get("options"), renames)

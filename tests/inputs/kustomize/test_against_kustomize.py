@@ -143,6 +143,7 @@ REFUSED = {
     "no such field": op(READER, "remove", "/aggregationRule"),
     "a failed test": op(READER, "test", "/rules/0/verbs/0", "list"),
     "json with no target": patch(ADD_RULE),
+    "an empty patch": {"patches": [{"patch": "", "target": READER}]},
     "no source": replacement({"kind": "Secret"}, READER, "metadata.name"),
     "no field to replace": replacement(DEPLOYMENT, READER, "rules.4.verbs.0"),
     "a cycle": {"resources": ["../base", "."]},

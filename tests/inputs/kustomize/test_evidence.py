@@ -55,7 +55,7 @@ def test_a_rule_of_a_base_gets_one_verdict():
 def test_a_rule_that_one_overlay_may_need_is_neither_called_unused_nor_removed():
     files = FILES | {PROD: FILES[PROD] + SIDECAR}
     assert usages(files) == [("get", "pods", "used"), ("delete", "pods", "unknown")]
-    assert findings(audited(files, evidence=True), "unused-permission") == []
+    assert {finding.severity for finding in findings(audited(files, evidence=True), "unused-permission")} == {"note"}
     assert fixed(files, "remove") == {}
 
 
@@ -65,6 +65,21 @@ def test_a_fix_edits_the_base_and_the_patch():
         ROLE: role(rule("pods", "get")),
         PROD: FILES[PROD] + ADD_RULE.replace("get, list", "get"),
     }
+
+
+def test_a_fix_removes_an_operation_but_leaves_no_empty_patch():
+    files = FILES | {ROLE: role(rule("pods", "get")), PROD: FILES[PROD] + ADD_RULE}
+    assert fixed(files, "remove") == {}
+    other = "      - {op: add, path: /metadata/labels, value: {a: b}}\n"
+    kept = FILES[PROD] + ADD_RULE.partition("      - op")[0] + other
+    assert fixed(files | {PROD: files[PROD] + other}, "remove") == {PROD: kept}
+
+
+def test_a_fix_comments_a_shared_rule_once_and_a_patch_above_its_operation():
+    files = FILES | crate(call("Pod", "get") + call("Node", "get")) | {ROLE: role(rule("pods", "get"))}
+    result = fixed(files | {PROD: FILES[PROD] + ADD_RULE.replace("get, list", "get")}, "comment")
+    assert result[ROLE].count("#") == 1
+    assert result[PROD].split("\n")[6].startswith("      # ")
 
 
 def test_a_suggestion_reaches_a_rule_that_overlays_share():
