@@ -1,12 +1,14 @@
 """A chart whose `namespaced` switch gives a Role in place of a ClusterRole."""
 
 import subprocess
+from textwrap import indent
 
 import pytest
 import yaml
 
 from tests import charts, oracles
 from tests.apiserver import cluster, collection, unique
+from tests.evidence.go import module
 from tests.risks.manifests import binding, role, rule, when
 from tests.risks.program import operator
 
@@ -130,3 +132,15 @@ def test_the_api_server_allows_each_mode_only_its_own_arm(namespaced, allowed, t
     paths = {kind: f"/api/v1/namespaces/{namespace}/{kind}" for kind in ("pods", "services")}
     paths["nodes"] = "/api/v1/nodes"
     assert {kind for kind, path in paths.items() if server.call("GET", path, token=token).status == 200} == allowed
+
+
+@pytest.mark.parametrize(("test", "lacks"), [("==", False), ("!=", True)])
+def test_a_call_counts_in_the_mode_whose_variable_turns_it_on(test, lacks):
+    call = "r.Direct.List(ctx, &corev1.ServiceList{})"
+    source = module.operator(f'r.Direct.List(ctx, &corev1.PodList{{}})\nif os.Getenv("WATCHED") {test} "" {{ {call} }}')
+    container = "- name: op\n  image: example.com/widget-operator:1\n"
+    container += when("namespaced", "  env: [{name: WATCHED, value: a}]\n")
+    pod = "kind: Pod\nmetadata: {name: op}\nspec:\n  serviceAccountName: op\n  containers:\n" + indent(container, "  ")
+    files = arms([PODS], [PODS, SERVICES]) | source | {"chart/templates/pod.yaml": pod}
+    title = "With `.Values.namespaced`, the source needs `list` on `services`"
+    assert told(files) == [("missing-permission", "warning", title)] * lacks
