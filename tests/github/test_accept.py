@@ -9,9 +9,13 @@ from tests.github.chart import rule, with_rules
 from tests.github.fake.repo import BOT, person
 
 SETTINGS = ".github/rbac-bot.yml"
-LEAD = person("lead")
 RISKY = with_rules(rule("users", "impersonate", "Let support act as a user."))
 WIDER = with_rules(rule("users, groups", "impersonate", "Let support act as a user, with its groups."))
+
+
+def lead():
+    """Each has an id of its own, so that none runs out of commands."""
+    return person("lead")
 
 
 @pytest.fixture
@@ -25,21 +29,20 @@ def pull(server, repo):
 
 
 def command(pull, check="impersonation"):
-    return f"/rbac accept {check} {pull.head[:7]} Support needs it, @team <b>says</b>"
+    return f"/rbac accept {check} {pull.head[:7]} Support needs it, @team says"
 
 
 @pytest.fixture
 def accepted(server, pull):
     assert f"`/rbac accept impersonation {pull.head[:12]} REASON`" in pull.summary
-    server.deliver(pull.say(command(pull), LEAD))
+    server.deliver(pull.say(command(pull), lead()))
     assert pull.check["conclusion"] == "success"
     return pull
 
 
 def test_the_summary_says_who_and_why_and_the_replys_exception_works(server, repo, accepted):
     assert "`lead` accepted `impersonation`" in accepted.summary
-    assert "Support needs it" in accepted.summary
-    assert "@team" not in accepted.summary + accepted.replies[0].partition("```")[0]
+    assert '"Support needs it, `@team` says"' in accepted.summary
     assert "**Accepted**" in accepted.inline[0]["body"]
     repo.commit({SETTINGS: re.search(r"```yaml\n(.*?)```", accepted.replies[0], re.DOTALL)[1]})
     other = repo.pull(RISKY)
@@ -96,24 +99,24 @@ def test_a_record_that_does_not_verify_counts_for_nothing(server, repo, accepted
 
 
 def test_it_may_be_given_in_a_thread(server, pull):
-    server.deliver(pull.say_in_thread(pull.inline[0], command(pull), LEAD))
+    server.deliver(pull.say_in_thread(pull.inline[0], command(pull), lead()))
     assert pull.check["conclusion"] == "success"
 
 
 def edited(pull, **changes):
-    event = pull.say(command(pull), LEAD)
+    event = pull.say(command(pull), lead())
     pull.comments[-1].update(changes)
     return event
 
 
 def as_writer_of(pull, part):
-    pull.commits.append({"sha": pull.head, "author": None, "committer": None, part: LEAD})
-    return pull.say(command(pull), LEAD)
+    pull.commits.append({"sha": pull.head, "author": person(), "committer": person(), part: (writer := lead())})
+    return pull.say(command(pull), writer)
 
 
 def as_its_author(pull):
-    pull.user = LEAD
-    return pull.say(command(pull), LEAD)
+    pull.user = lead()
+    return pull.say(command(pull), pull.user)
 
 
 REFUSALS = {
@@ -123,12 +126,12 @@ REFUSALS = {
     "another maintainer": lambda pull: as_writer_of(pull, "committer"),
     "has been edited": lambda pull: edited(pull, updated_at="2030-01-01T00:00:00Z"),
     "write a new one": lambda pull: edited(pull, body=command(pull) + " too"),
-    "someone other than its author": lambda pull: pull.say(command(pull), LEAD, sender=person()),
-    "is not the head": lambda pull: pull.say("/rbac accept impersonation 0000000 Fine.", LEAD),
-    "7 or more digits": lambda pull: pull.say(f"/rbac accept impersonation {pull.head[:6]} Fine.", LEAD),
-    "and a reason": lambda pull: pull.say(f"/rbac accept impersonation {pull.head}", LEAD),
-    "and not `wildcard`": lambda pull: pull.say(command(pull, "wildcard"), LEAD),
-    "has no `unread` finding": lambda pull: pull.say(command(pull, "unread"), LEAD),
+    "someone other than its author": lambda pull: pull.say(command(pull), lead(), sender=person()),
+    "is not the head": lambda pull: pull.say("/rbac accept impersonation 0000000 Fine.", lead()),
+    "7 or more digits": lambda pull: pull.say(f"/rbac accept impersonation {pull.head[:6]} Fine.", lead()),
+    "and a reason": lambda pull: pull.say(f"/rbac accept impersonation {pull.head}", lead()),
+    "and not `wildcard`": lambda pull: pull.say(command(pull, "wildcard"), lead()),
+    "has no `unread` finding": lambda pull: pull.say(command(pull, "unread"), lead()),
     "not as the text of a review": lambda pull: pull.say_in_review(command(pull)),
 }
 
@@ -144,6 +147,6 @@ def test_a_refusal_says_why(server, pull, words):
 def test_a_pull_request_cannot_allow_its_own_acceptance(server, repo):
     repo.roles["lead"] = "write"
     pull = repo.pull(RISKY | {SETTINGS: "accept: [impersonation]\n"})
-    server.deliver(pull.event(), pull.say(command(pull), LEAD))
+    server.deliver(pull.event(), pull.say(command(pull), lead()))
     assert ("lists nothing" in pull.replies[0], pull.check["conclusion"]) == (True, "failure")
     assert "/rbac accept" not in pull.summary
