@@ -7,12 +7,15 @@ install. Only the overlay's side of that is a change of access.
 import posixpath
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 from bot.inputs.layout import BUNDLE
 from bot.inputs.markers import with_markers
-from bot.model.rbac import Install, InstallId
+from bot.model.rbac import Account, Binding, Install, InstallId, Unread, Workload
 from bot.review.revision import Revision
 from bot.trees.inputs import KUSTOMIZATIONS
+
+_Placed = TypeVar("_Placed", Account, Binding, Unread, Workload)
 
 
 def named_overlays(revision: Revision, paths: Iterable[str]) -> list[InstallId]:
@@ -78,13 +81,17 @@ def _without(install: Install, is_left_out: Callable[[str], bool]) -> Install:
         rules = tuple(rule for rule in role.rules if not is_left_out(rule.place.path))
         if rules or not is_left_out(role.place.path):
             roles.append(role if rules == role.rules else replace(role, rules=rules))
+
+    def kept(objects: tuple[_Placed, ...]) -> tuple[_Placed, ...]:
+        return tuple(one for one in objects if not is_left_out(one.place.path))
+
     less = replace(
         install,
         roles=tuple(roles),
-        bindings=tuple(one for one in install.bindings if not is_left_out(one.place.path)),
-        accounts=tuple(one for one in install.accounts if not is_left_out(one.place.path)),
-        workloads=tuple(one for one in install.workloads if not is_left_out(one.place.path)),
-        unread=tuple(one for one in install.unread if not is_left_out(one.place.path)),
+        bindings=kept(install.bindings),
+        accounts=kept(install.accounts),
+        workloads=kept(install.workloads),
+        unread=kept(install.unread),
         not_checked=tuple(one for one in install.not_checked if not is_left_out(one.path)),
     )
     parts = ("roles", "bindings", "accounts", "workloads", "unread", "not_checked")

@@ -56,17 +56,20 @@ def _merge_mapping(old: Node, patch: Fields, keys: Mapping[str, str]) -> Node:
     return result
 
 
+def _is_only_a_directive(entry: Node) -> bool:
+    return isinstance(entry, Fields) and list(entry) == ["$patch"]
+
+
 def _merge_list(old: list[Node], patch: list[Node], key: str, keys: Mapping[str, str]) -> Node:
     """The patch's entries come first, and then those that it does not name."""
-    directives = [entry for entry in patch if isinstance(entry, Fields) and list(entry) == ["$patch"]]
-    directive = _directive(directives[0]) if directives else "merge"
+    directive = _directive(next(filter(_is_only_a_directive, patch), None))
     if directive == "delete":
         return None
     left = [] if directive == "replace" else old
     by_key = {text(entry, key): entry for entry in left}
     result = []
     for entry in patch:
-        if isinstance(entry, Fields) and list(entry) != ["$patch"]:
+        if isinstance(entry, Fields) and not _is_only_a_directive(entry):
             result.append(_merge_mapping(by_key.get(text(entry, key)), entry, keys))
     named = {text(entry, key) for entry in patch} - {""}
     result += [entry for entry in left if text(entry, key) not in named]

@@ -126,9 +126,7 @@ class _Follower:
         if isinstance(namespace, Word):
             was_there = any(_can_see(referrer, one) for one in self._first_namespaces.get(namespace, ()))
             found = [one for one in found if (one.original if was_there else one.id).namespace == namespace]
-        for allow_none in True, False:
-            if len(found) > 1:
-                found = [one for one in found if _same_affixes(one, referrer, allow_none)]
+        found = _nearest(found, referrer)
         is_mapping = reference.field.path[-1] == "subjects"
         if len({(one.id.name, is_mapping and one.id.namespace) for one in found}) > 1:
             raise fault(f"{code(name)} may mean {len(found)} objects of this build", name.place)
@@ -151,6 +149,14 @@ def _can_see(referrer: Resource, other: Resource) -> bool:
 def _can_name(referrer: Resource, other: Resource) -> bool:
     is_near = not referrer.id.namespace or other.id.namespace in ("", referrer.id.namespace)
     return is_near or (other.id.kind == "ServiceAccount" and _can_see(referrer, other))
+
+
+def _nearest(namesakes: list[Resource], referrer: Resource) -> list[Resource]:
+    """Of a base that is built twice, a reference means its own copy."""
+    for allow_none in True, False:
+        if len(namesakes) > 1:
+            namesakes = [one for one in namesakes if _same_affixes(one, referrer, allow_none)]
+    return namesakes
 
 
 def _same_affixes(one: Resource, other: Resource, allow_none: bool) -> bool:
