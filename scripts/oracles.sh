@@ -14,6 +14,15 @@ if ! command -v chromium >/dev/null; then
     DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes chromium
 fi
 
+# Unpacked and not installed, since the package would start a registry as a service.
+if [ ! -x .oracles/tools/bin/docker-registry ]; then
+    folder=$(mktemp -d)
+    apt-get update -qq
+    (cd "$folder" && apt-get download -qq docker-registry && dpkg-deb --extract ./*.deb .)
+    mv "$folder/usr/bin/docker-registry" .oracles/tools/bin/
+    rm -r "$folder"
+fi
+
 scripts/fetch-openapi.sh
 
 if [ ! -s .oracles/sarif.json ]; then

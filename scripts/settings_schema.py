@@ -29,6 +29,7 @@ def schema() -> Schema:
             "text": {"type": "string", "pattern": r"\S"},
             "path": {"type": "string", "pattern": r"^(?!!|\.\.(/|$)|[./]*$)"},
             "acceptable": {"enum": keys.ACCEPTABLE},
+            "source": {"type": "string", "pattern": r"^(https?|oci)://[^\s/@?#*]+(/[^\s?#*]*)?$"},
             "exception": _exception(),
         },
     }
@@ -51,6 +52,7 @@ def _settings() -> Schema:
             "Helm values files, from the repository's root. "
             "Each applies to the chart whose folder holds it, or else to every chart.",
         ),
+        "chart-sources": _any_number("source", "Addresses at or below which charts may be fetched."),
         "programs": {
             "description": "For a container's name, the folder of the program that it runs, "
             "or none if it sends no request.",

@@ -1,4 +1,4 @@
-"""Limits on what is read. They count bytes and steps, so a result never depends on the machine."""
+"""Limits on what is read. But for those of fetching, they count bytes and steps, and not time."""
 
 FILE_BYTES = 8 * 2**20
 SEARCHED_BYTES = 64 * 2**20
@@ -17,6 +17,15 @@ RENDERINGS = 200
 YAML_DEPTH = 100
 YAML_NODES = 300_000
 PERMISSIONS = 100_000
+FETCH_INDEX_BYTES = 100 * 2**20
+FETCH_REPLY_BYTES = 4 * 2**20
+FETCH_BYTES = 64 * 2**20
+FETCH_CHARTS = 200
+FETCH_DEPTH = 5
+FETCH_PAGES = 100
+FETCH_REDIRECTS = 5
+FETCH_REQUEST_SECONDS = 60
+FETCH_SECONDS = 180
 OVERLAY_DEPTH = 50
 OVERLAY_STEPS = 2_000_000
 LOG_OBSERVATIONS = 100_000

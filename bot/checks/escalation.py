@@ -13,7 +13,7 @@ from bot.model.rbac import Label, Permission, Place, Role, Selector
 from bot.model.wording import grants_of, named, summary
 from bot.risks.aggregates import new_writes_in_view, taken_in
 from bot.risks.assess import Judge
-from bot.risks.findings import table_findings
+from bot.risks.findings import ACCEPT_FOREIGN, table_findings
 from bot.risks.gains import outside_aggregates
 from bot.risks.reach import RoleReach, reach_of
 from bot.risks.table import Risk, abilities
@@ -105,7 +105,9 @@ def _aggregated(comparison: Comparison, judge: Judge, role: Role, label: Label, 
     if risky:
         allowed = abilities(chain.from_iterable(risky.values()))
         sentences.append(f"The rules can {allowed}. Move those to a role without the label.")
-    if unexplained:
+    if unexplained and comparison.head.foreign_at(label.place.path):
+        sentences.append(ACCEPT_FOREIGN)
+    elif unexplained:
         sentences.append("If they are needed, say why in a comment on each, and this becomes a note.")
     return CHECK.finding(
         label.place,

@@ -44,7 +44,7 @@ def _finding(comparison: Comparison, cases: list[Case]) -> Finding:
         *context(gains),
         f"The source needs {needed} ({series(code(site.short) for site in sites)})." if needs else "",
         "List what is needed instead.",
-        invitation(severity, gains),
+        invitation(comparison, severity, gains),
     ]
     return finding(CHECK.name, severity, gains, title, sentences, sites)
 

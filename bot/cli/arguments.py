@@ -53,6 +53,9 @@ def parser() -> argparse.ArgumentParser:
             metavar="NS",
             help="as in Helm (default: default)",
         )
+        add("--fetch", action="store_true", help="fetch charts from any source that the files name")
+        if name != "fix":
+            add("--active-only", action="store_true", help="only what the values in force render")
         add(
             "--audit-log",
             action="append",
@@ -73,10 +76,12 @@ def parser() -> argparse.ArgumentParser:
         return sub
 
     review = command("review", "show what a pull request would get", ("text", "markdown", "json", "sarif"))
-    review.add_argument("base", metavar="BASE", help="a git revision or a folder")
+    review.add_argument("base", metavar="BASE", help="a git revision, a folder or a packaged chart")
     review.add_argument("head", metavar="HEAD", nargs="?", help="another (default: the working tree)")
     audit = command("audit", "list and check every permission", ("text", "markdown", "json", "sarif"))
-    audit.add_argument("paths", metavar="PATH", nargs="*", help="report only on these files or folders")
+    audit.add_argument(
+        "paths", metavar="PATH", nargs="*", help="report only on these files or folders; or one packaged chart"
+    )
     explain = command("explain", "say who is granted something, and why", ("text", "markdown", "json"))
     explain.add_argument("resource", metavar="RESOURCE", nargs="?", help="a resource, a URL, a role or an account")
     explain.add_argument("verb", metavar="VERB", nargs="?")

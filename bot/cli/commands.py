@@ -3,8 +3,10 @@
 from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from bot.cli.arguments import UsageError
+from bot.cli.charts import are_packages, package_tree, with_charts
 from bot.cli.options import options_for, with_audit_log
 from bot.cli.output import progress, show, show_data
 from bot.cli.workspace import Workspace
@@ -28,10 +30,12 @@ def run(arguments: Namespace) -> int:
 
 
 def _review(arguments: Namespace, workspace: Workspace) -> int:
+    if are_packages([arguments.base, arguments.head], "two packaged charts"):
+        return _packages(arguments, arguments.base, arguments.head)
     with progress() as steps:
         sides = workspace.sides(arguments.base, arguments.head)
         options = with_audit_log(options_for(arguments, sides.settings, steps), arguments, sides.base, sides.head)
-        result = review(sides.base, sides.head, options)
+        result = with_charts(arguments, options, partial(review, sides.base, sides.head))
     return _report(arguments, result, options, sides.head)
 
 
@@ -39,7 +43,7 @@ def _audited(arguments: Namespace, workspace: Workspace, paths: Sequence[str]) -
     with progress() as steps:
         tree, commit = workspace.tree(arguments.rev)
         options = with_audit_log(options_for(arguments, tree, steps), arguments, tree)
-        result = audit(tree, options, workspace.paths(tree, paths))
+        result = with_charts(arguments, options, partial(audit, tree, paths=workspace.paths(tree, paths)))
         if commit and options.evidence:
             from bot.cli.history import history
 
@@ -48,7 +52,19 @@ def _audited(arguments: Namespace, workspace: Workspace, paths: Sequence[str]) -
     return result, options, tree
 
 
+def _packages(arguments: Namespace, old: str | None, new: str) -> int:
+    """Compare two packaged charts, or with no `old`, audit one. They are in no repository, so no settings apply."""
+    with progress() as steps:
+        tree, files = package_tree(new)
+        options = options_for(arguments, Tree(), steps)
+        work = partial(review, package_tree(old)[0], tree) if old else partial(audit, tree)
+        result = with_charts(arguments, options, work)
+    return _report(arguments, result, options, files)
+
+
 def _audit(arguments: Namespace, workspace: Workspace) -> int:
+    if len(arguments.paths) == 1 and not (arguments.repo or arguments.rev) and are_packages(arguments.paths, ""):
+        return _packages(arguments, None, arguments.paths[0])
     return _report(arguments, *_audited(arguments, workspace, arguments.paths))
 
 

@@ -5,6 +5,7 @@ from argparse import Namespace
 
 from bot.base.prose import printable, series
 from bot.cli.arguments import UsageError
+from bot.cli.charts import with_charts
 from bot.cli.options import comma_separated, options_for, with_audit_log
 from bot.cli.output import progress, show, show_data
 from bot.cli.workspace import Workspace
@@ -24,7 +25,8 @@ def run_fix(arguments: Namespace, workspace: Workspace) -> int:
     with progress() as steps:
         tree, _ = workspace.tree(None)
         options = with_audit_log(options_for(arguments, tree, steps), arguments, tree)
-        result = fix(tree, options, only, workspace.paths(tree, arguments.paths))
+        paths = workspace.paths(tree, arguments.paths)
+        result = with_charts(arguments, options, lambda given: fix(tree, given, only, paths))
     if root:
         try:
             write_files(root, tree, result.files)

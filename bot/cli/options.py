@@ -38,6 +38,7 @@ def options_for(arguments: Namespace, settings: Tree, steps: list[str]) -> Optio
         settings=replace(read_settings(settings), release=arguments.release),
         evidence=not arguments.no_evidence,
         values=values,
+        active_only=getattr(arguments, "active_only", False),
         progress=lambda step: steps.append(printable(step)),
     )
 

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from bot.model.charts import Charts
+
 
 @dataclass(frozen=True)
 class Values:
@@ -13,6 +15,7 @@ class Values:
     api_versions: tuple[str, ...] = ()
     release: str = "release"
     namespace: str = "default"
+    charts: Charts = field(default_factory=Charts)  # those that the caller has fetched
     programs: bool = True  # whether a container may run source that is read, so that all of its arms matter
 
 

@@ -6,9 +6,11 @@ from typing import Protocol
 
 from bot.inputs.context import Claims, Values
 from bot.inputs.helm.format import Helm
+from bot.inputs.helm.package import Package
 from bot.inputs.kustomize.format import Kustomize
 from bot.inputs.olm import Bundles, Releases
 from bot.inputs.plain import Plain
+from bot.inputs.releases.format import ChartReleases
 from bot.model.rbac import FormatTraits, Install, InstallId
 from bot.trees.tree import Tree
 
@@ -32,7 +34,7 @@ class Format(Protocol):
 
 
 # A format sees the claims of those before it. Plain takes what is left, so it stays last.
-FORMATS: list[Callable[[Tree], Format]] = [Helm, Kustomize, Bundles, Releases, Plain]
+FORMATS: list[Callable[[Tree], Format]] = [Package, Helm, ChartReleases, Kustomize, Bundles, Releases, Plain]
 
 
 class Catalog:
@@ -47,6 +49,8 @@ class Catalog:
             self._formats[input_format.traits] = input_format
             if isinstance(input_format, Kustomize):
                 self.overlays = input_format
+            elif isinstance(input_format, ChartReleases):
+                self.releases = input_format
             elif type(input_format) is Bundles:
                 self.bundles = input_format
             self.ids += [InstallId(root, input_format.traits) for root in input_format.discover(claims, ignores)]

@@ -22,7 +22,7 @@ def is_fixture(root: str) -> bool:
 
 def runs_this_source(install: InstallId) -> bool:
     """Return False for a fixture, which runs nothing, and for a release kept by its version, which runs older code."""
-    if is_fixture(install.root):
+    if is_fixture(install.root) or install.format.foreign:
         return False
     if install.format in (BUNDLE, OLDER_BUNDLE):
         return install.format == BUNDLE

@@ -83,6 +83,7 @@ class Comparison:
     kinds: tuple[Kind, ...] = ()  # the head's CRDs, where it adds permissions
     shared_comments: Mapping[Explained, str] = field(default_factory=dict)  # those that only a copy has
     reuses: tuple[Reuse, ...] = ()
+    causes: Mapping[Place, Place] = field(default_factory=dict)  # a fetched chart's line, to the repository's
     memo: Memo = field(default_factory=Memo, init=False, repr=False)  # work that checks share: see `memoized`
 
     @property

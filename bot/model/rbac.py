@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from bot.base.conditions import ALWAYS, Condition
 from bot.base.memo import Memo
+from bot.model.charts import ForeignChart
 from bot.model.hooks import NO_HOOK, Timings
 from bot.model.scripts import ConfigFile, Launch
 from bot.model.trials import Trial
@@ -305,6 +306,7 @@ class FormatTraits:
     assembled: bool  # A tool builds it as a whole: a name means one object, and no patch is left to apply.
     templated: bool  # Its files are templates, so they are not the rendered copy of another install.
     layered: bool = False  # Its installs are overlays: they share files, and rename what those write.
+    foreign: bool = False  # All of it is another project's chart, so it runs none of this source.
 
 
 class InstallId(NamedTuple):
@@ -340,7 +342,12 @@ class Install:
     trials: tuple[Trial, ...] = ()
     once_per_cluster: bool = False  # a chart that makes a CRD or an APIService, so a cluster has one release of it
     config_files: tuple[ConfigFile, ...] = ()  # of the ConfigMaps that mention kubectl
+    foreign: tuple[ForeignChart, ...] = ()
     memo: Memo = field(default_factory=Memo, init=False, repr=False)  # indexes of it: see `memoized`
+
+    def foreign_at(self, path: str) -> ForeignChart | None:
+        """Return the other project's chart that this file is in."""
+        return next((chart for chart in self.foreign if chart.holds(path)), None)
 
     @property
     def id(self) -> InstallId:

@@ -8,7 +8,7 @@ from bot.model.comparison import BindingChange, Change, Comparison
 from bot.model.findings import Finding
 from bot.model.needs import Site
 from bot.model.observations import Seen
-from bot.model.rbac import Grant, NotChecked, Permission
+from bot.model.rbac import Grant, NotChecked, Permission, Place
 from bot.model.result import Review
 from bot.report.logged import log_notices
 
@@ -73,6 +73,16 @@ def _chart(comparison: Comparison, removed: bool = False) -> str | None:
     return (install.root or ".") if install.format.packaged else None
 
 
+def _place(comparison: Comparison, place: Place, removed: bool) -> Json:
+    """A line of a fetched chart is given as the repository's line that brings it in."""
+    chart = (comparison.base if removed else comparison.head).foreign_at(place.path)
+    if chart is None or chart.place is None:
+        return place._asdict()
+    inside = {"chart": chart.name, "version": chart.version, "path": chart.inner(place.path), "line": place.line}
+    cause = chart.place if removed else comparison.causes.get(place, chart.place)
+    return {**cause._asdict(), "fetched": inside}
+
+
 def _change(review: Review, comparison: Comparison, change: Change) -> Json:
     held, verdict = change.permission, comparison.usage.of(change.permission)
     origin = review.history.get(held)
@@ -85,7 +95,7 @@ def _change(review: Review, comparison: Comparison, change: Change) -> Json:
         "names": change.names,
         "url": held.url,
         "chart": _chart(comparison, change.kind == "removed"),
-        **held.place._asdict(),
+        **_place(comparison, held.place, change.kind == "removed"),
         "condition": describe(held.condition),
         "active": held.active,
         "comment": held.comment,
@@ -116,7 +126,7 @@ def _binding(comparison: Comparison, change: BindingChange) -> Json:
         "binding": binding.ref.written._asdict(),
         "role": binding.role._asdict(),
         "subject": binding.subject._asdict(),
-        **binding.place._asdict(),
+        **_place(comparison, binding.place, change.kind == "removed"),
         "condition": describe(binding.condition),
         "active": binding.active,
     }

@@ -46,7 +46,8 @@ def explain_rule(audit: Review, place: Place, links: markdown.Links) -> str:
     installs = (*audit.unmerged, *audit.fixtures)
     blocks: list[Block] = []
     for comparison in installs:
-        comments = {held: held.comment for held in _permissions_at(comparison.head, place)}
+        caused = [held for held in comparison.head.permissions if place in _causes(comparison, held)]
+        comments = {held: held.comment for held in (*_permissions_at(comparison.head, place), *caused)}
         blocks += _roles(audit, comparison, comments)
     if blocks:
         return markdown.render(blocks, links)
@@ -56,6 +57,12 @@ def explain_rule(audit: Review, place: Place, links: markdown.Links) -> str:
                 return explain(audit, [binding.role.name], links)
     nothing = at("No rule is written at ", place, ". Name a resource, as in `/rbac explain secrets`.")
     return markdown.render([nothing], links)
+
+
+def _causes(comparison: Comparison, held: Permission) -> tuple[Place | None, ...]:
+    """Return the lines of the version and the value that bring in a fetched chart's permission."""
+    chart = comparison.head.foreign_at(held.place.path)
+    return (chart.place, comparison.causes.get(held.place)) if chart else ()
 
 
 def _permissions_at(install: Install, place: Place) -> Iterator[Permission]:
@@ -222,13 +229,14 @@ def _roles(
         for alike in grouped(permissions, lambda held: (held.rule, held.condition, reasons[held])).values():
             first = alike[0]
             granted = summary(grants_of(alike)) + when(first.condition, first.active)
-            where = code(f"{first.rule.path}:{first.rule.line}")
+            chart = install.foreign_at(first.rule.path)
+            where = chart.cite(*first.rule) if chart else code(f"{first.rule.path}:{first.rule.line}")
             yield Prose(f"{granted}, in {where}:", [site_of(first.rule)], old=removed)
             bullets = [Prose(_abilities(alike))]
-            if not removed:
+            if not removed and (reasons[first] or not chart):
                 stated = reasons[first]
                 bullets.append(Prose(f"Stated reason: {quoted(stated, 600)}" if stated else f"{NO_REASON}."))
-            elif first.comment:
+            elif removed and first.comment:
                 bullets.append(Prose(f"Was: {quoted(first.comment, 600)}"))
             yield Bullets([*bullets, *_evidence(review, comparison, alike)])
 

@@ -26,6 +26,7 @@ from bot.report.page import (
     Table,
     at,
 )
+from bot.trees.inputs import MANIFEST
 
 ICONS = {"error": "🔴", "warning": "🟡", "note": "🔵", None: "✅"}
 _FOLD_ROWS, _OPEN_ROWS = 20, 15
@@ -92,6 +93,8 @@ def _prose(prose: Prose, links: Links, in_table: bool = False) -> str:
 def _address(site: Site) -> str:
     """Return the path and line as part of a URL. A file inside a packed chart has only the archive's address."""
     archive, packed, _ = site.path.partition(".tgz/")
+    if packed and MANIFEST.search(declaring := archive.rpartition("/")[0]):  # It was fetched for that file.
+        return quote(declaring, errors="surrogateescape")
     if packed:
         return quote(f"{archive}.tgz", errors="surrogateescape")
     return f"{quote(site.path, errors='surrogateescape')}#L{site.line}"

@@ -10,7 +10,7 @@ from bot.model.comparison import BindingChange, Change, Comparison, Reuse
 from bot.model.coverage import Index
 from bot.model.findings import SEVERITIES, Finding
 from bot.model.needs import Site
-from bot.model.rbac import Binding, Grant, Permission, Place, Ref, Role
+from bot.model.rbac import Binding, Grant, Install, Permission, Place, Ref, Role
 from bot.model.result import Review
 from bot.model.wording import blocks, grants_of, named
 from bot.report import reuse
@@ -206,13 +206,15 @@ class _TableBuilder:
             return _RowKey(_NO_RISK, status, reason.text), reason.sites
         reason = self._reason_to_hold(change, grant)
         flags = self._flags(held.role, grant, held.rule)
-        words = " ".join(filter(None, [flags.accepted, reason.text])) or NO_REASON
+        words = " ".join(filter(None, [flags.accepted, reason.text])) or _unstated(self.comparison.head, held.place)
         return _RowKey(flags.risk, status.followed_by(flags.checks), words), reason.sites
 
     def _reason_to_remove(self, held: Permission, grant: Grant) -> Prose:
         for wider in self.kept.covering(grant):
             if wider.role == self._head_ref(held.role):
                 return Prose(f"Still covered by {blocks(wider.grants)[0].words()}.")
+        if chart := self.comparison.base.foreign_at(held.place.path):
+            return Prose(f"Was in {chart.cite(held.place.path)}.")
         verdict = self.comparison.usage.of(held, grant.name)
         sentences = []
         if unseen := self.comparison.usage.log.unseen.get(held):
@@ -235,7 +237,7 @@ class _TableBuilder:
         worth_saying = self.comparison.auditing or verdict.usage == "unused" or (verdict.usage == "used" and not stated)
         if evidence and worth_saying:
             if not stated and verdict.usage == "unknown":
-                stated = NO_REASON
+                stated = _unstated(self.comparison.head, change.permission.place)
             sentences = [sentence(stated), evidence] if stated else [evidence]
         else:
             sentences = [stated] if stated else []
@@ -254,7 +256,11 @@ class _TableBuilder:
             condition = when(without(binding.condition, shared), binding.active)
             status = RowStatus(RowKind.BOUND if auditing else RowKind.BIND, condition)
         flags = self._flags(binding.role, binding.subject)
-        reason = flags.accepted or binding.comment or ("" if auditing else NO_REASON)
+        reason = (
+            flags.accepted
+            or binding.comment
+            or ("" if auditing else _unstated(self.comparison.head, binding.role_place))
+        )
         return _RankedRow(TableRow(subject(binding), status.followed_by(flags.checks), Prose(reason)), flags.risk)
 
     def _reuse_row(self, change: Reuse) -> _RankedRow:
@@ -284,6 +290,8 @@ class _TableBuilder:
             yield from self._newly_commented_rows(role, changed)
 
     def _newly_commented_rows(self, role: Role, changed: Collection[Permission]) -> Iterator[TableRow]:
+        if self.comparison.head.foreign_at(role.place.path):
+            return
         for rule in role.rules:
             earlier = self.comparison.earlier.get(rule, ())
             if rule.comment and earlier and not any(before.comment for before in earlier):
@@ -299,6 +307,12 @@ def _selector_rows(role: Role, old: Role) -> Iterator[TableRow]:
             keys = series(code(key) for key, _, _ in selector.requirements) or "no label"
             reason = "It gains the rules of every ClusterRole that this matches."
             yield TableRow(f"Selector on {keys}", RowStatus(RowKind.ADD), Prose(reason))
+
+
+def _unstated(install: Install, place: Place) -> str:
+    """Return the reason of what has no comment. Another project's rule owes none."""
+    chart = install.foreign_at(place.path)
+    return f"From {chart.cite(place.path)}." if chart else NO_REASON
 
 
 def _switched(before: Permission | Binding, after: Permission | Binding) -> RowStatus:

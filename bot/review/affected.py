@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from bot.base.grouping import grouped
 from bot.compare.pairing import pair_installs
 from bot.evidence.languages import SOURCE
 from bot.inputs.layout import is_fixture, runs_this_source
@@ -20,7 +21,7 @@ def affected_pairs(
     before: Revision, after: Revision, changed: frozenset[str], source_changed: bool
 ) -> Iterator[tuple[Install, Install]]:
     """Yield the base and the head of each install that was edited, or that runs source that was."""
-    edited = _edited(before, changed) | _edited(after, changed)
+    edited = (_edited(before, changed) | _edited(after, changed)) - _same_releases(before, after)
     rebuilt = {install for install in after.install_ids if source_changed and runs_this_source(install)}
     heads = after.installs(_in_order(edited | rebuilt), changed)
     bases = before.installs(_in_order(edited), changed)
@@ -60,6 +61,17 @@ def newly_not_checked(comparisons: Iterable[Comparison], changed: frozenset[str]
             if entry.identity not in in_base or not changed.isdisjoint(entry.inputs):
                 found.append(entry)
     return found
+
+
+def _same_releases(before: Revision, after: Revision) -> set[InstallId]:
+    """Return the releases that ask for the same chart with the same values, in place or moved. They are not fetched."""
+    old, new = before.releases.states, after.releases.states
+    roots = {root for root in old.keys() & new.keys() if old[root] == new[root]}
+    gone = grouped(sorted(old.keys() - new.keys()), old.__getitem__)
+    for root in sorted(new.keys() - old.keys()):
+        if gone.get(new[root]):
+            roots |= {root, gone[new[root]].pop()}
+    return {InstallId(root, after.releases.traits) for root in roots}
 
 
 def _edited(revision: Revision, changed: frozenset[str]) -> set[InstallId]:

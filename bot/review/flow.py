@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bot.checks.registry import run_checks
-from bot.compare.changes import compare
 from bot.model.comparison import Comparison
 from bot.model.findings import Finding
 from bot.model.needs import ParseCache
@@ -15,6 +14,7 @@ from bot.review.affected import affected_pairs, changes_source, newly_not_checke
 from bot.review.copies import Copies
 from bot.review.drift import drift_in_audit, drift_in_review, with_drift
 from bot.review.explanations import share_explanations
+from bot.review.foreign import at_their_causes, chart_notices, compared, for_whoever_installs
 from bot.review.logged import with_logged_evidence
 from bot.review.merging import merged
 from bot.review.other_values import pairs_with_other_values
@@ -34,7 +34,7 @@ __all__ = ["Options", "audit", "review"]
 
 
 def review(base: Tree, head: Tree, options: Options, cache: ParseCache | None = None) -> Review:
-    """Return what a pull request from `base`, its merge base, to `head` would get."""
+    """Return what a pull request from `base`, its merge base, to `head` would get. Raises `ChartsWanted`."""
     cache = {} if cache is None else cache
     before, after = Revision(base, options, cache), Revision(head, options, cache)
     changed = base.differences(head)
@@ -43,7 +43,9 @@ def review(base: Tree, head: Tree, options: Options, cache: ParseCache | None = 
     # A log speaks of what runs, in whatever language, so it can have news for any install.
     pairs = list(affected_pairs(before, after, changed, source_changed or options.log is not None))
     pairs += pairs_with_other_values(before, after, changed)
-    comparisons = [after.with_evidence(compare(old, new), before, source_changed) for old, new in pairs]
+    options.values.charts.stop_if_wanted()
+    comparisons = [compared(old, new, options.active_only) for old, new in pairs]
+    comparisons = [after.with_evidence(comparison, before, source_changed) for comparison in comparisons]
     unread, not_checked = split_templates(newly_unread(comparisons, changed), after)
     not_checked += [*newly_not_checked(comparisons, changed), *changed_files(before, after, changed)]
     for comparison in comparisons:
@@ -52,6 +54,7 @@ def review(base: Tree, head: Tree, options: Options, cache: ParseCache | None = 
         not_checked += changed_source(after, comparisons, changed, options.settings)
     result = _check(comparisons, unread, not_checked, options, Scope())
     result = with_drift(result, drift_in_review(comparisons, before, after, changed), options.settings, Scope())
+    options.values.charts.stop_if_wanted()  # Drift reads further installs.
     if SETTINGS_PATH in changed:
         result = replace(result, settings_notices=(*result.settings_notices, *after.settings_change()))
     return result
@@ -67,10 +70,12 @@ def audit(tree: Tree, options: Options, paths: Sequence[str] = (), cache: ParseC
     comparisons: list[Comparison] = []
     unread: list[Unread] = []
     not_checked = list(all_files(revision, filter(scope.holds, tree.paths)))
-    for install in revision.installs(in_scope):
+    installs = revision.installs(in_scope)
+    options.values.charts.stop_if_wanted()
+    for install in installs:
         nothing = Install(install.root, install.format)
-        comparisons.append(revision.with_evidence(compare(nothing, install, auditing=True)))
-        unread += install.unread
+        comparisons.append(revision.with_evidence(compared(nothing, install, options.active_only, auditing=True)))
+        unread += comparisons[-1].head.unread
         not_checked += install.not_checked
     unread, templates = split_templates(unread, revision)
     not_checked += templates
@@ -93,7 +98,9 @@ def _check(
     kept: list[tuple[Comparison, Finding]] = []
     accepted: list[tuple[Comparison, Finding]] = []
     for comparison in checked:
-        standing, excepted = settings.apply(scope.findings(comparison, run_checks(comparison)))
+        standing, excepted = settings.apply(
+            scope.findings(comparison, for_whoever_installs(comparison, run_checks(comparison)))
+        )
         kept += [(comparison, finding) for finding in standing]
         accepted += [(comparison, finding) for finding in excepted]
 
@@ -105,12 +112,12 @@ def _check(
         installs=originals,
         copies=repeats,
         fixtures=outcome.fixtures_to_mention(fixtures),
-        findings=outcome.worst_first(merged(with_manifests(kept), twins)),
-        accepted=outcome.worst_first(merged(with_manifests(accepted), twins)),
+        findings=outcome.worst_first(at_their_causes(merged(with_manifests(kept), twins), checked)),
+        accepted=outcome.worst_first(at_their_causes(merged(with_manifests(accepted), twins), checked)),
         unread=outcome.unread_to_report(unread, scope, settings),
         not_checked=outcome.not_checked_to_report(not_checked, scope, settings),
         fail_on_unchecked=settings.fail_on_unchecked,
-        notices=outcome.notices(originals),
+        notices=(*outcome.notices(originals), *dict.fromkeys(chart_notices(shown))),
         settings_notices=settings.problems,
         log=options.log,
     )

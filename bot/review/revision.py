@@ -32,6 +32,7 @@ class Options:
     values: Values = field(default_factory=Values)
     progress: Callable[[str], object] = str  # told each step as it begins
     log: Log | None = None
+    active_only: bool = False
 
 
 class Revision:
@@ -43,6 +44,7 @@ class Revision:
         self._assigned = settings.programs
         self._catalog = Catalog(tree, settings.ignores)
         self.install_ids = self._catalog.ids
+        self.releases = self._catalog.releases
 
     def files(self, install_id: InstallId) -> set[str]:
         """Return every path whose change can change the install."""

@@ -13,6 +13,8 @@ from bot.risks.gains import Gain
 from bot.risks.reach import subjects, switched_off
 from bot.risks.table import abilities, is_wildcard, risks
 
+ACCEPT_FOREIGN = "If it is needed, accept it with an exception in the settings."
+
 Case = tuple[Gain, list[Hit]]
 
 
@@ -48,7 +50,7 @@ def table_findings(comparison: Comparison, check: str) -> Iterator[Finding]:
         for severity, cases in _by_severity(_without_second_halves(thread, first_halves)).items():
             groups.setdefault(_routine(cases) or (number, severity), []).extend(cases)
     for cases in groups.values():
-        yield _table_finding(check, cases)
+        yield _table_finding(comparison, check, cases)
 
 
 def _cases_of(comparison: Comparison, check: str) -> Iterator[Case]:
@@ -93,7 +95,7 @@ def _routine(cases: list[Case]) -> Hashable:
     return frozenset(hit.risk for hit in hits), gain.reach, gain.place.path, gain.active
 
 
-def _table_finding(check: str, cases: list[Case]) -> Finding:
+def _table_finding(comparison: Comparison, check: str, cases: list[Case]) -> Finding:
     its_gains = [gain for gain, _ in cases]
     hits = sorted(_hits(cases), key=lambda hit: (SEVERITIES.index(hit.severity), risks().index(hit.risk)))
     severity = worst(lowered(its_hits[0].severity, [gain]) for gain, its_hits in cases)
@@ -105,7 +107,7 @@ def _table_finding(check: str, cases: list[Case]) -> Finding:
         sentences += [path_sentence(hits), *context(its_gains)]
         for gain, its_hits in cases:
             sentences += [_advice(gain, hit) for hit in its_hits]
-        sentences.append(invitation(severity, its_gains))
+        sentences.append(invitation(comparison, severity, its_gains))
     return finding(check, severity, its_gains, headline(its_gains, abilities(hit.risk for hit in hits)), sentences)
 
 
@@ -118,7 +120,9 @@ def lowered(severity: Severity, its_gains: Iterable[Gain]) -> Severity:
     return "note" if severity == "warning" and all(gain.explained or gain.had for gain in its_gains) else severity
 
 
-def invitation(severity: Severity, its_gains: Sequence[Gain]) -> str:
+def invitation(comparison: Comparison, severity: Severity, its_gains: Sequence[Gain]) -> str:
+    if comparison.head.foreign_at(its_gains[0].place.path):
+        return ACCEPT_FOREIGN if severity == "warning" else ""
     where = {"binding": "subject", "aggregation": "rule and on any new label"}.get(its_gains[0].cause, "rule")
     if reuse := its_gains[0].reuse:
         if reuse.workload is None:

@@ -9,6 +9,7 @@ from bot.base.limits import Unreadable
 from bot.base.prose import code, series
 from bot.base.spelling import nearest
 from bot.inputs.yaml.nodes import compose, pairs
+from bot.model.charts import is_source
 from bot.settings.exemption import Exemption
 from bot.settings.fields import FieldReader, entries_of, is_empty
 from bot.settings.keys import (
@@ -65,6 +66,7 @@ class _Reader:
             ignore=tuple(self.fields.path(node, "ignore") for node in entries_of(given.get("ignore"))),
             values=tuple(self.values_file(node) for node in entries_of(given.get("values"))),
             programs=self.programs(given.get("programs")),
+            chart_sources=tuple(self.chart_source(node) for node in entries_of(given.get("chart-sources"))),
             fail_on=self.fields.choice(given.get("fail-on"), "fail-on", FAIL_ON) or Settings.fail_on,
             fail_on_unchecked=self.fields.flag(given.get("fail-on-unchecked"), "fail-on-unchecked"),
             comments=cast(
@@ -115,6 +117,13 @@ class _Reader:
             advice = f"Did you mean {code(near)}?" if near else "Give its path from the repository's root, or `none`."
             self.fields.refuse(node, f"The folder {code(path)} does not exist. {advice}")
         return path
+
+    def chart_source(self, node: yaml.Node) -> str:
+        source = self.fields.text(node, "chart-sources")
+        if source and not is_source(source):
+            example = "`https://charts.example.com` or `oci://registry.example.com/team`"
+            self.fields.refuse(node, f"A chart source is an address such as {example}, with no login, query or `*`.")
+        return source
 
     def values_file(self, node: yaml.Node) -> str:
         path = self.fields.path(node, "values")

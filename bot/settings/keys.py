@@ -9,7 +9,18 @@ from bot.settings.policy import Comments
 CHECK_NAMES = tuple(check.name for check in CHECKS)
 ONLY_EXCEPTIONS = tuple(check.name for check in CHECKS if not check.adjustable)
 ACCEPTABLE = (*CHECK_NAMES, "unread")
-KEYS = ("checks", "ignore", "values", "programs", "fail-on", "fail-on-unchecked", "comments", "accept", "exceptions")
+KEYS = (
+    "checks",
+    "ignore",
+    "values",
+    "chart-sources",
+    "programs",
+    "fail-on",
+    "fail-on-unchecked",
+    "comments",
+    "accept",
+    "exceptions",
+)
 REQUIRED_EXCEPTION_KEYS = ("check", "role", "reason")
 EXCEPTION_KEYS = (*REQUIRED_EXCEPTION_KEYS, "resource", "verb", "subject")
 LEVELS = (*SEVERITIES, "off")

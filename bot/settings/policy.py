@@ -19,6 +19,7 @@ class Settings:
     ignore: tuple[str, ...] = ()
     values: tuple[str, ...] = ()
     programs: tuple[tuple[str, str | None], ...] = ()  # a container, and its program's folder or None for `none`
+    chart_sources: tuple[str, ...] = ()
     fail_on: str = "warning"
     fail_on_unchecked: bool = False
     comments: Comments = "inline"

@@ -13,6 +13,7 @@ from bot.inputs.helm.data import Map
 from bot.inputs.helm.patterns import not_ignored
 from bot.inputs.helm.values import load_file, load_metadata, scalar_text
 from bot.inputs.yaml.documents import without_schemas
+from bot.model.charts import ChartRequest, Charts, Fetched, ForeignChart, NotFetched
 from bot.model.rbac import Place
 from bot.trees.inputs import CHART_FILE
 from bot.trees.tree import Tree, decode
@@ -47,16 +48,19 @@ class Chart:
     settings: list[str]  # the paths of Chart.yaml, values.yaml and the like
     subcharts: list["Chart"]
     requirements: list[Requirement] | None
+    is_fetched: bool = False
 
 
 class Loader:
     """Loads one top-level chart. What it cannot load goes to `problems`, and the rest is kept."""
 
-    def __init__(self, tree: Tree) -> None:
+    def __init__(self, tree: Tree, charts: Charts) -> None:
         self.tree = tree
+        self.fetched: list[ForeignChart] = []  # what the repository itself asks for, be it read or not
         self.unpacked: dict[str, bytes] = {}
         self.problems: list[Unreadable] = []
-        self._charts = 0
+        self._answers = charts
+        self._charts = self._depth = 0
 
     def text(self, path: str) -> str:
         """Return a file's text, from the tree or from an unpacked subchart."""
@@ -95,12 +99,13 @@ class Loader:
             chart.requirements = [
                 self._requirement(folder, chart, entry, locked, vendored) for entry in _entries(metadata)
             ]
+            chart.subcharts = _without_replaced(chart.subcharts, chart.requirements)
         return chart
 
     def _requirement(
         self, folder: str, parent: Chart, entry: Map, locked: list[Map], vendored: set[str]
     ) -> Requirement:
-        """Return an entry of `dependencies` with its chart: the one in `charts/` that is in range, or a local one."""
+        """Return an entry of `dependencies` with its chart: one in `charts/` that is in range, or its source's."""
         name, wanted = scalar_text(entry.get("name")), scalar_text(entry.get("version"))
         pinned = _locked(entry, locked) or entry
         requirement = Requirement(
@@ -114,17 +119,30 @@ class Loader:
             tags=[scalar_text(tag) for tag in _list(entry.get("tags"))],
             imports=_list(entry.get("import-values")),
         )
-        namesakes = [chart for chart in parent.subcharts if chart.name == name]
+        namesakes = [chart for chart in parent.subcharts if chart.name == name and not chart.is_fetched]
         requirement.chart = next((chart for chart in namesakes if _is_in_range(chart, wanted)), None)
-        if requirement.chart:
-            return requirement
-        requirement.chart = self._local(folder, requirement.repository) if name not in vendored else None
-        if requirement.chart:
-            parent.subcharts.append(requirement.chart)
-        elif name not in vendored:
-            what = code(f"{name} {requirement.version}")
-            requirement.absence = f"the dependency {what} is not in the repository, so any roles in it were not read"
+        if requirement.chart is None:
+            self._from_source(folder, parent, requirement, name in vendored)
         return requirement
+
+    def _from_source(self, folder: str, parent: Chart, requirement: Requirement, is_vendored: bool) -> None:
+        """Get the chart as `helm dependency build` would. Failing that, one of another version in `charts/` stands."""
+        name, is_local = requirement.name, requirement.repository.startswith("file://")
+        found: Chart | NotFetched | None = None
+        if is_local and not is_vendored:
+            found = self._local(folder, requirement.repository)
+        elif requirement.repository and not is_local:
+            request = ChartRequest(requirement.repository.rstrip("/"), name, requirement.version)
+            found = self.fetch(request, requirement.key, requirement.declared.path, requirement.place)
+        what = f"the dependency {code(f'{name} {requirement.version}')}"
+        if isinstance(found, Chart):
+            requirement.chart = found
+            parent.subcharts.append(found)
+        elif found and found.tried:
+            requirement.absence = f"{what} was not fetched: {found.reason}"
+        elif not is_vendored:
+            requirement.absence = f"{what} is not in the repository, so any roles in it were not read"
+            requirement.absence += f"; {found.reason}" if found else ""
 
     def _metadata(self, files: dict[str, str], name: str, required: bool = True) -> Map:
         """Return a file's mapping, or an empty one. If a `required` file is there but unreadable, that is a problem."""
@@ -166,14 +184,47 @@ class Loader:
         """Return a packaged chart. Its files get paths below that of the archive, and none is ignored."""
         members = unpack(content, limits.ARCHIVE_BYTES - sum(map(len, self.unpacked.values())))
         self.unpacked.update({f"{path}/{name}": content for name, content in members.items()})
-        return self._chart(path, {name.partition("/")[2]: f"{path}/{name}" for name in members})
+        files = {name.partition("/")[2]: f"{path}/{name}" for name in members}
+        if "Chart.yaml" not in files:
+            raise Unreadable("its top folder has no `Chart.yaml`")
+        return self._chart(path, files)
+
+    def fetch(self, request: ChartRequest, key: str, home: str, place: Place) -> Chart | NotFetched:
+        """Return the chart that the caller has fetched. Its files get paths below `home`, the file that asks for it."""
+        answer: Chart | Fetched | NotFetched
+        if self._depth < limits.FETCH_DEPTH:
+            answer = self._answers.get(request)
+        else:
+            answer = NotFetched(f"it lies deeper than the limit of {limits.FETCH_DEPTH} fetched charts")
+        version = answer.version if isinstance(answer, Fetched) else request.reference or request.version
+        root = f"{home}/{key}-{version}.tgz"
+        if isinstance(answer, Fetched):
+            self._depth += 1
+            try:
+                answer = self.load_archive(root, answer.archive)
+                answer.is_fetched = True
+            except Unreadable as problem:
+                answer = NotFetched(str(problem))
+            self._depth -= 1
+        if not self._depth:
+            self.fetched.append(
+                ForeignChart(root, key, request.name, version, place, was_read=isinstance(answer, Chart))
+            )
+        return answer
 
     def _local(self, folder: str, repository: str) -> Chart | None:
         """Return the chart that a `file://` dependency names."""
-        if not repository.startswith("file://") or repository.startswith("file:///"):
+        if self._depth or not repository.startswith("file://") or repository.startswith("file:///"):
             return None
         target = self.tree.resolve(posixpath.join(folder, repository.removeprefix("file://")))
         return self.load(target) if target is not None and self.tree.below(target) else None
+
+
+def _without_replaced(subcharts: list[Chart], requirements: list[Requirement]) -> list[Chart]:
+    """`helm dependency build` deletes the versions that it replaces."""
+    required = {id(requirement.chart) for requirement in requirements}
+    fetched = {one.name for one in requirements if one.chart and one.chart.is_fetched}
+    return [chart for chart in subcharts if id(chart) in required or chart.name not in fetched]
 
 
 def _list(value: Any) -> list[Any]:

@@ -9,7 +9,7 @@ from bot.base.limits import Unreadable
 from bot.inputs.context import Claims, Values
 from bot.inputs.helm.data import Map
 from bot.inputs.helm.install import read_chart
-from bot.inputs.helm.values import assign, layer, load_file
+from bot.inputs.helm.values import layer, load_file, with_user_values
 from bot.model.rbac import FormatTraits, Install, InstallId, Place, Release, Unread
 from bot.trees.inputs import chart_folders
 from bot.trees.tree import Tree
@@ -102,8 +102,4 @@ class Helm:
                 given = layer(given, load_file(path, self._tree.text(path)))
             except Unreadable as problem:
                 unread.append(Unread(Place(path, problem.line), str(problem), frozenset({path})))
-        for name, content in values.files:
-            given = layer(given, load_file(name, content))
-        for expression in values.sets:
-            assign(given, expression)
-        return given, unread
+        return with_user_values(given, values), unread

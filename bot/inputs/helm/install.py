@@ -19,6 +19,7 @@ from bot.inputs.helm.assembly import Assembly, Part
 from bot.inputs.helm.chart import Chart, Loader
 from bot.inputs.helm.data import Map
 from bot.inputs.helm.explore import explore
+from bot.inputs.helm.foreign import given_values, left_off
 from bot.inputs.helm.helpers import Helpers
 from bot.inputs.helm.relevance import (
     may_hold_rbac,
@@ -38,8 +39,8 @@ from bot.inputs.helm.values import assign, layers
 from bot.inputs.objects.read import Reader
 from bot.inputs.yaml.documents import read_documents
 from bot.inputs.yaml.merged import Merger, Slot
-from bot.inputs.yaml.traced import Spot
-from bot.model.rbac import Install, InstallId, Place
+from bot.inputs.yaml.traced import Spot, Text
+from bot.model.rbac import GivenValue, Install, InstallId, Place
 from bot.model.trials import RELEASE_NAME, RELEASE_NAMESPACE, Trial
 from bot.trees.tree import Tree
 
@@ -59,29 +60,59 @@ def read_chart(
 ) -> Install:
     """`given` is what `values` set. A `changed` template is rendered even if it does not look like RBAC."""
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _PYTHON_FRAMES))
-    folder = chart.root
-    loader = Loader(tree)
-    reader = Reader(loader.text, values.namespace)
-    described = posixpath.join(folder, "Chart.yaml")
-    trials: list[Trial] = []
-    once = False
+    loader = Loader(tree, values.charts)
     try:
-        loaded = loader.load(folder)
+        loaded = loader.load(chart.root)
+    except Unreadable as problem:
+        reader = Reader(loader.text, values.namespace)
+        reader.refuse(posixpath.join(chart.root, "Chart.yaml"), problem, tree.below(chart.root))
+        return reader.install(chart)
+    return read_loaded(loader, loaded, chart, given, values, workloads, changed)
+
+
+def read_loaded(
+    loader: Loader,
+    loaded: Chart,
+    chart: InstallId,
+    given: Map,
+    values: Values,
+    workloads: bool = True,
+    changed: Collection[str] = (),
+    rendered: list[Text] | None = None,
+) -> Install:
+    """`rendered` gets the output, with the values in force, of each template that is read."""
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), _PYTHON_FRAMES))
+    reader = Reader(loader.text, values.namespace)
+    trials: list[Trial] = []
+    own: dict[str, GivenValue] = {}
+    once = False
+    if values.charts.wanted:  # The review starts again once they are fetched.
+        return reader.install(chart)
+    try:
         assembly = Assembly(loaded, given)
         for absent in assembly.absent:
             entry = unread_dependency(absent, assembly.all_on[0].values.get("global"))
             reader.unread[entry.place, entry.reason] = entry
+        if loader.fetched:
+            own = given_values(assembly.all_on[0].values, [fetched.root for fetched in loader.fetched])
         release = _Release(loader, reader, assembly, values, workloads)
+        release.rendered = rendered
         release.read(changed)
         once = release.is_once_per_cluster()
-        if workloads and not release.overruns:
+        if workloads and not release.overruns and rendered is None and not chart.format.foreign:
             for wanted in release.mentions.wanted(values, release.values, assembly.all_on[0].name, once):
                 trials.append(_trial(wanted, loader, loaded, chart, given, values))
     except Unreadable as error:
         loader.problems.append(error)
     for problem in loader.problems:
-        reader.refuse(described, problem, tree.below(folder))
-    return replace(reader.install(chart), trials=tuple(trials), once_per_cluster=once)
+        described = loaded.files.get("Chart.yaml") or posixpath.join(chart.root, "Chart.yaml")
+        reader.refuse(described, problem, loader.tree.below(posixpath.dirname(described)))
+    install = reader.install(chart)
+    foreign = [
+        replace(fetched, values=own, scope=f".Values.{fetched.key}", left_off=left_off(install, fetched.root))
+        for fetched in loader.fetched
+    ]
+    return replace(install, trials=tuple(trials), once_per_cluster=once, foreign=tuple(foreign))
 
 
 def _trial(wanted: Wanted, loader: Loader, loaded: Chart, chart: InstallId, given: Map, values: Values) -> Trial:
@@ -120,6 +151,7 @@ class _Release:
     def __init__(self, loader: Loader, reader: Reader, assembly: Assembly, values: Values, workloads: bool) -> None:
         self.reader, self.workloads = reader, workloads
         self.overruns = 0
+        self.rendered: list[Text] | None = None
         self.programs = values.programs
         self.mentions = Mentions()
         self.templates = _templates(assembly.all_on, loader, reader)
@@ -181,6 +213,8 @@ class _Release:
             finally:
                 renderer.journal.undo()
             number = next(numbers)
+            if self.rendered is not None and part.active and not number:
+                self.rendered.append(text)
             merger = Merger(documents, number, active=part.active and not number)
             failed = list(read_documents(text, merger, self.workloads, budget))
             if not number:

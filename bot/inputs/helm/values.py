@@ -8,6 +8,7 @@ from typing import Any
 import yaml
 
 from bot.base.limits import Unreadable
+from bot.inputs.context import Values
 from bot.inputs.helm.data import Items, Map
 from bot.inputs.yaml.nodes import compose, pairs
 from bot.inputs.yaml.traced import Spot, Text, of_file, realign
@@ -47,7 +48,7 @@ def _documents(text: Text, path: str | None, values_file: bool) -> Iterator[Any]
             raise Unreadable("a no-break space stands where YAML needs a plain one", node.start_mark.line + 1)
         tagged = _TAGGED.match(text, node.start_mark.index, node.end_mark.index)
         is_typed = node.tag in _TYPED_TAGS if tagged else not node.style
-        return _plain_scalar(node.value) if is_typed else node.value
+        return plain_scalar(node.value) if is_typed else node.value
 
     def build(node: yaml.Node, name: str | None, entry: int) -> Any:
         if isinstance(node, yaml.MappingNode):
@@ -70,7 +71,7 @@ def _documents(text: Text, path: str | None, values_file: bool) -> Iterator[Any]
     return (build(document, path, 0) for document in compose(text))
 
 
-def _plain_scalar(text: str) -> Any:
+def plain_scalar(text: str) -> Any:
     """Return what Go's YAML 1.1 reader makes of a word. Helm passes it through JSON, so every number is a float."""
     if text in _WORDS:
         return _WORDS[text]
@@ -146,6 +147,14 @@ def layer(lower: Map, upper: Map) -> Map:
     return layers([lower, upper])
 
 
+def with_user_values(given: Map, values: Values) -> Map:
+    """Return the values with those of `--values` and `--set` on top."""
+    given = layers([given, *(load_file(name, content) for name, content in values.files)])
+    for expression in values.sets:
+        assign(given, expression)
+    return given
+
+
 def _put_on(merged: Map, upper: Map) -> None:
     for key, value in upper.items():
         below = merged.pop(key, None)  # The key is replaced too, so that it has the line that counts.
@@ -156,8 +165,9 @@ def _put_on(merged: Map, upper: Map) -> None:
             merged[key] = value
 
 
-def assign(values: Map, expression: str) -> None:
-    """Apply one `--set`, as in `a.b=1,c[0].d=x,e={p,q}`."""
+def assign(values: Map, expression: str, as_string: bool = False) -> None:
+    """Apply one `--set` or `--set-string`, as in `a.b=1,c[0].d=x,e={p,q}`."""
+    read = _unescape if as_string else _typed
     position = 0
     while position < len(expression):
         found = _ASSIGNMENT.match(expression, position)
@@ -165,9 +175,9 @@ def assign(values: Map, expression: str) -> None:
         if not found or not keys or isinstance(keys[0], int):
             raise ValueError(f"--set {expression}: expected NAME=VALUE")
         position = found.end()
-        value: Any = _typed(found[2])
+        value: Any = read(found[2])
         if found[2].startswith("{") and found[2].endswith("}"):
-            value = Items(map(_typed, re.split(r"(?<!\\),", found[2][1:-1])))
+            value = Items(map(read, re.split(r"(?<!\\),", found[2][1:-1])))
         _put(values, keys, value)
 
 

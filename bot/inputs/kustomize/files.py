@@ -5,11 +5,12 @@ import re
 from typing import NamedTuple
 
 from bot.base.limits import Unreadable
+from bot.inputs.context import Values
 from bot.inputs.kustomize.nodes import Fields, Node, Word, fault, items, parse, parse_inline, text
 from bot.inputs.kustomize.resources import Resource
 from bot.inputs.yaml.documents import RBAC_WORDS, SEPARATOR, WORKLOADS, without_schemas
 from bot.model.rbac import Place
-from bot.trees.tree import Tree
+from bot.trees.tree import Tree, decode
 
 _KIND = re.compile(r"""^["']?kind["']?[ \t]*:[ \t]*["']?(\w+)""", re.MULTILINE)
 _RBAC_GROUP = re.compile(r"""^apiVersion: *["']?rbac\.authorization\.k8s\.io/""", re.MULTILINE)
@@ -27,6 +28,8 @@ class Manifest(NamedTuple):
 class Files:
     def __init__(self, tree: Tree) -> None:
         self.tree = tree
+        self.values: Values | None = None  # without them, no chart is rendered
+        self._unpacked: dict[str, bytes] = {}
         self._texts: dict[str, str] = {}
         self._manifests: dict[str, Manifest] = {}
         self._documents: dict[str | tuple[Place, str], list[Node]] = {}
@@ -48,9 +51,14 @@ class Files:
     def is_available(self, path: str) -> bool:
         return path in self.tree.entries and self.tree.entries[path].blob in self.tree.blobs
 
+    def adopt(self, unpacked: dict[str, bytes]) -> None:
+        """Take in the files of a fetched chart, whose comments are looked up here."""
+        self._unpacked |= unpacked
+
     def text(self, path: str) -> str:
         if path not in self._texts:
-            self._texts[path] = without_schemas(self.tree.text(path))
+            content = decode(self._unpacked[path]) if path in self._unpacked else self.tree.text(path)
+            self._texts[path] = without_schemas(content)
         return self._texts[path]
 
     def documents(self, path: str) -> list[Node]:

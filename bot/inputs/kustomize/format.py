@@ -11,6 +11,7 @@ from bot.inputs.kustomize.build import Builder
 from bot.inputs.kustomize.files import Files
 from bot.inputs.kustomize.install import ModelReader
 from bot.inputs.kustomize.kustomization import Kustomization, load, paths_in
+from bot.inputs.kustomize.resources import Resource
 from bot.inputs.kustomize.transformers import Affix, Namespace
 from bot.inputs.layout import is_fixture, manifest_root
 from bot.inputs.objects.read import Reader
@@ -109,7 +110,8 @@ class Kustomize:
             return Install(*install_id)
         files = self.files(root, values)
         reader = Reader(self._files.text, None)
-        if any(own.incomplete for own in parts) or any(map(self._files.is_about_access, files)):
+        self._files.values = values
+        if any(own.incomplete or own.has_charts for own in parts) or any(map(self._files.is_about_access, files)):
             reader = self._built(self._builder, root, workloads)
         for own in parts:
             reader.not_checked += own.not_checked
@@ -117,6 +119,11 @@ class Kustomize:
                 reader.refuse(own.path, problem)
         roots = {path: self._manifest_root(path) for path in files}
         return replace(reader.install(install_id), manifest_roots=roots)
+
+    def objects(self, root: str) -> tuple[str, list[Resource]]:
+        """Return the path of an install's kustomization, and all that it builds. Raises `PastLimit`."""
+        own = self._kustomization(root)
+        return own.path if own else root, self._builder.build(root).resources
 
     def _built(self, builder: Builder, root: str, workloads: bool) -> Reader:
         try:
@@ -130,6 +137,7 @@ class Kustomize:
         for unread in state.unread:
             reader.refuse(unread.path or root, unread)
         reader.not_checked += state.not_checked
+        reader.foreign += state.foreign
         return reader
 
     def foundation(self, root: str, later: "Kustomize") -> Install:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from bot.base.limits import Unreadable
 from bot.base.prose import code
+from bot.inputs.kustomize.charts import Inflation, declared_chart
 from bot.inputs.kustomize.files import Files, objects
 from bot.inputs.kustomize.nodes import Fields, Node, Word, at, fault, is_true, items, mappings, text, word, words
 from bot.inputs.kustomize.patches import Patch
@@ -45,6 +46,7 @@ class Kustomization:
     files: set[str] = field(default_factory=set)  # all that it names, there or not, but for other kustomizations'
     plugin_folders: list[str] = field(default_factory=list)  # kustomizations that only list its transformers
     incomplete: bool = False  # it may have objects that are not read
+    has_charts: bool = False
     unread: list[Unreadable] = field(default_factory=list)
     not_checked: list[NotChecked] = field(default_factory=list)
 
@@ -186,17 +188,11 @@ class _Loader:
         self.found.generators.append(Generator(kind, entry, hashed, env_files))
 
     def _charts(self, document: Fields) -> None:
-        """To read a chart, add a step to `generators` that appends its objects, in place of this entry."""
-        for chart in [*mappings(document, "helmcharts"), *mappings(document, "helmchartinflationgenerator")]:
-            name = text(chart, "name") or text(chart, "chartName")
-            version = text(chart, "version") or text(chart, "chartVersion")
-            names = [*filter(None, [word(chart, "valuesFile")]), *words(chart, "additionalValuesFiles")]
-            values = [path for one in names if (path := self.files.locate(self.folder, one))]
-            self.found.files.update(values)
-            inputs = [*values, self.found.path] if "valuesInline" in chart else values
-            what = f"the chart {code(f'{name} {version}')}"
-            self._skip(chart.place, what, "a kustomization's `helmCharts` are not rendered", *inputs)
-            self.found.incomplete = True
+        for entry in [*mappings(document, "helmcharts"), *mappings(document, "helmchartinflationgenerator")]:
+            declared = declared_chart(self.files, self.found.path, document, entry)
+            self.found.files |= declared.files
+            self.found.generators.append(Inflation(declared, self.found.path))
+            self.found.has_charts = True
 
     def _steps(self, document: Fields) -> Iterator[Step]:
         """Yield the steps in kustomize's order, which is not that of the file."""

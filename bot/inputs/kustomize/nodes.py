@@ -8,6 +8,7 @@ import yaml
 from bot.base import limits
 from bot.base.limits import PastLimit, Unreadable
 from bot.inputs.yaml.nodes import NULL, compose, pairs
+from bot.inputs.yaml.traced import Text
 from bot.model.rbac import Place
 
 
@@ -108,6 +109,14 @@ def updated(node: Node, path: Sequence[str], change: Callable[[Node], Node], cre
 def parse(path: str, content: str, first_line: int = 1) -> list[Node]:
     """Return the documents of a file, or of a part of it that starts on `first_line`."""
     return _parse(content, lambda node: Place(path, first_line + node.start_mark.line), Place(path, first_line))
+
+
+def parse_rendered(output: Text) -> list[Node]:
+    """Return the documents that a template printed, each value with the line that it comes from."""
+    if not output:
+        return []
+    last = len(output) - 1
+    return _parse(output, lambda node: output.spot_at(min(node.start_mark.index, last)).place, output.spot_at(0).place)
 
 
 def parse_inline(scalar: Word) -> list[Node]:

@@ -10,6 +10,7 @@ from bot.base.limits import PastLimit, Unreadable
 from bot.inputs.kustomize.files import Files
 from bot.inputs.kustomize.nodes import Fields, Node, check_depth, is_true, mappings, text
 from bot.inputs.kustomize.resources import Id, Resource
+from bot.model.charts import ForeignChart
 from bot.model.rbac import NotChecked
 
 
@@ -79,6 +80,7 @@ class State:
     unread: dict[Unreadable, None] = field(default_factory=dict)
     lost_workloads: dict[Unreadable, None] = field(default_factory=dict)
     not_checked: dict[NotChecked, None] = field(default_factory=dict)
+    foreign: list[ForeignChart] = field(default_factory=list)
 
     def absorb(self, base: "State") -> None:
         self.budget.spend(len(base.resources) + len(base.variables) + 1)
@@ -89,6 +91,7 @@ class State:
         self.unread |= base.unread
         self.lost_workloads |= base.lost_workloads
         self.not_checked |= base.not_checked
+        self.foreign += base.foreign
 
     def configured(self, key: str) -> Iterator[FieldSpec]:
         """Yield the specs that `configurations` add for one transformer."""

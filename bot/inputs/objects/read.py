@@ -17,6 +17,7 @@ from bot.inputs.yaml.commentary import Commentary
 from bot.inputs.yaml.documents import BINDINGS, ROLES, WORKLOADS
 from bot.inputs.yaml.merged import Slot
 from bot.inputs.yaml.traced import Gap
+from bot.model.charts import ForeignChart
 from bot.model.rbac import Account, Binding, Install, InstallId, NotChecked, Place, Ref, Role, Unread, Workload
 from bot.model.scripts import ConfigFile
 
@@ -38,6 +39,7 @@ class Reader:
         self.unread: dict[tuple[Place, str], Unread] = {}
         self.not_checked: list[NotChecked] = []
         self.config_files: list[ConfigFile] = []
+        self.foreign: list[ForeignChart] = []
         self.permissions = 0
         self._problems: list[Unreadable] = []
 
@@ -53,6 +55,7 @@ class Reader:
             config_files=tuple(self.config_files),
             unread=tuple(self.unread.values()),
             not_checked=tuple(self.not_checked),
+            foreign=tuple(self.foreign),
         )
 
     def refuse(self, path: str, problem: Unreadable, inputs: Iterable[str] = ()) -> None:

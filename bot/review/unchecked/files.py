@@ -72,7 +72,8 @@ def _contents(files: Iterable[list[Foreign]]) -> set[str]:
 
 def _foreign(revision: Revision, path: str) -> list[Foreign]:
     text = _text(revision, path)
-    return [*_templates(revision, path, text), *deployers(path, text)]
+    read = revision.releases.lines.get(path, set())
+    return [*_templates(revision, path, text), *(one for one in deployers(path, text) if read.isdisjoint(one.lines))]
 
 
 def _templates(revision: Revision, path: str, text: str) -> list[Foreign]:
