@@ -42,20 +42,20 @@ class Revision:
         programs = options.evidence and any(path.endswith(BUILD_FILES) for path in tree.paths)
         self.values = replace(options.values, programs=programs, repository_files=settings.values)
         self._assigned = settings.programs
-        self._catalog = Catalog(tree, settings.ignores)
-        self.install_ids = self._catalog.ids
-        self.releases = self._catalog.releases
+        self.catalog = Catalog(tree, settings.ignores)
+        self.install_ids = self.catalog.ids
+        self.releases = self.catalog.releases
 
     def files(self, install_id: InstallId) -> set[str]:
         """Return every path whose change can change the install."""
-        return self._catalog.files(install_id, self.values)
+        return self.catalog.files(install_id, self.values)
 
     def installs(self, ids: Iterable[InstallId], changed: Collection[str] = ()) -> list[Install]:
         """Return those that have something to review. The workloads of fixtures and old releases are not read."""
         found = []
         for install_id in ids:
             self.progress(f"Reading {install_id.root or '.'}")
-            install = self._catalog.read(install_id, self.values, runs_this_source(install_id), changed)
+            install = self.catalog.read(install_id, self.values, runs_this_source(install_id), changed)
             runs_an_account = install.format.packaged and install.accounts and install.workloads
             if install.roles or install.bindings or install.unread or install.not_checked or runs_an_account:
                 found.append(with_markers(install, self.tree))

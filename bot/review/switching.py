@@ -20,7 +20,7 @@ _Placed = TypeVar("_Placed", Account, Binding, Unread, Workload)
 
 def named_overlays(revision: Revision, paths: Iterable[str]) -> list[InstallId]:
     """Return the kustomizations that these paths name, and that are no installs because another includes them."""
-    overlays = revision._catalog.overlays
+    overlays = revision.catalog.overlays
     found: list[InstallId] = []
     for path in paths:
         folder, name = posixpath.split(path)
@@ -34,14 +34,14 @@ def without_switched_files(
     bases: Sequence[Install], heads: Sequence[Install], before: Revision, after: Revision, changed: frozenset[str]
 ) -> tuple[list[Install], list[Install]]:
     """Return both sides' installs, less what only moved between the plain manifests and an overlay."""
-    switched_on = after._catalog.overlays.listed - before._catalog.overlays.listed
-    switched_off = before._catalog.overlays.listed - after._catalog.overlays.listed - changed
+    switched_on = after.catalog.overlays.listed - before.catalog.overlays.listed
+    switched_off = before.catalog.overlays.listed - after.catalog.overlays.listed - changed
     now = set(after.install_ids)
     old = []
     for install in bases:
         if not install.format.assembled:
             old.append(_without(install, switched_on.__contains__))
-        elif install.id in now or not (install.format.layered and after._catalog.overlays.builds(install.root)):
+        elif install.id in now or not (install.format.layered and after.catalog.overlays.builds(install.root)):
             old.append(install)
     new = []
     for install in heads:
@@ -58,18 +58,18 @@ def with_foundation(old: Install, new: Install, before: Revision, after: Revisio
         return _with_predecessor(old, new, before, after)
     if not new.format.layered or old.id != new.id:
         return old, new
-    if after._catalog.overlays.is_broken(new.root):  # What it no longer builds is not known to be gone.
+    if after.catalog.overlays.is_broken(new.root):  # What it no longer builds is not known to be gone.
         return _without(old, lambda path: path not in new.manifest_roots), new
-    if not after._catalog.overlays.builds(new.root):
+    if not after.catalog.overlays.builds(new.root):
         return _without(old, after.tree.entries.__contains__), new
-    if not before._catalog.overlays.builds(new.root):
-        return with_markers(before._catalog.overlays.foundation(new.root, after._catalog.overlays), before.tree), new
+    if not before.catalog.overlays.builds(new.root):
+        return with_markers(before.catalog.overlays.foundation(new.root, after.catalog.overlays), before.tree), new
     return old, new
 
 
 def _with_predecessor(old: Install, new: Install, before: Revision, after: Revision) -> tuple[Install, Install]:
     """A catalogue's new version is compared with the one before it."""
-    root = before._catalog.bundles.predecessor(new.root, after._catalog.bundles)
+    root = before.catalog.bundles.predecessor(new.root, after.catalog.bundles)
     found = before.installs([InstallId(root, BUNDLE)]) if root is not None else []
     return (found[0] if found else old), new
 

@@ -8,6 +8,8 @@ from bot.base.limits import Unreadable
 from bot.inputs.context import Values
 from bot.inputs.kustomize.nodes import Fields, Node, Word, fault, items, parse, parse_inline, text
 from bot.inputs.kustomize.resources import Resource
+from bot.inputs.large import manifest_text
+from bot.inputs.objects.read import Reader
 from bot.inputs.yaml.documents import RBAC_WORDS, SEPARATOR, WORKLOADS, without_schemas
 from bot.model.rbac import Place
 from bot.trees.tree import Tree, decode
@@ -80,8 +82,10 @@ class Files:
     def manifest(self, path: str) -> Manifest:
         if path not in self._manifests:
             self._manifests[path] = found = Manifest([], [], [])
+            reader = Reader(self.text, None)
             try:
-                content = self.text(path)
+                content = without_schemas(manifest_text(self.tree, path, reader))
+                found.lost_workloads.extend(fault("it is too large", load.place) for load in reader.workloads)
             except Unreadable as problem:
                 found.unread.append(fault(str(problem), Place(path, 1)))
                 return found

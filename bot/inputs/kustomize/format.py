@@ -118,7 +118,7 @@ class Kustomize:
             for problem in own.unread:
                 reader.refuse(own.path, problem)
         roots = {path: self._manifest_root(path) for path in files}
-        return replace(reader.install(install_id), manifest_roots=roots)
+        return _with_root_as_input(replace(reader.install(install_id), manifest_roots=roots))
 
     def objects(self, root: str) -> tuple[str, list[Resource]]:
         """Return the path of an install's kustomization, and all that it builds. Raises `PastLimit`."""
@@ -173,6 +173,13 @@ class Kustomize:
         for own in old_parts:
             not_checked += own.not_checked
         return replace(install, not_checked=tuple(not_checked))
+
+
+def _with_root_as_input(install: Install) -> Install:
+    """An audit of an overlay's folder names all that the overlay lacks, wherever that lies."""
+    unread = tuple(replace(entry, inputs=entry.inputs | {install.root}) for entry in install.unread)
+    not_checked = tuple(replace(entry, inputs=entry.inputs | {install.root}) for entry in install.not_checked)
+    return replace(install, unread=unread, not_checked=not_checked)
 
 
 def _in_fixture(path: str) -> bool:

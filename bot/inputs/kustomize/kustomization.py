@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from bot.base.limits import Unreadable
 from bot.base.prose import code
 from bot.inputs.kustomize.charts import Inflation, declared_chart
+from bot.inputs.kustomize.fields import folded, read_fields, unknown_fields
 from bot.inputs.kustomize.files import Files, objects
 from bot.inputs.kustomize.nodes import Fields, Node, Word, at, fault, is_true, items, mappings, text, word, words
 from bot.inputs.kustomize.patches import Patch
@@ -19,7 +20,6 @@ from bot.trees.inputs import KUSTOMIZATIONS
 
 _REMOTE = re.compile(r"[a-z][a-z0-9+]*(?:://|::)|[\w.-]+@[\w.-]+[:/]|[\w-]+(?:\.[\w-]+)+[:/]|.*\?(?:ref|version)=")
 _TEMPLATED = re.compile(r"\{\{|\{%")
-_LISTS = ("resources", "bases", "components", "patches", "patchesStrategicMerge", "patchesJson6902", "replacements")
 _MOST_NAME = 200
 _HARMLESS = ("ReplicaCountTransformer", "HashTransformer", "SortOrderTransformer")
 
@@ -71,7 +71,10 @@ def load(files: Files, folder: str) -> Kustomization | None:
     try:
         if len(present) > 1:
             raise fault("its folder has another kustomization, and kustomize reads only one", Place(present[1], 1))
-        _Loader(files, folder, found).read(_document(files, real_path))
+        fields = read_fields(files, real_path)
+        if "fluxcd.io/" in text(fields, "apiversion"):  # Flux has a kind of this name. It is a manifest like any other.
+            return None
+        _Loader(files, folder, found).read(fields)
     except Unreadable as problem:
         found.incomplete = True
         if files.is_available(real_path) and _TEMPLATED.search(files.text(real_path)):
@@ -82,47 +85,14 @@ def load(files: Files, folder: str) -> Kustomization | None:
     return found
 
 
-def _document(files: Files, path: str) -> Fields:
-    """Go's JSON decoder reads a kustomization, and it takes a key in any letter case."""
-    document = next(iter(files.documents(path)), Fields(Place(path, 1)))
-    if not isinstance(document, Fields):
-        raise fault("a kustomization must be a mapping", Place(path, 1))
-    folded = Fields(document.place, [(key.lower(), value) for key, value in document.items()])
-    for key in _LISTS:
-        value = folded.get(key.lower())
-        if isinstance(value, Word | Fields):
-            raise fault(f"`{key}` must be a list", value.place)
-    return folded
-
-
-def _folded(node: Node, depth: int = 5) -> Node:
-    """Return an entry with its keys, in whatever case they are written, as kustomize's documentation spells them."""
-    if isinstance(node, list) and depth:
-        return [_folded(entry, depth - 1) for entry in node]
-    if not isinstance(node, Fields) or not depth:
-        return node
-    found = Fields(node.place)
-    for key, value in node.items():
-        found[_SPELLINGS.get(key.lower(), key.lower())] = value if key == "pairs" else _folded(value, depth - 1)
-    return found
-
-
-_SPELLINGS = {
-    key.lower(): key
-    for key in (
-        *("labelSelector", "annotationSelector", "allowNameChange", "allowKindChange", "fieldPath", "fieldPaths"),
-        *("sourceValue", "newName", "newTag", "tagSuffix", "includeSelectors", "includeTemplates"),
-        "disableNameSuffixHash",
-    )
-}
-
-
 class _Loader:
     def __init__(self, files: Files, folder: str, found: Kustomization) -> None:
         self.files, self.folder, self.found = files, folder, found
 
     def read(self, document: Fields) -> None:
         found = self.found
+        for key in unknown_fields(document):
+            self._skip(key.place, f"the field {code(key.written)}", "kustomize 5 has none of that name")
         found.is_component = text(document, "kind") == "Component"
         found.resources += self._entries([*words(document, "resources"), *words(document, "bases")], "resource")
         found.components += self._entries(words(document, "components"), "component")
@@ -166,9 +136,9 @@ class _Loader:
         return None
 
     def _generators(self, document: Fields) -> None:
-        never_hashed = is_true(_folded(document.get("generatoroptions")), "disableNameSuffixHash")
+        never_hashed = is_true(folded(document.get("generatoroptions")), "disableNameSuffixHash")
         for kind in "ConfigMap", "Secret":
-            for entry in mappings(_folded(document.get(f"{kind.lower()}generator"))):
+            for entry in mappings(folded(document.get(f"{kind.lower()}generator"))):
                 self._generator(kind, entry, never_hashed)
         for plugin in self._plugins(words(document, "generators")):
             kind = text(plugin, "kind")
@@ -196,7 +166,7 @@ class _Loader:
 
     def _steps(self, document: Fields) -> Iterator[Step]:
         """Yield the steps in kustomize's order, which is not that of the file."""
-        for entry in [*words(document, "patchesstrategicmerge"), *items(_folded(document.get("patches")))]:
+        for entry in [*words(document, "patchesstrategicmerge"), *items(folded(document.get("patches")))]:
             yield from self._patch(entry)
         if namespace := word(document, "namespace"):
             yield Namespace(namespace)
@@ -205,11 +175,11 @@ class _Loader:
         if suffix := text(document, "namesuffix"):
             yield Affix(suffix=suffix)
         yield from _metadata_steps(document)
-        for entry in items(_folded(document.get("patchesjson6902"))):
+        for entry in items(folded(document.get("patchesjson6902"))):
             yield from self._patch(entry, renames=False)
         for key in "images", "imagetags":
-            yield from map(Image, mappings(_folded(document.get(key))))
-        yield from self._replacements(mappings(_folded(document.get("replacements"), depth=7)))
+            yield from map(Image, mappings(folded(document.get(key))))
+        yield from self._replacements(mappings(folded(document.get("replacements"), depth=7)))
 
     def _patch(self, entry: Node, renames: bool = True) -> Iterator[Step]:
         """An entry is a mapping. In the older spellings, it is a file's name or the patch itself."""
@@ -247,11 +217,14 @@ class _Loader:
     def _listed_plugins(self, entry: Entry) -> list[str]:
         self.found.plugin_folders.append(entry.path)
         path = next(one for one in paths_in(entry.path) if one in self.files.tree.entries)
-        document = _document(self.files, path)
+        document = read_fields(self.files, path)
         inner = _Loader(self.files, entry.path, self.found)
         listed = list(inner._entries(words(document, "resources"), "plugin"))
         self.found.files.add(path)
-        if document.keys() - {"apiversion", "kind", "resources"} or any(one.is_folder for one in listed):
+        # A namespace given to plugins changes only the one that sets a namespace.
+        texts = [self.files.text(one.path) for one in listed if self.files.is_available(one.path)]
+        harmless = set() if any("NamespaceTransformer" in content for content in texts) else {"namespace"}
+        if document.keys() - {"apiversion", "kind", "resources", *harmless} or any(one.is_folder for one in listed):
             self._skip(entry.place, f"the plugins in {code(entry.path)}", "only the files that it lists are read", path)
         return [one.path for one in listed if not one.is_folder]
 
@@ -272,7 +245,7 @@ class _Loader:
                 subjects = text(plugin, "setRoleBindingSubjects") or "defaultOnly"
                 yield Namespace(namespace, specs, is_true(plugin, "unsetOnly"), subjects)
         elif kind in ("LabelTransformer", "AnnotationsTransformer", "ImageTagTransformer"):
-            given = plugin.get("labels") or plugin.get("annotations") or plugin.get("imageTag")
+            given = next(filter(None, map(plugin.get, ("labels", "annotations", "imageTag"))), None)
             if isinstance(given, Fields):
                 yield Image(given) if kind == "ImageTagTransformer" else Metadata(given, specs)
         elif kind not in _HARMLESS:
@@ -287,7 +260,7 @@ def _is_inline(entry: str) -> bool:
 
 
 def _metadata_steps(document: Fields) -> Iterator[Step]:
-    for entry in mappings(_folded(document.get("labels"))):
+    for entry in mappings(folded(document.get("labels"))):
         pairs, selectors = entry.get("pairs"), is_true(entry, "includeSelectors")
         specs = metadata_specs("labels", selectors or is_true(entry, "includeTemplates"), selectors)
         if isinstance(pairs, Fields):

@@ -178,6 +178,7 @@ def test_a_fingerprint_is_that_of_the_same_files_as_plain_manifests():
     [
         ("bases: ['https://example.org/x.git//y?ref=v1']", "the remote resource `https://example.org/x.git//y?ref=v1`"),
         ("components: [github.com/a/b/c]", "the remote component `github.com/a/b/c`"),
+        ("patchs: [{path: p.yaml}]", "the field `patchs`"),
         ("bases: [made-later.yaml]", "the resource `made-later.yaml`"),
         ("helmCharts: [{name: db, version: 1.2.3}]", "the chart `db 1.2.3`"),
         ("generators: ['{apiVersion: x/v1, kind: Roles}']", "the generator `Roles`"),
@@ -205,6 +206,34 @@ def test_a_broken_patch_costs_only_its_overlay():
     result = reviewed(OVERLAYS, with_prod(ADD_RULE.replace("/rules/-", "/rules/7")) | WIDER)
     assert [(entry.place, entry.reason[:26]) for entry in result.unread] == [((PROD, 8), "this patch cannot `add` at")]
     assert "wildcard" in checks(result)
+
+
+def test_an_audit_of_an_overlay_names_what_its_base_lacks():
+    base = {
+        "deploy/base/kustomization.yaml": "resources: [role.yaml, github.com/a/b]",
+        "deploy/base/role.yaml": "verbs: [",
+    }
+    result = audited(OVERLAYS | base, paths=["deploy/prod"])
+    assert [entry.place.path for entry in result.unread] == ["deploy/base/role.yaml"]
+    assert [entry.path for entry in result.not_checked] == ["deploy/base/kustomization.yaml"]
+
+
+def test_a_large_resource_with_no_rbac_fails_nothing():
+    large = "kind: CustomResourceDefinition\n" + "# A line.\n" * (limits.FILE_BYTES // 9)
+    result = audited(listing("crds.yaml", OVERLAYS | {"deploy/prod/crds.yaml": large.encode()}))
+    assert (result.unread, len(report(result)["permissions"])) == ((), 1)
+
+
+def test_a_folder_of_plugins_is_named_only_if_its_own_steps_may_change_them():
+    plugin = {"deploy/tags/tag.yaml": "{apiVersion: builtin, kind: ImageTagTransformer, imageTag: {name: a}}"}
+    for more, named in ("namespace: a", 0), ("patches: [{path: tag.yaml}]", 1):
+        files = OVERLAYS | plugin | {"deploy/tags/kustomization.yaml": f"resources: [tag.yaml]\n{more}"}
+        assert len(audited(with_prod("transformers: [../tags]\n", files)).not_checked) == named
+
+
+def test_a_flux_object_in_a_file_of_that_name_is_a_manifest():
+    flux = "apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\n---\n" + ADMIN["deploy/prod/admin.yaml"]
+    assert checks(audited({"flux/kustomization.yaml": flux})) == ["admin-binding"]
 
 
 def test_a_broken_kustomization_removes_nothing():
