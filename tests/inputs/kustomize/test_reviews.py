@@ -180,7 +180,7 @@ def test_a_fingerprint_is_that_of_the_same_files_as_plain_manifests():
         ("components: [github.com/a/b/c]", "the remote component `github.com/a/b/c`"),
         ("patchs: [{path: p.yaml}]", "the field `patchs`"),
         ("bases: [made-later.yaml]", "the resource `made-later.yaml`"),
-        ("helmCharts: [{name: db, version: 1.2.3}]", "the chart `db 1.2.3`"),
+        ("helmCharts: [{name: db, version: 1.2.3}]", "the `helmCharts` entry `db 1.2.3`"),
         ("generators: ['{apiVersion: x/v1, kind: Roles}']", "the generator `Roles`"),
         ("transformers: ['{apiVersion: x/v1, kind: Edit}']", "the transformer `Edit`"),
     ],
