@@ -6,6 +6,7 @@ import os
 import re
 import sys
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import aiohttp
@@ -85,12 +86,12 @@ async def _run(environment: Mapping[str, str], event: Json) -> tuple[Compared, b
         repo = Repository(github, environment["GITHUB_REPOSITORY"], "github-actions[bot]", Cache(), asyncio.to_thread)
         for attempt in range(ATTEMPTS - 1):
             try:
-                return await _review(repo, event, run)
+                return await _review(replace(repo, attempt=attempt), event, run)
             except TryLater as error:
                 if error.seconds > LONGEST_WAIT:
                     raise
                 await asyncio.sleep(max(error.seconds, 4**attempt))
-        return await _review(repo, event, run)
+        return await _review(replace(repo, attempt=ATTEMPTS - 1), event, run)
 
 
 async def _review(repo: Repository, event: Json, run: ClusterRun) -> tuple[Compared, bool]:

@@ -1,10 +1,12 @@
 """The calls that run away from the event loop. Only plain data goes in and comes out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from bot.fix.plan import Fix, fix
 from bot.github.audit_logs import ClusterRun, with_logs
+from bot.inputs.context import Values
+from bot.model.charts import Charts
 from bot.model.needs import ParseCache
 from bot.model.result import Review
 from bot.review.flow import Options, audit, review
@@ -23,18 +25,22 @@ class Reviewed:
         return not self.review.fails(self.settings.fail_on)
 
 
-def review_trees(base: Tree, head: Tree, tip: Tree, run: ClusterRun, cache: ParseCache) -> Reviewed:
+def review_trees(base: Tree, head: Tree, tip: Tree, run: ClusterRun, charts: Charts, cache: ParseCache) -> Reviewed:
     """Settings come from the base branch's tip, so a pull request cannot excuse itself."""
     settings = read_settings(tip)
-    options = Options(settings=settings, values=run.values)
+    options = Options(settings=settings, values=replace(run.values, charts=charts))
     if run.logs:
         options = with_logs(options, run.logs, (base, head))
     return Reviewed(review(base, head, options, cache), settings)
 
 
-def audit_tree(head: Tree, tip: Tree, paths: Sequence[str], cache: ParseCache) -> Review:
-    return audit(head, Options(settings=read_settings(tip)), paths, cache)
+def audit_tree(head: Tree, tip: Tree, paths: Sequence[str], charts: Charts, cache: ParseCache) -> Review:
+    return audit(head, _options(tip, charts), paths, cache)
 
 
-def fix_tree(head: Tree, tip: Tree, paths: Sequence[str], cache: ParseCache) -> Fix:
-    return fix(head, Options(settings=read_settings(tip)), paths=paths, cache=cache)
+def fix_tree(head: Tree, tip: Tree, paths: Sequence[str], charts: Charts, cache: ParseCache) -> Fix:
+    return fix(head, _options(tip, charts), paths=paths, cache=cache)
+
+
+def _options(tip: Tree, charts: Charts) -> Options:
+    return Options(settings=read_settings(tip), values=Values(charts=charts))

@@ -10,6 +10,7 @@ import aiohttp
 from cachetools import LRUCache
 from gidgethub.apps import get_jwt
 
+from bot.fetch.guard import Host
 from bot.github.cache import Cache
 from bot.github.client import TOKEN_LAG_SECONDS, Client
 from bot.github.records import signing_key
@@ -42,10 +43,12 @@ class App:
         credentials: Credentials,
         run: Runner,
         guard: Callable[[], None] | None = None,
+        chart_hosts: tuple[Host, ...] = (),
     ) -> None:
         self.credentials = credentials
         self.client = Client(session, api_url, self._authorize)
         self._session, self._run, self._guard = session, run, guard
+        self._chart_hosts = chart_hosts
         self._jwt = _Expiring()
         self._login = ""
         self._installations: LRUCache[int, Client] = LRUCache(2000)
@@ -58,7 +61,9 @@ class App:
             self._installations[installation] = self._installation_client(installation)
         cache = self._cache.within(installation, name)
         key = signing_key(self.credentials.webhook_secret)
-        return Repository(self._installations[installation], name, self._login, cache, self._run, key)
+        return Repository(
+            self._installations[installation], name, self._login, cache, self._run, key, chart_hosts=self._chart_hosts
+        )
 
     async def _authorize(self, rejected: str | None) -> str | None:
         if self._jwt.spent(rejected):

@@ -8,6 +8,7 @@ from bot.base.prose import code
 from bot.github import commands
 from bot.github.accept import Refused, accept
 from bot.github.analysis import audit_tree, fix_tree
+from bot.github.charts import analyse_with_charts
 from bot.github.errors import cause, is_retried
 from bot.github.events import Job, review_after
 from bot.github.fixes import may_fix, propose
@@ -109,9 +110,10 @@ async def _text(repo: Repository, job: Job, command: commands.Command, asked: Js
         return markdown.text(f"This pull request has no file or folder {code(unknown[0])}.")
     paths = paths or _touched_charts(await trees.outline(base), head)
     if command.name == "fix":
-        fix = await trees.repo.analyse(fix_tree, head, settings, paths)
+        fix = await analyse_with_charts(trees.repo, settings, fix_tree, head, settings, paths)
         return await propose(repo, pull, await listing(repo, pull.head), fix)
-    audit = await with_history(repo, pull.head, await trees.repo.analyse(audit_tree, head, settings, paths))
+    audit = await analyse_with_charts(trees.repo, settings, audit_tree, head, settings, paths)
+    audit = await with_history(repo, pull.head, audit)
     return await asyncio.to_thread(markdown.summary, audit, repo.links(pull.head, base), (), BODY_BYTES)
 
 
@@ -128,7 +130,8 @@ async def _explain(repo: Repository, pull: Pull, words: tuple[str, ...], asked: 
     if not words and asked.get("side") == "LEFT":
         commit = base
     settings = await settings_tree(trees, tip)
-    audit = await trees.repo.analyse(audit_tree, await trees.whole(commit, read_settings(settings)), settings, ())
+    tree = await trees.whole(commit, read_settings(settings))
+    audit = await analyse_with_charts(trees.repo, settings, audit_tree, tree, settings, ())
     audit, links = await with_history(repo, commit, audit), repo.links(commit, base)
     if words:
         return await asyncio.to_thread(explain.explain, audit, words, links)

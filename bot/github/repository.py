@@ -9,6 +9,7 @@ from typing import Any, TypeAlias, TypeVar
 from gidgethub import BadRequest
 
 from bot.base.prose import code
+from bot.fetch.guard import Host
 from bot.github.cache import Blobs, Cache, pack
 from bot.github.client import Client, web_url
 from bot.github.errors import CannotReview
@@ -41,6 +42,8 @@ class Repository:
     run: Runner
     signing_key: bytes = field(default=b"", repr=False)  # for acceptances; an Actions job has none
     supply: Callable[[Collection[str]], Awaitable[bool]] | None = None  # fetches blobs, and says whether it got any
+    chart_hosts: tuple[Host, ...] | None = None  # the only ones that the server fetches from
+    attempt: int = 0  # how often this work was put off before
 
     @property
     def api(self) -> str:

@@ -14,6 +14,7 @@ from bot.github import records
 from bot.github.analysis import Reviewed, review_trees
 from bot.github.audit_logs import NO_RUN, ClusterRun
 from bot.github.changes import can_affect_access
+from bot.github.charts import analyse_with_charts
 from bot.github.checks import OTHER_PULL_FAILS, CheckRun
 from bot.github.errors import CannotReview, CheckLeftOpen, Lagging, TryLater, cause, is_retried
 from bot.github.events import Job, review_after
@@ -60,7 +61,7 @@ async def compare(repo: Repository, branch: str, head: str, base: str = "", run:
     if not has_news and not await can_affect_access(trees, {head: after, base: before}, changed, settings):
         return Compared(Reviewed(settings=settings), repo.links(head, base), after)
     after, before = await trees.whole(head, settings), await trees.whole(base, settings)
-    reviewed = await trees.repo.analyse(review_trees, before, after, at_tip, run)
+    reviewed = await analyse_with_charts(trees.repo, at_tip, review_trees, before, after, at_tip, run)
     return Compared(reviewed, repo.links(head, base), after)
 
 

@@ -14,7 +14,7 @@ from bot.github.reviews import review_merge_group, review_pull
 async def work(app: App, allowance: Allowance, job: Job) -> list[Job]:
     """Returns the jobs that follow from this one."""
     try:
-        repo = await app.repository(job.installation, job.repository)
+        repo = replace(await app.repository(job.installation, job.repository), attempt=job.attempt)
     except TryLater as error:  # An earlier attempt may have made a check run, and this one cannot even look.
         raise CheckLeftOpen(str(error), error.seconds) from error
     match job.kind:

@@ -13,6 +13,7 @@ from gidgethub.apps import get_jwt
 from jwt import PyJWTError
 from yarl import URL
 
+from bot.fetch.guard import Host, parse_hosts
 from bot.github.app import Credentials
 from bot.github.client import PUBLIC_API
 
@@ -35,6 +36,7 @@ class Config:
     database_url: str | None = field(repr=False)
     credentials: Credentials | None
     missing: tuple[str, ...]  # of APP_SETTINGS
+    chart_hosts: tuple[Host, ...] = ()
 
 
 def read_config(environment: Mapping[str, str]) -> Config:
@@ -51,10 +53,14 @@ def read_config(environment: Mapping[str, str]) -> Config:
         if scheme not in ("postgres", "postgresql"):
             raise ConfigError("DATABASE_URL must look like postgresql://USER:PASSWORD@HOST/DATABASE")
         database_url = f"postgresql://{rest}"
+    try:
+        hosts = parse_hosts(given.get("CHART_HOSTS", ""))
+    except ValueError:
+        raise ConfigError("CHART_HOSTS must list hosts, as in charts.example.com,registry.example.com:5000") from None
     app = given if given.keys() & APP_SETTINGS else _saved_app()
     missing = tuple(name for name in APP_SETTINGS if not app.get(name))
     credentials = None if missing else credentials_from(*(app[name] for name in APP_SETTINGS))
-    return Config(given.get("HOST", "127.0.0.1"), int(port), api_url, database_url, credentials, missing)
+    return Config(given.get("HOST", "127.0.0.1"), int(port), api_url, database_url, credentials, missing, hosts)
 
 
 def is_web_address(text: str) -> bool:

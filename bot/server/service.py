@@ -40,7 +40,7 @@ class Service:
 
     def adopt(self, credentials: Credentials) -> None:
         guard = self._heartbeat.guard if self._heartbeat else None
-        self.app = App(self.session, self.config.api_url, credentials, Sandbox().run, guard)
+        self.app = App(self.session, self.config.api_url, credentials, Sandbox().run, guard, self.config.chart_hosts)
 
     async def open_store(self) -> None:
         if (heartbeat := self._heartbeat) and self.config.database_url:

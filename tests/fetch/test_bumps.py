@@ -47,7 +47,7 @@ def test_a_bump_shows_what_it_grants_and_drops(command, source, way):
     assert "`templates/role.yaml:9` of `widget 2.0.0`" in finding["message"]
     assert "comment" not in finding["message"]
     assert set(places(report["changes"])) == {WAYS[way]}
-    assert report["notices"] == ["These values leave off 2 permissions of `widget 2.0.0`, 1 of them new."]
+    assert report["notices"][-1] == "These values leave off 2 permissions of `widget 2.0.0`, 1 of them new."
 
 
 @each_way

@@ -13,6 +13,8 @@ from bot.model.rbac import Place
 from bot.model.result import Review
 from tests import oracles
 from tests.evidence.auditlog.logs import event, lines, refused
+from tests.fetch import widget
+from tests.fetch.servers import Site, helm, package
 from tests.github.chart import DOCUMENTED, ROLE, UNDOCUMENTED
 from tests.server.process import ROOT
 
@@ -164,3 +166,19 @@ def test_actionlint_on_the_documented_test_run(tmp_path):
     shutil.copy(ROOT / "action.yml", tmp_path)
     done = subprocess.run([oracles.program("actionlint")], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_charts_are_fetched_only_from_the_base_branchs_sources(hub, repo, run, tmp_path):
+    (tmp_path / "site").mkdir()
+    for files in widget.CHARTS[0], widget.CHARTS[2]:
+        package(tmp_path / "site", files)
+    helm(tmp_path, "repo", "index", tmp_path / "site")
+    with Site(tmp_path / "site") as site:
+        repo.commit(widget.flux(site.url, "1.0.0"))
+        _, _, summary = run(repo.pull(widget.flux(site.url, "2.0.0") | widget.allowing(site.url)).event())
+        assert ("chart-sources" in summary, site.requests) == (True, [])
+
+        repo.commit(widget.allowing(site.url))
+        status, _, summary = run(repo.pull(widget.flux(site.url, "2.0.0")).event())
+    assert (status, "`list` on `secrets`" in summary) == (1, True)
+    assert ["Authorization" in headers for _, headers in site.requests] == [False] * 3

@@ -27,6 +27,7 @@ def failed_start(hub, folder, **settings):
     [
         ("PORT", "eighty"),
         ("PORT", "70000"),
+        ("CHART_HOSTS", "https://swordfish.example"),
         ("GITHUB_API_URL", "github.example.com"),
         ("DATABASE_URL", "mysql://bot:swordfish@127.0.0.1/bot"),
         ("GITHUB_PRIVATE_KEY", "swordfish.pem"),
