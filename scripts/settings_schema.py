@@ -59,6 +59,11 @@ def _settings() -> Schema:
             "type": ["object", "null"],
             "additionalProperties": {"anyOf": [{"$ref": "#/definitions/path"}, {"enum": [".", "./", "/"]}]},
         },
+        "explanations": {
+            "description": "With unless-used, a grant that the source needs gets only a note if it has no comment.",
+            "enum": keys.EXPLANATIONS,
+            "default": Settings.explanations,
+        },
         "fail-on": {
             "description": "The lowest severity that fails a review.",
             "enum": keys.FAIL_ON,

@@ -15,6 +15,8 @@ from bot.model.rbac import Grant, Install, Permission, Ref, Rule
 from bot.model.usage import Verdict
 from bot.usage import reasons
 
+# One file adds a verb to a rule where another starts a new rule for it, so these two ask the same question.
+ASK_FOR_A_REASON = ("undocumented-rule", "unexplained-addition")
 _BUILT = re.compile(rf"\.tgz/|clusterserviceversion\.ya?ml$|{RELEASED.pattern}", re.IGNORECASE)
 
 

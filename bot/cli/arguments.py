@@ -40,6 +40,7 @@ def parser() -> argparse.ArgumentParser:
         add = sub.add_argument
         add("--repo", type=Path, metavar="DIR", help="a git repository, bare or not, or a folder (default: this one)")
         add("--format", choices=formats, default="text", help="default: text")
+        add("--settings", type=Path, metavar="FILE", help="in place of the repository's .github/rbac-bot.yml")
         add("--no-evidence", action="store_true", help="skip the source code: every usage is unknown")
         add("--set", action="append", default=[], metavar="NAME=VALUE", help="set a value, as in Helm")
         add("-f", "--values", action="append", default=[], type=Path, metavar="FILE", help="a values file, as in Helm")

@@ -10,12 +10,13 @@ from bot.inputs.context import Values
 from bot.inputs.helm.data import Map
 from bot.inputs.helm.values import assign, load_file
 from bot.review.flow import Options
-from bot.settings.file import read_settings
+from bot.settings.file import GivenFile, read_settings
 from bot.trees.tree import Tree, decode
 
 
 def options_for(arguments: Namespace, settings: Tree, steps: list[str]) -> Options:
     try:
+        own = arguments.settings and GivenFile(str(arguments.settings), decode(arguments.settings.read_bytes()))
         files = tuple((str(path), decode(path.read_bytes())) for path in arguments.values)
         for name, content in files:
             load_file(name, content)
@@ -35,7 +36,7 @@ def options_for(arguments: Namespace, settings: Tree, steps: list[str]) -> Optio
         namespace=arguments.namespace,
     )
     return Options(
-        settings=replace(read_settings(settings), release=arguments.release),
+        settings=replace(read_settings(settings, own), release=arguments.release),
         evidence=not arguments.no_evidence,
         values=values,
         active_only=getattr(arguments, "active_only", False),

@@ -17,6 +17,7 @@ from bot.review.explanations import share_explanations
 from bot.review.foreign import at_their_causes, chart_notices, compared, for_whoever_installs
 from bot.review.logged import with_logged_evidence
 from bot.review.merging import merged
+from bot.review.needed import Needed
 from bot.review.other_values import pairs_with_other_values
 from bot.review.overlays import each_line_once, with_manifests, with_shared_verdicts
 from bot.review.revision import Options, Revision
@@ -103,6 +104,9 @@ def _check(
         )
         kept += [(comparison, finding) for finding in standing]
         accepted += [(comparison, finding) for finding in excepted]
+    if settings.explanations == "unless-used":
+        needed = Needed(checked, twins)
+        kept = [(comparison, needed.excuse(comparison, finding)) for comparison, finding in kept]
 
     shown = [scope.narrow(comparison, settings) for comparison in checked]
     once = each_line_once(shown)

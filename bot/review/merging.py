@@ -6,8 +6,7 @@ from dataclasses import dataclass, field, replace
 from bot.base.grouping import grouped
 from bot.base.memo import memoized
 from bot.base.prose import code, series
-from bot.checks import undocumented_rule, unexplained_addition
-from bot.checks.unexplained import unexplained
+from bot.checks.unexplained import ASK_FOR_A_REASON, unexplained
 from bot.model.comparison import Comparison
 from bot.model.coverage import access
 from bot.model.findings import SEVERITIES, Finding
@@ -15,8 +14,6 @@ from bot.model.rbac import Binding, Grant, Place, Ref, Role
 from bot.review.copies import conferred_by
 from bot.review.twins import Source, Twins, nameless
 
-# One file adds a verb to a rule where another starts a new rule for it.
-_ASK_FOR_A_REASON = (undocumented_rule.CHECK.name, unexplained_addition.CHECK.name)
 _TRIED = 50
 _PLACES_IN_A_MESSAGE = 20
 
@@ -99,8 +96,8 @@ def _told(comparison: Comparison, finding: Finding, twins: Twins) -> _Told:
 
 def _points(comparison: Comparison, finding: Finding, holders: Hashable) -> dict[Hashable, list[str]]:
     check, grants = finding.check, finding.grants
-    if check in _ASK_FOR_A_REASON:
-        check = _ASK_FOR_A_REASON[0]
+    if check in ASK_FOR_A_REASON:
+        check = ASK_FOR_A_REASON[0]
         grants = tuple(grant for grant in grants if (finding.role, grant) in _bare(comparison)) or grants
     points: dict[Hashable, list[str]] = {}
     for grant, alike in grouped(grants, nameless).items():

@@ -1,7 +1,7 @@
 """Reads `.github/rbac-bot.yml` into `Settings`."""
 
 import posixpath
-from typing import cast
+from typing import NamedTuple, cast
 
 import yaml
 
@@ -17,6 +17,7 @@ from bot.settings.keys import (
     CHECK_NAMES,
     COMMENTS,
     EXCEPTION_KEYS,
+    EXPLANATIONS,
     FAIL_ON,
     KEYS,
     LEVELS,
@@ -31,14 +32,23 @@ _MOST_PROBLEMS = 20
 _SYNTAX = "Indent with spaces, and quote text that starts with `*` or holds a colon."
 
 
-def read_settings(tree: Tree) -> Settings:
+class GivenFile(NamedTuple):
+    """Settings that stand in for the repository's. Their paths still start at the repository's root."""
+
+    name: str
+    text: str
+
+
+def read_settings(tree: Tree, given: GivenFile | None = None) -> Settings:
     """A file with a mistake counts for nothing: half of an exception could accept more than was meant."""
     reader = _Reader(tree)
     settings = Settings()
-    if SETTINGS_PATH in tree.entries:
+    name = given.name if given else SETTINGS_PATH
+    if given or SETTINGS_PATH in tree.entries:
         try:
+            written = given.text if given else tree.text(SETTINGS_PATH)
             # Text that is copied from a web page brings no-break spaces.
-            settings = reader.settings(compose(tree.text(SETTINGS_PATH).replace("\xa0", " ")))
+            settings = reader.settings(compose(written.replace("\xa0", " ")))
         except Unreadable as error:
             reader.fields.problems.append((error.line, f"The file cannot be read: {error}. {_SYNTAX}"))
     elif (misnamed := SETTINGS_PATH.replace(".yml", ".yaml")) in tree.entries:
@@ -46,7 +56,7 @@ def read_settings(tree: Tree) -> Settings:
     if not reader.fields.problems:
         return settings
     found = sorted(dict.fromkeys(reader.fields.problems), key=lambda problem: problem[0])[:_MOST_PROBLEMS]
-    messages = [f"{code(f'{SETTINGS_PATH}:{line}')}: {text}" for line, text in found]
+    messages = [f"{code(f'{name}:{line}')}: {text}" for line, text in found]
     return Settings(problems=(*messages, "The default settings apply until that is fixed."))
 
 
@@ -67,6 +77,8 @@ class _Reader:
             values=tuple(self.values_file(node) for node in entries_of(given.get("values"))),
             programs=self.programs(given.get("programs")),
             chart_sources=tuple(self.chart_source(node) for node in entries_of(given.get("chart-sources"))),
+            explanations=self.fields.choice(given.get("explanations"), "explanations", EXPLANATIONS)
+            or Settings.explanations,
             fail_on=self.fields.choice(given.get("fail-on"), "fail-on", FAIL_ON) or Settings.fail_on,
             fail_on_unchecked=self.fields.flag(given.get("fail-on-unchecked"), "fail-on-unchecked"),
             comments=cast(

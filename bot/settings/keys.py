@@ -15,6 +15,7 @@ KEYS = (
     "values",
     "chart-sources",
     "programs",
+    "explanations",
     "fail-on",
     "fail-on-unchecked",
     "comments",
@@ -24,5 +25,6 @@ KEYS = (
 REQUIRED_EXCEPTION_KEYS = ("check", "role", "reason")
 EXCEPTION_KEYS = (*REQUIRED_EXCEPTION_KEYS, "resource", "verb", "subject")
 LEVELS = (*SEVERITIES, "off")
+EXPLANATIONS = ("required", "unless-used")
 FAIL_ON = (*SEVERITIES, "never")
 COMMENTS: tuple[str, ...] = get_args(Comments)

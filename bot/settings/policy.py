@@ -20,6 +20,7 @@ class Settings:
     values: tuple[str, ...] = ()
     programs: tuple[tuple[str, str | None], ...] = ()  # a container, and its program's folder or None for `none`
     chart_sources: tuple[str, ...] = ()
+    explanations: str = "required"  # or "unless-used"
     fail_on: str = "warning"
     fail_on_unchecked: bool = False
     comments: Comments = "inline"
