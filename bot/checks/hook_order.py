@@ -82,7 +82,7 @@ def hook_order(comparison: Comparison) -> Iterator[Finding]:
         is_old = (*key, True) in known or (*key, run.in_force) in known
         if not is_old and run.workload.ref not in reported:
             reported.add(run.workload.ref)
-            yield _finding(run, absence)
+            yield _finding(run, absence, _role_at_stake(comparison.head, run, absence))
 
 
 class _Schedule:
@@ -207,7 +207,17 @@ def _runs_a_client(workload: Workload) -> bool:
     return any(_CLIENTS.intersection(" ".join(one.command).split()) for one in workload.containers)
 
 
-def _finding(run: _Run, absence: _Absence) -> Finding:
+def _role_at_stake(install: Install, run: _Run, absence: _Absence) -> Ref | None:
+    """Return the role that the hook goes without. An exception names it."""
+    if absence.ref.kind in ("Role", "ClusterRole"):
+        return absence.ref
+    assert run.workload.account
+    bindings = _alongside(access(install).bindings(run.workload.account), run)
+    absent = [binding for binding in bindings if binding.ref == absence.ref]
+    return next((binding.role for binding in absent or bindings), None)
+
+
+def _finding(run: _Run, absence: _Absence, role: Ref | None) -> Finding:
     workload, phase = run.workload, code(run.phase)
     is_gone = absence.why in (_Why.UNINSTALLED, _Why.CLEANED_UP)
     when = f"after {named(absence.ref)} is deleted" if is_gone else f"before {named(absence.ref)} exists"
@@ -223,6 +233,7 @@ def _finding(run: _Run, absence: _Absence) -> Finding:
         workload.account_place or workload.place,
         f"The {phase} hook {named(workload.ref)} runs {when}",
         " ".join(filter(None, sentences)),
+        role=role,
         subject=workload.account,
         rule=workload.place,
     )

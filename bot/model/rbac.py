@@ -339,6 +339,7 @@ class Install:
     unlisted: frozenset[str] = frozenset()  # its files that lie beside a kustomization, and that none lists
     release: Release | None = None
     values_file: str | None = None  # the further values that a chart was read with, such as `values-prod.yaml`
+    values_given: bool = False  # a chart that was read with more than its own defaults
     trials: tuple[Trial, ...] = ()
     once_per_cluster: bool = False  # a chart that makes a CRD or an APIService, so a cluster has one release of it
     config_files: tuple[ConfigFile, ...] = ()  # of the ConfigMaps that mention kubectl

@@ -190,11 +190,25 @@ def _suggestion(typed: str, known: set[str], cutoff: float) -> str:
 
 
 def _caveats(review: Review) -> Iterator[Block]:
-    for entry in review.unread:
-        yield at("This may be incomplete: ", entry.place, f" was not read, as {entry.reason}.")
-    if paths := [code(entry.path) for entry in review.not_checked]:
-        yield Prose(f"This may be incomplete, as something was not checked in {series(paths, most=3)}.")
+    if review.unread or review.not_checked:
+        yield _incomplete(review)
     yield from map(Aside, review.notices)
+
+
+def _incomplete(review: Review) -> Prose:
+    """Return one paragraph, however much was left out."""
+    firsts = [entries[0] for entries in grouped(review.unread, lambda entry: entry.place.path).values()]
+    places = series((code(f"{entry.place.path}:{entry.place.line}") for entry in firsts), most=3)
+    reasons = {entry.reason for entry in review.unread}
+    clauses = []
+    if firsts:
+        because = f", as {firsts[0].reason}" if len(reasons) == 1 else ""
+        clauses.append(f"{places} {'was' if len(firsts) == 1 else 'were'} not read{because}")
+    if paths := [code(entry.path) for entry in review.not_checked]:
+        clauses.append(f"something was not checked in {series(paths, most=3)}")
+    hint = " An audit gives the reasons." if paths or len(reasons) > 1 else ""
+    sites = [site_of(entry.place) for entry in firsts]
+    return Prose(f"This may be incomplete: {'; '.join(clauses)}.{hint}", sites)
 
 
 def _changes(review: Review) -> Iterator[Block]:
@@ -209,7 +223,7 @@ def _changes(review: Review) -> Iterator[Block]:
         for change in comparison.bindings:
             binding = change.binding
             state = "is no longer bound to" if change.kind == "removed" else "is now bound to"
-            condition = when(binding.condition, binding.active)
+            condition = when(binding.condition, binding.active, comparison.head)
             yield Prose(f"{named(binding.role)} {state} {subject(binding)}{condition}.")
     yield from _caveats(review)
 
@@ -228,7 +242,7 @@ def _roles(
         yield Prose(_who_holds(ref, install, comparison))
         for alike in grouped(permissions, lambda held: (held.rule, held.condition, reasons[held])).values():
             first = alike[0]
-            granted = summary(grants_of(alike)) + when(first.condition, first.active)
+            granted = summary(grants_of(alike)) + when(first.condition, first.active, install)
             chart = install.foreign_at(first.rule.path)
             where = chart.cite(*first.rule) if chart else code(f"{first.rule.path}:{first.rule.line}")
             yield Prose(f"{granted}, in {where}:", [site_of(first.rule)], old=removed)

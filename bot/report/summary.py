@@ -156,7 +156,7 @@ def _title(table: RoleTable, install: Install) -> str:
     elif table.new:
         title += " (new)"
     if len(table.roles) == 1 and describe(table.roles[0].condition):
-        title += f",{when(table.roles[0].condition, table.roles[0].active)}"
+        title += f",{when(table.roles[0].condition, table.roles[0].active, install)}"
     return title
 
 

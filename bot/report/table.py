@@ -60,11 +60,16 @@ def tables(review: Review, comparison: Comparison) -> list[RoleTable]:
     return _TableBuilder(review, comparison).tables()
 
 
-def when(condition: Condition, active: bool) -> str:
+def when(condition: Condition, active: bool, install: Install) -> str:
     """Return words such as " if `.Values.debug` (off by default)", or none for what always holds."""
     if not condition:
         return ""
-    return f" if {code(describe(condition))}" + ("" if active else " (off by default)")
+    return f" if {code(describe(condition))}" + ("" if active else f" (off {_under_its_values(install)})")
+
+
+def _under_its_values(install: Install) -> str:
+    """An overlay that inflates a chart gives it values of its own."""
+    return "with the given values" if install.values_given or install.format.layered else "by default"
 
 
 def subject(binding: Binding) -> str:
@@ -190,13 +195,13 @@ class _TableBuilder:
     def _status(self, change: Change, shared: Condition) -> RowStatus:
         held = change.permission
         if self.comparison.auditing:
-            condition = when(without(held.condition, shared), held.active)
+            condition = when(without(held.condition, shared), held.active, self.comparison.head)
             return RowStatus(_USAGE_KINDS[self.comparison.usage.of(held).usage], f",{condition}" if condition else "")
         if change.kind == "removed":
             return RowStatus(RowKind.REMOVE)
         if change.before is None:
-            return RowStatus(RowKind.ADD, when(without(held.condition, shared), held.active))
-        return _switched(change.before, held)
+            return RowStatus(RowKind.ADD, when(without(held.condition, shared), held.active, self.comparison.head))
+        return _switched(change.before, held, self.comparison.head)
 
     def _row_key(self, change: Change, grant: Grant, status: RowStatus) -> tuple[_RowKey, Sequence[Site]]:
         """Return what one grant's row says, and the calls that its reason cites."""
@@ -206,6 +211,8 @@ class _TableBuilder:
             return _RowKey(_NO_RISK, status, reason.text), reason.sites
         reason = self._reason_to_hold(change, grant)
         flags = self._flags(held.role, grant, held.rule)
+        if not self.comparison.auditing and self.comparison.usage.of(held, grant.name).usage == "unused":
+            status = status.followed_by(" · unused")
         words = " ".join(filter(None, [flags.accepted, reason.text])) or _unstated(self.comparison.head, held.place)
         return _RowKey(flags.risk, status.followed_by(flags.checks), words), reason.sites
 
@@ -235,6 +242,8 @@ class _TableBuilder:
             stated = stated[:_LONGEST_REASON] + "…"
         evidence = verdict.shared_reason or verdict.reason
         worth_saying = self.comparison.auditing or verdict.usage == "unused" or (verdict.usage == "used" and not stated)
+        if evidence and verdict.usage == "unused" and not self.comparison.auditing:
+            evidence = f"{'But nothing' if stated else 'Nothing'} in the source needs it. {evidence}"
         if evidence and worth_saying:
             if not stated and verdict.usage == "unknown":
                 stated = _unstated(self.comparison.head, change.permission.place)
@@ -251,9 +260,9 @@ class _TableBuilder:
             was = f"Was: {quoted(binding.comment)}" if binding.comment else ""
             return _RankedRow(TableRow(subject(binding), RowStatus(RowKind.UNBIND), Prose(was)))
         if change.before:
-            status = _switched(change.before, binding)
+            status = _switched(change.before, binding, self.comparison.head)
         else:
-            condition = when(without(binding.condition, shared), binding.active)
+            condition = when(without(binding.condition, shared), binding.active, self.comparison.head)
             status = RowStatus(RowKind.BOUND if auditing else RowKind.BIND, condition)
         flags = self._flags(binding.role, binding.subject)
         reason = (
@@ -315,9 +324,9 @@ def _unstated(install: Install, place: Place) -> str:
     return f"From {chart.cite(place.path)}." if chart else NO_REASON
 
 
-def _switched(before: Permission | Binding, after: Permission | Binding) -> RowStatus:
+def _switched(before: Permission | Binding, after: Permission | Binding, install: Install) -> RowStatus:
     """Return how the condition or its default changed. Only the switches that differ are named."""
-    default = RowStatus(RowKind.ON if after.active else RowKind.OFF, " by default")
+    default = RowStatus(RowKind.ON if after.active else RowKind.OFF, f" {_under_its_values(install)}")
     gained = without(after.condition, before.condition)
     lost = without(before.condition, after.condition)
     if gained and lost:

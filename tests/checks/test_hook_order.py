@@ -104,3 +104,17 @@ def test_an_old_fault_is_for_the_audit_until_it_is_switched_on():
     off, on = chart(template, "migrate: false"), chart(template, "migrate: true")
     assert findings(reviewed(on, chart(template + role("more"), "migrate: true")), CHECK) == []
     assert len(findings(reviewed(off, on), CHECK)) == 1
+
+
+@pytest.mark.parametrize("case", ["before the install", "an ordinary binding", "an ordinary role"])
+@pytest.mark.parametrize(("named", "accepted"), [("op", True), ("another", False)])
+def test_an_exception_names_the_role_that_the_hook_goes_without(case, named, accepted):
+    settings = f"exceptions: {{check: hook-order, role: {named}, reason: It is applied by hand first.}}"
+    result = audited(chart(RELEASES[case][0]) | {".github/rbac-bot.yml": settings})
+    assert [finding.check for finding in result.accepted] == [CHECK] * accepted
+    assert len(findings(result, CHECK)) == (not accepted)
+
+
+def test_a_hook_whose_account_is_bound_to_nothing_has_no_role():
+    (finding,) = raised(account("op") + workload("task", hook(PRE)))
+    assert finding.role is None

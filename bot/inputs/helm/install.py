@@ -107,7 +107,7 @@ def read_loaded(
     for problem in loader.problems:
         described = loaded.files.get("Chart.yaml") or posixpath.join(chart.root, "Chart.yaml")
         reader.refuse(described, problem, loader.tree.below(posixpath.dirname(described)))
-    install = reader.install(chart)
+    install = replace(reader.install(chart), values_given=bool(given or values.api_versions))
     foreign = [
         replace(fetched, values=own, scope=f".Values.{fetched.key}", left_off=left_off(install, fetched.root))
         for fetched in loader.fetched
