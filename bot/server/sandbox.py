@@ -1,6 +1,7 @@
 """Analysis in a process of its own, with a cap on processor time and memory. Nothing outlives the one call."""
 
 import asyncio
+import gc
 import multiprocessing
 import os
 import resource
@@ -14,11 +15,12 @@ from typing import Any
 
 from bot.evidence.languages import LANGUAGES
 from bot.github.errors import CannotReview, TryLater
+from bot.server.admission import Admission, expected_memory
 
 SECONDS = 120  # of processor time, so that a busy host fails no review
 STALLED_SECONDS = 1800  # by the clock
-MEMORY_BYTES = 2**30
-PROCESSES = 4
+MEMORY_BYTES = 2**30  # for one analysis
+SHARED_BYTES = 320 * 2**20  # for all that run at once
 
 # Forking the server itself would copy its threads' locks, and spawning would repeat every import.
 _context = multiprocessing.get_context("forkserver")
@@ -27,12 +29,18 @@ _context.set_forkserver_preload(["bot.cli", "bot.github.work", __name__, *_LAZIL
 
 
 class Sandbox:
-    def __init__(self, seconds: float = SECONDS, memory: int = MEMORY_BYTES, stalled: float = STALLED_SECONDS) -> None:
+    def __init__(
+        self,
+        seconds: float = SECONDS,
+        memory: int = MEMORY_BYTES,
+        stalled: float = STALLED_SECONDS,
+        shared_memory: int = SHARED_BYTES,
+    ) -> None:
         self._seconds, self._memory, self._stalled = seconds, memory, stalled
-        self._room = asyncio.Semaphore(PROCESSES)
+        self._admission = Admission(shared_memory)
 
     async def run(self, function: Callable[..., Any], *arguments: object) -> Any:
-        async with self._room:
+        async with self._admission.room_for(expected_memory(arguments)):
             ours, theirs = _context.Pipe()
             process = _context.Process(target=_serve, args=(theirs, self._seconds, self._memory), daemon=True)
             try:
@@ -79,6 +87,9 @@ def _serve(connection: Connection, seconds: float, memory: int) -> None:
     for limit, most in limits.items():
         with suppress(ValueError):  # macOS has no limit on address space
             resource.setrlimit(limit, (most, resource.getrlimit(limit)[1]))
+    # Nearly all that an analysis allocates lives until its end, and what the imports made is shared.
+    gc.freeze()
+    gc.set_threshold(200_000, 50, 100)
     error: Exception
     try:
         function, arguments = connection.recv()
