@@ -7,8 +7,9 @@ import pytest
 from bot.cli import main
 from bot.fix.plan import fix
 from bot.report import data, markdown
-from tests.charts import chart, findings, role, rule, tree, write
+from tests.charts import audited, chart, findings, role, rule, tree, write
 from tests.evidence.auditlog.logs import audited_with, event, lines, options_with, refused, reviewed_with
+from tests.evidence.go import module as go
 from tests.evidence.operators import call, operator, workload
 
 
@@ -168,6 +169,29 @@ def test_a_gap_that_the_source_and_the_log_both_show_is_one_finding(tmp_path):
     assert len(messages(audited_with(tmp_path, files, [event("get", "pods")], evidence=True))) == 1
     (message,) = messages(audited_with(tmp_path, files, [refused("get", "secrets")], evidence=True))
     assert "The API server refused" in message
+
+
+@pytest.mark.parametrize(("test", "reported"), [("errors.IsForbidden(err)", 0), ("err != nil", 1)])
+def test_a_refusal_that_the_source_expects_is_no_finding(tmp_path, test, reported):
+    body = f"r.Get(ctx, key, widget)\nif err := r.Create(ctx, &batchv1.Job{{}}); {test} {{ print() }}"
+    files = go.operator(body) | go.config("example.com/widgets get,list,watch")
+    (account,) = {binding.subject.name for binding in audited(files).installs[0].head.bindings}
+    events = [refused("create", "jobs", apiGroup="batch", account=f"system:{account}")]
+    found = messages(audited_with(tmp_path, files, events, evidence=True))
+    assert ["The API server refused" in message for message in found] == [True] * reported
+
+
+def test_an_overlays_account_has_its_installed_name(tmp_path):
+    manifests = {
+        path.replace("chart/templates", "k"): text
+        for path, text in bound(rule("pods", "get"), namespace="default").items()
+    }
+    manifests = {path: text for path, text in manifests.items() if path.startswith("k/")}
+    manifests["k/account.yaml"] = "apiVersion: v1\nkind: ServiceAccount\nmetadata: {name: op}\n"
+    listed = [path.removeprefix("k/") for path in manifests]
+    files = manifests | {"k/kustomization.yaml": f"namePrefix: demo-\nnamespace: tools\nresources: {listed}\n"}
+    for account, usage in ("tools:demo-op", "used"), ("default:op", "unknown"):
+        assert usages(audited_with(tmp_path, files, [event("get", "pods", account=account)])) == {"get pods": usage}
 
 
 def test_a_review_fails_a_removal_that_was_seen_and_vouches_for_no_other(tmp_path):

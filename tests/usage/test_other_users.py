@@ -2,6 +2,7 @@
 
 import pytest
 
+from bot.model.rbac import Grant
 from tests.charts import audited, findings, role, rule
 from tests.repositories import EXAMPLE
 
@@ -23,7 +24,8 @@ def test_a_custom_resource_that_runs_under_the_account(account, proved):
 
 @pytest.mark.parametrize(("command", "proved"), [("kubectl delete -f /jobs", False), ("sleep 5", True)])
 def test_a_lifecycle_hook(command, proved):
-    assert bool(unused(f"          lifecycle: {{preStop: {{exec: {{command: [sh, -c, {command}]}}}}}}\n")) == proved
+    found = unused(f"          lifecycle: {{preStop: {{exec: {{command: [sh, -c, {command}]}}}}}}\n")
+    assert any(Grant("batch", "jobs", "delete") in finding.grants for finding in found) == proved
 
 
 def test_a_pair_of_group_and_resource_that_does_not_exist_is_no_finding():
