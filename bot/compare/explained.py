@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
-from bot.inputs.yaml.comments import denies, names, wording
+from bot.inputs.yaml.comments import adds_to, denies, names, wording
 from bot.model.rbac import Item, Permission, Place, Rule
 
 
@@ -115,8 +115,4 @@ class Additions:
         return sorted({wording(text) for text in comments if text}, key=len, reverse=True)
 
     def _is_new_comment(self, comment: str | None) -> bool:
-        """Old comments put end to end say nothing new."""
-        rest = wording(comment or "")
-        for old in self._old_comments:
-            rest = rest.replace(old, "")
-        return bool(rest)
+        return adds_to(comment or "", self._old_comments)

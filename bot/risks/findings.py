@@ -117,12 +117,16 @@ def _advice(gain: Gain, hit: Hit) -> str:
 
 def lowered(severity: Severity, its_gains: Iterable[Gain]) -> Severity:
     """A warning is a note once it is explained, or where an older verb allows as much. An error stays."""
-    return "note" if severity == "warning" and all(gain.explained or gain.had for gain in its_gains) else severity
+    excused = all((gain.explained and not gain.unused) or gain.had for gain in its_gains)
+    return "note" if severity == "warning" and excused else severity
 
 
 def invitation(comparison: Comparison, severity: Severity, its_gains: Sequence[Gain]) -> str:
     if comparison.head.foreign_at(its_gains[0].place.path):
         return ACCEPT_FOREIGN if severity == "warning" else ""
+    if severity == "warning" and (unused := [gain.grant for gain in its_gains if gain.unused]):
+        what = "it" if len(unused) == len(its_gains) else summary(unused)
+        return f"Nothing in the source needs {what}, so no comment lowers this: remove it, or add an exception."
     where = {"binding": "subject", "aggregation": "rule and on any new label"}.get(its_gains[0].cause, "rule")
     if reuse := its_gains[0].reuse:
         if reuse.workload is None:

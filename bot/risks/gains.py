@@ -39,6 +39,7 @@ class Gain(NamedTuple):
     active: bool
     had: str | None = None  # a verb that the role already had, and that allows as much
     reuse: Reuse | None = None  # for the cause "binding", where that binding is not new
+    unused: bool = False  # the source says so, and then no comment lowers it
 
     @property
     def thread(self) -> Place:
@@ -59,7 +60,12 @@ def gains(comparison: Comparison) -> tuple[Gain, ...]:
         for further in search.by_role, search.by_binding, search.by_reuse:
             told = {(gain.permission, gain.grant) for gain in found}
             found += [gain for gain in further() if (gain.permission, gain.grant) not in told]
-    return tuple(found)
+    return tuple(gain._replace(unused=_is_unused(comparison, gain)) for gain in found)
+
+
+def _is_unused(comparison: Comparison, gain: Gain) -> bool:
+    """The source says nothing of those who gain a rule by aggregation."""
+    return gain.cause != "aggregation" and comparison.usage.of(gain.permission, gain.grant.name).usage == "unused"
 
 
 def new_bindings(comparison: Comparison) -> list[Binding]:

@@ -21,10 +21,18 @@ _YAML = re.compile(
     r"""(?:-\s+)?(?:(?:apiGroups|resources|verbs|resourceNames|nonResourceURLs|rules|kind|name)\s*:\s*"""
     r"""(?:\[.*|\S*)|(?:\[[^\]]*\]|\{.*\}),?)(?:\s+\#.*)?$|-\s*\S*(?:\s+\#.*)?$"""
 )
-_TODO = re.compile(r"(?:TODO|FIXME|XXX|TBD)\b(?:\([^)]*\))?", re.IGNORECASE)
+_TODO = r"(?:TODO|FIXME|XXX|TBD)\b"
+# A reminder opens its sentence or a part of it, or else stands out by its colon. "Sync the TODO lists" holds none.
+_REMINDER = re.compile(
+    rf"\({_TODO}(?:[^()]|\([^()]*\))*\)?|(?:^\W*(?i:{_TODO})|[-,;:\u2013\u2014] {_TODO}|\b{_TODO}(?=[:(]|\W*$)).*"
+)
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\betc\.)(?<!\bvs\.) ")
+_UNFINISHED = re.compile(r"(?:[,:]|\b(?:a|an|the|and|or|to|of|in|on|for|from|with|by|is|if|once|when|after|until))$")
+_PUT_OFF = re.compile(r"\b(?:for now|(?:remove|removed|revisit) (?:this |it )?(?:later|soon))\b", re.IGNORECASE)
 _FILLER = re.compile(
     r"a|an|the|and|or|to|on|for|of|in|it|this|these|is|are|we|can|may|all|allow|permission|access|rule|rbac|verb"
     r"|resource|need|needed|required|grant|add|added|new|comment|explain|document|why|later|me|here|reason|core|api|group"
+    r"|necessary|temporary|temporarily|temp|tmp|wip|hack|workaround|fix|just|still|currently|be|will"
 )
 _DENIAL = re.compile(r"\b(?:no|not|never|neither|nor|without|cannot|instead of|rather than)\b|n't\b", re.IGNORECASE)
 _STILL_DENIED = re.compile(
@@ -39,15 +47,18 @@ _CLAUSE = re.compile(r"[.;:!?](?:\s|$)|[()]|\s[-\u2013\u2014]+\s|\b(?:but|becaus
 
 
 def explanation(lines: Sequence[str], words: Iterable[str]) -> str | None:
-    """Return these comment lines as one text, or None if they say nothing beyond the rule's own `words`."""
+    """Return these comment lines as one text, or None if they say nothing beyond the rule's own `words`.
+
+    A sentence that begins with `TODO` is left out: it says what is still to do, and not why the rule is there.
+    """
     if not lines or any(_HEADER.search(line) for line in lines):
         return None
-    text = " ".join(_prose_lines(lines))[:_LONGEST]
+    text = " ".join(_REMINDER.sub("", sentence) for sentence in _sentences(_prose_lines(lines)))[:_LONGEST]
     own: set[str] = set()
     for word in words:
         for stem in stems(word):
             own.update(_forms(stem))
-    for stem in stems(_TODO.sub("", text)):
+    for stem in stems(_PUT_OFF.sub("", text)):
         if stem not in own and not _FILLER.fullmatch(stem):
             return " ".join(text.split())
     return None
@@ -65,9 +76,32 @@ def _prose_lines(lines: Sequence[str]) -> list[str]:
     return prose
 
 
+def _sentences(lines: Sequence[str]) -> list[str]:
+    """Comments often lack full stops, so a line that opens with a capital starts a sentence too."""
+    runs: list[list[str]] = []
+    for line in lines:
+        line = " ".join(line[:_LONGEST].split())
+        opens = line[0].isupper() and not (runs and _UNFINISHED.search(runs[-1][-1]))
+        if not runs or opens or _REMINDER.match(line):
+            runs.append([])
+        runs[-1].append(line)
+    sentences: list[str] = []
+    for run in runs:
+        sentences += _SENTENCE_END.split(" ".join(run)[:_LONGEST])
+    return sentences
+
+
 def wording(comment: str) -> str:
-    """A comment's words, whatever their case, number or punctuation, and with no `TODO`."""
-    return "".join(f"[{word}]" for word in stems(_TODO.sub("", comment)))
+    """A comment's words, whatever their case, number or punctuation."""
+    return "".join(f"[{word}]" for word in stems(comment))
+
+
+def adds_to(comment: str, old_wordings: Iterable[str]) -> bool:
+    """Whether the comment says more than old ones put end to end. A further "temporary" does not."""
+    rest = wording(comment)
+    for old in old_wordings:
+        rest = rest.replace(old, "")
+    return not all(map(_FILLER.fullmatch, _PUT_OFF.sub("", " ".join(re.findall(r"\w+", rest))).split()))
 
 
 def stems(text: str) -> list[str]:
