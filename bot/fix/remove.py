@@ -56,6 +56,11 @@ def _held_back(reading: Reading, verdicts: Mapping[Permission, Verdict]) -> dict
     reasons = dict.fromkeys(
         needed_elsewhere(reading, verdicts), "The same marker generates another role, which keeps it."
     )
+    for install in reading.installs.values():
+        # Even a file that holds only roles may take its verbs from the list that an edit shortens.
+        if unread := next((entry for entry in install.unread if not entry.dependency), None):
+            reason = f"{code(unread.place.path)} cannot be read, so nothing shows what an edit would do to it."
+            reasons.update((held, reason) for held in install.permissions if held in verdicts)
     for held, verdict in verdicts.items():
         if not verdict.certain:
             reasons[held] = f"It is probably unused, but that is not proved. {verdict.reason}"

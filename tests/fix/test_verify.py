@@ -67,3 +67,13 @@ def test_nothing_is_removed_beside_a_template_that_cannot_be_read():
     result = plan.fix(tree(operator(TEXT, broken=role("{{ if }}", "other"))), Options(), ["remove"])
     assert not result.files
     assert [entry.place.path for entry in result.unread] == ["chart/templates/broken.yaml"]
+    assert "`chart/templates/broken.yaml` cannot be read" in result.left[0].reason
+
+
+def test_a_list_in_the_values_stays_whole_for_a_role_that_cannot_be_read():
+    verbs = "  verbs:\n  {{- range .Values.verbs }}\n  - {{ . }}\n  {{- end }}\n"
+    shared = "- apiGroups: ['']\n  resources: [pods]\n" + verbs
+    files = operator(role(shared), "verbs: [get, patch]\n")
+    assert plan.fix(tree(files), Options(), ["remove"]).files == {"chart/values.yaml": b"verbs: [get]\n"}
+    files["chart/templates/broken.yaml"] = role(shared + "{{ if }}", "other")
+    assert plan.fix(tree(files), Options(), ["remove"]).files == {}
