@@ -29,6 +29,10 @@ def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number} {noun if number == 1 else plural or noun + 's'}"
 
 
+def times(number: int) -> str:
+    return "once" if number == 1 else f"{number} times"
+
+
 def duration(span: timedelta) -> str:
     """As in "40 seconds" or "3 hours": the largest unit of which there are two."""
     seconds = round(span.total_seconds())

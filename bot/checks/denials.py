@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from bot.base.grouping import grouped
-from bot.base.prose import code, count
+from bot.base.prose import code, times
 from bot.checks.check import Check
 from bot.model.comparison import Comparison
 from bot.model.findings import Finding
@@ -29,7 +29,7 @@ def _one_finding(denial: Denial) -> tuple[Ref, str, bool]:
 def _refused(check: Check, comparison: Comparison, denials: Sequence[Denial]) -> Finding:
     first = denials[0]
     request = first.observation.request
-    sentences = [f"The audit log shows {code(first.account.name)} refused {_how_often(denials)}{_where(denials)}."]
+    sentences = [f"In the audit log, {code(first.account.name)} was refused {_how_often(denials)}{_where(denials)}."]
     if request.implied_by:
         sentences.append(f"It was sending {blocks([request.implied_by])[0].words()}, which takes this too.")
     if request.grant.verb in ("bind", "escalate"):
@@ -60,8 +60,8 @@ def _taken_away(check: Check, denials: Sequence[Denial]) -> Finding:
     return check.finding(
         first.place,
         f"The test run {verb} {summary(_grants(denials))}",
-        f"The audit log shows {code(first.account.name)} needing this {_how_often(denials)}{_where(denials)}, "
-        "and no role of its grants it any more. Keep the grant, or stop the request first.",
+        f"In the audit log, {code(first.account.name)} needed this {_how_often(denials)}{_where(denials)}, "
+        "and none of its roles grants it any more. Keep the grant, or stop the request first.",
         severity=None if is_certain else "warning",
         role=first.role,
         grants=_grants(denials),
@@ -79,7 +79,7 @@ def _grants(denials: Sequence[Denial]) -> tuple[Grant, ...]:
 
 
 def _how_often(denials: Sequence[Denial]) -> str:
-    return count(sum(denial.observation.count for denial in denials), "time")
+    return times(sum(denial.observation.count for denial in denials))
 
 
 def _where(denials: Sequence[Denial]) -> str:

@@ -25,7 +25,7 @@ from bot.usage.unjudged import unjudged_accounts
 from bot.usage.users import RoleUsers, bound_at_run_time, requests_of, role_users
 from bot.usage.verdicts import verdict_on
 
-NO_SOURCE = f"The repository has no {ANY_LANGUAGE} program, so the use of every permission is unknown."
+NO_SOURCE = f"The repository has no {ANY_LANGUAGE} program, so only a test run can show what is used."
 
 
 def judge(
@@ -136,7 +136,7 @@ def _no_program_notice(install: Install, source: Codebase) -> tuple[str, ...]:
     if not install.roles:
         return ()
     where = code(install.root or ".")
-    notice = f"No workload in {where} runs a {ANY_LANGUAGE} program of this repository, so usage there is unknown."
+    notice = f"No workload in {where} runs a {ANY_LANGUAGE} program of this repository, so no source shows its needs."
     return _source_notice(source) or (notice,)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 
-from bot.base.prose import count, duration, sentence
+from bot.base.prose import count, duration, sentence, times
 from bot.model import cluster
 from bot.model.comparison import Comparison
 from bot.model.observations import Denial, Log, LogUse, Observation, Request, Seen
@@ -97,7 +97,7 @@ def _seen(permission: Permission, verdict: Verdict, observations: Sequence[Obser
     counted = [found for found in observations if found.request.implied_by is None] or observations
     grants = tuple(dict.fromkeys(found.request.grant._replace(name=None) for found in observations))
     seen = Seen(sum(found.count for found in counted), max(found.last for found in counted), grants)
-    words = f"Seen {count(seen.count, 'time')} in the audit log"
+    words = f"Seen {times(seen.count)} in the audit log"
     if cause := counted[0].request.implied_by:
         takes = "takes" if counted[0].request.is_certain else "can take"
         words += f", within {blocks([cause])[0].words()}, which {takes} it without logging it"

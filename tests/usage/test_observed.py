@@ -95,7 +95,7 @@ def test_a_role_holds_in_its_namespace_alone(tmp_path):
     result = audited_with(tmp_path, files, [event("get", "pods", namespace="default"), refused("list", "pods")])
     assert usages(result) == {"get pods": "used", "list pods": "unknown"}
     assert messages(result) == [
-        "error: The API server refused `list` on `pods`. The audit log shows `op` refused 1 time, across the cluster. "
+        "error: The API server refused `list` on `pods`. In the audit log, `op` was refused once, across the cluster. "
         "The Role `op` cannot grant it there: add it to a ClusterRole."
     ]
 
@@ -103,7 +103,7 @@ def test_a_role_holds_in_its_namespace_alone(tmp_path):
 def test_a_refusal_names_the_role_to_change(tmp_path):
     events = [refused(verb, "secrets", namespace="default") for verb in ("get", "get", "list")]
     assert messages(audited_with(tmp_path, bound(rule("pods", "get")), events)) == [
-        "error: The API server refused `get` and `list` on `secrets`. The audit log shows `op` refused 3 times, "
+        "error: The API server refused `get` and `list` on `secrets`. In the audit log, `op` was refused 3 times, "
         "in the namespace `default`. Add it to `op` in `chart/templates/role.yaml`."
     ]
 
