@@ -83,6 +83,14 @@ def without(condition: Condition, known: Condition) -> Condition:
     return tuple(term for term in condition if term not in known) if known else condition
 
 
+def subjects(condition: Condition) -> set[str]:
+    """What its switches ask about, at every depth."""
+    found = set()
+    for term in condition:
+        found |= {term.subject} if isinstance(term, Switch) else set().union(*map(subjects, term.options))
+    return found
+
+
 def size(condition: Condition) -> int:
     """Its terms at every depth, which is what working with it costs."""
     return sum(1 if isinstance(term, Switch) else 1 + sum(map(size, term.options)) for term in condition)

@@ -11,6 +11,7 @@ from bot.checks.check import Check
 from bot.checks.denials import logged_findings
 from bot.checks.modes import needs_unmet_in_a_mode
 from bot.model.comparison import Comparison
+from bot.model.coverage import covers
 from bot.model.findings import Finding, Severity
 from bot.model.needs import Site
 from bot.model.rbac import Grant, Place, Ref
@@ -50,6 +51,8 @@ def new_gaps(comparison: Comparison) -> list[NewGap]:
     for gap in (*base.occasional, *base.missing):
         known[renamed.get(gap.account.name, gap.account.name), gap.grant] = gap.sending.when
     worked = {(renamed.get(account.name, account.name), grant) for account, grant in base.allowed}
+    # A grant that holds in too few places or under other values never met this request.
+    worked -= {(gap.account.name, gap.grant) for gap in _narrowed(comparison)}
     seen = set()
     found = []
     for gap, severity in _gaps(comparison, worked):
@@ -60,6 +63,14 @@ def new_gaps(comparison: Comparison) -> list[NewGap]:
             found.append(NewGap(gap, severity, key in worked))
         seen.add(key)
     return found
+
+
+def _narrowed(comparison: Comparison) -> Iterator[Gap]:
+    """Yield the gaps whose grant is there but too narrow, unless the pull request removed a wider one."""
+    removed = [change.permission for change in comparison.changes if change.kind != "added"]
+    for gap in (*comparison.usage.missing, *comparison.usage.occasional):
+        if (gap.held_at_home or gap.switch) and not any(covers(permission, gap.grant) for permission in removed):
+            yield gap
 
 
 def _gaps(comparison: Comparison, worked: set[tuple[str, Grant]]) -> Iterator[tuple[Gap, Severity]]:
@@ -117,7 +128,7 @@ def _finding(comparison: Comparison, group: list[NewGap]) -> Finding:
     return CHECK.finding(
         place_of(comparison, group[0]),
         f"The source {verb} {summary(grants)}",
-        f"{why_used(needs)}{when} No role of {code(first.account.name)} grants this, "
+        f"{why_used(needs)}{when} {lack(first)}, "
         f"so the API server refuses the request{'' if sure else ' whenever it is sent'}. {advice}.{caveat}",
         severity=None if sure and not unread else "warning",
         role=first.role,
@@ -127,9 +138,21 @@ def _finding(comparison: Comparison, group: list[NewGap]) -> Finding:
     )
 
 
+def lack(gap: Gap) -> str:
+    """Return the start of a sentence on why the request is not allowed."""
+    if gap.held_at_home:
+        role = code(gap.held_at_home.name)
+        return f"{role} grants this only in the operator's own namespace, while the request reaches into others"
+    if gap.switch:
+        return f"The values that send it do not bring the grant, which holds only if {code(gap.switch)}"
+    return f"No role of {code(gap.account.name)} grants this"
+
+
 def _how_to_add(comparison: Comparison, gaps: list[Gap], sites: tuple[Site, ...]) -> str:
     """Return advice on where the grant goes, and on what else the calls at `sites` can need."""
     first = gaps[0]
+    if first.switch:
+        return "Put the grant under the condition of the argument"
     if any(held.marker for held in comparison.head.permissions if held.role == first.role):
         advice = "Add a `+kubebuilder:rbac` marker for it, and regenerate the role"
     else:

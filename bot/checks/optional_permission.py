@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from itertools import chain
 
 from bot.base.grouping import grouped
-from bot.base.prose import code
 from bot.checks.check import Check
-from bot.checks.missing_permission import new_gaps, place_of
+from bot.checks.missing_permission import lack, new_gaps, place_of
 from bot.model.comparison import Comparison
 from bot.model.findings import Finding
 from bot.model.wording import summary
@@ -23,8 +22,7 @@ def optional_permission(comparison: Comparison) -> Iterator[Finding]:
         yield CHECK.finding(
             place_of(comparison, first),
             f"The source can need {summary(grants)}",
-            f"{why_used(needs)} It is sent only {cause}. No role of {code(account.name)} grants this, "
-            "so whoever needs that must add the grant.",
+            f"{why_used(needs)} It is sent only {cause}. {lack(first.gap)}, so whoever needs that must add the grant.",
             role=first.gap.role,
             grants=grants,
             subject=account,

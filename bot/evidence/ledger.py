@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from bot.evidence.effects import Effect, Target
-from bot.model.gates import TRUE, Value, any_of
+from bot.model.gates import FALSE, TRUE, Value, any_of
 from bot.model.needs import Doubt, Impersonation, Need, Program, RoleUse, Site
 from bot.model.sending import ALWAYS_SENT, Sending
 
@@ -35,6 +35,7 @@ class Ledger:
         given: str | None = None,
         sending: Sending = ALWAYS_SENT,
         expects_refusal: bool = False,
+        elsewhere: Value = FALSE,
     ) -> None:
         """Note a request. `target` is what the effect's pattern was resolved to; an effect on a URL has none."""
         need = Need(
@@ -48,6 +49,7 @@ class Ledger:
             url=effect.target.url,
             given=given,
             gate=gate,
+            elsewhere=elsewhere,
             expects_refusal=expects_refusal,
             sending=sending,
         )

@@ -53,7 +53,7 @@ class Input(Value):
 class Operation(Value):
     """`one of` has pairs of a gate and a value as its parts, and is the value of each pair whose gate is true."""
 
-    operator: Literal["not", "all", "any", "equal", "one of"]
+    operator: Literal["not", "all", "any", "equal", "contains", "one of"]
     parts: list[Value] = field(repr=False)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
 from bot.base.prose import code
-from bot.model.gates import TRUE, Value
+from bot.model.gates import FALSE, TRUE, Value
 from bot.model.kinds import Kind
 from bot.model.purpose import PLAIN_CALLS, Purpose
 from bot.model.sending import ALWAYS_SENT, Sending
@@ -43,6 +43,7 @@ class Need:
     given: str | None = None  # sent only where this other verb on the resource is granted
     gate: Value = field(default=TRUE, compare=False)  # what must be true for the program to get to the call
     subject: str = ""  # the role that is bound, or the identity that is impersonated
+    elsewhere: Value = field(default=FALSE, compare=False)  # true where it is sent in every user's namespace
     expects_refusal: bool = False  # the code tests whether it was forbidden
     sending: Sending = ALWAYS_SENT  # what limits it, whatever its container is told
 

@@ -37,6 +37,7 @@ class Gap:
     switched: tuple[Permission, ...] = ()  # what grants it on some branches only
     switch: str = ""  # those branches, in words
     sending: Sending = ALWAYS_SENT
+    held_at_home: Ref | None = None  # the role that grants it in the account's own namespace alone
 
 
 @dataclass(frozen=True, slots=True)

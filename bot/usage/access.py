@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
-from bot.base.conditions import both, describe, either, implies, possible
+from bot.base.conditions import both, describe, either, implies, possible, subjects, without
 from bot.base.grouping import grouped
 from bot.model import cluster
-from bot.model.coverage import Holding, Index, access
+from bot.model.coverage import Holding, Index, access, same_namespace
 from bot.model.needs import Need
+from bot.model.purpose import Purpose
 from bot.model.rbac import Grant, Install, Place, Ref
 from bot.model.sending import Sending, When, together
 from bot.usage.accounts import AccountUse
@@ -24,7 +25,7 @@ class AccountAccess:
         self.account = use.account
         self.runs = [run for run in use.runs if run.own]
         self._access = access(install)
-        self._deciders: dict[Run, Decider] = {}
+        self._deciders = {run: Decider(run.container) for run in self.runs}
         self._held = list(self._access.held(self.account))
         # Object names are not traced, so a permission for some names may be the one that a call relies on.
         self._index = Index((replace(held.permission, names=()), held) for held in self._held)
@@ -55,9 +56,46 @@ class AccountAccess:
         """Return when this container sends the request, or None if it is not known ever to send it."""
         if need.optional:
             return None
-        if run not in self._deciders:
-            self._deciders[run] = Decider(run.container)
         return together(need.sending, self._deciders[run].sending(need.gate))
+
+    def needs_by_grant(self, run: Run) -> dict[Grant, list[Need]]:
+        """Return the requests that can be missing, whether or not this container sends them."""
+        return grouped([need for need in self._sent(run) if not need.optional], grant_of)
+
+    def held_at_home(self, need: Need, run: Run) -> Ref | None:
+        """Return the role that grants a request only in the account's own namespace, if it is sent in others."""
+        holdings = self.holdings(grant_of(need))
+        if not holdings or grant_of(need) in self._builtin or not all(map(self._is_at_home, holdings)):
+            return None
+        elsewhere = self._deciders[run].sending(need.elsewhere)
+        if elsewhere is None or elsewhere.when is not When.ALWAYS or not self._watches_every_namespace(run):
+            return None
+        return holdings[0].permission.role
+
+    def _is_at_home(self, held: Holding) -> bool:
+        return not held.binding.cluster_wide and same_namespace(held.binding.ref.namespace, self.account.namespace)
+
+    def _watches_every_namespace(self, run: Run) -> bool:
+        """Return whether the values in force let a controller watch a custom kind across the cluster, and only so."""
+        for need in run.program.needs:
+            if need.purpose is Purpose.CONTROLLER_WATCH and "." in (need.group or ""):
+                bindings = [held.binding for held in self.holdings(grant_of(need))]
+                if bindings and all(it.cluster_wide for it in bindings) and any(it.active for it in bindings):
+                    return True
+        return False
+
+    def unrelated_switch(self, grant: Grant, run: Run, sending: Sending) -> str | None:
+        """Describe the switch that a grant is behind, if it is off and the values that send the request leave it so."""
+        holdings = self.holdings(grant)
+        if not sending.condition or sending.when > When.OTHER_VALUES or not run.workload.active:
+            return None
+        if grant in self._builtin or any(map(_is_active, holdings)) or not any(map(_is_active, self._held)):
+            return None
+        granted = either(held.condition for held in holdings)
+        if subjects(granted) & subjects(sending.condition):
+            return None
+        in_force = both(*(held.condition for held in self._held if _is_active(held)))
+        return describe(without(granted, in_force))
 
     def required_requests(self, run: Run) -> dict[Grant, list[Need]]:
         """Return the requests that the program is sure to send under this account, with the values in force."""
@@ -97,12 +135,13 @@ class AccountAccess:
             if need.given is None or self.allows(grant_of(need)._replace(verb=need.given)):
                 yield need
 
-    def where_to_add(self, grant: Grant, run: Run) -> tuple[Ref | None, Place]:
+    def where_to_add(self, grant: Grant, run: Run, cluster_wide: bool = False) -> tuple[Ref | None, Place]:
         """Return the best role and place for a grant: a rule for its resource, or else the account's largest role."""
-        for held in self._held:
+        fitting = [held for held in self._held if held.binding.cluster_wide or not cluster_wide]
+        for held in fitting:
             if (held.permission.group, held.permission.resource) == (grant.group, grant.resource):
                 return held.permission.role, held.permission.rule
-        sizes = Counter(held.permission.role for held in self._held)
+        sizes = Counter(held.permission.role for held in fitting)
         largest_first = [ref for ref, _ in sizes.most_common()] + [binding.role for binding in self._bindings]
         for ref in largest_first:
             if roles := self._access.roles(ref):
@@ -121,3 +160,7 @@ class AccountAccess:
         given = both(run.condition, either(installed))
         granted = either(held.condition for held in holdings)
         return describe(tuple(term for term in granted if not implies(given, (term,))))
+
+
+def _is_active(held: Holding) -> bool:
+    return held.permission.active and held.binding.active

@@ -80,6 +80,8 @@ class Decider:
                 return [("true", self._some(value.parts, True)), ("false", self._each(value.parts, False))]
             case "equal":
                 return self._equal(*value.parts)
+            case "contains":
+                return self._contains(*value.parts)
         return self._one_of(value.parts)
 
     def _as(self, value: Value, truth: bool) -> Sending | None:
@@ -112,6 +114,11 @@ class Decider:
                 yield ANY, together(joint, _NOT_COMPARED)
             else:
                 yield "true" if are_equal(one, other) else "false", joint
+
+    def _contains(self, whole: Value, part: Value) -> Iterator[Outcome]:
+        for (text, sending), wanted in product(self._outcomes[whole].items(), self._outcomes[part]):
+            is_known = text not in (ANY, SOMETHING.text)
+            yield str((wanted or "") in (text or "")).lower() if is_known else ANY, sending
 
     def _one_of(self, parts: list[Value]) -> Iterator[Outcome]:
         for gate, value in zip(parts[::2], parts[1::2], strict=True):

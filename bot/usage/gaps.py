@@ -1,13 +1,13 @@
 """What a program needs and its account is not given."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
-from typing import TypeAlias
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 
+from bot.base.grouping import grouped
 from bot.model import cluster
-from bot.model.needs import Need, Site
+from bot.model.needs import Site
 from bot.model.rbac import Grant, Install, Ref
-from bot.model.sending import ALWAYS_SENT
+from bot.model.sending import ALWAYS_SENT, When
 from bot.model.usage import Gap, RefusedBinding
 from bot.trees.tree import Tree
 from bot.usage.access import AccountAccess
@@ -15,22 +15,61 @@ from bot.usage.binds import BoundRole, bind_grant
 from bot.usage.companions import Companions
 from bot.usage.programs import Run
 
-_RequestsOf: TypeAlias = Callable[[AccountAccess, Run], dict[Grant, list[Need]]]
-
 
 def missing(accounts: Sequence[AccountAccess], install: Install, tree: Tree) -> tuple[Gap, ...]:
-    """Return the requests that are sure to be sent, and that neither the install nor a companion chart allows."""
-    return _without_companions(tuple(_denied(accounts, AccountAccess.required_requests)), install, tree)
+    """Return the requests that are sent with the values in force, and that nothing allows."""
+    return _without_companions(tuple(gap for gap in _sent(accounts) if gap.sending.when is When.ALWAYS), install, tree)
 
 
 def occasional(accounts: Sequence[AccountAccess], install: Install, tree: Tree) -> tuple[Gap, ...]:
     """Return the same for the requests that are sent only under a condition, which each gap's `sending` names."""
-    gaps = []
-    for gap in _denied(accounts, AccountAccess.occasional_requests):
-        surest = gap.needs[0].sending
-        needs = tuple(need for need in gap.needs if need.sending.when is surest.when)
-        gaps.append(replace(gap, needs=needs, sending=surest))
-    return _without_companions(tuple(gaps), install, tree)
+    return _without_companions(tuple(gap for gap in _sent(accounts) if gap.sending.when > When.ALWAYS), install, tree)
+
+
+def _sent(accounts: Sequence[AccountAccess]) -> list[Gap]:
+    """Return, for each program and request, the gap of the account that is surest to send it.
+
+    One binary may play several parts. Where nothing tells them apart, one account that is allowed covers the others.
+    """
+    found: dict[tuple[Ref, Grant], Gap] = {}
+    for parts in grouped(_runs(accounts), lambda part: id(part[1].program)).values():
+        if not all(access.known for access, _ in parts):
+            continue
+        gaps = chain.from_iterable(_gaps_of(access, run) for access, run in parts)
+        for grant, rivals in grouped(gaps, lambda gap: gap.grant).items():
+            gap = min(rivals, key=lambda gap: (gap.sending.when, gap.role is None))
+            lacking = {rival.account for rival in rivals}
+            if any(access.account not in lacking and _covers(access, run, gap) for access, run in parts):
+                continue
+            earlier = found.get((gap.account, grant))
+            if earlier is None or gap.sending.when < earlier.sending.when:
+                found[gap.account, grant] = gap
+    return list(found.values())
+
+
+def _covers(access: AccountAccess, run: Run, gap: Gap) -> bool:
+    """Return whether another account is allowed the request, and may be the one that sends it."""
+    if access.account == gap.account or not access.allows(gap.grant):
+        return False
+    sendings = [access.sending(need, run) for need in access.needs_by_grant(run).get(gap.grant, ())]
+    return any(sending and sending.when <= max(gap.sending.when, When.UNTRACED) for sending in sendings)
+
+
+def _gaps_of(access: AccountAccess, run: Run) -> Iterator[Gap]:
+    for grant, needs in access.needs_by_grant(run).items():
+        homes = {need: access.held_at_home(need, run) for need in needs}
+        is_allowed = access.allows(grant)
+        is_switched_off = not any(held.permission.active for held in access.holdings(grant))
+        refused = [need for need in needs if homes[need] or is_switched_off]
+        sent = [(need, sending) for need in refused if (sending := access.sending(need, run))]
+        if not sent:
+            continue
+        first, surest = min(sent, key=lambda pair: (pair[1].when, len(pair[1].condition)))
+        switch = access.unrelated_switch(grant, run, surest) if is_allowed else None
+        if not is_allowed or switch or homes[first]:
+            role, place = access.where_to_add(grant, run, cluster_wide=bool(homes[first]))
+            cited = tuple(need for need, sending in sent if sending.when is surest.when)
+            yield Gap(access.account, role, place, grant, cited, (), switch or "", surest, homes[first])
 
 
 def _without_companions(gaps: tuple[Gap, ...], install: Install, tree: Tree) -> tuple[Gap, ...]:
@@ -42,7 +81,7 @@ def _without_companions(gaps: tuple[Gap, ...], install: Install, tree: Tree) -> 
 
 def unmet(accounts: Sequence[AccountAccess]) -> tuple[Gap, ...]:
     """Return the requests that may be sent, and that the install does not allow."""
-    return tuple(_denied(accounts, AccountAccess.possible_requests))
+    return tuple(_denied(accounts))
 
 
 def allowed(accounts: Sequence[AccountAccess]) -> Iterator[tuple[Ref, Grant]]:
@@ -56,13 +95,15 @@ def allowed(accounts: Sequence[AccountAccess]) -> Iterator[tuple[Ref, Grant]]:
 def conditional(accounts: Sequence[AccountAccess]) -> Iterator[Gap]:
     """Yield the requests that are always sent, and allowed only behind a switch.
 
-    Where a call has a switch of its own, the chart's is taken to mirror it.
+    A call that the chart's values switch is for `missing` and `occasional`.
     """
     reported = set()
     for access, run in _runs(accounts):
         if not access.known:
             continue
-        for grant, needs in access.required_requests(run).items():
+        for grant, needs in access.needs_by_grant(run).items():
+            if not any(held.permission.condition for held in access.holdings(grant)):
+                continue
             ungated = tuple(need for need in needs if access.sending(need, run) == ALWAYS_SENT)
             if not ungated or (access, grant) in reported:
                 continue
@@ -86,7 +127,7 @@ def refused(accounts: Sequence[AccountAccess], bound: Mapping[str, list[BoundRol
                 yield RefusedBinding(access.account, role, place, grant, found.use, found.role, found.lacking)
 
 
-def _denied(accounts: Sequence[AccountAccess], requests_of: _RequestsOf) -> Iterator[Gap]:
+def _denied(accounts: Sequence[AccountAccess]) -> Iterator[Gap]:
     """One binary may play several parts, so a request is denied only if none of its accounts may send it."""
     seen_for_program: set[tuple[Site, Grant]] = set()
     seen_for_account: set[tuple[Ref, Grant]] = set()
@@ -94,7 +135,7 @@ def _denied(accounts: Sequence[AccountAccess], requests_of: _RequestsOf) -> Iter
         peers = [other for other in accounts if any(its.program is run.program for its in other.runs)]
         if not all(peer.known for peer in peers):
             continue
-        sent = {peer: requests_of(peer, run) for peer in peers}
+        sent = {peer: peer.possible_requests(run) for peer in peers}
         for grant, needs in sent[access].items():
             if (run.program.entry, grant) in seen_for_program or any(peer.allows(grant) for peer in peers):
                 continue

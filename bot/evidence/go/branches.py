@@ -70,9 +70,16 @@ class Branches:
             return True
         branch = self._file.branches[self.current]
         test = self._file.branches[branch.outer].test if isinstance(branch.test, go.Stayed) else branch.test
-        if not isinstance(test, go.Comparison) or test.operator != "!=" or not go.is_nil(test.right):
-            return False
-        return error is test.left or (isinstance(error, go.Call) and test.left in error.arguments)
+        returned = error.arguments if isinstance(error, go.Call) else (error,)
+        for part in test.parts if isinstance(test, go.Logic) else [test]:
+            if (
+                isinstance(part, go.Comparison)
+                and part.operator == "!="
+                and go.is_nil(part.right)
+                and part.left in returned
+            ):
+                return True
+        return False
 
     def _package_of(self, call: go.Call) -> str:
         """Return the import path of the function that is called, or "" for a method or the package's own."""

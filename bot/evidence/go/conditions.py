@@ -240,7 +240,7 @@ class Conditions:
         ):
             # A fixed key into a map that the program keeps is how it looks up a setting.
             key = self.inputs.key_of(container)
-            if key in self._graph.writes or isinstance(key, go.Variable):
+            if isinstance(key, go.Variable) or (key in self._graph.writes and self._is_own_field(container)):
                 return Open(Sending(When.UNTRACED, f"under an entry of {code(expr.operand.name)} that was not traced"))
         return decider or DATA
 
@@ -338,6 +338,8 @@ class Conditions:
             return DATA
         key = member.struct.identity, expr.name
         may_be_decoded = expr.name in member.struct.tagged or key not in self._graph.writes
+        if tagged := self.inputs.of_tag(expr.name, member):
+            return tagged
         if may_be_decoded and not self.inputs.bound_to(key):
             return self._computed([here.at(expr.operand)]) or self._untraced(here.source, expr.span.line)
         return self._once(key, here)
@@ -479,8 +481,14 @@ class Conditions:
             return found
         if call.arguments and not position and _SAME.fullmatch(f"{package}.{target.name}"):
             return self.value(here.at(call.arguments[0]))
+        if package == "strings" and target.name == "Contains" and len(call.arguments) == 2:
+            text, part = (self.value(here.at(given)) for given in call.arguments)
+            if isinstance(text, Input) and isinstance(part, Constant):
+                return Operation("contains", [text, part])
         if isinstance(target.owner, Handle) or general().at_run_time.match(package):
             return DATA
+        if getattr(self._statics.type_of(argument(call, 0), here.source), "package", "") == "context":
+            return self._unknown(here.source, call.span)  # It fetches something.
         return self._computed(_operands(here, call)) or self._unknown(here.source, call.span)
 
     # Values that are not followed
@@ -511,6 +519,12 @@ class Conditions:
 
     def _untraced(self, source: SourceFile, line: int) -> Open:
         return untraced(_cited(source, line))
+
+    def _is_own_field(self, here: Origin) -> bool:
+        expr = here.expr
+        owner = self._statics.type_of(expr.operand, here.source) if isinstance(expr, go.Select) else None
+        member = self._statics.member(owner, getattr(expr, "name", ""))
+        return isinstance(member, Field) and self.cluster.set_by_users(member) is None
 
     def _is_collection(self, here: Origin) -> bool:
         return isinstance(self._statics.underlying(self._statics.type_of(here.expr, here.source)), Collection)

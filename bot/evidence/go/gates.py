@@ -103,7 +103,7 @@ class Gates:
         return Func(functions[before - 1] if is_inside else source.file.functions[0], source)
 
     def serves(self, func: Func) -> bool:
-        """Return whether a function runs after the start, below a callback or a worker that a library is given."""
+        """Return whether a function runs after the start: below a callback, a goroutine or a method value."""
         return func in self._serving
 
     @cached_property
@@ -113,6 +113,8 @@ class Gates:
             for branch, value in summary.function_values:
                 if value.function.receiver and not _is_in_action(func.source, branch):
                     found.append(value)
+            if spawned := func.function.body.spawned:
+                found += [called for call, called in summary.static_calls if call in spawned]
         seen = set(found)
         for func in found:
             fresh = [called for called in dict.fromkeys(self._callees(func)) if called not in seen]
@@ -123,6 +125,9 @@ class Gates:
     def _callees(self, func: Func) -> Iterator[Func]:
         if summary := self._summaries.get(func):
             yield from (called for _, called in (*summary.static_calls, *summary.function_values))
+            for call in summary.dynamic_calls:
+                for called in filter(None, self._flow.functions(Origin(call.callee, func.source))):
+                    yield called if called.function.name else func
             for _, method in summary.abstract_calls:
                 yield from self._graph.implementers.get(method, ()) if method.interface else ()
 

@@ -7,17 +7,20 @@ import re
 from collections.abc import Callable, Hashable, Iterator
 from functools import cached_property
 
+from bot.base.spelling import kebab_case
 from bot.evidence.go import nodes as go
 from bot.evidence.go.constants import Constants
 from bot.evidence.go.flow import Origin
 from bot.evidence.go.generated import Handle
 from bot.evidence.go.packages import Global, Named
 from bot.evidence.go.statics import Field, LibraryMember, argument, innermost
-from bot.model.gates import FALSE, TRUE, ZERO, Constant, Input, Value, equality, negation
+from bot.model.gates import DATA, FALSE, SOMETHING, TRUE, ZERO, Constant, Input, Value, equality, negation
 
 _FLAG = re.compile(r"flag$|github\.com/spf13/(?:pflag|cobra)$|k8s\.io/component-base/cli/flag$")
 _KINGPIN = re.compile(r".*/kingpin(?:[./]v\d)?$")
 _URFAVE = re.compile(r"(?:github\.com|gopkg\.in)/urfave/cli(?:[./]v\d)?$")
+_TAG_READER = re.compile(r"github\.com/(?:alecthomas|caarlos0)/(kong|env)(?:/v\d+)?$")
+_TAG = re.compile(r'(\w+):"([^"]*)"')
 _COBRA = "github.com/spf13/cobra"
 _KUBERNETES_GATES = re.compile(r"k8s\.io/(?:component-base/featuregate|apiserver/pkg/util/feature)$")
 _TELEMETRY_GATES = "go.opentelemetry.io/collector/featuregate"
@@ -101,6 +104,8 @@ class Inputs:
         if not names or names[0] is None:
             return None
         default = default or self._trace(declaration.at(expr.arguments[-2]))
+        if default is DATA:  # a list that is written out
+            default = SOMETHING if getattr(expr.arguments[-2], "items", None) else ZERO
         return Input("flag", tuple(filter(None, names)), default, form["type"] == "Bool")
 
     def _kingpin_flag(self, here: Origin, call: go.Call, is_boolean: bool) -> Value | None:
@@ -157,6 +162,32 @@ class Inputs:
     def _by_name(self) -> dict[str, Origin]:
         named = ((self._text(declaration.at(name)), declaration) for declaration, name, _ in self._declarations)
         return {name.partition(",")[0]: declaration for name, declaration in named if name}
+
+    def of_tag(self, name: str, field: Field) -> Value | None:
+        """Return the input that fills a field by its tag, as kong and caarlos0/env do."""
+        tag = dict(_TAG.findall(field.struct.tagged.get(name, "")))
+        if not self._tag_readers or not tag.keys() & {"env", "help"} or "cmd" in tag:
+            return None
+        is_boolean = getattr(field.struct.fields[name], "name", "") == "bool"
+        written = tag.get("default", tag.get("envDefault"))
+        value: Value = ZERO if written is None else Constant(written)
+        if variable := tag.get("env", "").partition(",")[0]:
+            value = Input("variable", (variable,), value, is_boolean)
+        if "kong" in self._tag_readers:
+            value = Input("flag", (tag.get("name") or kebab_case(name),), value, is_boolean)
+        return value
+
+    @cached_property
+    def _tag_readers(self) -> set[str]:
+        """Return which of the two the program uses. A prefix, which changes every name, rules both out."""
+        found: set[str] = set()
+        for source in self._graph.sources():
+            found.update(match[1] for _, path in source.file.imports if (match := _TAG_READER.match(path)))
+        for package in self._graph.packages if found else ():
+            for declaration, _ in package.types.values():
+                if any("refix:" in tag for tag in getattr(declaration.type, "tagged", {}).values()):
+                    return set()
+        return found
 
     # Feature gates
 

@@ -66,7 +66,15 @@ class GoLedger(Ledger):
         gate = all_of([self._gates.at(spot.func, spot.span), resource.gate]) if is_sure else TRUE
         expects_refusal = self._gates.expects_refusal(spot.func, spot.span)
         for effect in by_verb.values():
-            self.add_need(site, function, effect.sure_only_if(is_sure), target, gate, expects_refusal=expects_refusal)
+            self.add_need(
+                site,
+                function,
+                effect.sure_only_if(is_sure),
+                target,
+                gate,
+                expects_refusal=expects_refusal,
+                elsewhere=resource.elsewhere,
+            )
 
     def doubt(
         self,

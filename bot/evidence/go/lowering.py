@@ -28,7 +28,7 @@ _CONSTANTS = {name: go.Name(name) for name in ("nil", "true", "false")}
 # The kinds of syntax node that stand for their only child.
 _WRAPPERS = frozenset(
     {"parenthesized_expression", "parenthesized_type", "pointer_type", "variadic_argument", "literal_element"}
-    | {"negated_type", "expression_statement", "go_statement", "defer_statement", "type_elem", "type_constraint"}
+    | {"negated_type", "expression_statement", "defer_statement", "type_elem", "type_constraint"}
 )
 
 
@@ -350,6 +350,10 @@ class _Lowering:
             self.function.returns.append(_spread(tuple(values), len(self.function.results)))
         self.branches.leave(self.function, self.function.returns[-1] if values else self.named_results)
 
+    def on_go_statement(self, node: Node) -> None:
+        if isinstance(call := self.read(node.named_children[-1]), go.Call):
+            self.function.body.spawned.append(call)
+
     def on_continue_statement(self, node: Node) -> None:
         self.branches.jump("continue")
 
@@ -537,17 +541,17 @@ class _Lowering:
         declarations = []
         for listed in _children(node):
             declarations += _children(listed)
-        fields, embedded, tagged = {}, [], set()
+        fields, embedded, tagged = {}, [], {}
         for declaration in declarations:
             declared, names = self.read_field(declaration, "type"), self.names(declaration)
             if not names:
                 names = [_embedded_field_name(self.field_text(declaration, "type"))]
                 embedded += names
             fields.update(dict.fromkeys(names, declared))
-            if declaration.child_by_field_name("tag"):
-                tagged.update(names)
+            if tag := self.field_text(declaration, "tag"):
+                tagged.update(dict.fromkeys(names, tag))
         is_named = node.parent is not None and node.parent.type == "type_spec"
-        return go.StructType(fields, tuple(embedded), frozenset(tagged), is_named)
+        return go.StructType(fields, tuple(embedded), tagged, is_named)
 
     def on_interface_type(self, node: Node) -> go.Expr:
         methods, embedded = {}, []

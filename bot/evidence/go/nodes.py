@@ -223,7 +223,7 @@ class FunctionType(Expr):
 class StructType(Expr):
     fields: dict[str, Expr]
     embedded: tuple[str, ...]
-    tagged: frozenset[str]  # fields that a decoder may fill
+    tagged: dict[str, str]  # the tags of the fields that a decoder may fill
     is_named: bool
 
     @property
@@ -268,6 +268,7 @@ class Body:
     """All that a top-level function does, its closures included."""
 
     calls: list[Call] = field(default_factory=list)
+    spawned: list[Call] = field(default_factory=list)  # by `go`
     literals: list[Literal] = field(default_factory=list)
     assignments: list[Assignment] = field(default_factory=list)
     mentions: list[tuple[Name | Select, int]] = field(default_factory=list)  # named, but not called; and the branch

@@ -23,6 +23,11 @@ class Reads:
         modes = {self._mode(reader, given, resource) for reader in self.objects.words(client, "reads")}
         return modes.pop() if len(modes) == 1 else None
 
+    def locks_with_lease(self) -> bool:
+        """Return False if the manager's options choose a lock that may be no Lease."""
+        chosen = [self.objects.constants.texts(lock) for lock in self._options.get("lock", ())]
+        return all(len(texts) == 1 and (texts[0] or "").endswith("leases") for texts in chosen)
+
     def _mode(self, reader: str | None, given: Origin | None, resource: Resource) -> str | None:
         options = self._options
         if reader == "direct":

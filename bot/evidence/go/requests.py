@@ -8,11 +8,13 @@ from bot.evidence.go import nodes as go
 from bot.evidence.go.by_hand import RequestsByHand
 from bot.evidence.go.flow import Origin
 from bot.evidence.go.generated import Handle
+from bot.evidence.go.handovers import Handovers
 from bot.evidence.go.ledger import GoLedger, Spot
 from bot.evidence.go.libraries import general
 from bot.evidence.go.objects import UNKNOWN, Objects, merged
 from bot.evidence.go.owners import given_owners, owners_at
 from bot.evidence.go.packages import Func, Named
+from bot.evidence.go.places import Places
 from bot.evidence.go.reads import Reads
 from bot.evidence.go.resources import Resource, below
 from bot.evidence.go.statics import LibraryMember, argument
@@ -26,10 +28,16 @@ class Requests:
     def __init__(self, objects: Objects, ledger: GoLedger) -> None:
         self.objects, self.ledger = objects, ledger
         self.constants, self.statics, self._reads = objects.constants, objects.statics, Reads(objects)
+        self._handovers, self._places = Handovers(objects), Places(objects)
         self._waiting: list[tuple[Spot, Resource, CallRow]] = []
         self._reconciled: set[tuple[str | None, str | None]] = set()
 
     def call(self, spot: Spot, call: go.Call, target: LibraryMember) -> None:
+        if isinstance(target.owner, Handle) and any(row.sends for row in target.rows):
+            is_remote = self._places.other_cluster(spot.value(argument(call, RECEIVER, target)))
+            if is_remote == {True}:
+                return
+            spot = spot._replace(sure=spot.sure and True not in is_remote)
         for row in target.rows:
             if not row.sends or not self._applies(spot, row, call.arguments):
                 continue
@@ -72,9 +80,8 @@ class Requests:
             elif fixed := pattern.fixed:
                 resource = Resource(fixed.group, fixed.resource, texts == [row.sure_if])
                 if row.sure_if == "true":  # a switch
-                    resource = resource._replace(
-                        exact=True, gate=self.objects.gates.conditions.value(spot.value(value))
-                    )
+                    gate = self.objects.gates.conditions.value(spot.value(value))
+                    resource = resource._replace(exact=self._reads.locks_with_lease(), gate=gate)
                 self.ledger.need(spot, resource, effects)
             elif row.object is not None:
                 for resource in self.objects.of(spot.value(value)):
@@ -161,8 +168,9 @@ class Requests:
                 self._reconciled.update(resource[:2] for resource in resources)
             for whole in resources:
                 effects = self._effects(spot, call, target, row, whole, written)
+                elsewhere = self._places.elsewhere(spot.value(call), target, row, effects)
                 for subresource in subresources:
-                    resource = below(whole, subresource)._replace(exact=whole.exact and sure)
+                    resource = below(whole, subresource)._replace(exact=whole.exact and sure, elsewhere=elsewhere)
                     if row.only_with or row.upsert:
                         self._waiting.append((spot, resource, row))
                     else:
@@ -204,7 +212,7 @@ class Requests:
         if pattern.resource:
             return [Resource(pattern.group, pattern.resource)]
         if row.object is not None:
-            return self.objects.of(spot.value(argument(call, row.object, target)))
+            return self._handovers.resources(spot.value(argument(call, row.object, target)))
         if row.reconciler is not None:
             return self.objects.reconciled_by(spot.value(call), spot.value(argument(call, row.reconciler)))
         if isinstance(owner, Handle) and owner.resource:

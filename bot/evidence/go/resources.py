@@ -10,7 +10,7 @@ from bot.evidence.go.api_packages import ApiPackages, fitting_group, irregular_p
 from bot.evidence.go.generated import VERSION, Handle
 from bot.evidence.go.packages import Global, Named, Package, SourceFile
 from bot.evidence.go.statics import Statics, Type, TypeLiteral
-from bot.model.gates import TRUE, Value
+from bot.model.gates import FALSE, TRUE, Value
 from bot.model.kinds import Kind, builtin_kinds, default_plural
 
 _BUILTIN = re.compile(rf"k8s\.io/(?:api|client-go/applyconfigurations|kubernetes/pkg/apis)/(\w+)(?:/{VERSION})?")
@@ -26,6 +26,7 @@ class Resource(NamedTuple):
     exact: bool = True
     custom: bool = False  # only known not to be built in
     gate: Value = TRUE  # behind which the object is made
+    elsewhere: Value = FALSE  # as in `Need`
 
 
 def below(resource: Resource, subresource: str | None) -> Resource:

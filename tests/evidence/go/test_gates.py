@@ -95,6 +95,7 @@ GETENV = "func env(name, or string) string { if v, ok := os.LookupEnv(name); ok 
         ('r.On = true; flag.BoolVar(&r.On, "jobs", r.On, "")', "", "--jobs=false", ""),
         ('pflag.BoolVarP(&r.On, "jobs", "j", false, "")', "", "--jobs-too", "-j"),
         ('r.On = *flag.String("mode", "pods", "") == "jobs"', "", "--mode=all", "--mode jobs"),
+        ('r.On = strings.Contains(*flag.String("parts", "", ""), "jobs")', "", "--parts=pods", "--parts=pods,jobs"),
         ('r.On = *flag.Int("workers", 0, "") > 0', "", "--workers=0", "--workers=2"),
         (
             'c := &cobra.Command{}; c.Flags().Bool("jobs", false, ""); r.On, _ = c.Flags().GetBool("jobs")',
@@ -154,7 +155,7 @@ def test_a_reconciler_runs_once_it_is_set_up(start):
         ("kit.Fill(&r.On)", ""),
         ("var c file; kit.Load(&c); r.On = c.Jobs", 'type file struct { Jobs bool `json:"jobs"` }'),
         ('r.On = known["jobs"]', 'var known = map[string]bool{"jobs": false}'),
-        ('r.On = strings.Contains(*flag.String("parts", "", ""), "jobs")', ""),
+        ('r.On = strings.EqualFold(*flag.String("parts", "", ""), "jobs")', ""),
     ],
 )
 def test_a_value_that_is_not_traced_is_undecided(start, items):

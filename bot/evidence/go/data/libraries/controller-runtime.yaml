@@ -112,13 +112,12 @@
     - {of: manager, call: GetEventRecorder, returns: events-recorder, sets: {sink: "yes"}, target: "events.k8s.io:events", may: [create, patch], purpose: event_recorder}
 
     # Leader election
-    - {of: &options [~.Options, ~/pkg/manager.Options], field: LeaderElection, since: v0.7, before: v0.16, sure_if: "true", target: "coordination.k8s.io:leases", may: [get, create, update], purpose: leader_election}
-    - {of: *options, field: LeaderElection, since: v0.16, sure_if: "true", target: "coordination.k8s.io:leases", needs: [get, create, update], purpose: leader_election}
+    - {of: &options [~.Options, ~/pkg/manager.Options], field: LeaderElection, since: v0.7, sure_if: "true", target: "coordination.k8s.io:leases", needs: [get, create, update], purpose: leader_election}
     - {of: *options, field: LeaderElection, before: v0.12, sure_if: "true", target: configmaps, may: [get, create, update], purpose: leader_election}
     - {of: *options, field: LeaderElection, sure_if: "true", target: events, may: [create, patch], purpose: leader_election_events}
     - {of: *options, field: LeaderElectionResourceLock, before: v0.16, unless: {argument: 0, equals: leases}, target: [configmaps, endpoints], may: [get, create, update], purpose: leader_election}
     - {of: *options, field: LeaderElectionResourceLock, target: "coordination.k8s.io:leases", may: [get, create, update], purpose: leader_election}
-    - {of: *options, field: LeaderElectionResourceLockInterface}
+    - {of: *options, field: [LeaderElectionResourceLock, LeaderElectionResourceLockInterface], sets: {lock: chosen}}
     - {of: *options, call: [AndFrom, AndFromOrDie], same: receiver, target: "coordination.k8s.io:leases", may: [get, create, update], purpose: leader_election_by_file}
     - {of: *options, call: [AndFrom, AndFromOrDie], before: v0.16, target: configmaps, may: [get, create, update], purpose: leader_election_by_file}
     - {of: *options, call: [AndFrom, AndFromOrDie], target: events, may: [create, patch], purpose: leader_election_events}

@@ -149,7 +149,7 @@
     # Leader election
     - {of: &locks ~/tools/leaderelection/resourcelock, call: [New, NewFromKubeconfig, NewWithLabels], returns: lock, target: "coordination.k8s.io:leases", may: [get, create, update], purpose: leader_election}
     - {of: *locks, call: [New, NewFromKubeconfig], before: v0.28, unless: {argument: 0, equals: leases}, target: [configmaps, endpoints], may: [get, create, update], purpose: leader_election}
-    - {of: ~/tools/leaderelection/resourcelock.LeaseLock, field: Client, target: "coordination.k8s.io:leases", may: [get, create, update], purpose: leader_election}
+    - {of: ~/tools/leaderelection/resourcelock.LeaseLock, field: Client, target: "coordination.k8s.io:leases", needs: [get, create, update], purpose: leader_election}
     - {of: ~/tools/leaderelection/resourcelock.ConfigMapLock, field: Client, target: configmaps, may: [get, create, update], purpose: leader_election}
     - {of: ~/tools/leaderelection/resourcelock.EndpointsLock, field: Client, target: endpoints, may: [get, create, update], purpose: leader_election}
 
