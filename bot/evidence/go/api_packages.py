@@ -137,4 +137,6 @@ def _common_words() -> frozenset[str]:
 
 def _project(path: str) -> str:
     """Return the part of an import path that names its repository."""
-    return "/".join(path.split("/")[: 3 if path.startswith(("github.com/", "gitlab.com/")) else 2])
+    return "/".join(
+        path.split("/")[: 3 if path.startswith(("github.com/", "gitlab.com/", "k8s.io/autoscaler/")) else 2]
+    )

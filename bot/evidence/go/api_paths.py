@@ -3,6 +3,7 @@
 import re
 from functools import cache
 
+from bot.evidence.go.generated import VERSION
 from bot.evidence.go.resources import Resource
 from bot.model.kinds import builtin_kinds
 
@@ -41,15 +42,22 @@ def resource_at(path: str, *, may_go_on: bool = False) -> Resource | None:
     if parts[:1] not in (["api"], ["apis"]):
         return Resource() if parts and HOLE in parts[0] else None
     group = group_at(path)
-    below = parts[2 if parts[0] == "api" else 3 :]
+    version, *below = parts[1 if parts[0] == "api" else 2 :] or [HOLE]
+    if (group is None and len(parts) > 1) or not (HOLE in version or re.fullmatch(VERSION, version)):
+        return Resource(group)  # one hole may stand for both the group and the version
     is_open = may_go_on or HOLE in parts[-1]
-    if below[:1] == ["namespaces"] and len(below) <= 2 and is_open:
-        return Resource(group)
-    if below[:1] == ["namespaces"] and len(below) > 2 and below[2] not in _NAMESPACE_SUBRESOURCES:
-        below = below[2:]
     if not below:
         return Resource(group) if is_open else None
-    resource, subresource = below[0], "".join(below[2:3])
+    return _resource_below_version(group, below, is_open)
+
+
+def _resource_below_version(group: str | None, parts: list[str], is_open: bool) -> Resource:
+    if parts[0] == "namespaces":
+        if len(parts) <= 2 and is_open:
+            return Resource(group)
+        if len(parts) > 2 and parts[2] not in _NAMESPACE_SUBRESOURCES:
+            parts = parts[2:]
+    resource, subresource = parts[0], "".join(parts[2:3])
     if HOLE in resource + subresource or resource == "watch":
         return Resource(group)
     return Resource(group, f"{resource}/{subresource}" if subresource else resource)

@@ -64,8 +64,8 @@ class RequestsByHand:
         tails = self._tails(request)
         found = []
         for base, name, tail in islice(product(bases, names, tails), MOST + 1):
-            if not name:
-                found.append(resource_at(f"{base}/{tail}") if base else Resource())
+            if not name or len(segments(base)) > (3 if group_at(base) else 2):
+                found.append(resource_at(f"{base}/{name}/{tail}") if base else Resource())
                 continue
             subresource = "".join(segments(tail)[1:2])
             found.append(below(self._named(name, base, client), None if HOLE in subresource else subresource))

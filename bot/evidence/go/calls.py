@@ -124,15 +124,16 @@ class Calls:
         elif general().self_connecting.match(f"{owner.package}/{target.name}"):
             self.ledger.doubt(spot, f"{code(_short(owner))}, outside the repository, sends requests of its own")
         else:
-            if target.is_method and target.name in self.libraries.sending:
-                self._api_like(spot._replace(sure=False), call, target.name, unknown=False)
-            made = None if target.is_method else handle_of(Named(owner.package, target.name))
-            if made and made.name == "informer":
-                self.requests.call(
-                    spot, call, LibraryMember(made, "Informer", self.libraries.rows("informer", "Informer"))
-                )
-            elif not made and not general().harmless.match(owner.package):
-                self._foreign(spot, call, target, owner)
+            self._without_row(spot, call, target, owner)
+
+    def _without_row(self, spot: Spot, call: go.Call, target: LibraryMember, owner: Named | LibraryValue) -> None:
+        if target.is_method and target.name in self.libraries.sending:
+            self._api_like(spot._replace(sure=False), call, target.name, unknown=False)
+        made = None if target.is_method else handle_of(Named(owner.package, target.name))
+        if made and made.name == "informer":
+            self.requests.call(spot, call, LibraryMember(made, "Informer", self.libraries.rows("informer", "Informer")))
+        elif not made and not general().harmless.match(owner.package):
+            self._foreign(spot, call, target, owner)
 
     def _foreign(self, spot: Spot, call: go.Call, target: LibraryMember, owner: Named | LibraryValue) -> None:
         name = f"{_short(owner)}.{target.name}".lstrip(".")

@@ -41,6 +41,10 @@ class Objects:
                 found.append(resource._replace(gate=gate) if resource.name else resource)
         return merged(found)
 
+    def of_served(self, start: Origin) -> list[Resource]:
+        """Return the same for a value that may also be a reference to an object, whose type says nothing."""
+        return [resource if self.resources.is_served(resource) else UNKNOWN for resource in self.of(start)]
+
     def reconciled_by(self, call: Origin, reconciler: Origin) -> list[Resource]:
         """Return the kind of a generic call: its type argument, or else the object that `Reconcile` takes."""
         if isinstance(call.expr, go.Call):
@@ -108,7 +112,8 @@ class Objects:
                 yield UNKNOWN
             else:
                 self._asked.add(model)
-                found = self.of(end.at(model))
+                asks_scheme = bool(self.set_by(end.expr, end.source))
+                found = self.of(end.at(model)) if asks_scheme else self.of_served(end.at(model))
                 self._asked.remove(model)
                 yield from (resource._replace(exact=False) if resource.name else resource for resource in found)
 

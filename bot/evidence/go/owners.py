@@ -35,7 +35,7 @@ def owners_at(spot: Spot, objects: Objects) -> list[Resource]:
         pairs = product(map(group_in, versions), kinds)
         return [objects.resources.of_kind(group, str(kind)) for group, kind in pairs]
     uid = literal.field("UID")
-    return objects.of(spot.value(_object_of(uid))) if uid and _object_of(uid) is not uid else [UNKNOWN]
+    return objects.of_served(spot.value(_object_of(uid))) if uid and _object_of(uid) is not uid else [UNKNOWN]
 
 
 def _object_of(expr: go.Expr) -> go.Expr:

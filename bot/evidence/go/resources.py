@@ -152,6 +152,10 @@ class Resources:
         shape = self.statics.underlying(type_)
         return isinstance(shape, TypeLiteral) and isinstance(shape.node, go.StructType) and "Items" in shape.node.fields
 
+    def is_served(self, resource: Resource) -> bool:
+        """Return whether Kubernetes, a CRD or the repository's own API is known to have this resource."""
+        return any(kind.group == resource.group for kind in self._by_word.get(resource.name or "", ()))
+
     def of_kind(self, group: str | None, kind: str, marked: str | None = None, custom: bool = False) -> Resource:
         """Return the resource of a kind. `marked` is the plural that a marker on its type gives."""
         if group is not None and (known := self._by_kind.get((group, kind))):

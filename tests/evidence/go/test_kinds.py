@@ -134,8 +134,14 @@ COPY = "u := &unstructured.Unstructured{}; u.SetGroupVersionKind(gvk); r.Delete(
 @pytest.mark.parametrize(
     ("body", "items", "expected"),
     [
-        (f"gvk := widget.GetObjectKind().GroupVersionKind(); {COPY}", "", "(delete example.com/widgets)"),
-        (f'gvk := widget.GroupVersionKind(); gvk.Kind = "Mouse"; {COPY}', "", "? delete *"),
+        (
+            f"job := &batchv1.CronJob{{}}; gvk := job.GetObjectKind().GroupVersionKind(); {COPY}",
+            "",
+            "(delete batch/cronjobs)",
+        ),
+        (f"var to corev1.ObjectReference; gvk := to.GroupVersionKind(); {COPY}", "", "? delete *"),
+        (f"var to target; gvk := to.GroupVersionKind(); {COPY}", "type target struct{ metav1.TypeMeta }", "? delete *"),
+        (f'gvk := (&corev1.Pod{{}}).GroupVersionKind(); gvk.Kind = "Mouse"; {COPY}', "", "? delete *"),
         (f"gvk := kit.Decode().GroupVersionKind(); {COPY}", "", "? delete *"),
         (
             "u := &unstructured.Unstructured{}; u.SetGroupVersionKind(u.GroupVersionKind()); r.Delete(ctx, u)",
@@ -215,7 +221,8 @@ def test_a_kind_that_comes_from_elsewhere_in_the_program(body, items, expected):
     ("fields", "expected"),
     [
         ('APIVersion: "apps/v1", Kind: "Deployment"', "(update apps/deployments/finalizers)"),
-        ("Kind: widget.Kind, UID: widget.GetObjectMeta().GetUID()", "(update example.com/widgets/finalizers)"),
+        ("Kind: key.Name, UID: (&corev1.Pod{}).GetObjectMeta().GetUID()", "(update pods/finalizers)"),
+        ("Kind: key.Name, UID: corev1.ObjectReference{}.UID", "? update */finalizers"),
         ("Kind: key.Name, UID: key.Name", "? update */finalizers"),
     ],
 )

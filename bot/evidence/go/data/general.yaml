@@ -37,7 +37,7 @@ near_kubernetes: [k8s, '\bkube', operator, controller, openshift, helm, knative,
 # Packages that send requests though they are handed no client. Any call into one is a doubt.
 # The name of the function or method counts as a last part of the path.
 self_connecting:
-  - helm\.sh/helm/v\d+/pkg/(?:action|kube)
+  - helm\.sh/helm/v\d+/pkg/(?:action|cmd|kube)
   - k8s\.io/apiserver/pkg/server/options/Apply\w*
   - k8s\.io/cli-runtime/pkg/resource
   - k8s\.io/cloud-provider/(?:app|options)
