@@ -25,9 +25,9 @@ class SourceFile:
     """A parsed file, at its place in the repository."""
 
     path: str
-    file: go.File
-    package: "Package"
-    workspace: "Workspace"
+    file: go.File = field(repr=False)
+    package: "Package" = field(repr=False)
+    workspace: "Workspace" = field(repr=False)
 
     @cached_property
     def imports(self) -> dict[str, str]:
@@ -80,7 +80,7 @@ class Named(NamedTuple):
 Symbol: TypeAlias = list[Func] | Global | Named  # build tags allow a function to be declared more than once
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Package:
     """The files of one folder, and what they declare. `path` is the import path."""
 
