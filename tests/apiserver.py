@@ -5,7 +5,7 @@
     token = server.account(namespace, "probe", [{"apiGroups": [""], "resources": ["pods"], "verbs": ["list"]}])
     assert server.call("GET", "/api/v1/pods", token=token).status == 200
 
-No controller runs, so pods are never scheduled and aggregated roles stay empty.
+No controller runs, so pods are never scheduled, and aggregated roles stay empty except under `aggregating`.
 """
 
 import atexit
@@ -197,6 +197,28 @@ def running(*flags):
 
         wait_for(ready, "kube-apiserver")
         yield server
+
+
+@contextmanager
+def aggregating(server, folder):
+    """Runs the controller that fills aggregated roles."""
+    settings = {
+        "clusters": [{"name": "test", "cluster": {"certificate-authority": str(server.certificate)}}],
+        "users": [{"name": "test", "user": {"token": server.token}}],
+        "contexts": [{"name": "test", "context": {"cluster": "test", "user": "test"}}],
+        "current-context": "test",
+    }
+    (folder / "config").write_text(json.dumps({"apiVersion": "v1", "kind": "Config", **settings}))
+    command = [
+        oracles.program("kube-controller-manager"),
+        f"--kubeconfig={folder}/config",
+        f"--master=https://127.0.0.1:{server.port}",
+        "--controllers=clusterrole-aggregation",
+        "--leader-elect=false",
+        "--secure-port=0",
+    ]
+    with _process(command, folder / "controller.log"):
+        yield
 
 
 @cache

@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import chain, product
 from typing import Generic, NamedTuple, TypeVar
 
-from bot.base.conditions import ALWAYS, Condition, both, possible
+from bot.base.conditions import ALWAYS, Condition, both, implies, possible
 from bot.base.grouping import grouped
 from bot.base.memo import memoized
 from bot.model.aggregation import Member, selections
@@ -134,7 +134,7 @@ class Access:
         """Yield each permission that the binding gives its subject on some branch."""
         for role, condition in self.members(binding.role, binding.condition):
             joined: dict[Condition, Condition | None] = {}
-            for permission in role.permissions:
+            for permission in self._in_effect(role):
                 if permission.condition not in joined:
                     together = both(condition, permission.condition)
                     joined[permission.condition] = together if possible(together) else None
@@ -189,8 +189,21 @@ class Access:
     def _index(self) -> Index[tuple[Role, Permission]]:
         entries = []
         for role in chain.from_iterable(self._roles.values()):
-            entries += [(permission, (role, permission)) for permission in role.permissions]
+            entries += [(permission, (role, permission)) for permission in self._in_effect(role)]
         return Index(entries)
+
+    def _in_effect(self, role: Role) -> Iterator[Permission]:
+        """Yield the role's permissions, less those that the control plane overwrites with the roles that it selects."""
+        members = self._selected.get(role.ref.name, []) if role.selectors and role.ref.kind == "ClusterRole" else []
+        for permission in role.permissions:
+            if not members or not _is_replaced(permission, role, members):
+                yield permission
+
+
+def _is_replaced(permission: Permission, role: Role, members: list[Member]) -> bool:
+    written = both(role.condition, permission.condition)
+    aggregates = any(implies(written, selector.condition) for selector in role.selectors)
+    return aggregates and any(implies(written, member.condition) for member in members)
 
 
 @memoized
