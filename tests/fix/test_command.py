@@ -1,6 +1,8 @@
 import json
 import os
+import signal
 import subprocess
+import sys
 
 import pytest
 
@@ -137,3 +139,38 @@ def test_a_failure_halfway_undoes_what_was_written(tmp_path, monkeypatch):
             tmp_path, read_folder(tmp_path, SOURCE), {"a.yaml": b"1", "b.yaml": b"2", "c.yaml": None, "d.yaml": b"4"}
         )
     assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("nth", [1, 2])
+def test_ctrl_c_after_any_write_and_again_while_it_is_undone_leaves_every_file_as_it_was(
+    run, tmp_path, monkeypatch, nth
+):
+    before, replace, replaced = contents(tmp_path), os.replace, []
+
+    def interrupted(source, target):
+        replace(source, target)
+        replaced.append(target)
+        if len(replaced) >= nth:
+            signal.raise_signal(signal.SIGINT)
+
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
+    monkeypatch.setattr(os, "replace", interrupted)
+    try:
+        assert run()[0] == 130
+        assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    assert (len(replaced), contents(tmp_path), list(tmp_path.rglob(".rbac-bot-*"))) == (3, before, [])
+
+
+def test_a_process_that_is_told_to_end_halfway_leaves_every_file_as_it_was(tmp_path):
+    before = contents(write(tmp_path, FILES))
+    program = """
+import os, signal, sys
+from bot.cli import main
+replace = os.replace
+os.replace = lambda *paths: (replace(*paths), signal.raise_signal(signal.SIGTERM))
+main(["fix", "--repo", sys.argv[1]])
+"""
+    ended = subprocess.run([sys.executable, "-c", program, tmp_path], check=False)
+    assert (ended.returncode, contents(tmp_path)) == (-signal.SIGTERM, before)
