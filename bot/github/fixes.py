@@ -3,10 +3,12 @@
 import asyncio
 import base64
 import hashlib
+import re
 from collections.abc import Mapping
 
 from gidgethub import BadRequest
 
+from bot.base.prose import series
 from bot.fix.plan import Fix
 from bot.fix.report import describe
 from bot.github.listings import Listing
@@ -27,25 +29,63 @@ async def may_fix(repo: Repository, user: Json) -> bool:
 
 
 async def propose(repo: Repository, pull: Pull, listing: Listing, fix: Fix) -> str:
-    """Open the pull request, unless an earlier run has. Returns the reply."""
-    if not fix.files or pull.head_branch is None:
-        return await asyncio.to_thread(_as_diff, fix, repo.links(pull.head, pull.head), _FORK)
+    """Open the pull request, unless an earlier run has, and close those that it replaces. Returns the reply."""
+    if fix.refusal or pull.head_branch is None:
+        return await _as_comment(repo, pull, fix, _FORK)
     # The same edits of the same commit get the same branch, so that asking twice opens one pull request.
     digest = hashlib.sha256(ascii((pull.head, fix.diff)).encode()).hexdigest()[:8]
     branch = f"rbac-bot/fix-{pull.number}-{digest}"
-    query = {"head": f"{repo.name.partition('/')[0]}:{branch}"}
-    if earlier := await repo.github.getitem(repo.api + "/pulls{?head}", query):
-        return _opened(earlier[0])
+    earlier = await _open_fixes(repo, pull)
+    opened = earlier.pop(branch, None)
+    if opened is None and fix.files:
+        opened = await _open(repo, pull, branch, listing, fix)
+    for replaced in earlier.values():
+        await _withdraw(repo, replaced)
+    numbers = series(f"#{replaced['number']}" for replaced in earlier.values())
+    closed = f"This replaces {numbers}, now closed." if earlier else ""
+    if opened is None:
+        return await _as_comment(repo, pull, fix, _REFUSED, closed)
+    reply = f"#{opened['number']} has the edits and their reasons. Merging it adds them to this pull request."
+    return f"{reply} {closed}".rstrip()
+
+
+async def _open_fixes(repo: Repository, pull: Pull) -> dict[str, Json]:
+    """Return, by branch, the open pull requests that the App made for this one."""
+    its_branch = re.compile(rf"rbac-bot/fix-{pull.number}-[0-9a-f]{{8}}")
+    found = {}
+    query = {"base": str(pull.head_branch)}
+    async for other in repo.github.getiter(repo.api + "/pulls?per_page=100{&base}", query):
+        if repo.wrote(other) and its_branch.fullmatch(other["head"]["ref"]):
+            found[other["head"]["ref"]] = other
+    return found
+
+
+async def _open(repo: Repository, pull: Pull, branch: str, listing: Listing, fix: Fix) -> Json | None:
+    """Return the new pull request, or None if the App may not push its branch."""
     try:
         commit = await repo.tip(branch) or await _push(repo, branch, pull.head, listing, fix.files)
     except BadRequest as error:
         if error.status_code not in (403, 422):
             raise
-        return await asyncio.to_thread(_as_diff, fix, repo.links(pull.head, pull.head), _REFUSED)
+        return None
     table = await asyncio.to_thread(markdown.render, describe(fix), repo.links(commit, pull.head), (), BODY_BYTES)
     body = f"{table}\nMade by `/rbac fix` in #{pull.number}. Let the tests run before you merge it."
     data = {"title": f"{_TITLE} in #{pull.number}", "head": branch, "base": pull.head_branch, "body": body}
-    return _opened(await repo.github.post(f"{repo.api}/pulls", data=data))
+    opened: Json = await repo.github.post(f"{repo.api}/pulls", data=data)
+    return opened
+
+
+async def _withdraw(repo: Repository, replaced: Json) -> None:
+    """Close the pull request, and delete its branch unless that holds someone's work."""
+    commits = await repo.every(f"pulls/{replaced['number']}/commits")
+    await repo.github.patch(f"{repo.api}/pulls/{replaced['number']}", data={"state": "closed"})
+    if any((commit["author"] or {}).get("login") != repo.login for commit in commits):
+        return
+    try:
+        await repo.github.delete(f"{repo.api}/git/refs/heads/{replaced['head']['ref']}")
+    except BadRequest as error:
+        if error.status_code not in (403, 404, 409, 422):  # It is protected, or gone already.
+            raise
 
 
 async def _push(repo: Repository, branch: str, parent: str, listing: Listing, files: Mapping[str, bytes | None]) -> str:
@@ -65,18 +105,18 @@ async def _push(repo: Repository, branch: str, parent: str, listing: Listing, fi
     return commit
 
 
-def _opened(pull: Json) -> str:
-    return f"#{pull['number']} has the edits and their reasons. Merging it adds them to this pull request."
+async def _as_comment(repo: Repository, pull: Pull, fix: Fix, why: str, closed: str = "") -> str:
+    return await asyncio.to_thread(_as_diff, fix, repo.links(pull.head, pull.head), why, closed)
 
 
-def _as_diff(fix: Fix, links: markdown.Links, why: str) -> str:
+def _as_diff(fix: Fix, links: markdown.Links, why: str, closed: str) -> str:
     """Part of a diff would be worse than none: the edits were checked only as a whole."""
-    diff, ending = markdown.fenced("diff", fix.diff), ""
+    diff, ending = markdown.fenced("diff", fix.diff), f"\n{closed}\n" if closed else ""
     if fix.files:
         # A comment keeps neither carriage returns nor bytes that are not UTF-8.
         exact = diff.encode(errors="replace").decode() == diff and "\r" not in diff
         if exact and len(diff.encode()) <= _DIFF_BYTES:
-            ending = f"\n{why} Apply this with `git apply`, or run `rbac-bot fix`:\n\n{diff}"
+            ending += f"\n{why} Apply this with `git apply`, or run `rbac-bot fix`:\n\n{diff}"
         else:
-            ending = f"\n{why} A comment cannot hold this diff, so run `rbac-bot fix` in a checkout."
+            ending += f"\n{why} A comment cannot hold this diff, so run `rbac-bot fix` in a checkout."
     return markdown.render(describe(fix), links, (), BODY_BYTES - len(ending.encode())) + ending

@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from tests.github.chart import DOCUMENTED, ROLE, rule, with_rules
+from tests.github.fake.repo import BOT, person
 from tests.github.program import OPERATOR
 from tests.snapshot import assert_snapshot
 
@@ -41,6 +42,65 @@ def test_asking_twice_opens_one_pull_request_and_a_closed_one_is_replaced(server
     server.deliver(pull.say("/rbac fix"))
     assert [reply.split()[0] for reply in pull.replies] == ["#2", "#2", "#3"]
     assert repo.writes().count("git/create-commit") == 1
+
+
+def states(repo):
+    """The state of each pull request after the first, and whether its branch is still there."""
+    return [(pull.state, pull.branch in repo.branches) for pull in list(repo.pulls.values())[1:]]
+
+
+def fixed_then_pushed(server, repo, files=None):
+    pull = repo.pull(UNTIDY)
+    server.deliver(pull.say("/rbac fix"))
+    pull.push(files or {ROLE: UNTIDY[ROLE] + rule("nodes")})
+    return pull
+
+
+def test_a_second_fix_replaces_the_first_ones_pull_request(server, repo):
+    pull = fixed_then_pushed(server, repo)
+    server.deliver(pull.say("/rbac fix"))
+    assert states(repo) == [("closed", False), ("open", True)]
+    assert repo.git.merge_base(pull.head, repo.pulls[3].head) == pull.head
+    assert (pull.replies[1].split()[0], "This replaces #2, now closed." in pull.replies[1]) == ("#3", True)
+
+
+def test_all_that_the_release_left_open_are_replaced_and_no_other(server, repo):
+    pull = repo.pull(UNTIDY)
+    for branch, user in [
+        ("rbac-bot/fix-1-0a1b2c3d", BOT),
+        ("rbac-bot/fix-1-99ffee00", BOT),
+        ("rbac-bot/fix-1-12345678", person()),
+        ("rbac-bot/fix-11-0a1b2c3d", BOT),
+    ]:
+        repo.pull({"README.md": branch}, branch=branch, base=pull.branch, user=user)
+    server.deliver(pull.say("/rbac fix"))
+    assert states(repo) == [("closed", False)] * 2 + [("open", True)] * 3
+    assert "This replaces #2 and #3" in pull.replies[0]
+
+
+@pytest.mark.parametrize("obstacle", ["someone's commit", "branch rule"])
+def test_a_replaced_branch_can_stay(server, repo, obstacle):
+    pull = fixed_then_pushed(server, repo)
+    if obstacle == "branch rule":
+        repo.trap("git/delete-ref", 422, message="Repository rule violations found")
+    else:
+        repo.pulls[2].commits.append({"sha": pull.head, "author": person(), "committer": person()})
+    server.deliver(pull.say("/rbac fix"))
+    assert (states(repo), "replaces #2" in pull.replies[1]) == ([("closed", True), ("open", True)], True)
+
+
+def test_with_nothing_left_to_change_the_first_is_closed(server, repo):
+    pull = fixed_then_pushed(server, repo, DOCUMENTED)
+    server.deliver(pull.say("/rbac fix"))
+    assert states(repo) == [("closed", False)]
+    assert ("nothing to change" in pull.replies[1], "replaces #2" in pull.replies[1]) == (True, True)
+
+
+def test_a_refused_fix_replaces_nothing(server, repo):
+    pull = fixed_then_pushed(server, repo)
+    repo.commit({".github/rbac-bot.yml": "exceptions: ["})
+    server.deliver(pull.say("/rbac fix"))
+    assert (states(repo), "nothing is changed" in pull.replies[1]) == ([("open", True)], True)
 
 
 @pytest.mark.parametrize(("role", "state", "words"), [("read", "open", "write access"), ("admin", "closed", "closed")])

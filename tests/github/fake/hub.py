@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import hmac
 import json
+import re
 import secrets
 import threading
 import time
@@ -152,7 +153,7 @@ class Hub:
         self._loop, self._stopping = asyncio.get_running_loop(), asyncio.Event()
         app = web.Application(client_max_size=2**26)
         for name, (_, method, path, _, _) in OPERATIONS.items():
-            route = self.prefix + path.replace("git/ref/{ref}", "git/ref/{ref:.+}").replace("{path}", "{path:.+}")
+            route = self.prefix + re.sub(r"(git/refs?/{ref|{path)}", r"\1:.+}", path)
             app.router.add_route(method, route, partial(self._serve, name))
         app.router.add_get("/codeload/{owner}/{repo}/{commit}", self._archive)
         app.router.add_post("/settings/apps/new", self._create_app)
@@ -192,11 +193,13 @@ class Hub:
         if call.request.headers.get("X-GitHub-Api-Version") != "2022-11-28":
             problems.append("no API version")
         result = OPERATIONS[name].function(call)
-        if self.rest and status != 302:
+        if self.rest and status not in (204, 302):
             schema = self.rest.reply_schema(name, status)
             result = self.rest.fill(schema, result)
             problems += self.rest.problems(schema, result) if validate else []
         self.violations += [f"{name}: {problem}" for problem in problems]
+        if status == 204:
+            return web.Response(status=204, headers=call.headers)
         if status == 302:
             return web.Response(status=302, headers={"Location": result})
         return web.json_response(result, status=status, headers=call.headers)

@@ -96,10 +96,15 @@ def get_pull(call):
 
 @operation("pulls/list", "GET pulls", "pull_requests read")
 def list_pulls(call):
-    owner, _, branch = call.query["head"].partition(":")
     state = call.query.get("state", "open")
-    pulls = [pull for pull in call.repo.pulls.values() if pull.branch == branch and state in ("all", pull.state)]
-    return call.page([pull.json() for pull in pulls if owner == call.path["owner"]])
+    pulls = [pull for pull in call.repo.pulls.values() if state in ("all", pull.state)]
+    return call.page([pull.json() for pull in pulls if call.query.get("base", pull.base) == pull.base])
+
+
+@operation("pulls/update", "PATCH pulls/{pull_number}", "pull_requests write")
+def update_pull(call):
+    call.pull.state = call.body["state"]
+    return call.pull.json()
 
 
 @operation("pulls/create", "POST pulls", "pull_requests write", 201)
@@ -108,7 +113,9 @@ def create_pull(call):
     taken = any((pull.branch, pull.state) == (head, "open") for pull in call.repo.pulls.values())
     if taken or not {head, base} <= call.repo.branches.keys():
         raise Refusal(422, "Validation Failed")
-    return call.repo.pull(head=call.repo.branches[head], branch=head, base=base, body=checked(call.body["body"])).json()
+    tip, body = call.repo.branches[head], checked(call.body["body"])
+    commits = [{"sha": tip, "author": call.user, "committer": call.user}]
+    return call.repo.pull(head=tip, branch=head, base=base, body=body, user=call.user, commits=commits).json()
 
 
 @operation("pulls/list-files", "GET pulls/{pull_number}/files", "pull_requests read")
@@ -317,3 +324,9 @@ def create_ref(call):
         raise Refusal(422, "Reference already exists")
     call.repo.branches[branch] = call.body["sha"]
     return {"object": {"sha": call.body["sha"]}}
+
+
+@operation("git/delete-ref", "DELETE git/refs/{ref}", "contents write", 204)
+def delete_ref(call):
+    if call.repo.branches.pop(call.path["ref"].removeprefix("heads/"), None) is None:
+        raise Refusal(422, "Reference does not exist")
