@@ -3,20 +3,25 @@
 import re
 from collections.abc import Iterator
 
+import yaml
+
 from bot.base.limits import Unreadable
 from bot.inputs.layout import is_fixture
+from bot.inputs.yaml.nodes import compose, pairs
 from bot.model.kinds import Kind
 from bot.trees.inputs import VENDORED
 from bot.trees.tree import Tree, decode
 
 # A CRD can be megabytes of schema, or a template that is not YAML yet. All that matters lies within a few
-# columns of the margin, so it is picked out by pattern and the file is never parsed.
+# columns of the margin, so it is picked out by pattern. Only JSON and flow style are parsed.
 _DECLARATION = re.compile(r"""\nkind: *["']?CustomResourceDefinition\b""")
 _SEPARATOR = re.compile(r"\n---")
 _FIELD = re.compile(r"""\n {1,8}(group|kind|plural|scope): *["']?([A-Za-z0-9][\w.-]*)["']? *(?:#.*)?(?=\n|\Z)""")
 _SUBRESOURCES = re.compile(r"\n( {1,8})(?:- )?subresources:(.*(?:\n\1 .*)*)")
 _FLOW_NAMES = re.compile(r"\n +names: *\{([^{}]*)\}")
 _LIKELY_CRD = re.compile(r"crd|\.\w+_\w+\.ya?ml$", re.IGNORECASE)  # controller-gen writes GROUP_PLURAL.yaml
+_FLOW = re.compile(r"\A\s*\{(?!\{)|\nspec: *\{(?!\{)")
+_FLOW_DECLARATION = re.compile(r"""\bkind["']?\s*:\s*["']?CustomResourceDefinition\b""")
 _SPEC = re.compile(r"\nspec:")
 
 
@@ -24,7 +29,8 @@ def custom_kinds(tree: Tree) -> list[Kind]:
     """One for each group and kind. A CRD whose group or names come from a template action is left out."""
     kinds: dict[tuple[str, str], Kind] = {}
     for path in tree.paths:
-        if not path.endswith((".yaml", ".yml")) or VENDORED.search(path):
+        is_manifest = path.endswith((".yaml", ".yml")) or (path.endswith(".json") and _LIKELY_CRD.search(path))
+        if not is_manifest or VENDORED.search(path):
             continue
         # Tests hold thousands of manifests. A caller that would have to fetch each is asked only for the likely ones.
         if is_fixture(path) and not _LIKELY_CRD.search(path) and tree.entries[path].blob not in tree.blobs:
@@ -41,6 +47,9 @@ def custom_kinds(tree: Tree) -> list[Kind]:
 
 def _declared(text: str) -> Iterator[Kind]:
     for document in _SEPARATOR.split("\n" + text):
+        if _FLOW.search(document):
+            yield from _parsed(document)
+            continue
         spec = _SPEC.search(document)
         if not spec or not _DECLARATION.search(document):
             continue
@@ -54,3 +63,35 @@ def _declared(text: str) -> Iterator[Kind]:
             yield Kind(
                 fields["group"], fields["kind"], fields["plural"], fields.get("scope") != "Cluster", subresources
             )
+
+
+def _parsed(document: str) -> Iterator[Kind]:
+    if not _FLOW_DECLARATION.search(document):
+        return
+    try:
+        roots = compose(document.replace("\t", " "))
+    except Unreadable:
+        return
+    for root in roots:
+        spec = _at(root, "spec")
+        group, kind, plural = _word(spec, "group"), _word(spec, "names", "kind"), _word(spec, "names", "plural")
+        if _word(root, "kind") == "CustomResourceDefinition" and group and kind and plural:
+            yield Kind(group, kind, plural, _word(spec, "scope") != "Cluster", _subresources(spec))
+
+
+def _subresources(spec: yaml.Node | None) -> tuple[str, ...]:
+    versions = _at(spec, "versions")
+    holders = [spec, *versions.value] if isinstance(versions, yaml.SequenceNode) else [spec]
+    return tuple(name for name in ("scale", "status") if any(_at(one, "subresources", name) for one in holders))
+
+
+def _at(node: yaml.Node | None, *keys: str) -> yaml.Node | None:
+    for key in keys:
+        pair = pairs(node).get(key) if isinstance(node, yaml.MappingNode) else None
+        node = pair[1] if pair else None
+    return node
+
+
+def _word(node: yaml.Node | None, *keys: str) -> str:
+    found = _at(node, *keys)
+    return found.value if isinstance(found, yaml.ScalarNode) else ""
