@@ -8,6 +8,7 @@ import posixpath
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 from bot.base.conditions import Condition
@@ -80,6 +81,7 @@ class ProgramFinder:
         self._container, self._workload, self._install = container, workload, install
         self._builds = source.builds
         self._programs = {program.entry.path: program for program in source.programs if program.names}
+        self._in_images = list(chain.from_iterable(image.binaries.items() for image in self._builds.images))
         self._image = self._image_name()
         self._images = [image for image in self._builds.images if self._image in image.names]
 
@@ -173,6 +175,7 @@ class ProgramFinder:
         exact, prefixed, alike = [], [], []
         for path, program in self._programs.items():
             names = [*program.names, *(binary.name for binary in self._builds.binaries if binary.program == path)]
+            names += [name for name, paths in self._in_images if paths == {path}]
             if self._image in names:
                 exact.append(program)
             elif any(self._image.removeprefix(f"{project}-") in names for project in program.projects):

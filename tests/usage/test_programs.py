@@ -54,6 +54,20 @@ BUILDS = {
     "tag and entry point": NO_COMMAND
     | {"Makefile": MAKE["Makefile"] + "image:\n\tdocker build -t acme/backend:$(TAG) -f op.Dockerfile .\n"}
     | {"op.Dockerfile": 'FROM scratch\nCOPY bin/manager /run\nENTRYPOINT ["/run"]\n'},
+    "a recipe's script": {
+        "Makefile": "build:\n\thack/in-docker.sh PKG=example.com/widget-operator hack/build.sh\n",
+        "hack/build.sh": '# It\'s static.\nGO="go build"\n${GO} -trimpath \\\n  -o "bin/manager" "${PKG}/cmd/op"\n',
+    },
+    "scripts that source each other": NO_COMMAND
+    | {
+        "build/op/Dockerfile": "FROM go AS b\nCOPY . .\nRUN BIN=/tmp/backend bash -e ./dev/op.sh\n"
+        'FROM s\nCOPY --from=b /tmp/backend .\nENTRYPOINT ["/backend"]\n',
+        "build/viewer/Dockerfile": 'FROM go\nCOPY . .\nRUN go build ./cmd/viewer\nENTRYPOINT ["/viewer"]\n',
+        "dev/op.sh": 'HERE="$(cd "$(dirname "$0")" && pwd)"\nsource "$HERE/names.sh"\n'
+        'OUT="${BIN:-"${HERE}/op"}"\n. "$HERE/any.sh"\n',
+        "dev/names.sh": "MAIN=$(git rev-parse --show-toplevel)/cmd/op/main.go\n",
+        "dev/any.sh": 'if CGO_ENABLED=0 go build -o "$OUT" "$MAIN"\nthen echo built; fi\n',
+    },
     "setting": {SETTINGS_PATH: "programs: {manager: cmd/op}"},
 }
 
@@ -65,7 +79,20 @@ def test_what_decides(files):
     assert all(SOURCE.search(path) for path in files if not path.startswith(("chart/", ".github/")))
 
 
-@pytest.mark.parametrize("files", [{}, MAKE | {"cmd/viewer/Makefile": "all:\n\tgo build -o manager .\n"}])
+CHOOSES = "case $1 in\nop) MAIN=./cmd/op ;;\nviewer) MAIN=./cmd/viewer ;;\nesac\ngo build -o manager $MAIN\n"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {},
+        MAKE | {"cmd/viewer/Makefile": "all:\n\tgo build -o manager .\n"},
+        {"Makefile": "all:\n\t./build.sh op\n", "build.sh": CHOOSES},
+        {"Makefile": "all:\n\t./build.sh ./cmd/op\n", "build.sh": "go build -o manager ${1:-./cmd/viewer}\n"},
+        {"Makefile": "all:\n\tchmod +x build.sh\n", "build.sh": "go build -o manager ./cmd/viewer\n"},
+        {"Makefile": "all:\n\t./build.sh\n", "build.sh": "./build.sh; . ./build.sh\n"},
+    ],
+)
 def test_where_nothing_decides_the_report_asks(files):
     assert usages(files) == UNKNOWN
     assert any("`programs: {manager: FOLDER}`" in notice for notice in audited(files).notices)

@@ -15,13 +15,12 @@ from bot.evidence.builds import shell
 from bot.evidence.builds.mains import Mains, upwards, within
 from bot.evidence.builds.model import UNKNOWN, Binary, Image, ImageBuild
 from bot.evidence.builds.recipes import go_outputs, go_targets
+from bot.evidence.builds.scripts import Scripts
 from bot.model.needs import Program
 from bot.trees.tree import Tree
 
 WORDS = 10_000
 
-_COMMENT = re.compile(r"^[ \t]*#.*\n?", re.MULTILINE)
-_CONTINUATION = re.compile(r"\\[ \t]*\n\s*")
 _HEREDOC = re.compile(r"""<<-?["']?(\w+)""")
 _OPTION = re.compile(r"--([\w-]+)(?:=(\S*))?\s+")
 _SETTING = re.compile(r"""(\w+)=("[^"]*"|'[^']*'|\S*)""")
@@ -40,9 +39,12 @@ class _Stage:
 class Dockerfile:
     """`prebuilt` are the binaries of Makefiles and GoReleaser, which a `COPY` or a `RUN make` can bring in."""
 
-    def __init__(self, tree: Tree, build: ImageBuild, mains: Mains, prebuilt: Sequence[Binary]) -> None:
+    def __init__(
+        self, tree: Tree, build: ImageBuild, mains: Mains, prebuilt: Sequence[Binary], scripts: Scripts
+    ) -> None:
+        self._scripts = scripts
         self._tree, self._build, self._mains, self._prebuilt = tree, build, mains, prebuilt
-        text = _CONTINUATION.sub(" ", _COMMENT.sub("", tree.text(build.dockerfile)))
+        text = shell.logical_lines(tree.text(build.dockerfile))
         if len(text.split()) > WORDS:
             raise PastLimit(f"it has more than the limit of {WORDS:,} words")
         self._instructions = list(_instructions(text))
@@ -89,7 +91,8 @@ class Dockerfile:
         elif keyword in ("COPY", "ADD") and len(words := _words(filled)) > 1:
             self._copy(words[:-1], words[-1], options.get("from"))
         elif keyword == "RUN":
-            for command in shell.commands(" ".join(_words(rest)) if rest.startswith("[") else rest, stage.variables):
+            line = " ".join(_words(rest)) if rest.startswith("[") else rest
+            for command in self._scripts.commands(line, stage.variables):
                 self._run(command)
         elif keyword == "ENTRYPOINT":
             stage.entrypoint = _started(filled)

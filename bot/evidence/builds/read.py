@@ -11,20 +11,24 @@ from bot.evidence.builds.mains import Mains
 from bot.evidence.builds.model import Builds, ImageBuild
 from bot.evidence.builds.recipes import read_makefile
 from bot.evidence.builds.releasers import read_goreleaser, read_ko
+from bot.evidence.builds.scripts import Scripts
 from bot.model.needs import Program
 from bot.trees.inputs import VENDORED
 from bot.trees.tree import Tree
 
 FILES_OF_A_KIND = 200
 
-_READERS = ((files.MAKEFILE, read_makefile), (files.GORELEASER, read_goreleaser), (files.KO, read_ko))
+_RELEASERS = ((files.GORELEASER, read_goreleaser), (files.KO, read_ko))
 
 
 def read_builds(tree: Tree, programs: Sequence[Program]) -> Builds:
     """Return what they build. A file that cannot be read, or is past a limit, decides nothing."""
-    mains, builds = Mains(programs), Builds()
+    mains, builds, scripts = Mains(programs), Builds(), Scripts(tree)
     paths = [path for path in tree.paths if not path.endswith((".go", ".rs")) and not VENDORED.search(path)]
-    for pattern, read in _READERS:
+    for path in _shallowest(paths, files.MAKEFILE):
+        with suppress(Unreadable, PastLimit):
+            read_makefile(tree, path, mains, builds, scripts)
+    for pattern, read in _RELEASERS:
         for path in _shallowest(paths, pattern):
             with suppress(Unreadable, PastLimit):
                 read(tree, path, mains, builds)
@@ -36,7 +40,7 @@ def read_builds(tree: Tree, programs: Sequence[Program]) -> Builds:
     uncalled = [ImageBuild(path, ()) for path in dockerfiles if path not in called_whole]
     for build in [*called[:FILES_OF_A_KIND], *uncalled]:
         with suppress(Unreadable, PastLimit):
-            builds.images.append(Dockerfile(tree, build, mains, builds.binaries).image())
+            builds.images.append(Dockerfile(tree, build, mains, builds.binaries, scripts).image())
     return builds
 
 

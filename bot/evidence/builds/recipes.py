@@ -8,16 +8,17 @@ from bot.evidence.builds.mains import Mains, default_name, within
 from bot.evidence.builds.makefile import Makefile
 from bot.evidence.builds.model import UNKNOWN, Alias, Binary, Builds, ImageBuild, image_name
 from bot.evidence.builds.releasers import ko_image
+from bot.evidence.builds.scripts import Scripts
 from bot.model.needs import Program
 from bot.trees.tree import Tree
 
 
-def read_makefile(tree: Tree, path: str, mains: Mains, builds: Builds) -> None:
+def read_makefile(tree: Tree, path: str, mains: Mains, builds: Builds, scripts: Scripts) -> None:
     """Add what its recipes build to `builds`."""
     makefile, home = Makefile(tree, path), posixpath.dirname(path)
     exported = {"KO_DOCKER_REPO": makefile.value("KO_DOCKER_REPO")}
     for script in dict.fromkeys(makefile.scripts()):
-        for command in shell.commands(script, exported):
+        for command in scripts.commands(script, exported):
             folder = within(home, command.folder)
             if call := shell.go_build(command):
                 programs = _programs(call, within(folder, call.last("C")), mains)

@@ -15,7 +15,10 @@ _SUBSTITUTION = re.compile(r"\$\([^()]*\)|`[^`]*`")
 _VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)(?::?-([^{}]*)|[^{}]*)\})")
 _ASSIGNMENT = re.compile(r"(\w+)=(.*)", re.DOTALL)
 _KEYWORDS = frozenset({"then", "do", "else", "env", "export", "exec", "{"})
+_COMMENT = re.compile(r"^[ \t]*#.*\n?", re.MULTILINE)
+_CONTINUATION = re.compile(r"\\[ \t]*\n\s*")
 _LONGEST_VALUE = 4096
+_NESTING = 3  # of `${A:-${B}}`, and of `$(a $(b))`
 
 _GO_OPTIONS = frozenset(
     [
@@ -75,7 +78,7 @@ _IMAGE_TOOLS = frozenset({"docker", "podman", "buildah", "nerdctl", "buildx", "d
 class Command(NamedTuple):
     words: tuple[str, ...]
     folder: str  # where `cd` has led, from where the script began
-    variables: Mapping[str, str]
+    variables: dict[str, str]  # those of its script, which a `source` may add to
 
 
 class Call(NamedTuple):
@@ -102,18 +105,39 @@ def expanded(text: str, variables: Mapping[str, str]) -> str:
         text = known or found[3] or (UNKNOWN if known is None else "")
         return text if len(text) <= _LONGEST_VALUE else UNKNOWN
 
-    return _VARIABLE.sub(value, text)
+    for _ in range(_NESTING):
+        text = _VARIABLE.sub(value, text)
+        if "${" not in text or len(text) > _LONGEST_VALUE:
+            break
+    return text
+
+
+def logical_lines(text: str) -> str:
+    """Return a script or a Dockerfile without its comment lines, and with continued lines joined."""
+    return _CONTINUATION.sub(" ", _COMMENT.sub("", text))
 
 
 def commands(script: str, variables: Mapping[str, str]) -> Iterator[Command]:
     """Yield each simple command, whatever test or loop it stands in."""
-    folder, outer, known = "", [], dict(variables)
+    return _commands(script, dict(variables), may_branch=False)
+
+
+def script_commands(text: str, variables: dict[str, str]) -> Iterator[Command]:
+    """Yield those of a whole file, which sets `variables`. One that it gives a second value is not known."""
+    return _commands(logical_lines(text), variables, may_branch=True)
+
+
+def _commands(script: str, known: dict[str, str], may_branch: bool) -> Iterator[Command]:
+    folder, outer = "", []
     words: list[str] = []
-    for token in [*_TOKEN.findall(_SUBSTITUTION.sub(UNKNOWN, script)), ";"]:
+    for _ in range(_NESTING):
+        script = _SUBSTITUTION.sub(UNKNOWN, script)
+    for token in [*_TOKEN.findall(script), ";"]:
         if token not in (";", "&", "|", "(", ")", "\n"):
             word = expanded(_QUOTED.sub(r"\1\2", token), known)
             if not words and (assignment := _ASSIGNMENT.fullmatch(word)):
-                known[assignment[1]] = assignment[2]
+                name, value = assignment.groups()
+                known[name] = UNKNOWN if may_branch and (known.get(name) or value) != value else value
             elif words or word not in _KEYWORDS:
                 words += word.split() if token.startswith("$") else [word]
             continue
