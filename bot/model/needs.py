@@ -100,6 +100,7 @@ class Program:
     impersonations: tuple[Impersonation, ...] = ()
     newer_libraries: tuple[str, ...] = ()  # as in "kube 9.0.0": newer than the tables
     pod_accounts: tuple[tuple[str, Site], ...] = ()  # the constant account names that it gives to pods
+    may_give_own_account: bool = True  # False if no pod's account has a name that the program is told at start-up
     kinds: tuple[Kind, ...] = ()  # the custom kinds that it has types for; their scope is not read
     files: frozenset[str] = frozenset()  # the source that it is built from; empty if that was not read
     folder: str = ""  # of its Go package or its Cargo package

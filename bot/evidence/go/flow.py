@@ -81,6 +81,11 @@ class Origin(NamedTuple):
     exact: bool = True
     stack: Stack = ()
 
+    @property
+    def is_lost(self) -> bool:
+        """Whether the search gave up here, as against ending at an expression of the source."""
+        return self.expr is _UNKNOWN
+
     def at(self, expr: go.Expr | None) -> "Origin":
         """Return another expression of the same file, reached the same way. None gives a value that is not known."""
         return Origin(expr or _UNKNOWN, self.source, self.exact, self.stack)

@@ -6,6 +6,7 @@ from bot.evidence.go import nodes as go
 from bot.evidence.go.constants import Constants
 from bot.evidence.go.ledger import GoLedger, Spot
 from bot.evidence.go.packages import Func, Named
+from bot.evidence.go.pod_accounts import ACCOUNT_FIELDS
 from bot.evidence.go.summaries import FunctionSummary
 from bot.evidence.roles import BINDINGS, ROLES, RuleReader, WrittenRule, may_write
 from bot.model import cluster
@@ -36,7 +37,7 @@ class Grants:
             self._setting(Spot(func, span, False), owner, name, value)
 
     def _setting(self, spot: Spot, owner: object, name: str, value: go.Expr) -> None:
-        if name == "ServiceAccountName":
+        if name in ACCOUNT_FIELDS:
             for account in self._texts(spot, value):
                 self.ledger.add_pod_account(spot.site, account)
         if not isinstance(owner, Named):

@@ -17,6 +17,7 @@ from bot.evidence.go.libraries import Libraries, general
 from bot.evidence.go.modules import Module
 from bot.evidence.go.objects import Objects
 from bot.evidence.go.packages import Func, Package, Workspace
+from bot.evidence.go.pod_accounts import may_give_own_account
 from bot.evidence.go.reach import CallGraph
 from bot.evidence.go.requests import Requests
 from bot.evidence.go.resources import Resources
@@ -117,6 +118,7 @@ class _Reader:
         grants = Grants(constants, ledger)
         for func, summary, _ in graph.bodies():
             grants.read(func, summary)
+        gives_own_account = may_give_own_account(flow)
         gates.finish()
         subcommands = Subcommands(graph, gates.conditions.inputs).at(ledger.spots)
         self._steps -= PROGRAM_STEPS - flow.steps + _FUNCTION_STEPS * len(graph.sure)
@@ -144,6 +146,7 @@ class _Reader:
             impersonations=tuple(ledger.impersonations),
             newer_libraries=_newer_libraries(shared.statics.libraries, imported),
             pod_accounts=tuple(ledger.pod_accounts),
+            may_give_own_account=gives_own_account,
             files=frozenset(source.path for source in graph.sources()),
             subcommands=subcommands,
             inert=inert,
