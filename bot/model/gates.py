@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
+from bot.base.prose import code
 from bot.model.sending import ALWAYS_SENT, Sending, When
 
 
@@ -51,9 +52,12 @@ class Input(Value):
 
 @dataclass(eq=False, slots=True)
 class Operation(Value):
-    """`one of` has pairs of a gate and a value as its parts, and is the value of each pair whose gate is true."""
+    """`one of` has pairs of a gate and a value as its parts, and is the value of each pair whose gate is true.
 
-    operator: Literal["not", "all", "any", "equal", "contains", "one of"]
+    `given` is true of any value but the zero one, also of `false`.
+    """
+
+    operator: Literal["not", "all", "any", "equal", "contains", "given", "one of"]
     parts: list[Value] = field(repr=False)
 
 
@@ -62,6 +66,10 @@ SOMETHING = Constant("\0")
 
 DATA = Open(ALWAYS_SENT)
 """An error, a fetched object or an item of a loop: sooner or later it is each of the things that it can be."""
+
+SOME_CLUSTERS = Open(Sending(When.SOME_CLUSTERS, "on some clusters, as the code first asks what is served or allowed"))
+REFUSAL_HANDLED = Open(Sending(When.SOME_CLUSTERS, "in the hope that it is allowed, as the code handles a refusal"))
+TOO_FAR = Open(Sending(When.UNTRACED, "under a value that takes too many steps to trace"))
 
 _FALSE_TEXTS = frozenset({None, "", "0", "0s", "f", "F", "false", "False", "FALSE"})
 
@@ -79,6 +87,11 @@ def are_equal(left: str | None, right: str | None) -> bool:
 def untraced(where: str) -> Open:
     """Return a start-up value whose origin is not known. `where` cites its line."""
     return Open(Sending(When.UNTRACED, f"under a start-up value whose origin was not traced ({where})"))
+
+
+def for_some_resources(name: str, where: str) -> Open:
+    """Return a field of a custom resource, which any user may set."""
+    return Open(Sending(When.SOME_RESOURCES, f"for some custom resources, by their {code(name)} ({where})"))
 
 
 def negation(value: Value) -> Value:
@@ -130,3 +143,39 @@ def one_of(options: Iterable[tuple[Value, Value]]) -> Value:
             return DATA
         parts += [gate, value]
     return Operation("one of", parts)
+
+
+class Deciders:
+    """Who decides a computation that is not followed: the least sure of the sources that have a say in it."""
+
+    def __init__(self, ignored: Value | None = None) -> None:
+        self.known: dict[Value, Open | None] = {}
+        self._ignored = ignored
+
+    def of(self, value: Value) -> Open | None:
+        """Return None for a constant."""
+        if isinstance(value, Open):
+            return value
+        if value not in self.known:
+            self.known[value] = None
+            if isinstance(value, Input):
+                name = code(value.names[0]) if value.names else "the arguments"
+                self.known[value] = Open(Sending(When.UNTRACED, f"under a use of {name} that was not traced"))
+            elif isinstance(value, Operation):
+                self.known[value] = self.of_all(value.parts[1::2] if value.operator == "one of" else value.parts)
+        return self.known[value]
+
+    def of_all(self, values: Iterable[Value]) -> Open | None:
+        deciders = [decider for value in values if value is not self._ignored and (decider := self.of(value))]
+        return max(deciders, key=lambda decider: decider.sending.when, default=None)
+
+    def equality(self, left: Value, right: Value) -> Value:
+        """Data that is compared with a start-up value, as a namespace with the operator's own, is data."""
+        for one, other in ((left, right), (right, left)):
+            if one is DATA and is_from_startup(self.of(other)):
+                return DATA
+        return equality(left, right)
+
+
+def is_from_startup(decider: Open | None) -> bool:
+    return decider is not None and decider.sending.when is When.UNTRACED

@@ -82,6 +82,9 @@ class Decider:
                 return self._equal(*value.parts)
             case "contains":
                 return self._contains(*value.parts)
+            case "given":
+                outcomes = self._outcomes[value.parts[0]].items()
+                return [(text if text == ANY else str(text is not None).lower(), when) for text, when in outcomes]
         return self._one_of(value.parts)
 
     def _as(self, value: Value, truth: bool) -> Sending | None:

@@ -98,7 +98,7 @@ def test_a_chart_that_only_binds_roles_may_serve_this_account():
     assert raised(CHECK, files) == []
 
 
-@pytest.mark.parametrize(("derive", "lacking"), [("clap::Subcommand", ["delete"]), ("Debug", ["create", "delete"])])
+@pytest.mark.parametrize(("derive", "lacking"), [("clap::Subcommand", ["delete"]), ("Debug", [])])
 def test_only_the_subcommand_that_the_container_runs_counts(derive, lacking):
     body = f"""match cli.command {{
         Some(Command::Run) => {{ {READ} {DELETE} }}

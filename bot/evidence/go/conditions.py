@@ -33,10 +33,13 @@ from bot.evidence.go.statics import AbstractMethod, Collection, Field, LibraryMe
 from bot.model.gates import (
     DATA,
     FALSE,
+    SOME_CLUSTERS,
     SOMETHING,
+    TOO_FAR,
     TRUE,
     ZERO,
     Constant,
+    Deciders,
     Input,
     Open,
     Operation,
@@ -44,6 +47,8 @@ from bot.model.gates import (
     all_of,
     any_of,
     equality,
+    for_some_resources,
+    is_from_startup,
     negation,
     one_of,
     untraced,
@@ -84,7 +89,7 @@ class Conditions:
         self.cluster = ClusterValues(constants)
         self.inputs = Inputs(constants, self.value)
         self._values: dict[Hashable, Value] = {}
-        self._deciders: dict[Value, Open | None] = {}
+        self._deciders = Deciders(ignored=_CIRCULAR)
         self._steps, self._nesting = STEPS, 0
 
     # Branches
@@ -131,7 +136,7 @@ class Conditions:
         if here in self._values:
             return self._values[here]
         if self._nesting >= _NESTING or self._steps <= 0:
-            return Open(Sending(When.UNTRACED, "under a value that takes too many steps to trace"))
+            return TOO_FAR
         self._steps -= 1
         self._nesting += 1
         self._values[here] = _CIRCULAR
@@ -210,22 +215,15 @@ class Conditions:
         elif go.is_nil(test.right):
             same = self._error(left, test.start) or equality(self.value(left), ZERO)
         else:
-            same = self.inputs.kingpin_command(right) or self._equality(self.value(left), self.value(right))
+            same = self.inputs.kingpin_command(right) or self._deciders.equality(self.value(left), self.value(right))
         return same if operator in ("==", "<=") else negation(same)
-
-    def _equality(self, left: Value, right: Value) -> Value:
-        """Data that is compared with a start-up value, as a namespace with the operator's own, is data."""
-        for one, other in ((left, right), (right, left)):
-            if one is DATA and _is_from_startup(self.decider(other)):
-                return DATA
-        return equality(left, right)
 
     def _loop(self, items: Value) -> Value:
         """Return whether a loop has a round. Only a list that is itself a flag, or the like, may be always empty."""
         if isinstance(items, Input):
             return all_of([DATA, items])
         decider = self.decider(items)
-        return DATA if decider is None or _is_from_startup(decider) else decider
+        return DATA if decider is None or is_from_startup(decider) else decider
 
     def _element(self, here: Origin, expr: go.Index) -> Value:
         container, keys = here.at(expr.operand), [here.at(key) for key in expr.arguments]
@@ -298,7 +296,7 @@ class Conditions:
         if is_filled:
             return decider or DATA
         if isinstance(value, Operation) and len(options) > 1:
-            self._deciders[value] = decider
+            self._deciders.known[value] = decider
         return value
 
     def _parameter(self, here: Origin, variable: go.Variable) -> Value:
@@ -408,7 +406,7 @@ class Conditions:
             side_by_side.setdefault((func, span.branch), set()).add(value)
             # In a table such as `{{*jobs, runJobs}, {true, runPods}}`, which setting goes with which code is lost.
             values = side_by_side[func, span.branch]
-            if len(values) == 2 and not self._gates.serves(func) and _is_from_startup(self._computed_from(values)):
+            if len(values) == 2 and not self._gates.serves(func) and is_from_startup(self._computed_from(values)):
                 return self._untraced(func.source, span.line)
         if len({value for _, _, value in options}) == 1:
             return options[0][2]
@@ -495,24 +493,13 @@ class Conditions:
 
     def decider(self, value: Value) -> Open | None:
         """Return the least sure of the sources that have a say in a value. None for a constant."""
-        if isinstance(value, Open):
-            return value
-        if value not in self._deciders:
-            self._deciders[value] = None
-            if isinstance(value, Input):
-                name = code(value.names[0]) if value.names else "the arguments"
-                self._deciders[value] = Open(Sending(When.UNTRACED, f"under a use of {name} that was not traced"))
-            elif isinstance(value, Operation):
-                parts = value.parts[1::2] if value.operator == "one of" else value.parts
-                self._deciders[value] = self._computed_from(parts)
-        return self._deciders[value]
+        return self._deciders.of(value)
 
     def _computed(self, operands: Iterable[Origin]) -> Open | None:
         return self._computed_from(map(self.value, operands))
 
     def _computed_from(self, values: Iterable[Value]) -> Open | None:
-        deciders = [decider for value in values if value is not _CIRCULAR and (decider := self.decider(value))]
-        return max(deciders, key=lambda decider: decider.sending.when, default=None)
+        return self._deciders.of_all(values)
 
     def _unknown(self, source: SourceFile, span: go.Span) -> Open:
         return DATA if self._gates.serves(self._gates.around(source, span.start)) else self._untraced(source, span.line)
@@ -535,15 +522,7 @@ def _cited(source: SourceFile, line: int) -> str:
 
 
 def _for_some_resources(source: SourceFile, field: go.Select) -> Open:
-    cause = f"for some custom resources, by their {code(field.name)} ({_cited(source, field.span.line)})"
-    return Open(Sending(When.SOME_RESOURCES, cause))
-
-
-SOME_CLUSTERS = Open(Sending(When.SOME_CLUSTERS, "on some clusters, as the code first asks what is served or allowed"))
-
-
-def _is_from_startup(decider: Open | None) -> bool:
-    return decider is not None and decider.sending.when is When.UNTRACED
+    return for_some_resources(field.name, _cited(source, field.span.line))
 
 
 def _operands(here: Origin, call: go.Call) -> list[Origin]:

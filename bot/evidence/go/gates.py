@@ -24,12 +24,10 @@ from bot.evidence.go.flow import Origin
 from bot.evidence.go.libraries import general
 from bot.evidence.go.packages import Func, Named, SourceFile
 from bot.evidence.go.statics import innermost
-from bot.model.gates import DATA, TRUE, Open, Operation, Value, all_of, any_of, untraced
+from bot.model.gates import DATA, REFUSAL_HANDLED, TRUE, Operation, Value, all_of, any_of, untraced
 from bot.model.needs import Site
-from bot.model.sending import Sending, When
 
 Node: TypeAlias = Func | Named
-_REFUSAL_HANDLED = Open(Sending(When.SOME_CLUSTERS, "in the hope that it is allowed, as the code handles a refusal"))
 
 
 class _Way(NamedTuple):
@@ -59,7 +57,7 @@ class Gates:
             guard = self.conditions.guard(Origin(go.Expr(), func.source), span.branch)
             self._at[func, span.branch] = all_of([self._gate(func), TRUE if guard is DATA else guard])
         gate = self._at[func, span.branch]
-        return all_of([gate, _REFUSAL_HANDLED]) if self.expects_refusal(func, span) else gate
+        return all_of([gate, REFUSAL_HANDLED]) if self.expects_refusal(func, span) else gate
 
     def of(self, expr: go.Expr, source: SourceFile) -> Value:
         """Return the gate of the place where a value is made."""

@@ -8,6 +8,7 @@ from bot.model.kinds import default_plural
 _TEST = re.compile(r"#!?\[\s*(?:(?:\w+::)*(?:test|rstest|bench)\b|cfg\(\s*(?:all\((?:[^()]*,)?\s*)?test\s*[,)])")
 _CFG = re.compile(r"#!?\[\s*cfg\((?!\s*(?:not\(test\)|unix)\s*\))" + r'(?:\s*feature\s*=\s*"([\w-]+)"\s*\))?')
 _COMMAND = re.compile(r"\b(?:Subcommand|Parser|StructOpt|FromArgs)\s*[,)]")
+_OPTION = re.compile(r"#\[\s*(?:arg|clap|command|structopt)\s*\(")
 _CUSTOM_RESOURCE = re.compile(r"\b(?:kube|crd)\s*\(")
 _STRING_OR_SETTING = re.compile(r'r(#+)".*?(?:"\1|\Z)|"(?:[^"\\]|\\.)*+"|\b(\w+)\s*=\s*"((?:[^"\\]|\\.)*+)"', re.DOTALL)
 _INHERIT = re.compile(r'\bresource\s*\(\s*inherit\s*=\s*"?([\w:]+)')
@@ -29,6 +30,15 @@ def features(attributes: Iterable[str]) -> tuple[str, ...]:
 def is_command(attributes: Iterable[str]) -> bool:
     """Return whether the item derives a parser of the command line."""
     return any(_COMMAND.search(attribute) for attribute in attributes)
+
+
+def is_option(attribute: str) -> bool:
+    """Return whether a field's attribute is clap's."""
+    return bool(_OPTION.match(attribute))
+
+
+def is_decoded(attributes: Iterable[str]) -> bool:
+    return any("Deserialize" in attribute for attribute in attributes)
 
 
 def settings(attributes: Iterable[str]) -> dict[str, str]:

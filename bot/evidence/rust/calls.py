@@ -11,6 +11,8 @@ from bot.evidence.rust.trace import Call, Closed, Edge, Escape, Trace
 from bot.evidence.rust.types import CALLABLE, TUPLE, Generic, Named, Ty, Unknown, head_of, part_of, unify
 from bot.evidence.rust.world import World
 
+_PARSING = ("parse", "try_parse", "parse_from", "try_parse_from", "from_args")  # what clap derives
+
 
 class _MethodCall(NamedTuple):
     """`receiver.name::<turbofish>(arguments)`, with the types of its parts."""
@@ -374,7 +376,9 @@ def _may_be_called(signature: Signature, words: Sequence[str]) -> bool:
 
 def _constructor_result(name: str, meaning: Meaning, owner: Ty, arguments: Sequence[Ty] | None) -> Ty | None:
     """Return the result of a function that only makes a value, as a derived `default` or `clone`, or else None."""
-    if name in language.CONSTRUCTORS:
+    head = head_of(owner)
+    is_parser = isinstance(head, Declared) and isinstance(head.item, ir.Struct) and head.item.command
+    if name in language.CONSTRUCTORS or (is_parser and name in _PARSING):
         return Unknown() if arguments is None else owner
     if name == "clone":
         return arguments[0] if arguments else Unknown()

@@ -16,11 +16,13 @@ _QUOTED_BYTES = 160
 _ESCAPE = re.compile(r"\\(?:\n\s*|(.))")
 _WAITS = re.compile(rb"await|block_on")
 _ITEMS = re.compile(r"\w+_item|use_declaration|macro_definition|extern_crate_declaration")
-_WRAPPERS = frozenset({"try_expression", "parenthesized_expression", "unary_expression", "else_clause", "unsafe_block"})
+_WRAPPERS = frozenset({"try_expression", "parenthesized_expression", "else_clause", "unsafe_block"})
 _PLAIN = {
     "await_expression": "await",
     "async_block": "async",
     "return_expression": "return",
+    "break_expression": "jump",
+    "continue_expression": "jump",
     "tuple_expression": "tuple",
     "array_expression": "list",
     "index_expression": "index",
@@ -61,7 +63,9 @@ class Lowering:
             return NOTHING
         kind, field = node.type, node.child_by_field_name
         if kind in ("identifier", "self", "shorthand_field_identifier"):
-            return NOTHING if text(node)[:1].isupper() else Expr(op, name=text(node))
+            return Expr("variant", type=type_of(node)) if text(node)[:1].isupper() else Expr(op, name=text(node))
+        if kind in ("string_literal", "boolean_literal", "integer_literal"):
+            return self.expr(node)
         if kind in ("scoped_identifier", "macro_invocation"):
             return Expr("variant", type=type_of(node))
         if _is_mutable(node):
@@ -122,7 +126,26 @@ class Lowering:
         value = self.expr(field("value"))
         if otherwise := field("alternative"):
             value = Expr("block", (self.expr(otherwise), value))
-        return Expr("let", (pattern, value), type=type_of(field("type")))
+        return Expr("let", (pattern, value), "else" if otherwise else "", type_of(field("type")))
+
+    def _unary(self, node: Node) -> Expr:
+        operand = self.expr(node.named_children[-1])
+        return Expr("not", (operand,)) if node.children[0].type == "!" else operand
+
+    def _binary(self, node: Node) -> Expr:
+        field = node.child_by_field_name
+        return Expr("binary", (self.expr(field("left")), self.expr(field("right"))), text(field("operator")))
+
+    def _let_chain(self, node: Node) -> Expr:
+        chain, *rest = [self.expr(child) for child in children(node)]
+        if len(rest) + self._depth >= DEPTH:
+            return self.opaque(node)
+        for test in rest:
+            chain = Expr("binary", (chain, test), "&&")
+        return chain
+
+    def _number(self, node: Node) -> Expr:
+        return Expr("number", name=text(node))
 
     def _if(self, node: Node) -> Expr:
         field = node.child_by_field_name
@@ -134,7 +157,7 @@ class Lowering:
         head = self.expr(field("condition"))
         if node.type == "for_expression":
             head = Expr("let", (self.pattern(field("pattern")), Expr("index", (self.expr(field("value")),))))
-        return Expr("block", (head, self.expr(field("body")), NOTHING))
+        return Expr("block", (head, self.expr(field("body")), NOTHING), "loop")
 
     def _match(self, node: Node) -> Expr:
         arms = []
@@ -286,6 +309,11 @@ _HANDLERS: dict[str, Callable[[Lowering, Node], Expr]] = {
     "if_expression": Lowering._if,
     "for_expression": Lowering._loop,
     "while_expression": Lowering._loop,
+    "loop_expression": Lowering._loop,
+    "unary_expression": Lowering._unary,
+    "binary_expression": Lowering._binary,
+    "let_chain": Lowering._let_chain,
+    "integer_literal": Lowering._number,
     "match_expression": Lowering._match,
     "closure_expression": Lowering._closure,
     "call_expression": Lowering._call,

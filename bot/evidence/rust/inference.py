@@ -16,18 +16,15 @@ the signature is used. The routine's own type parameters stay `Generic`, and the
 callers. A kind that is still unknown at the end becomes a doubt. `calls.py` decides what each call is.
 """
 
-import re
 from collections.abc import Callable
-from itertools import chain
 
 from bot.evidence.rust import ir, language
 from bot.evidence.rust.calls import Calls
 from bot.evidence.rust.ir import Expr
 from bot.evidence.rust.modules import Declared, Routine
-from bot.evidence.rust.trace import Call, Closed, Edge, Local, Trace
+from bot.evidence.rust.trace import Closed, Local, Trace, Write
 from bot.evidence.rust.types import CALLABLE, TUPLE, Named, Ty, Unknown, head_of, part_of, unify
 from bot.evidence.rust.world import World
-from bot.model.gates import Input
 
 
 def trace_of(routine: Routine, world: World) -> Trace:
@@ -91,6 +88,7 @@ class _Walk:
         """Bind the fields of a struct's or a variant's pattern."""
         owner, declaration = self._constructed(pattern.type)
         unify(owner, ty, only=list(owner.arguments) if isinstance(owner, Named) else [])
+        self._calls.trace.owners[id(pattern)] = declaration or ty
         path = pattern.type.path
         is_wrapper = not declaration and len(path) == 1 and path[0] in language.WRAPPERS  # as in `State(client)`
         for index, part in enumerate(pattern.parts):
@@ -210,41 +208,22 @@ class _Walk:
 
     def _match(self, expr: Expr, awaited: bool) -> Ty:
         subject, joined, outer = self._type(expr.parts[0]), Unknown(), self._scope
-        trace = self._calls.trace
-        commands = tuple(chain.from_iterable(self._subcommands(arm.parts[0]) for arm in expr.parts[1:]))
         for arm in expr.parts[1:]:
-            calls_before, edges_before = len(trace.calls), len(trace.edges)
             self._bind(arm.parts[0], subject)
             unify(joined, self._type(arm.parts[1], awaited))
             self._leave(outer)
-            if commands:
-                named = tuple(self._subcommands(arm.parts[0]))
-                gate = Input("command", named, others=() if named else commands)
-                self._mark_subcommand(gate, [*trace.calls[calls_before:], *trace.edges[edges_before:]])
         return joined
-
-    def _mark_subcommand(self, gate: Input, inside: list[Call | Edge]) -> None:
-        """Note that these calls run only under this subcommand. The innermost arm wins."""
-        for call in inside:
-            if call.at:
-                self._calls.trace.gates.setdefault(id(call.at.expr), gate)
-
-    def _subcommands(self, pattern: Expr) -> list[str]:
-        """Return the subcommands that a pattern matches, as clap spells them."""
-        meaning = self._world.names.resolve(self._routine.module, pattern.type.path)
-        enum = meaning.enum.item if isinstance(meaning, Declared) and meaning.enum else None
-        if isinstance(enum, ir.Struct) and enum.command:
-            return [re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "-", pattern.type.path[-1]).lower()]
-        return list(chain.from_iterable(map(self._subcommands, pattern.parts)))
 
     def _struct(self, expr: Expr, awaited: bool) -> Ty:
         owner, declaration = self._constructed(expr.type)
         values = [self._type(init.parts[0]) for init in expr.parts]
+        self._calls.trace.owners[id(expr)] = declaration or owner
         for init, value in zip(expr.parts, values, strict=True):
             if init.name == "..":
                 unify(owner, value)
             elif declaration:
                 unify(self._member(owner, init.name, declaration), value)
+                self._calls.trace.writes.append(Write(self._closed(expr), expr, init.name, init.parts[0]))
         if not declaration:
             self._calls.hand_over(expr, "::".join(expr.type.path), values)
         self._calls.trace.records.append(self._closed(expr))
@@ -254,6 +233,8 @@ class _Walk:
         left, right = expr.parts
         unify(self._type(left), self._type(right))
         self._note_assignment(left, right, expr)
+        if left.op == "field":
+            self._calls.trace.writes.append(Write(self._closed(expr), left, left.name, right))
         return Unknown()
 
     def _note_assignment(self, target: Expr, value: Expr, at: Expr) -> None:
@@ -264,7 +245,8 @@ class _Walk:
             target, value = target.parts[0], ir.NOTHING
 
     def _field(self, expr: Expr, awaited: bool) -> Ty:
-        return self._world.field(self._type(expr.parts[0]), expr.name)
+        owner = self._calls.trace.owners[id(expr)] = self._type(expr.parts[0])
+        return self._world.field(owner, expr.name)
 
     def _index(self, expr: Expr, awaited: bool) -> Ty:
         held, *keys = [self._type(part) for part in expr.parts] or [Unknown()]
@@ -317,5 +299,5 @@ _HANDLERS: dict[str, Callable[[_Walk, Expr, bool], Ty]] = {
     "text": _Walk._text,
     "await": _Walk._await,
     "tuple": _Walk._tuple,
-    "other": _Walk._other,
+    **dict.fromkeys(("other", "binary", "not", "number", "jump"), _Walk._other),
 }

@@ -20,13 +20,14 @@ class Expr(NamedTuple):
     | `op`            | `parts`                      | also                                    |
     |-----------------|------------------------------|-----------------------------------------|
     | path            |                              | `type`, and `owner` for `Api::<K>::all` |
-    | text            |                              | `name` is a string's content            |
+    | text, number    |                              | `name` is the literal's content         |
+    | binary          | left, right                  | `name` is the operator                  |
     | call            | callee, arguments            |                                         |
     | method          | receiver, arguments          | `name`, and the turbofish in `type`     |
     | macro           | arguments                    | `name`                                  |
     | field, init     | value                        | `name`                                  |
     | struct          | inits                        | `type`, empty for a `json!` object      |
-    | let             | pattern, value               | `type`                                  |
+    | let             | pattern, value               | `type`; `name` is "else" for a let-else |
     | match           | value, arms                  |                                         |
     | arm             | pattern, body                |                                         |
     | closure         | patterns, body               |                                         |
@@ -36,7 +37,8 @@ class Expr(NamedTuple):
     | variant         | patterns                     | `type`; a pattern                       |
     | same            | patterns of one value        | `type`, if it is annotated              |
 
-    The rest hold only parts: block, branch, tuple, list, await, async, return, assign, index and other.
+    The rest hold only parts: block, branch, tuple, list, await, async, return, jump, not, assign, index and other.
+    A block that is a loop has the `name` "loop".
     """
 
     op: str
@@ -76,6 +78,8 @@ class Struct(NamedTuple):
     resource: tuple[str, str] | None = None  # group and plural, for the type that `CustomResource` derives
     inherits: Type | None = None  # `#[resource(inherit = ...)]`
     command: bool = False  # an enum whose variants are the program's subcommands
+    options: tuple[tuple[str, str], ...] = ()  # clap's attribute on each field
+    decoded: bool = False  # serde may fill it
 
 
 class Alias(NamedTuple):

@@ -125,17 +125,32 @@ def _structs(node: Node, written: list[str]) -> Iterator[Struct]:
     """Yield the struct or enum, and then the type that `CustomResource` derives from it, if any."""
     name, body = text(node.child_by_field_name("name")), node.child_by_field_name("body")
     generics = _generics(node)
-    variants = tuple(
-        Struct(text(variant.child_by_field_name("name")), generics, _fields(variant.child_by_field_name("body")))
-        for variant in (children(body) if node.type == "enum_item" else ())
-        if variant.type == "enum_variant"
-    )
+    variants = tuple(_variant(variant, generics) for variant in children(body) if variant.type == "enum_variant")
     parent = attributes.inherited(written)
     fields = () if node.type == "enum_item" else _fields(body)
     inherits = Type(parent) if parent else None
-    yield Struct(name, generics, fields, variants, inherits=inherits, command=attributes.is_command(written))
+    struct = Struct(name, generics, fields, variants, inherits=inherits, options=_options(body))
+    yield struct._replace(command=attributes.is_command(written), decoded=attributes.is_decoded(written))
     if derived := attributes.custom_resource(name, written):
         yield Struct(derived[0], fields=(("spec", Type((name,))),), resource=derived[1:])
+
+
+def _variant(node: Node, generics: tuple[str, ...]) -> Struct:
+    body = node.child_by_field_name("body")
+    return Struct(text(node.child_by_field_name("name")), generics, _fields(body), options=_options(body))
+
+
+def _options(body: Node | None) -> tuple[tuple[str, str], ...]:
+    """Return the fields that have attributes of clap's, each with those."""
+    found, written = [], ""
+    for node in children(body):
+        if node.type == "attribute_item":
+            written += text(node) if attributes.is_option(text(node)) else ""
+            continue
+        if written and node.type == "field_declaration":
+            found.append((text(node.child_by_field_name("name")), written))
+        written = ""
+    return tuple(found)
 
 
 def _fields(body: Node | None) -> tuple[tuple[str, Type], ...]:

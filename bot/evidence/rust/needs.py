@@ -10,10 +10,12 @@ from bot.evidence.effects import OWN_KIND, RECEIVER, Certainty, Effect, Target, 
 from bot.evidence.ledger import ANYTHING, Ledger
 from bot.evidence.rust import targets
 from bot.evidence.rust.constants import Record, Value, field_name, values_of, whole_text
+from bot.evidence.rust.gates import Gates
 from bot.evidence.rust.modules import Routine, site_of
 from bot.evidence.rust.reach import Reach
 from bot.evidence.rust.trace import Call, Trace
 from bot.evidence.tables import CallRow
+from bot.model.gates import TRUE
 from bot.model.needs import Site
 from bot.model.purpose import Purpose
 
@@ -25,10 +27,11 @@ _OPEN_URLS = ("/version", "/healthz", "/livez", "/readyz", "/openapi", "/.well-k
 class Needs:
     """Applies the rows of the tables to the calls that can be reached."""
 
-    def __init__(self, reach: Reach) -> None:
+    def __init__(self, reach: Reach, gated: bool = True) -> None:
         self._world = reach.world
         self._reach = reach
         self._ledger = Ledger()
+        self._gates = Gates(reach) if gated else None
         self._calls: list[Call] = []
         methods: set[str] = set()
         for trace in reach.traces.values():
@@ -45,6 +48,8 @@ class Needs:
                     self._apply(call, row)
             self._escapes(routine, trace)
         self._idle_apis()
+        if self._gates:
+            self._gates.finish()
         return self._ledger
 
     def _escapes(self, routine: Routine, trace: Trace) -> None:
@@ -94,8 +99,10 @@ class Needs:
 
     def _need(self, call: Call, row: CallRow, effect: Effect, target: Target = ANYTHING) -> None:
         is_firm = self._is_sure(call) and (row.firm_with is None or row.firm_with in self._made)
-        function, gate = call.at.routine.function.name, self._reach.gate(call.at)
-        self._ledger.add_need(_site(call), function, effect.sure_only_if(is_firm), target, gate, row.given)
+        function, effect = call.at.routine.function.name, effect.sure_only_if(is_firm)
+        gate = self._gates.of_request(call, target) if self._gates and effect.is_sure else TRUE
+        is_expected = bool(self._gates and self._gates.expects_refusal(call))
+        self._ledger.add_need(_site(call), function, effect, target, gate, row.given, expects_refusal=is_expected)
         if effect.purpose is Purpose.UPDATE and (target.group, target.resource) == _LEASES:
             # The API server makes a Lease that a PUT does not find, and asks for `create` as well.
             creates = Effect("create", effect.target, Certainty.POSSIBLE, Purpose.CREATE_BY_UPDATE)
@@ -196,7 +203,7 @@ class Needs:
 def doubt_uncalled(everything: Reach, ledger: Ledger) -> None:
     """The call that leads to a request may have been missed, so one in code that seems dead is a doubt."""
     sent = {(need.group, need.resource, need.verb) for need in ledger.needs}
-    for need in Needs(everything).read().needs:
+    for need in Needs(everything, gated=False).read().needs:
         if need.resource and (need.group, need.resource, need.verb) not in sent:
             why = "code needs it that nothing was found to call"
             ledger.add_doubt(need.site, why, [need.verb], Target(need.group, need.resource))

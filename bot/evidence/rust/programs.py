@@ -15,7 +15,6 @@ from bot.evidence.rust.needs import Needs, doubt_uncalled
 from bot.evidence.rust.reach import Reach
 from bot.evidence.rust.records import Records
 from bot.evidence.rust.world import World
-from bot.model.gates import TRUE
 from bot.model.kinds import Kind
 from bot.model.needs import Doubt, ParseCache, Program, Site
 from bot.trees.tree import Tree
@@ -58,7 +57,6 @@ def _analysed(program: Program, world: World, tree: Tree) -> Program:
     entries = world.crates[0].root.values.get("main", [])
     reach = Reach(world, entries)
     ledger = Needs(reach).read()
-    _drop_only_gate(ledger)
     Records(reach, tree, ledger).read()
     for name in world.spawners:
         ledger.add_doubt(program.entry, f"{code(name)} starts other programs, which can use the same account")
@@ -73,12 +71,6 @@ def _analysed(program: Program, world: World, tree: Tree) -> Program:
         newer_libraries=world.libraries.newer,
         kinds=tuple(world.custom_kinds()),
     )
-
-
-def _drop_only_gate(ledger: Ledger) -> None:
-    """If just one subcommand sends requests, it is the operator, and its needs are behind no gate."""
-    if len({need.gate for need in ledger.needs} - {TRUE}) == 1:
-        ledger.needs = {replace(need, gate=TRUE): None for need in ledger.needs}
 
 
 def _may_bind(ledger: Ledger) -> bool:

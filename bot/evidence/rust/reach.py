@@ -3,10 +3,9 @@
 from bot.evidence.rust import ir
 from bot.evidence.rust.inference import trace_of
 from bot.evidence.rust.modules import Routine
-from bot.evidence.rust.trace import Closed, Edge, Trace
+from bot.evidence.rust.trace import Edge, Trace
 from bot.evidence.rust.types import Generic, Named, Ty, Unknown, settled
 from bot.evidence.rust.world import World
-from bot.model.gates import TRUE, Value, any_of
 
 
 class Reach:
@@ -14,7 +13,7 @@ class Reach:
 
     def __init__(self, world: World, entries: list[Routine], narrower: "Reach | None" = None) -> None:
         """After a `narrower` one, it also starts from each routine that could send a request."""
-        self.world = world
+        self.world, self.entries = world, entries
         self.traces: dict[Routine, Trace] = {}
         self.callers: dict[Routine, list[Edge]] = {}
         self._solved: dict[tuple[Generic, bool], list[Named | None]] = {}
@@ -31,24 +30,15 @@ class Reach:
                 for edge in self.traces[routine].edges:
                     todo.append(edge.callee)
                     self.callers.setdefault(edge.callee, []).append(edge)
-        self.sure = self._walk(entries, surely=True)
-        self._possible = self._walk([*entries, *implicit], surely=False)
+        self.sure = self._surely_called()
 
-    def gate(self, at: Closed) -> Value:
-        """Return the test that one of the subcommands that lead to a call is run."""
-        own = self.traces[at.routine].gate(at)
-        return own or any_of(self.sure.get(at.routine) or self._possible.get(at.routine, [TRUE]))
-
-    def _walk(self, starts: list[Routine], surely: bool) -> dict[Routine, dict[Value, None]]:
-        """Return each routine that `starts` lead to, with the subcommands on the way. TRUE is a way through none."""
-        found: dict[Routine, dict[Value, None]] = {}
-        todo: list[tuple[Routine, Value]] = [(routine, TRUE) for routine in starts]
-        for routine, gate in todo:
-            if gate not in found.get(routine, ()) and not (surely and routine.gated):
-                found.setdefault(routine, {})[gate] = None
-                trace = self.traces[routine]
-                self.world.budget.spend(len(trace.edges) // 4)
-                todo += [(edge.callee, trace.gate(edge.at) or gate) for edge in trace.edges if edge.sure or not surely]
+    def _surely_called(self) -> dict[Routine, None]:
+        found: dict[Routine, None] = {}
+        todo = list(self.entries)
+        for routine in todo:
+            if routine not in found and not routine.gated:
+                found[routine] = None
+                todo += [edge.callee for edge in self.traces[routine].edges if edge.sure]
         return found
 
     def types(self, ty: Ty, surely: bool = False) -> list[Named | None]:
@@ -69,7 +59,7 @@ class Reach:
                 self.world.budget.spend(1)
                 if surely and not (edge.sure and edge.at and edge.at.routine in self.sure):
                     continue
-                given = self._type_argument(edge, current)
+                given = self.type_argument(edge, current)
                 if not isinstance(given, Generic):
                     named = given if isinstance(given, Named) else None
                     found[named and named.head] = named
@@ -78,7 +68,7 @@ class Reach:
                     todo.append(given)
         return list(found.values())
 
-    def _type_argument(self, edge: Edge, generic: Generic) -> Ty:
+    def type_argument(self, edge: Edge, generic: Generic) -> Ty:
         """Return the type that one call gives for a type parameter, or for a type associated with it."""
         given = settled(edge.generics.get(generic.name) or Unknown())
         if not generic.member:

@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 from bot.evidence.rust.ir import Expr
 from bot.evidence.rust.library import Signature
-from bot.evidence.rust.modules import Routine
+from bot.evidence.rust.modules import Declared, Routine
 from bot.evidence.rust.types import Ty
-from bot.model.gates import Value
 
 
 class Local(NamedTuple):
@@ -53,6 +52,15 @@ class Escape(NamedTuple):
     kind: Ty | None = None
 
 
+class Write(NamedTuple):
+    """A field is given a value. `owned` is the literal, or the field that is assigned to."""
+
+    at: Closed
+    owned: Expr
+    name: str
+    value: Expr
+
+
 @dataclass
 class Trace:
     calls: list[Call] = field(default_factory=list)
@@ -61,7 +69,6 @@ class Trace:
     records: list[Closed] = field(default_factory=list)  # struct literals, JSON objects, and assignments to fields
     texts: list[Expr] = field(default_factory=list)  # string literals, and `include_str!`
     methods: set[str] = field(default_factory=set)
-    gates: dict[int, Value] = field(default_factory=dict)  # the subcommand that a call lies in, by its expression's id
-
-    def gate(self, at: Closed | None) -> Value | None:
-        return self.gates.get(id(at.expr)) if at else None
+    writes: list[Write] = field(default_factory=list)
+    # By the id of a field's read, a struct literal or a pattern: whose fields it is about.
+    owners: dict[int, Ty | Declared] = field(default_factory=dict)
