@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from datetime import timedelta
 
 _UNPRINTABLE = re.compile("[\\x00-\\x1f\\x7f-\\x9f\\u2028-\\u202e\\u2066-\\u2069\\ud800-\\udfff]")
+_SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z`])(?=(?:[^`]*`[^`]*`)*+[^`]*$)")  # outside a code span
 
 
 def printable(text: str) -> str:
@@ -46,6 +47,10 @@ def quoted(text: str, most: int = 120) -> str:
     """An author's words, cut short if they are long."""
     short = text if len(text) <= most else text[:most].rsplit(" ", 1)[0] + "…"
     return '"' + (short.replace("`", "'") if short.count("`") % 2 else short) + '"'
+
+
+def sentences(text: str) -> list[str]:
+    return _SENTENCE_END.split(text)
 
 
 def sentence(text: str) -> str:

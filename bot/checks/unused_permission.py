@@ -1,21 +1,20 @@
 """`unused-permission`: the source proves that nothing needs a permission."""
 
-import re
 from collections.abc import Iterator
 from itertools import chain
 
 from bot.base.grouping import grouped
-from bot.base.prose import code, series
+from bot.base.prose import code, sentences, series
 from bot.checks.check import Check
 from bot.checks.ineffective_rule import ineffective
 from bot.model.comparison import Comparison
 from bot.model.findings import Finding
 from bot.model.kinds import builtin_kinds
+from bot.model.phrase import as_one
 from bot.model.rbac import Grant, Permission, Place, Ref
 from bot.model.usage import Verdict
 from bot.model.wording import grants_of, summary
 
-_SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z`])(?=(?:[^`]*`[^`]*`)*+[^`]*$)")  # outside a code span
 _SENTENCES = 6
 
 
@@ -89,10 +88,15 @@ def _how_to_remove(permissions: list[Permission], verdicts: list[Verdict]) -> st
 
 
 def _reasons(verdicts: list[Verdict]) -> str:
-    """Return each sentence once. One that several reasons end in comes last."""
+    """Return each sentence once, for all the kinds that it is said of. One that several reasons end in comes last."""
+    phrases = grouped((verdict.phrase for verdict in verdicts if verdict.phrase), lambda phrase: phrase.template)
+    merged = {template: as_one(alike) for template, alike in phrases.items()}
     said = []
     for verdict in verdicts:
-        said += _SENTENCE_END.split(str(verdict.reason))
+        reason = str(verdict.reason)
+        if verdict.phrase:
+            reason = reason.replace(verdict.phrase.text, merged[verdict.phrase.template])
+        said += sentences(reason)
     unique = list(dict.fromkeys(reversed(said)))[::-1]
     more = ["`rbac-bot explain` gives the other reasons."] if len(unique) > _SENTENCES else []
     return " ".join([*unique[:_SENTENCES], *more])

@@ -71,6 +71,8 @@ def _ability(gains: list[Gain]) -> str:
         parts = {"verb": grant.verb, "resource": grant.resource, "API group": grant.group, "URL": grant.url}
         open_ends += [f"any {part}" for part, written in parts.items() if written == "*"]
     ability = series(open_ends)
+    if ability.endswith("any resource") and "any API group" not in open_ends:
+        ability += " of its API group" if gains[0].cause == "rule" else " of some API groups"
     if gains[0].cause != "rule" and all("*" not in gain.grant.target for gain in gains):
         ability += f" on {series((code(gain.grant.target) for gain in gains), most=3)}"
     return ability

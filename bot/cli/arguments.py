@@ -90,5 +90,8 @@ def parser() -> argparse.ArgumentParser:
     fix.add_argument("paths", metavar="PATH", nargs="*", help="edit only the roles in these files or folders")
     fix.add_argument("--dry-run", action="store_true", help="print the diff and write nothing")
     fix.add_argument("--only", action="append", default=[], metavar="STEP", help="remove, comment or split")
+    purpose = "write .github/rbac-bot.yml for this repository"
+    init = commands.add_parser("init", help=purpose, description="Write commented settings that fit the repository.")
+    init.add_argument("--repo", type=Path, metavar="DIR", help="a checkout or a folder (default: this one)")
     commands.add_parser("serve", help="run the GitHub App", description="Run the GitHub App. See docs/service.md.")
     return top

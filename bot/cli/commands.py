@@ -22,9 +22,8 @@ def run(arguments: Namespace) -> int:
     workspace = Workspace(arguments.repo)
     try:
         with workspace.repository:
-            return {"review": _review, "audit": _audit, "explain": _explain, "fix": _fix}[arguments.command](
-                arguments, workspace
-            )
+            commands = {"review": _review, "audit": _audit, "explain": _explain, "fix": _fix, "init": _init}
+            return commands[arguments.command](arguments, workspace)
     except GitError as error:
         raise UsageError(str(error)) from None
 
@@ -84,6 +83,12 @@ def _fix(arguments: Namespace, workspace: Workspace) -> int:
     from bot.cli.fix import run_fix
 
     return run_fix(arguments, workspace)
+
+
+def _init(arguments: Namespace, workspace: Workspace) -> int:
+    from bot.cli.init import run_init
+
+    return run_init(arguments, workspace)
 
 
 def _report(arguments: Namespace, result: Review, options: Options, tree: Tree) -> int:

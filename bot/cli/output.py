@@ -11,9 +11,12 @@ from functools import cache
 from itertools import count
 
 from bot.base.limits import Unreadable
+from bot.model.rbac import Place
 from bot.report import markdown
+from bot.report.filenames import FileNames
 from bot.report.page import Block
 from bot.report.terminal import Terminal
+from bot.trees.inputs import VENDORED
 from bot.trees.tree import Tree
 
 _SLOW_SECONDS = 1.0
@@ -36,12 +39,16 @@ def show(blocks: Iterable[Block], form: str, tree: Tree) -> None:
         except Unreadable:
             return []
 
+    def source_line(place: Place) -> str:
+        return "".join(lines(place.path)[place.line - 1 : place.line])
+
     if form == "markdown":
         write(markdown.render(blocks, markdown.NO_LINKS, budget=None))
         return
     colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     width = max(min(shutil.get_terminal_size((120, 24)).columns, 160), 60)
-    write(Terminal(lambda place: "".join(lines(place.path)[place.line - 1 : place.line]), width, colour).render(blocks))
+    names = FileNames(path for path in tree.paths if not VENDORED.search(path))  # A terminal has no links.
+    write(Terminal(source_line, width, colour, names).render(blocks))
 
 
 @contextmanager

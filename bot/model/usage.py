@@ -7,8 +7,10 @@ from typing import Literal
 from bot.model.modes import Mode
 from bot.model.needs import Impersonation, Need, RoleUse, Site
 from bot.model.observations import LogUse, Seen
+from bot.model.phrase import Phrase
 from bot.model.rbac import Grant, Permission, Place, Ref
 from bot.model.sending import ALWAYS_SENT, Sending
+from bot.model.unknown import Cause
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +25,8 @@ class Verdict:
     bind_instead: tuple[str, ...] = ()  # roles that need `bind` once this unused permission goes
     by_name: Mapping[str, "Verdict"] = field(default_factory=dict, hash=False)  # for `bind` on several roles
     observed: Seen | None = None  # in an audit log
+    cause: Cause | None = None  # of an `unknown`
+    phrase: Phrase | None = None  # the part of an `unused` reason that other kinds can share
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,6 +77,8 @@ class Unjudged:
     reason: str  # one sentence
     account: Ref | None = None
     programs: tuple[Site, ...] = ()  # the `main` of each program that may run there
+    container: str = ""  # if the build files do not decide its program
+    folders: tuple[str, ...] = ()  # those of the programs that it may run
 
 
 @dataclass(frozen=True)
@@ -84,6 +90,8 @@ class Usage:
     impersonations: Mapping[Ref, tuple[Impersonation, ...]] = field(default_factory=dict)  # by role
     notices: tuple[str, ...] = ()
     workload_roles: frozenset[Ref] = frozenset()  # roles that those programs bind while they run
+    namespaced_roles: frozenset[Ref] = frozenset()  # those of them that they cannot bind across the cluster
+    cause: Cause = Cause.NOT_JUDGED  # why a permission has no verdict at all
     missing: tuple[Gap, ...] = ()
     occasional: tuple[Gap, ...] = ()  # as `missing`, for requests whose `sending` says when they are sent
     unmet: tuple[Gap, ...] = ()  # as `missing`, for every request that may be sent

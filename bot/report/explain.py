@@ -262,6 +262,8 @@ def _who_holds(ref: Ref, install: Install, comparison: Comparison) -> str:
     if bindings:
         subjects = "; ".join(dict.fromkeys(map(subject, bindings[:_BINDINGS])))
         return f"Bound to {subjects}{'; and more' if len(bindings) > _BINDINGS else ''}."
+    if ref in comparison.usage.namespaced_roles:
+        return "The operator binds it to the workloads that it runs, each in its own namespace."
     if ref in comparison.usage.workload_roles:
         return "The operator binds it to the workloads that it runs."
     return f"Nothing in {code(install.root or '.')} binds it."

@@ -11,6 +11,7 @@ from bot.model.findings import Finding
 from bot.model.needs import Site
 from bot.model.result import Review
 from bot.report import summary as summaries
+from bot.report.filenames import FileNames, cited_paths
 from bot.report.page import (
     LEGEND,
     MARKS,
@@ -19,11 +20,14 @@ from bot.report.page import (
     Bullets,
     Conclusion,
     Findings,
+    Folded,
     Grid,
     Heading,
     Picture,
     Prose,
     Table,
+    Tally,
+    Worst,
     at,
 )
 from bot.trees.inputs import MANIFEST
@@ -46,6 +50,10 @@ class Links(NamedTuple):
 
     head: str = ""
     base: str = ""
+    names: FileNames | None = None  # filled in for each report
+
+    def for_report(self, blocks: Sequence[Block]) -> "Links":
+        return self._replace(names=FileNames(cited_paths(blocks)))
 
 
 NO_LINKS = Links()
@@ -66,9 +74,12 @@ def _prose(prose: Prose, links: Links, in_table: bool = False) -> str:
     pieces: list[str] = []
 
     def span(content: str) -> None:
-        inert = content.replace("<!", f"<{_ZERO_WIDTH}!").replace("\\|", f"\\{_ZERO_WIDTH}|")
+        site = sites.get(content)
+        if site and links.names and content == site.short:
+            content = code(links.names.of(site))[1:-1]
+        inert = printable(content).replace("<!", f"<{_ZERO_WIDTH}!").replace("\\|", f"\\{_ZERO_WIDTH}|")
         written = "`" + (inert.replace("|", "\\|") if in_table else inert) + "`"
-        if prefix and (site := sites.get(content)):
+        if prefix and site:
             written = f"[{written}]({prefix.rstrip('/')}/{_address(site)})"
         # Next to another span it would merge, and after `!` a link would be an image.
         pieces.append(_ZERO_WIDTH + written if pieces and pieces[-1].endswith(("`", "!")) else written)
@@ -112,6 +123,7 @@ def verdict(review: Review) -> str:
 
 def comment(findings: Sequence[Finding], links: Links = NO_LINKS) -> str:
     """Return the body of one inline comment."""
+    links = links.for_report([Findings(findings)])
     return "\n\n".join(f"{_headline(f)}\n\n{_prose(Prose(f.detail, f.sites), links)}" for f in findings)
 
 
@@ -124,6 +136,8 @@ def summary(
 
 def render(blocks: Iterable[Block], links: Links, inline: Collection[Finding] = (), budget: int | None = 60_000) -> str:
     """Past `budget` bytes, whole rows are left out of the longest lists, and then whole blocks."""
+    blocks = list(blocks)
+    links = links.for_report(blocks)
     laid_out = [_block(block, links, set(inline)) for block in blocks]
     most = max((len(block.rows) for block in laid_out), default=0)
     while True:
@@ -147,6 +161,7 @@ class _LaidOut(NamedTuple):
     top: str  # a table's header, or all of a block without rows
     rows: Sequence[str] = ()
     folds: bool = False
+    closed_as: str = ""  # the label behind which all of it is folded
 
     def text(self, most: int) -> str:
         """Return the block with at most this many rows."""
@@ -158,6 +173,8 @@ class _LaidOut(NamedTuple):
             parts += [label, "\n".join(filter(None, [self.top, *folded])), "</details>"]
         if len(self.rows) > most:
             parts.append(f"{count(len(self.rows) - most, 'more row')} left out for size.")
+        if self.closed_as:
+            parts = [f"<details><summary>{self.closed_as}</summary>", *parts, "</details>"]
         return "\n\n".join(parts)
 
 
@@ -173,6 +190,14 @@ def _block(block: Block, links: Links, inline: set[Finding]) -> _LaidOut:
             return _LaidOut("", [f"- {_prose(item, links)}" for item in items])
         case Findings(findings):
             return _LaidOut("", [_finding(finding, links, finding in inline) for finding in findings], folds=True)
+        case Folded(findings):
+            label = f"{ICONS[findings[0].severity]} {len(findings)} findings of <code>{findings[0].check}</code>"
+            return _LaidOut("", [_finding(finding, links, finding in inline) for finding in findings], closed_as=label)
+        case Worst(findings):
+            return _LaidOut("\n".join(["#### Start with these", "", *(_finding(one, links, True) for one in findings)]))
+        case Tally(rows):
+            lines = [_row([code(check), numbers]) for check, numbers in rows]
+            return _LaidOut("\n".join([_header(["Check", "Findings"], ["---"] * 2), *lines]))
         case Table():
             return _table(block, links)
         case Grid():

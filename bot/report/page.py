@@ -94,6 +94,29 @@ class Findings(NamedTuple):
     findings: Sequence[Finding]
 
 
+class FoldedItem(NamedTuple):
+    text: str
+    detail: Prose = Prose("")
+
+
+class Folded(NamedTuple):
+    """Findings of one check and severity. Markdown can hide them whole, and a terminal shows the short form."""
+
+    findings: Sequence[Finding]
+    shared: Prose  # what holds for them all
+    items: Sequence[FoldedItem]  # what is left to say
+
+
+class Worst(NamedTuple):
+    """Findings by title and place alone."""
+
+    findings: Sequence[Finding]
+
+
+class Tally(NamedTuple):
+    rows: Sequence[tuple[str, str]]  # a check, and how many findings it has of each severity
+
+
 class Picture(NamedTuple):
     """Arrows from an account through a binding to a role."""
 
@@ -104,7 +127,9 @@ class Aside(NamedTuple):
     text: str
 
 
-Block: TypeAlias = Prose | Conclusion | Heading | Bullets | Table | Grid | Findings | Picture | Aside
+Block: TypeAlias = (
+    Prose | Conclusion | Heading | Bullets | Table | Grid | Findings | Folded | Worst | Tally | Picture | Aside
+)
 
 MARKS = {"used": "✓", "unused": "✗", "unknown": "?", "": ""}
 LEGEND = "✓ used, ✗ unused, ? unknown"

@@ -6,13 +6,15 @@ from collections.abc import Iterator, Sequence
 from bot.base.conditions import describe
 from bot.base.grouping import grouped
 from bot.base.prose import code, count, series
-from bot.model.comparison import Comparison
+from bot.model.comparison import Comparison, Installed
 from bot.model.findings import SEVERITIES
-from bot.model.rbac import Install, NotChecked, Permission, Place, Unread
+from bot.model.rbac import Install, NotChecked, Permission, Place, Ref, Unread
 from bot.model.result import Review
 from bot.model.wording import named
 from bot.report import reuse
+from bot.report.folding import folded
 from bot.report.logged import candidates, log_notices
+from bot.report.overview import USAGES, overview, usages
 from bot.report.page import Aside, Block, Bullets, Conclusion, Findings, Grid, Heading, Prose, Table, at, site_of
 from bot.report.table import RoleTable, tables, when
 
@@ -42,15 +44,13 @@ def conclusion(review: Review) -> Conclusion:
 
 def _audit_totals(review: Review) -> str:
     """Return words such as "9 permissions in 2 roles: 6 used, 2 unused, 1 unknown"."""
-    usages = Counter[str]()
-    roles = set()
+    verdicts = usages(review)
+    roles: set[tuple[str, Ref]] = set()
     for comparison in review.installs:
-        for change in comparison.changes:
-            usages[comparison.usage.of(change.permission).usage] += 1
-            roles.add((comparison.head.root, change.permission.role))
-    totals = f"{count(usages.total(), 'permission')} in {count(len(roles), 'role')}"
-    if usages["used"] or usages["unused"]:
-        totals += ": " + ", ".join(f"{usages[usage]} {usage}" for usage in ("used", "unused", "unknown"))
+        roles.update((comparison.head.root, change.permission.role) for change in comparison.changes)
+    totals = f"{count(verdicts.total(), 'permission')} in {count(len(roles), 'role')}"
+    if verdicts["used"] or verdicts["unused"]:
+        totals += ": " + ", ".join(f"{verdicts[usage]} {usage}" for usage in USAGES)
     return totals
 
 
@@ -76,9 +76,13 @@ def _change_totals(review: Review) -> str:
 def summary(review: Review) -> Iterator[Block]:
     yield conclusion(review)
     yield from map(Prose, review.settings_notices)
+    if review.auditing:
+        yield from overview(review)
     yield from map(Prose, log_notices(review))
     yield from unread_files(review.unread)
-    if review.findings:
+    if review.auditing:
+        yield from folded(review.findings)
+    elif review.findings:
         yield Findings(review.findings)
     yield from not_checked(review.not_checked)
     yield from candidates(review)
@@ -127,6 +131,8 @@ def role_tables(review: Review) -> Iterator[Block]:
         for table in its_tables:
             yield Heading(Prose(_title(table, comparison.head) + install))
             yield from _installed(comparison, table)
+            if table.origin:
+                yield Aside(table.origin)
             if review.auditing and table.ref in permissions:
                 yield _grid(comparison, permissions[table.ref])
             yield Table(header, table.rows)
@@ -137,12 +143,14 @@ def role_tables(review: Review) -> Iterator[Block]:
 
 def _installed(comparison: Comparison, table: RoleTable) -> Iterator[Block]:
     """Yield a line on the overlays that build the role's rows, unless it is one that keeps the role's name."""
-    names: dict[str, str] = {}
+    installed: list[Installed] = []
     for change in comparison.changes:
         if change.permission.role == table.ref:
-            names.update({f"{code(role.name)} by {code(root or '.')}": role.name for root, role in change.installed})
-    if len(names) > 1 or set(names.values()) - {table.ref.written.name}:
-        yield Aside(f"Installed as {series(names, most=4)}.")
+            installed += change.installed
+    by_name = grouped(dict.fromkeys(installed), lambda entry: entry.role.name)
+    if len({entry.install for entry in installed}) > 1 or by_name.keys() - {table.ref.written.name}:
+        overlays = {name: series((code(one.install or ".") for one in by_name[name]), most=3) for name in by_name}
+        yield Aside(f"Installed as {series((f'{code(name)} by {overlays[name]}' for name in overlays), most=4)}.")
 
 
 def _title(table: RoleTable, install: Install) -> str:

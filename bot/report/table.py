@@ -32,6 +32,7 @@ class RoleTable(NamedTuple):
     new: bool
     risk: int  # that of its worst row
     rows: Sequence[TableRow]
+    origin: str  # the files of other projects' charts that its rows come from, or empty
 
 
 class _RankedRow(NamedTuple):
@@ -117,6 +118,7 @@ class _TableBuilder:
                 new=bool(roles) and not existed and not comparison.auditing,
                 risk=ranked[0].risk,
                 rows=[entry.row for entry in ranked],
+                origin=_origin(comparison, changes.get(ref, []), bindings.get(ref, [])),
             )
             found.append(table)
         return sorted(found, key=lambda table: (table.risk, -len(table.rows)))
@@ -220,8 +222,8 @@ class _TableBuilder:
         for wider in self.kept.covering(grant):
             if wider.role == self._head_ref(held.role):
                 return Prose(f"Still covered by {blocks(wider.grants)[0].words()}.")
-        if chart := self.comparison.base.foreign_at(held.place.path):
-            return Prose(f"Was in {chart.cite(held.place.path)}.")
+        if self.comparison.base.foreign_at(held.place.path):
+            return Prose("")
         verdict = self.comparison.usage.of(held, grant.name)
         sentences = []
         if unseen := self.comparison.usage.log.unseen.get(held):
@@ -320,8 +322,22 @@ def _selector_rows(role: Role, old: Role) -> Iterator[TableRow]:
 
 def _unstated(install: Install, place: Place) -> str:
     """Return the reason of what has no comment. Another project's rule owes none."""
-    chart = install.foreign_at(place.path)
-    return f"From {chart.cite(place.path)}." if chart else NO_REASON
+    return "" if install.foreign_at(place.path) else NO_REASON
+
+
+def _origin(comparison: Comparison, changes: Sequence[Change], bindings: Sequence[BindingChange]) -> str:
+    """Return words such as "From `templates/role.yaml` of `demo 1.2.0`.", which a table says once for all its rows."""
+    paths = [(change.kind == "removed", change.permission.place.path) for change in changes]
+    paths += [(change.kind == "removed", change.binding.role_place.path) for change in bindings]
+    files: dict[tuple[bool, str], list[str]] = {}
+    for is_removed, path in sorted(set(paths)):
+        if chart := (comparison.base if is_removed else comparison.head).foreign_at(path):
+            files.setdefault((is_removed, f"{chart.name} {chart.version}"), []).append(code(chart.inner(path)))
+    sentences = []
+    for (is_removed, name), inner in files.items():
+        opening = "What is removed was in" if is_removed else "From"
+        sentences.append(f"{opening} {series(inner, most=3)} of {code(name)}.")
+    return " ".join(sentences)
 
 
 def _switched(before: Permission | Binding, after: Permission | Binding, install: Install) -> RowStatus:

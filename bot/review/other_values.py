@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from copy import copy
 from dataclasses import replace
 
@@ -18,14 +18,21 @@ def pairs_with_other_values(
     before: Revision, after: Revision, changed: frozenset[str]
 ) -> Iterator[tuple[Install, Install]]:
     """Yield the base and the head of a chart, for each such file. Before a new one, the chart had its defaults."""
-    charts = [install for install in after.install_ids if install.format.packaged and install.format.templated]
-    for path in sorted(changed):
-        if not _VALUES_FILE.search(path) or path not in after.tree.entries or path in after.values.repository_files:
-            continue
+    for path, chart in other_values_files(changed, after.install_ids).items():
+        if path in after.tree.entries and path not in after.values.repository_files:
+            yield _read(before, chart, path, changed), _read(after, chart, path, changed)
+
+
+def other_values_files(paths: Iterable[str], installs: Iterable[InstallId]) -> dict[str, InstallId]:
+    """Return those of the paths that are such files, each with its chart."""
+    charts = [install for install in installs if install.format.packaged and install.format.templated]
+    found = {}
+    for path in sorted(filter(_VALUES_FILE.search, paths)):
         holders = [chart for chart in charts if path.startswith(posixpath.join(chart.root, ""))]
         chart = max(holders, key=lambda holder: len(holder.root), default=None)
         if chart and _is_for_a_release(posixpath.relpath(path, chart.root or ".")):
-            yield _read(before, chart, path, changed), _read(after, chart, path, changed)
+            found[path] = chart
+    return found
 
 
 def _is_for_a_release(name: str) -> bool:

@@ -10,7 +10,7 @@ from bot.model.rbac import Grant, Place
 from bot.model.wording import named, summary
 from bot.risks.assess import Hit, assessed, worst
 from bot.risks.gains import Gain
-from bot.risks.reach import subjects, switched_off
+from bot.risks.reach import RoleReach, subjects, switched_off
 from bot.risks.table import abilities, is_wildcard, risks
 
 ACCEPT_FOREIGN = "If it is needed, accept it with an exception in the settings."
@@ -108,7 +108,22 @@ def _table_finding(comparison: Comparison, check: str, cases: list[Case]) -> Fin
         for gain, its_hits in cases:
             sentences += [_advice(gain, hit) for hit in its_hits]
         sentences.append(invitation(comparison, severity, its_gains))
-    return finding(check, severity, its_gains, headline(its_gains, abilities(hit.risk for hit in hits)), sentences)
+    ability = abilities(hit.risk for hit in hits)
+    if not _only_restates_verbs(its_gains, hits):
+        return finding(check, severity, its_gains, headline(its_gains, ability), sentences)
+    title = f"Holders of this rule can {ability} {_widest(its_gains).where}"
+    granted = f"It grants {summary(gain.grant for gain in its_gains)}."
+    return finding(check, severity, its_gains, title, [granted, *sentences])
+
+
+def _only_restates_verbs(its_gains: Sequence[Gain], hits: Sequence[Hit]) -> bool:
+    """Return whether a title that lists the verbs would say the same twice, as "`get` and `list` can read" does."""
+    is_plain_rule = all(gain.cause == "rule" and gain.grant.name is None for gain in its_gains)
+    return is_plain_rule and len({gain.grant for gain in its_gains}) > 1 and all(hit.risk.literal for hit in hits)
+
+
+def _widest(its_gains: Sequence[Gain]) -> RoleReach:
+    return next((gain.reach for gain in its_gains if gain.reach.cluster_wide), its_gains[0].reach)
 
 
 def _advice(gain: Gain, hit: Hit) -> str:
@@ -139,7 +154,7 @@ def invitation(comparison: Comparison, severity: Severity, its_gains: Sequence[G
 def headline(its_gains: Sequence[Gain], ability: str) -> str:
     """`ability` completes "It can ..."."""
     first = its_gains[0]
-    widest = next((gain.reach for gain in its_gains if gain.reach.cluster_wide), first.reach)
+    widest = _widest(its_gains)
     where = "" if widest.cluster_wide and all(gain.grant.name for gain in its_gains) else f" {widest.where}"
     if first.reuse and first.reuse.workload:
         return f"As {subjects(first.reach.bindings)}, {named(first.reuse.workload.ref)} can {ability}{where}"

@@ -12,7 +12,7 @@ from bot.model.comparison import Change, Comparison, Reuse
 from bot.model.coverage import Index, access, same_namespace
 from bot.model.rbac import Binding, Grant, Label, Permission, Place, Ref, Role, Selector
 from bot.risks.places import Places
-from bot.risks.reach import RoleReach, reach_of
+from bot.risks.reach import RoleReach, reach_of, with_run_time_bindings
 from bot.risks.table import is_wildcard, matches
 
 Cause = Literal["rule", "binding", "aggregation", "scope"]
@@ -148,7 +148,8 @@ class _Search:
                 if any(_no_news(one, one.active, permission, permission.active) for one in had.covering(grant)):
                     continue
                 if condition not in reaches:
-                    reaches[condition] = reach_of(role.ref, self.head.reach(role, condition), outside)
+                    reach = reach_of(role.ref, self.head.reach(role, condition), outside)
+                    reaches[condition] = with_run_time_bindings(reach, self.comparison.usage)
                 if self._held(reaches[condition], permission, grant):
                     continue
                 yield Gain(

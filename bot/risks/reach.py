@@ -6,6 +6,7 @@ from typing import NamedTuple
 from bot.base.conditions import Condition, describe
 from bot.base.prose import code, series
 from bot.model.rbac import Binding, Ref
+from bot.model.usage import Usage
 from bot.model.wording import named
 
 _MOST_NAMED = 3
@@ -20,11 +21,14 @@ class RoleReach(NamedTuple):
     namespaces: tuple[str | None, ...] = ()
     bindings: tuple[Binding, ...] = ()
     aggregates: tuple[str, ...] = ()  # roles outside the install that take the permission in
+    by_operator: bool = False  # only the operator binds it, while it runs
 
     @property
     def where(self) -> str:
         if self.cluster_wide:
             return "across the cluster"
+        if self.by_operator and self.role.kind == "ClusterRole":
+            return "in each namespace where the operator binds it"
         known = [namespace for namespace in self.namespaces if namespace]
         if len(known) > _MOST_NAMED:
             return f"in {len(known)} namespaces"
@@ -39,6 +43,9 @@ class RoleReach(NamedTuple):
             holders.append(f"everyone bound to {series(map(code, self.aggregates), 'or')}")
         if holders:
             return f"It is held by {', and by '.join(holders)}."
+        if self.by_operator:
+            scope = ", and may do so across the cluster" if self.cluster_wide else ""
+            return f"The operator binds {named(self.role)} while it runs{scope}."
         return f"Nothing in this install binds {named(self.role)}" + (
             ", so it is judged as cluster-wide." if self.cluster_wide else "."
         )
@@ -51,6 +58,14 @@ def reach_of(role: Ref, bindings: Iterable[Binding], aggregates: Iterable[str] =
         return RoleReach(role, True, (), bindings, aggregates)
     namespaces = dict.fromkeys(binding.ref.namespace for binding in bindings) or [role.namespace]
     return RoleReach(role, False, tuple(namespaces), bindings)
+
+
+def with_run_time_bindings(reach: RoleReach, usage: Usage) -> RoleReach:
+    """Return the reach of a role that no file binds, if the source shows that the operator does."""
+    if reach.bindings or reach.aggregates or reach.role not in usage.workload_roles:
+        return reach
+    cluster_wide = reach.cluster_wide and reach.role not in usage.namespaced_roles
+    return reach._replace(cluster_wide=cluster_wide, by_operator=True)
 
 
 def subjects(bindings: Iterable[Binding]) -> str:

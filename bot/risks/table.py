@@ -37,6 +37,7 @@ class Risk:
     instead_named: str | None = None
     instead_namespaced: str | None = None
     once: bool = False
+    literal: bool = False
 
     def advice(self, named: bool, namespaced: bool) -> str:
         """The narrower form, less what the grant already does."""

@@ -28,6 +28,7 @@ from bot.settings.policy import Comments, Settings
 from bot.trees.tree import Tree
 
 SETTINGS_PATH = ".github/rbac-bot.yml"
+MISNAMED_PATH = ".github/rbac-bot.yaml"
 _MOST_PROBLEMS = 20
 _SYNTAX = "Indent with spaces, and quote text that starts with `*` or holds a colon."
 
@@ -51,8 +52,8 @@ def read_settings(tree: Tree, given: GivenFile | None = None) -> Settings:
             settings = reader.settings(compose(written.replace("\xa0", " ")))
         except Unreadable as error:
             reader.fields.problems.append((error.line, f"The file cannot be read: {error}. {_SYNTAX}"))
-    elif (misnamed := SETTINGS_PATH.replace(".yml", ".yaml")) in tree.entries:
-        return Settings(problems=(f"{code(misnamed)} is not read. Rename it to {code(SETTINGS_PATH)}.",))
+    elif MISNAMED_PATH in tree.entries:
+        return Settings(problems=(f"{code(MISNAMED_PATH)} is not read. Rename it to {code(SETTINGS_PATH)}.",))
     if not reader.fields.problems:
         return settings
     found = sorted(dict.fromkeys(reader.fields.problems), key=lambda problem: problem[0])[:_MOST_PROBLEMS]

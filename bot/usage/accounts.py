@@ -86,7 +86,8 @@ def _add_container(
     if len(choice.programs) > 1:
         reason = reasons.undecided_program(container, workload, choice.programs)
         entries = tuple(program.entry for program in choice.programs)
-        use.undecided.append(Unjudged(workload.place, reason, use.account, entries))
+        folders = tuple(program.folder or "." for program in choice.programs)
+        use.undecided.append(Unjudged(workload.place, reason, use.account, entries, container.name, folders))
         return
     if not choice.programs or choice.runs_more:
         use.unread_reasons.append(reasons.unread_container(container, workload))

@@ -21,6 +21,7 @@ class BoundRole(NamedTuple):
     grants: tuple[Grant, ...] | None  # None when its rules are not known
     may_bind: bool
     lacking: tuple[Grant, ...]  # its grants that the account does not hold
+    cluster_wide: bool  # the account may write ClusterRoleBindings
 
 
 def bound_roles(requests: Requests, account: Ref, install: Install) -> list[BoundRole]:
@@ -39,7 +40,9 @@ def _bound_role(use: RoleUse, requests: Requests, account: Ref, install: Install
     if grants is None and _is_written_by_the_program(use, requests):
         grants = ()  # the rules that it writes are needs already
     lacking = tuple(grant for grant in grants or () if not holdings.covering(account, grant))
-    return BoundRole(use, role, grants, may_bind, lacking)
+    writes = [Grant(cluster.RBAC, "clusterrolebindings", verb) for verb in cluster.WRITES]
+    cluster_wide = any(holdings.covering(account, write) for write in writes)
+    return BoundRole(use, role, grants, may_bind, lacking, cluster_wide)
 
 
 def _named_role(name: str, kinds: tuple[str, ...], install: Install) -> Ref:

@@ -11,6 +11,7 @@ from bot.evidence.source import Codebase
 from bot.model.coverage import access
 from bot.model.needs import Impersonation
 from bot.model.rbac import Grant, Install, Permission, Ref, Role
+from bot.model.unknown import Cause
 from bot.model.usage import Unjudged, Usage, Verdict
 from bot.model.wording import named
 from bot.usage import gaps
@@ -41,7 +42,7 @@ def judge(
     if not install.roles and not install.workloads:
         return Usage()
     if not source.programs and not runs_kubectl(install):
-        return Usage(notices=(NO_SOURCE,))
+        return Usage(notices=(NO_SOURCE,), cause=Cause.NO_SOURCE)
     source = source.with_kinds
     accounts = account_uses(install, source)
     own_accounts = [use for use in accounts.values() if use.runs_own_program]
@@ -51,7 +52,9 @@ def judge(
         undecided += (pods,)
     asks = tuple(dict.fromkeys(entry.reason for entry in undecided))
     if not own_accounts:
-        return Usage(notices=asks or _no_program_notice(install, source), unjudged=undecided, programs=programs)
+        notices = asks or _no_program_notice(install, source)
+        cause = Cause.UNREAD if pods else Cause.UNDECIDED if undecided else Cause.NO_PROGRAM
+        return Usage(notices=notices, unjudged=undecided, programs=programs, cause=cause)
 
     bound = {name: bound_roles(requests_of([use], install), use.account, install) for name, use in accounts.items()}
     users = {role: role_users(role, install, accounts, bound, source) for role in install.roles}
@@ -61,10 +64,12 @@ def judge(
     in_a_mode = mode_gaps(checked, install, source.kinds)
     lacking = {(gap.account, gap.grant) for gap in in_a_mode}
     switched = tuple(gap for gap in gaps.conditional(checked) if (gap.account, gap.grant) not in lacking)
+    binders = {role.ref: found for role in install.roles if (found := bound_at_run_time(role, bound))}
     return Usage(
         _verdicts(install, source, users, removed, renamed),
         operator_roles=_operator_roles(users_by_ref),
-        workload_roles=frozenset(role.ref for role in install.roles if bound_at_run_time(role, bound)),
+        workload_roles=frozenset(binders),
+        namespaced_roles=frozenset(ref for ref in binders if not any(one.cluster_wide for one in binders[ref])),
         impersonations=_impersonations(users_by_ref),
         notices=asks + _source_notice(source) + _newer_libraries_notice(own_accounts),
         missing=gaps.missing(checked, install, source.tree),

@@ -10,6 +10,7 @@ from bot.model import cluster
 from bot.model.comparison import Comparison
 from bot.model.observations import Denial, Log, LogUse, Observation, Request, Seen
 from bot.model.rbac import Grant, Permission, Place, Ref
+from bot.model.unknown import Cause
 from bot.model.usage import Gap, Usage, Verdict
 from bot.model.wording import blocks
 from bot.usage.logged_access import LoggedAccess
@@ -196,5 +197,5 @@ def spare_copies(comparison: Comparison, overruled: Collection[Grant]) -> Compar
     for permission, verdict in verdicts.items():
         if verdict.usage == "unused" and any(grant in overruled for grant in permission.grants):
             reason = "No call in the source needs it, but the audit log shows the same grant in use in another install."
-            verdicts[permission] = Verdict(reason=reason)
+            verdicts[permission] = Verdict(reason=reason, cause=Cause.OTHER_CODE)
     return replace(comparison, usage=replace(comparison.usage, verdicts=verdicts))

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from bot.base.prose import code, count, series
 from bot.model import cluster
 from bot.model.kinds import Kind
 from bot.model.needs import Doubt, Need, Program, Site
+from bot.model.phrase import Phrase
 from bot.model.purpose import OWNER_ADMISSION, Purpose
 from bot.model.rbac import Container, Grant, Permission, Ref, Workload
 from bot.model.wording import named
@@ -27,26 +29,26 @@ UNTRACED_KUBELET = "The kubelet asks about this when it is called directly, and 
 UNTRACED_IMPERSONATION = "No code sets up impersonation, but a kubeconfig or a header can."
 INCLUDES_ADMISSION_VERBS = "This includes verbs that admission asks about, which no call shows."
 WHERE_ADMISSION_ASKS = "on clusters that enforce owner references, as OpenShift does"
+ONLY_ADMISSION_ASKS = f"No request needs it: only admission asks for it, {WHERE_ADMISSION_ASKS}."
 
 _NO_PUT = "Nothing sends a PUT."
-_FEW_VERBS = 3
+_READS = ("get", "list", "watch")
 
 
 class _VerbWords(NamedTuple):
     on_many: str
-    on_one: str
     passive: str
 
 
 _WORDS = {
-    "get": _VerbWords("fetches them by name", "fetches one by name", "fetched by name"),
-    "list": _VerbWords("lists them", "lists them", "listed"),
-    "watch": _VerbWords("watches them", "watches them", "watched"),
-    "create": _VerbWords("creates them", "creates one", "created"),
-    "update": _VerbWords("replaces them", "sends a PUT", "replaced"),
-    "patch": _VerbWords("patches them", "patches one", "patched"),
-    "delete": _VerbWords("deletes them", "deletes one", "deleted"),
-    "deletecollection": _VerbWords("deletes them in bulk", "deletes a whole collection", "deleted in bulk"),
+    "get": _VerbWords("fetches them by name", "fetched by name"),
+    "list": _VerbWords("lists them", "listed"),
+    "watch": _VerbWords("watches them", "watched"),
+    "create": _VerbWords("creates them", "created"),
+    "update": _VerbWords("replaces them", "replaced"),
+    "patch": _VerbWords("patches them", "patched"),
+    "delete": _VerbWords("deletes them", "deleted"),
+    "deletecollection": _VerbWords("deletes them in bulk", "deleted in bulk"),
 }
 
 
@@ -55,6 +57,7 @@ class WhyUnused(NamedTuple):
     sites: tuple[Site, ...] = ()
     shared_text: str | None = None  # `text` with a call cited that serves all kinds, so that rows of a table merge
     shared_site: Site | None = None  # that call
+    phrase: Phrase | None = None  # the part of `text` that other kinds can share
 
 
 def cite(site: Site) -> str:
@@ -76,8 +79,6 @@ def why_used(needs: Sequence[Need]) -> str:
         sentences.append(f"{'Also needed' if sentences else 'Needed'} for {' and for '.join(purposes)}.")
     if others := len({need.site for need in needs} - {need.site for need in shown}):
         sentences[-1] = f"{sentences[-1][:-2]}, and {count(others, 'more call')})."
-    if only_admission_asks(needs):
-        sentences.append(f"No request needs it: only admission asks for it, {WHERE_ADMISSION_ASKS}.")
     return " ".join(sentences)
 
 
@@ -103,9 +104,8 @@ def why_unused(permission: Permission, requests: Requests, kinds: Sequence[Kind]
     status = requests.on_resource.get((permission.group, f"{permission.resource}/status"))
     if status and verb in ("patch", "update") and not any(need.verb in ("patch", "update") for need in own):
         site = status[0].site
-        return WhyUnused(
-            f"Only the status is written {cite(site)}, and that is a subresource with its own rule.", (site,)
-        )
+        phrase = Phrase("Only the status is written {cited}, and that is a subresource with its own rule.", "", site)
+        return WhyUnused(phrase.text, (site,), phrase=phrase)
     if str(permission.resource).endswith("/finalizers"):
         if verb in ("update", "*"):
             return WhyUnused(
@@ -123,7 +123,14 @@ def _untouched(permission: Permission, requests: Requests, kinds: Sequence[Kind]
         return WhyUnused(
             f"The code uses {code(permission.resource)} in {used} {cite(site)}, not in {granted}.", (site,)
         )
-    return WhyUnused(f"No code touches {_plural(permission, kinds)}.")
+    things = _plural(permission, kinds)
+    for verb in cluster.REQUEST_VERBS:
+        if doubt := requests.doubt_about(replace(permission, verb=verb)):
+            template = "No code names {any_of_them}. A call whose kind is not known {cited} takes only other verbs."
+            phrase = Phrase(template, things, doubt.site)
+            return WhyUnused(phrase.text, (doubt.site,), phrase=phrase)
+    phrase = Phrase("No code touches {any_of_them}.", things)
+    return WhyUnused(phrase.text, phrase=phrase)
 
 
 def _other_verbs(permission: Permission, own: Sequence[Need], requests: Requests, kinds: Sequence[Kind]) -> WhyUnused:
@@ -141,18 +148,21 @@ def _other_verbs(permission: Permission, own: Sequence[Need], requests: Requests
         return WhyUnused(f"The controller neither owns nor watches this kind {cite(site)}.", (site,))
     if verb == "get" and (watches := [need for need in own if need.verb == "watch"]):
         site = watches[0].site
-        text = f"The code gets {things} from a watch {cite(site)}, which takes `list` and `watch`."
-        return WhyUnused(f"{text} Nothing fetches one by name.", (site,))
-    return WhyUnused(_only_these_verbs(permission, things, verbs_sent, own[0].site), (own[0].site,))
+        phrase = Phrase("The code gets {things} from a watch {cited}, which takes `list` and `watch`.", things, site)
+        return WhyUnused(f"{phrase.text} Nothing fetches one by name.", (site,), phrase=phrase)
+    return _only_these_verbs(permission, things, verbs_sent, own[0].site)
 
 
-def _only_these_verbs(permission: Permission, things: str, verbs_sent: set[str], site: Site) -> str:
+def _only_these_verbs(permission: Permission, things: str, verbs_sent: set[str], site: Site) -> WhyUnused:
+    """The sentence says what is done, so it is the same for every verb that is not."""
     done = [words.passive for verb, words in _WORDS.items() if verb in verbs_sent]
-    if len(done) > _FEW_VERBS and permission.verb in _WORDS:
-        return f"Of the calls on {things} {cite(site)}, none {_WORDS[permission.verb].on_one}."
-    is_subresource = "/" in str(permission.resource)
-    text = f"{things} {'is' if is_subresource else 'are'} only {series(done)} {cite(site)}."
-    return f"{text} {_NO_PUT}" if permission.verb == "update" and "patch" in verbs_sent else text
+    if verbs_sent.issuperset(_READS):
+        done[: len(_READS)] = ["read"]
+    no_put = f" {_NO_PUT}" if permission.verb == "update" and "patch" in verbs_sent else ""
+    subresource = str(permission.resource).partition("/")[2]
+    phrase = Phrase(f"{{things}} {{be}} only {series(done)} {{cited}}.", things, site, is_plural=not subresource)
+    shared = phrase._replace(things="The status").text + no_put if subresource == "status" else None
+    return WhyUnused(phrase.text + no_put, (site,), shared_text=shared, phrase=phrase)
 
 
 def _writes_apply(site: Site) -> str:

@@ -8,6 +8,7 @@ from bot.evidence.source import Codebase
 from bot.model import cluster
 from bot.model.coverage import access, identity
 from bot.model.rbac import Grant, Install, Ref, Role
+from bot.model.unknown import Cause
 from bot.model.usage import Verdict
 from bot.usage import reasons
 from bot.usage.accounts import AccountUse, programs_of
@@ -65,13 +66,13 @@ def requests_of(uses: Sequence[AccountUse], install: Install) -> Requests:
     return Requests(programs_of(uses), {*roles, *bindings}, not_run(runs))
 
 
-def bound_at_run_time(role: Role, bound: Mapping[str, list[BoundRole]]) -> BoundRole | None:
-    """Return the first binding to this role that a program creates."""
-    for bound_roles in bound.values():
-        for found in bound_roles:
-            if found.role and (found.role.kind, found.role.name) == (role.ref.kind, role.ref.name):
-                return found
-    return None
+def bound_at_run_time(role: Role, bound: Mapping[str, list[BoundRole]]) -> list[BoundRole]:
+    """Return the bindings to this role that programs create."""
+    return [
+        found
+        for found in chain.from_iterable(bound.values())
+        if found.role and (found.role.kind, found.role.name) == (role.ref.kind, role.ref.name)
+    ]
 
 
 def _caveat(requests: Requests, uses: Sequence[AccountUse]) -> str | None:
@@ -92,30 +93,31 @@ def _unread_users(
     bound: Mapping[str, list[BoundRole]],
 ) -> Iterator[Verdict]:
     """Yield an `unknown` for each reason to think that the role serves code that was not read."""
-    if found := bound_at_run_time(role, bound):
-        yield Verdict(reason=reasons.bound_for_other_pods(found.use.site), sites=(found.use.site,))
-    if not subjects:
-        yield Verdict(reason=reasons.UNBOUND)
+    for found in bound_at_run_time(role, bound):
+        site = found.use.site
+        yield Verdict(reason=reasons.bound_for_other_pods(site), sites=(site,), cause=Cause.OTHER_PODS)
     if _is_aggregated_outside(role, install):
-        yield Verdict(reason=reasons.AGGREGATED_OUTSIDE)
+        yield Verdict(reason=reasons.AGGREGATED_OUTSIDE, cause=Cause.NO_WORKLOAD)
+    if not subjects:
+        yield Verdict(reason=reasons.UNBOUND, cause=Cause.NO_WORKLOAD)
     for subject in subjects:
         if subject.kind == "ServiceAccount" and subject.name in accounts:
             for undecided in accounts[subject.name].undecided:
-                yield Verdict(reason=undecided.reason)
+                yield Verdict(reason=undecided.reason, cause=Cause.UNDECIDED)
             for reason in accounts[subject.name].unread_reasons:
-                yield Verdict(reason=reason)
+                yield Verdict(reason=reason, cause=Cause.OTHER_CODE)
         else:
-            yield Verdict(reason=reasons.subject_without_workload(subject))
+            yield Verdict(reason=reasons.subject_without_workload(subject), cause=Cause.NO_WORKLOAD)
 
 
 def _unread_part(names: set[str], install: Install, source: Codebase) -> Verdict | None:
     """Return an `unknown` if a part of the install that was not read may use the role or an account of these names."""
     for workload in install.workloads:
         if workload.account is None:
-            return Verdict(reason=reasons.unreadable_pods(workload))
+            return Verdict(reason=reasons.unreadable_pods(workload), cause=Cause.UNREAD)
     for unread in install.unread:
         if may_add_users(unread, names, source.tree):
-            return Verdict(reason=reasons.unread_file(unread.place.path))
+            return Verdict(reason=reasons.unread_file(unread.place.path), cause=Cause.UNREAD)
     return None
 
 

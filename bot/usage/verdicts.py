@@ -13,6 +13,7 @@ from bot.model.kinds import Kind
 from bot.model.needs import Doubt, Need
 from bot.model.purpose import OWNER_ADMISSION, Purpose
 from bot.model.rbac import Grant, Permission, is_unknown
+from bot.model.unknown import Cause
 from bot.model.usage import Verdict
 from bot.usage import reasons
 from bot.usage.binds import BoundRole, bind_grant
@@ -47,8 +48,9 @@ def _shared(permission: Permission, users: RoleUsers, kinds: Sequence[Kind]) -> 
     is_read = any(program.language for program in users.requests.programs) and not users.caveat
     is_held_to_bind = any(_is_held_to_bind(permission, bound) for bound in users.bound_roles)
     if not is_read or is_held_to_bind or _untraceable(permission, kinds) or _doubted(permission, users):
-        return Verdict(reason=users.foreign_user)
-    return Verdict(reason=f"{users.foreign_user} {reasons.NOT_FOR_THIS_CODE}", only_for_others=True)
+        return Verdict(reason=users.foreign_user, cause=Cause.OTHER_CODE)
+    reason = f"{users.foreign_user} {reasons.NOT_FOR_THIS_CODE}"
+    return Verdict(reason=reason, only_for_others=True, cause=Cause.OTHER_CODE)
 
 
 def _used(permission: Permission, users: RoleUsers) -> Verdict | None:
@@ -57,6 +59,8 @@ def _used(permission: Permission, users: RoleUsers) -> Verdict | None:
     not_run = users.requests.not_run
     needs = [need for need in needs if need.site not in not_run] or needs
     sentences = [reasons.why_used(needs)] if needs else []
+    if reasons.only_admission_asks(needs):
+        sentences[0] += f" {reasons.ONLY_ADMISSION_ASKS}"
     if needs and needs[0].site in not_run:
         sentences.append(reasons.only_other_subcommands(not_run[needs[0].site]))
     for bound in users.bound_roles:
@@ -91,21 +95,26 @@ def _implied_needs(permission: Permission, requests: Requests) -> Iterator[Need]
 
 def _untraceable(permission: Permission, kinds: Sequence[Kind]) -> Verdict | None:
     """Return an `unknown` if no reading of the source could show this permission to be unused."""
+    reason = _why_untraceable(permission, kinds)
+    return Verdict(reason=reason, cause=Cause.UNTRACEABLE) if reason else None
+
+
+def _why_untraceable(permission: Permission, kinds: Sequence[Kind]) -> str | None:
     if permission.url is not None:
-        return Verdict(reason=reasons.UNTRACED_URL)
+        return reasons.UNTRACED_URL
     if is_unknown(permission.group, permission.resource, permission.verb):
-        return Verdict(reason=reasons.SUPPLIED_BY_USERS)
+        return reasons.SUPPLIED_BY_USERS
     if permission.resource in cluster.KUBELET_RESOURCES:
-        return Verdict(reason=reasons.UNTRACED_KUBELET)
+        return reasons.UNTRACED_KUBELET
     if subresource := _unserved_subresource(permission, kinds):
-        return Verdict(reason=reasons.untraced_subresource(subresource))
+        return reasons.untraced_subresource(subresource)
     if permission.verb == "impersonate":
-        return Verdict(reason=reasons.UNTRACED_IMPERSONATION)
+        return reasons.UNTRACED_IMPERSONATION
     if permission.verb == "*":
         admission_asks = permission.resource == "*" or permission.resource in cluster.ADMISSION_RESOURCES
-        return Verdict(reason=reasons.INCLUDES_ADMISSION_VERBS) if admission_asks else None
+        return reasons.INCLUDES_ADMISSION_VERBS if admission_asks else None
     if permission.verb not in (*cluster.REQUEST_VERBS, "bind", "escalate"):
-        return Verdict(reason=reasons.untraced_verb(permission.verb))
+        return reasons.untraced_verb(permission.verb)
     return None
 
 
@@ -124,12 +133,12 @@ def _doubted(permission: Permission, users: RoleUsers) -> Verdict | None:
     """Return an `unknown` if an unresolved call, or the binding of an unknown role, may need the permission."""
     doubt = users.requests.doubt_about(permission) or _doubt_about_rbac_writes(permission, users.requests)
     if doubt:
-        return Verdict(reason=reasons.why_doubted(doubt), sites=(doubt.site,))
+        return Verdict(reason=reasons.why_doubted(doubt), sites=(doubt.site,), cause=Cause.UNRESOLVED)
     for bound in users.bound_roles:
         may_be_its_bind = bound.role is None and permission.verb in ("bind", "*")
         may_be_its_grant = bound.grants is None and not bound.may_bind
         if may_be_its_bind or may_be_its_grant:
-            return Verdict(reason=reasons.binds_unknown_role(bound), sites=(bound.use.site,))
+            return Verdict(reason=reasons.binds_unknown_role(bound), sites=(bound.use.site,), cause=Cause.UNRESOLVED)
     return None
 
 
@@ -162,6 +171,7 @@ def _unused(permission: Permission, users: RoleUsers, kinds: Sequence[Kind]) -> 
         shared_reason=(why.shared_text or why.text) + addition,
         certain=not users.caveat,
         bind_instead=tuple(str(bound.use.name) for bound in to_bind),
+        phrase=why.phrase,
     )
 
 

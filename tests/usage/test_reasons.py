@@ -39,7 +39,7 @@ REASONS = [
     (
         "patch secrets",
         "".join(call("Secret", method) for method in ("get", "list", "create", "replace")),
-        "Of the calls on Secrets (`main.rs:4`), none patches one.",
+        "Secrets are only fetched by name, listed, created and replaced (`main.rs:4`).",
     ),
     ("patch pods", STATUS, "Only the status is written (`main.rs:4`), and that is a subresource with its own rule."),
     ("update pods/status", STATUS, "`pods/status` is only patched (`main.rs:4`). Nothing sends a PUT."),
