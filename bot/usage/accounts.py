@@ -1,20 +1,17 @@
 """What runs under each ServiceAccount."""
 
-import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
 from bot.base.conditions import both
 from bot.evidence.source import Codebase
-from bot.model import cluster
 from bot.model.needs import Program
 from bot.model.rbac import Container, Install, Ref, Workload, is_unknown
 from bot.model.usage import Unjudged
 from bot.usage import reasons
+from bot.usage.own_account import may_lend_account
 from bot.usage.programs import Choice, ProgramFinder, Run, assigned_programs, known_sidecar
 from bot.usage.scripts import script_runs
-
-_ACCOUNT_SETTING = re.compile(r"service.?account|(?:^|[_-])sa(?:$|[_=-])", re.IGNORECASE)
 
 
 @dataclass(eq=False)
@@ -93,7 +90,7 @@ def _add_container(
         use.unread_reasons.append(reasons.unread_container(container, workload))
     for program in choice.programs:
         use.runs.append(Run(program, workload, condition, container=container))
-        if _is_told_its_account(container, use.account) and _starts_pods(program):
+        if may_lend_account(container, use.account, program, source.tree):
             use.unread_reasons.append(reasons.told_its_account(container, workload))
 
 
@@ -110,15 +107,3 @@ def _add_started_pods(uses: Collection[AccountUse]) -> None:
 def _is_left_to_users(container: Container) -> bool:
     """Return whether the container is off by default, and users choose its image and not merely the tag."""
     return not container.active and is_unknown(container.image) and container.image.startswith("<")
-
-
-def _is_told_its_account(container: Container, account: Ref) -> bool:
-    """Return whether a variable or an argument is about an account, and may hold the name of this one."""
-    settings = [f"{name}={value}" for name, value in container.env.items()] + list(container.command)
-    # `valueFrom` leaves no value. In a command, a `<fill-in>` is no `Placeholder`, so only its spelling tells.
-    endings = (f"={account.name}", "serviceAccountName", "=", ">")
-    return any(_ACCOUNT_SETTING.search(setting) and setting.endswith(endings) for setting in settings)
-
-
-def _starts_pods(program: Program) -> bool:
-    return any(need.verb == "create" and need.resource in cluster.WORKLOAD_RESOURCES for need in program.needs)
