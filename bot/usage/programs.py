@@ -87,7 +87,7 @@ class ProgramFinder:
 
     def choice(self) -> Choice:
         started = executable(self._container)
-        if started in cluster.TOOLS:
+        if started in cluster.TOOLS or self._starts_an_interpreter():
             return Choice()
         if started in cluster.SHELLS:
             return self._in_script()
@@ -97,6 +97,20 @@ class ProgramFinder:
         """Return whether the image is another project's, and is given no script of this one that uses a client."""
         words = re.findall(r"\w+", " ".join(self._container.command))
         return not self._has_distinctive_image() and cluster.TOOLS.isdisjoint(words)
+
+    def _starts_an_interpreter(self) -> bool:
+        """Return whether it runs another language, as a project's web UI does. Its Dockerfile may be in `ui/`."""
+        if name := executable(self._container):
+            return _is_interpreter(name) and not self._binaries_called(name)
+        images = self._images or [image for image in self._builds.images if self._is_in_its_folder(image)]
+        for image in images:
+            if image.binaries or not _is_interpreter(_started((*image.entrypoint, *image.default_arguments))):
+                return False
+        return bool(images)
+
+    def _is_in_its_folder(self, image: Image) -> bool:
+        folder = posixpath.basename(posixpath.dirname(image.path))
+        return bool(folder) and f"-{self._image}".endswith(f"-{folder}")
 
     def _image_name(self) -> str:
         """Return the name that the image has once the Makefile's `kustomize edit set image` has run."""
@@ -255,6 +269,10 @@ def _started(words: Sequence[str]) -> str:
         if name not in cluster.LAUNCHERS and not word.startswith("-") and "=" not in word:
             return name
     return ""
+
+
+def _is_interpreter(name: str) -> bool:
+    return name.rstrip("0123456789.") in cluster.INTERPRETERS
 
 
 def _script_names(words: Sequence[str]) -> list[str]:

@@ -98,6 +98,25 @@ def test_where_nothing_decides_the_report_asks(files):
     assert any("`programs: {manager: FOLDER}`" in notice for notice in audited(files).notices)
 
 
+OWN_IMAGE = {"Dockerfile": 'FROM go\nCOPY . .\nRUN go build ./cmd/op\nENTRYPOINT ["/op"]\n'}
+WEB = {"ui/Dockerfile": 'FROM python\nCMD ["python3", "-m", "web"]\n'}
+
+
+@pytest.mark.parametrize(
+    ("container", "files", "expected"),
+    [
+        ("image: widget-operator-ui", WEB | {"ui/Makefile": "all:\n\tdocker build -t widget-operator-ui .\n"}, UNKNOWN),
+        ("image: acme-chart", {"chart/Dockerfile": WEB["ui/Dockerfile"]}, UNKNOWN),
+        ("image: widget-operator, command: [node, web.js]", {"Dockerfile": ""}, UNKNOWN),
+        ("image: widget-operator", WEB, PROVED),
+    ],
+)
+def test_an_image_in_another_language_runs_none_of_the_programs(container, files, expected):
+    files = OWN_IMAGE | running(f"{{name: web, {container}}}") | files
+    assert usages(files) == expected
+    assert not any("`programs:" in notice for notice in audited(files).notices)
+
+
 def test_a_makefile_that_explodes_decides_nothing():
     doubling = "".join(f"A{n + 1} := $(A{n})$(A{n})\n" for n in range(60))
     assert usages({"Makefile": f"A0 := x\n{doubling}{MAKE['Makefile']}"}) == UNKNOWN

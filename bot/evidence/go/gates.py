@@ -23,6 +23,7 @@ from bot.evidence.go.constants import Constants
 from bot.evidence.go.flow import Origin
 from bot.evidence.go.libraries import general
 from bot.evidence.go.packages import Func, Named, SourceFile
+from bot.evidence.go.receivers import Receivers
 from bot.evidence.go.statics import innermost
 from bot.model.gates import DATA, REFUSAL_HANDLED, TRUE, Operation, Value, all_of, any_of, untraced
 from bot.model.needs import Site
@@ -37,6 +38,7 @@ class _Way(NamedTuple):
     span: go.Span | None = None  # in that function
     receiver: Named | None = None  # the type that must have been made
     as_value: bool = False
+    dispatch: go.Call | None = None  # the call of an interface's method
 
 
 class Gates:
@@ -47,6 +49,7 @@ class Gates:
         self._summaries = {func: summary for func, summary, sure in self._graph.bodies() if sure}
         self.conditions = Conditions(constants, self)
         self._gates: dict[Node, Value] = dict.fromkeys(self._graph.roots, TRUE)
+        self._receivers = Receivers(self._flow)
         self._empty: list[tuple[Node, Operation]] = []
         self._at: dict[tuple[Func, int], Value] = {}
         self._declared = cache(_declared_functions)
@@ -138,7 +141,13 @@ class Gates:
         return self._gates[node]
 
     def _reached(self, node: Node) -> Value:
-        return any_of(self._through(way, node) for way in dict.fromkeys(self._ways.get(node, ())))
+        ways = [way for way in dict.fromkeys(self._ways.get(node, ())) if self._leads_to(way, node)]
+        return any_of(self._through(way, node) for way in ways)
+
+    def _leads_to(self, way: _Way, node: Node) -> bool:
+        if way.dispatch and isinstance(way.origin, Func) and isinstance(node, Func):
+            return self._receivers.may_call(way.dispatch, way.origin.source, node.function)
+        return True
 
     def _through(self, way: _Way, node: Node) -> Value:
         origin = way.origin
@@ -192,9 +201,10 @@ class Gates:
             for branch, value in summary.function_values:
                 ways[value].append(_Way(func, go.Span(0, 0, 0, branch), as_value=True))
             for abstract_call, method in summary.abstract_calls:
+                span = abstract_call.span if abstract_call else None
                 for called in self._graph.implementers.get(method, ()) if method.interface else ():
                     receiver = Named(called.source.package.path, called.function.receiver or "")
-                    ways[called].append(_Way(func, abstract_call.span if abstract_call else None, receiver))
+                    ways[called].append(_Way(func, span, receiver, dispatch=abstract_call))
         self._add_ways_of_types(ways)
         return ways
 

@@ -192,3 +192,25 @@ def test_recursion_and_a_long_chain_of_calls_keep_their_gate():
     chain = "\n".join(f"func f{n}(r client.Client) {{ f{n + 1}(r); f0(r) }}" for n in range(1500))
     items = f"{chain}\nfunc f1500(r client.Client) {{ run(r) }}"
     assert [when("if r.On { f0(r) }", FLAG, items, told) for told in ("", "--jobs")] == [OFF, ALWAYS]
+
+
+ADAPTERS = """
+type jobs interface{ Make() }
+type adapter interface{ Jobs() jobs }
+type quiet struct{}
+type busy struct{ c client.Client }
+type quietAdapter struct{ jobs *quiet }
+type busyAdapter struct{ jobs *busy }
+func (quiet) Make() {}
+func (b busy) Make() { run(b.c) }
+func (a quietAdapter) Jobs() jobs { return a.jobs }
+func (a busyAdapter) Jobs() jobs { return a.jobs }
+func label(a adapter) { a.Jobs().Make() }
+"""
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"), [("quietAdapter{}", None), ("busyAdapter{}", ALWAYS), ("kit.Adapter()", ALWAYS)]
+)
+def test_a_method_is_called_only_where_its_type_can_get_to_the_call(given, expected):
+    assert when(f"kit.Keep(quietAdapter{{}}, busyAdapter{{}}); label({given})", items=ADAPTERS) is expected
