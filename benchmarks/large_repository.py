@@ -71,6 +71,9 @@ def measure(server: Any, events: Sequence[Any], pulls: Sequence[Any]) -> Cost:
         peak = max(peak, _megabytes(server))
         time.sleep(SAMPLE_SECONDS)
     server.settle()
+    for pull in pulls:
+        if pull.check["output"]["title"] == "The review did not finish":
+            sys.exit(f"{pull.check['output']['summary']}\n{server.log}")
     verdict = ", ".join(sorted({pull.check["output"]["title"] for pull in pulls}))
     return Cost(_cpu_seconds(server) - cpu_before, peak, requests() - requests_before, verdict)
 
