@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 
@@ -18,11 +18,13 @@ class Language:
     name: str
     build_files: tuple[str, ...]  # a repository has the language if it has a file of one of these names
     sources: str  # a regular expression that finds the other paths that the reader asks for
-    load: str  # the module that has `programs(tree, kinds, cache)`
+    load: str  # the module that has `programs(tree, kinds, cache, stand_ins)`
 
-    def programs(self, tree: Tree, kinds: Sequence[Kind], cache: ParseCache) -> list[Program]:
+    def programs(
+        self, tree: Tree, kinds: Sequence[Kind], cache: ParseCache, stand_ins: Mapping[str, Program]
+    ) -> list[Program]:
         """Return the tree's programs in this language. Only now is the reader imported, with its grammar."""
-        return list(import_module(self.load).programs(tree, kinds, cache))
+        return list(import_module(self.load).programs(tree, kinds, cache, stand_ins))
 
 
 LANGUAGES = (

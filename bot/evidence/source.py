@@ -35,15 +35,21 @@ class Codebase:
         return read_markers(self.tree)
 
 
-def read_source(tree: Tree, cache: ParseCache, assigned: Iterable[tuple[str, str | None]] = ()) -> Codebase:
-    """Return the tree's programs, and the kinds that Kubernetes, the tree's CRDs and those programs define."""
+def read_source(
+    tree: Tree, cache: ParseCache, assigned: Iterable[tuple[str, str | None]] = (), stand_ins: Iterable[Program] = ()
+) -> Codebase:
+    """Return the tree's programs, and the kinds that Kubernetes, the tree's CRDs and those programs define.
+
+    A program whose `main` is in the same file as that of one of `stand_ins` is not read, but taken from there.
+    """
     languages = languages_of(tree)
     if not languages:
         return Codebase(tree=tree, assigned=dict(assigned))
-    kinds = [*builtin_kinds(), *custom_kinds(tree)]
+    kinds = [*builtin_kinds(), *custom_kinds(tree, cache)]
+    by_entry = {program.entry.path: program for program in stand_ins}
     programs: list[Program] = []
     for language in languages:
-        programs += language.programs(tree, kinds, cache)
+        programs += language.programs(tree, kinds, cache, by_entry)
 
     known = {(kind.group, kind.resource) for kind in kinds}
     only_in_code: list[Kind] = []

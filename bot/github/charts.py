@@ -1,13 +1,14 @@
 """An analysis that may want other projects' charts. It runs with no network, so they are fetched between its runs."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import TypeVar
 
 from bot.fetch.fetcher import Fetcher
 from bot.fetch.guard import Guard
 from bot.github.errors import TryLater
 from bot.github.repository import Repository
-from bot.model.charts import Answer, ChartRequest, Charts, ChartsWanted, NotFetched
+from bot.github.results import attempt_with_charts
+from bot.model.charts import ChartsWanted, NotFetched
 from bot.settings.file import read_settings
 from bot.trees.tree import Tree
 
@@ -21,7 +22,7 @@ async def analyse_with_charts(repo: Repository, tip: Tree, function: Callable[..
     fetcher = Fetcher(Guard(sources, repo.chart_hosts), repo.cache.within("charts"))
     while True:
         outcome: T | ChartsWanted = await repo.analyse(
-            _attempt, function, fetcher.answers if sources else None, *arguments
+            attempt_with_charts, function, fetcher.answers if sources else None, *arguments
         )
         if not isinstance(outcome, ChartsWanted):
             return outcome
@@ -29,13 +30,3 @@ async def analyse_with_charts(repo: Repository, tip: Tree, function: Callable[..
         for answer in fetcher.answers.values():
             if isinstance(answer, NotFetched) and answer.may_pass and repo.attempt < RETRIES:
                 raise TryLater(answer.reason)
-
-
-def _attempt(
-    function: Callable[..., T], answers: Mapping[ChartRequest, Answer] | None, *arguments: object
-) -> T | ChartsWanted:
-    *given, parse_cache = arguments
-    try:
-        return function(*given, Charts(answers), parse_cache)
-    except ChartsWanted as wanted:
-        return wanted

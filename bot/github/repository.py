@@ -1,21 +1,20 @@
 """One repository, as one installation or one Actions job sees it."""
 
+import asyncio
 import pickle
-import zlib
 from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar, cast
 
 from gidgethub import BadRequest
 
 from bot.base.prose import code
 from bot.fetch.guard import Host
-from bot.github.cache import Blobs, Cache, pack
+from bot.github.cache import Cache
 from bot.github.client import Client, web_url
 from bot.github.errors import CannotReview
-from bot.model.needs import ParseCache
+from bot.github.results import Outcome, call_with_cache
 from bot.report.markdown import Links
-from bot.trees.tree import Tree
 
 T = TypeVar("T")
 Json: TypeAlias = dict[str, Any]
@@ -88,29 +87,12 @@ class Repository:
         return bool(comment["user"] and comment["user"]["login"] == self.login)
 
     async def analyse(self, function: Callable[..., T], *arguments: object) -> T:
-        """Call `function(*arguments, parse_cache)` through the runner, and keep what it parsed for the next push.
+        """Call `function(*arguments, parse_cache)` through the runner, and keep its cache for the next push.
 
         If it asks for files that its trees lack, they are fetched and it runs again.
         """
-        result: T
         while True:
-            result, parsed, missed = await self.run(_with_parse_cache, function, arguments, self.cache.get("parsed"))
-            if not missed or self.supply is None or not await self.supply(missed):
-                self.cache.put("parsed", parsed)
-                return result
-
-
-def _with_parse_cache(
-    function: Callable[..., T], arguments: tuple[object, ...], kept: bytes | None
-) -> tuple[T, bytes, set[str]]:
-    """Return the function's result, the packed parse cache less what is gone, and the blobs that it missed."""
-    cache: ParseCache = pickle.loads(zlib.decompress(kept)) if kept else {}
-    result = function(*arguments, cache)
-    live: set[str] = set()
-    missed: set[str] = set()
-    for argument in arguments:
-        if isinstance(argument, Tree):
-            live.update(entry.blob for entry in argument.entries.values())
-            if isinstance(argument.blobs, Blobs):
-                missed |= argument.blobs.missed
-    return result, pack(pickle.dumps({blob: parsed for blob, parsed in cache.items() if blob in live})), missed
+            outcome: Outcome = await self.run(call_with_cache, function, arguments, self.cache.get("parsed"))
+            self.cache.put("parsed", outcome.kept)
+            if not outcome.missed or self.supply is None or not await self.supply(outcome.missed):
+                return cast(T, await asyncio.to_thread(pickle.loads, outcome.result))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from bot.model.charts import Charts
+from bot.model.needs import ParseCache
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,7 @@ class Values:
     namespace: str = "default"
     charts: Charts = field(default_factory=Charts)  # those that the caller has fetched
     programs: bool = True  # whether a container may run source that is read, so that all of its arms matter
+    cache: ParseCache | None = field(default=None, repr=False, compare=False)  # for installs that were read before
 
 
 @dataclass

@@ -13,6 +13,7 @@ from bot.inputs.yaml.documents import read_documents, without_schemas
 from bot.inputs.yaml.merged import Merger, Slot
 from bot.inputs.yaml.traced import Spot, of_file
 from bot.model.rbac import FormatTraits, Install, InstallId, NotChecked, Ref
+from bot.model.results import reused
 from bot.trees.inputs import MANIFEST, VENDORED
 from bot.trees.tree import Tree
 
@@ -44,6 +45,12 @@ class Plain:
         return {*paths, *link_targets}
 
     def read(self, root: str, values: Values, workloads: bool, changed: Collection[str]) -> Install:
+        files = self.files(root, values)
+        told = root, self._manifests.get(root), workloads, sorted(files & self._maybe_templates)
+        fingerprint = self._tree.fingerprint(files)
+        return reused(values.cache, "manifests", fingerprint, told, lambda: self._read(root, workloads))
+
+    def _read(self, root: str, workloads: bool) -> Install:
         parsed: dict[str, str] = {}  # The reader looks up comments here.
         reader = Reader(parsed.__getitem__, None)
         real_paths = [self._tree.resolve(path) or path for path in self._manifests.get(root, ())]

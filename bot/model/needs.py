@@ -11,7 +11,7 @@ from bot.model.purpose import PLAIN_CALLS, Purpose
 from bot.model.sending import ALWAYS_SENT, Sending
 
 ParseCache: TypeAlias = MutableMapping[str, Any]
-"""What was parsed from each blob, by blob hash, as plain picklable data. The caller owns it."""
+"""What was parsed from each blob, by blob hash, and what `results` keeps. All is picklable. The caller owns it."""
 
 
 class Site(NamedTuple):

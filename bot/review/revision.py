@@ -1,6 +1,6 @@
 """One side of a review: its installs, and what its source says of them. Each is read only when needed."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -14,9 +14,10 @@ from bot.inputs.markers import with_markers
 from bot.inputs.objects.crds import custom_kinds
 from bot.model.comparison import Comparison
 from bot.model.kinds import Kind
-from bot.model.needs import ParseCache
+from bot.model.needs import ParseCache, Program
 from bot.model.observations import Log
-from bot.model.rbac import Install, InstallId
+from bot.model.rbac import Install, InstallId, Ref
+from bot.model.usage import Usage
 from bot.settings.file import SETTINGS_PATH, read_settings
 from bot.settings.policy import Settings
 from bot.trees.tree import Tree
@@ -40,8 +41,9 @@ class Revision:
         settings = options.settings
         self.tree, self.evidence, self.progress, self.cache = tree, options.evidence, options.progress, cache
         programs = options.evidence and any(path.endswith(BUILD_FILES) for path in tree.paths)
-        self.values = replace(options.values, programs=programs, repository_files=settings.values)
+        self.values = replace(options.values, programs=programs, repository_files=settings.values, cache=cache)
         self._assigned = settings.programs
+        self._sources: dict[tuple[str, ...], Codebase] = {}
         self.catalog = Catalog(tree, settings.ignores)
         self.install_ids = self.catalog.ids
         self.releases = self.catalog.releases
@@ -61,16 +63,23 @@ class Revision:
                 found.append(with_markers(install, self.tree))
         return found
 
-    @cached_property
+    @property
     def source(self) -> "Codebase":
+        return self.source_with(())
+
+    def source_with(self, stand_ins: Sequence[Program]) -> "Codebase":
+        """Return the source, with these programs of the other side in place of its own."""
         from bot.evidence.source import read_source
 
-        self.progress("Reading the source")
-        return read_source(self.tree, self.cache, self._assigned)
+        key = tuple(program.entry.path for program in stand_ins)
+        if key not in self._sources:
+            self.progress("Reading the source")
+            self._sources[key] = read_source(self.tree, self.cache, self._assigned, stand_ins)
+        return self._sources[key]
 
     @cached_property
     def kinds(self) -> tuple[Kind, ...]:
-        return tuple(custom_kinds(self.tree))
+        return tuple(custom_kinds(self.tree, self.cache))
 
     def with_evidence(
         self, comparison: Comparison, base: "Revision | None" = None, source_changed: bool = False
@@ -92,12 +101,38 @@ class Revision:
         comparison = replace(comparison, usage=judge(head, self.source, removed, renamed))
         if base is None or (not comparison.usage.verdicts and not comparison.usage.missing):
             return comparison
-        return replace(comparison, base_usage=judge(comparison.base, base.source if source_changed else self.source))
+        if not source_changed:
+            return replace(comparison, base_usage=judge(comparison.base, self.source))
+        if comparison.base is not head:
+            return replace(comparison, base_usage=judge(comparison.base, base.source))
+        # Only the source changed. All that the base can tell is which gaps are old.
+        accounts = _accounts_with_gaps(comparison.usage)
+        if not accounts:
+            return replace(comparison, base_usage=comparison.usage)
+        stand_ins = _run_only_by_others(accounts, comparison.usage, self.source.programs)
+        return replace(comparison, base_usage=judge(head, base.source_with(stand_ins)))
 
     def settings_change(self) -> tuple[str, ...]:
         """What to tell a pull request that changes the settings to this revision's."""
         notice = f"{code(SETTINGS_PATH)} is read from the base branch, so this change to it applies after the merge."
         return notice, *read_settings(self.tree).problems[:-1]
+
+
+def _accounts_with_gaps(usage: Usage) -> set[str]:
+    """Return the names of the accounts that a check may fault for a request, while their grants stay the same."""
+    gaps = (*usage.missing, *usage.occasional, *usage.conditional)
+    names = {gap.account.name for gap in gaps}
+    names.update(gap.account.name for gap in usage.mode_gaps)
+    names.update(binding.account.name for binding in usage.refused)
+    return names
+
+
+def _run_only_by_others(accounts: Iterable[str], usage: Usage, programs: Iterable[Program]) -> list[Program]:
+    """Return the programs that none of these accounts runs."""
+    mains: set[str] = set()
+    for name in accounts:
+        mains.update(usage.programs.get(Ref("ServiceAccount", name), ()))
+    return [program for program in programs if program.entry.path not in mains]
 
 
 def _changes_access(comparison: Comparison) -> bool:

@@ -5,7 +5,7 @@ import json
 import posixpath
 from bisect import bisect_left
 from collections import ChainMap
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -59,6 +59,18 @@ class Tree:
 
     def differences(self, other: "Tree") -> frozenset[str]:
         return frozenset(path for path, _ in self.entries.items() ^ other.entries.items())
+
+    def fingerprint(self, paths: Iterable[str]) -> str | None:
+        """Return a digest of these files' names and content. None if one is too large, or its content is not here."""
+        found = []
+        for path in sorted(paths):
+            entry = real = self.entries.get(path)
+            if entry and entry.link:
+                real = self.entries.get(self.resolve(path) or "")
+            if real and (real.size > limits.FILE_BYTES or real.blob not in self.blobs):
+                return None
+            found.append((path, entry and entry.blob, real and real.blob))
+        return hashlib.sha256(ascii(found).encode()).hexdigest()
 
     def resolve(self, path: str) -> str | None:
         """The path after symlinks, whether or not anything is there. None if it leaves the tree or loops."""

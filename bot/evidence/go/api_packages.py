@@ -3,12 +3,13 @@
 import posixpath
 import re
 from collections.abc import Collection, Iterator
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 
 import yaml
 
 from bot.base.limits import Unreadable
+from bot.base.memo import memoized
 from bot.evidence.go.generated import VERSION
 from bot.model.kinds import builtin_kinds
 from bot.trees.inputs import vendored_api_package
@@ -41,7 +42,7 @@ class ApiPackages:
     """What one tree shows of the packages that it imports and does not hold."""
 
     def __init__(self, tree: Tree) -> None:
-        self._tree = tree
+        self._tree, self._vendored = tree, vendored_api_files(tree)
         self.group_of = cache(self._group_of)
         self.marked_plurals = cache(self._marked_plurals)
         self.groups_of_client = cache(self._groups_of_client)
@@ -100,14 +101,15 @@ class ApiPackages:
             except Unreadable:
                 continue
 
-    @cached_property
-    def _vendored(self) -> dict[str, list[str]]:
-        """Return, by import path, the vendored files that may declare a group or a kind."""
-        files: dict[str, list[str]] = {}
-        for path in self._tree.paths:
-            if package := vendored_api_package(path):
-                files.setdefault(package, []).append(path)
-        return files
+
+@memoized
+def vendored_api_files(tree: Tree) -> dict[str, list[str]]:
+    """Return, by import path, the vendored files that may declare a group or a kind."""
+    files: dict[str, list[str]] = {}
+    for path in tree.paths:
+        if package := vendored_api_package(path):
+            files.setdefault(package, []).append(path)
+    return files
 
 
 def fitting_group(path: str, groups: Collection[str]) -> str | None:

@@ -28,8 +28,17 @@ class Span(NamedTuple):
 NOWHERE = Span(0, 0, 0)
 
 
+class _Node:
+    __slots__ = ()
+    __match_args__: tuple[str, ...] = ()
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        """Pickle as a call of the constructor, which is far quicker. No node leads back to itself."""
+        return type(self), tuple([getattr(self, name) for name in self.__match_args__])
+
+
 @dataclass(eq=False, slots=True)
-class Expr:
+class Expr(_Node):
     """By itself, a value that is not followed, such as a product."""
 
 
@@ -239,7 +248,7 @@ class InterfaceType(Expr):
 
 
 @dataclass(eq=False, slots=True)
-class Variable:
+class Variable(_Node):
     """A variable, constant or parameter. `values` holds all that is assigned to it or its elements, as written."""
 
     name: str
@@ -264,7 +273,7 @@ class Assignment(NamedTuple):
 
 
 @dataclass(eq=False, slots=True)
-class Body:
+class Body(_Node):
     """All that a top-level function does, its closures included."""
 
     calls: list[Call] = field(default_factory=list)
@@ -276,7 +285,7 @@ class Body:
 
 
 @dataclass(eq=False, slots=True)
-class Function:
+class Function(_Node):
     """A function, a method or, with no name, a closure. A closure shares the `body` of the function around it."""
 
     name: str

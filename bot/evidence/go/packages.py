@@ -1,10 +1,10 @@
 """The repository's Go packages, parsed when first asked for, and what each name in them refers to."""
 
+import functools
 import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 from bot.base.limits import Unreadable
@@ -12,6 +12,7 @@ from bot.evidence.go import nodes as go
 from bot.evidence.go.modules import Module, read_module
 from bot.evidence.go.syntax import package_name, parse
 from bot.model.needs import ParseCache, Site
+from bot.model.results import reused
 from bot.trees.inputs import VENDORED
 from bot.trees.tree import Tree, decode
 
@@ -29,7 +30,7 @@ class SourceFile:
     package: "Package" = field(repr=False)
     workspace: "Workspace" = field(repr=False)
 
-    @cached_property
+    @functools.cached_property
     def imports(self) -> dict[str, str]:
         """Return the imported paths, by the names that the file may use for them."""
         guessed: dict[str, str] = {}
@@ -130,6 +131,7 @@ class Workspace:
         self._files: dict[str, list[str]] = {}
         self._modules: dict[str, Module] = {}
         self._packages: dict[str, Package | None] = {}
+        self._imports = functools.cache(self._find_imports)
         self.size = 0  # of the source, in bytes
         for path in tree.paths:
             if path.endswith((".go", "go.mod")) and not VENDORED.search(path) and not _NOT_BUILT.search(path):
@@ -204,6 +206,25 @@ class Workspace:
                     found.append(imported)
                 seen.add(path)
         return found
+
+    def fingerprint(self, main: Package) -> str | None:
+        """Return a digest of the source of `main` and of all that it imports. What did not change is not parsed."""
+        paths, seen = [main.path], {main.path}
+        files: list[str] = []
+        for path in paths:
+            files += self._files[self._folders[path]]
+            for imported in self._imports(path):
+                if imported in self._folders and imported not in seen:
+                    seen.add(imported)
+                    paths.append(imported)
+        return self.tree.fingerprint(files)
+
+    def _find_imports(self, path: str) -> list[str]:
+        def read() -> list[str]:
+            package = self.package(path)
+            return list(dict.fromkeys(package.imported_paths())) if package else []
+
+        return reused(self._cache, "imports", self.tree.fingerprint(self._files[self._folders[path]]), (), read)
 
     def symbol(self, expr: go.Expr, source: SourceFile) -> Symbol | None:
         """Return what `name` or `package.Name` refers to. None for any other expression."""

@@ -1,12 +1,14 @@
 """One `Program` for each `package main`."""
 
+import gc
 import posixpath
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from bot.base.limits import PastLimit
 from bot.base.prose import code
 from bot.evidence.builds.mains import default_name
+from bot.evidence.go.api_packages import vendored_api_files
 from bot.evidence.go.calls import Calls
 from bot.evidence.go.constants import Constants
 from bot.evidence.go.flow import Flow
@@ -27,6 +29,8 @@ from bot.evidence.go.summaries import FunctionSummary
 from bot.inputs.markers import read_markers
 from bot.model.kinds import Kind, builtin_kinds
 from bot.model.needs import Doubt, ParseCache, Program, Site
+from bot.model.results import reused
+from bot.trees.inputs import VENDORED
 from bot.trees.tree import Tree
 
 SOURCE_BYTES = 16 * 2**20
@@ -40,19 +44,22 @@ class _Shared:
     """What the programs of one module have in common."""
 
     statics: Statics
-    resources: Resources
     summaries: dict[Func, FunctionSummary] = field(default_factory=dict)
 
 
-def programs(tree: Tree, kinds: Sequence[Kind], cache: ParseCache) -> list[Program]:
+def programs(tree: Tree, kinds: Sequence[Kind], cache: ParseCache, stand_ins: Mapping[str, Program]) -> list[Program]:
     """Return each Go program of a tree, with its requests and doubts. One past a limit has only a doubt."""
     workspace = Workspace(tree, cache)
     if workspace.size > SOURCE_BYTES:
         why = f"the Go source is larger than the limit of {SOURCE_BYTES >> 20} MiB"
         return [_unread(Site(workspace.module_file, 1, ""), why)]
-    reader = _Reader(workspace, kinds)
+    reader = _Reader(workspace, kinds, cache)
     root = workspace.module_of("")
-    return [_named(reader.program(main, module), main, module, root) for main, module in workspace.mains()]
+    found = []
+    for main, module in workspace.mains():
+        stand_in = stand_ins.get(main.entry[0].source.path)
+        found.append(stand_in or _named(reader.program(main, module), main, module, root))
+    return found
 
 
 def _named(program: Program, main: Package, module: Module, root: Module | None) -> Program:
@@ -79,8 +86,9 @@ def _too_long(entry: Site) -> str:
 class _Reader:
     """Reads the programs of one repository, within one budget of steps for them all."""
 
-    def __init__(self, workspace: Workspace, kinds: Sequence[Kind]) -> None:
-        self._workspace, self._kinds = workspace, kinds
+    def __init__(self, workspace: Workspace, kinds: Sequence[Kind], cache: ParseCache) -> None:
+        self._workspace, self._kinds, self._cache = workspace, kinds, cache
+        self._other_files = workspace.tree.fingerprint(_read_for_any_program(workspace.tree))
         self._shared: dict[str, _Shared] = {}
         self._steps = REPOSITORY_STEPS
         self._claimed: dict[str, dict[str, None]] = {}  # by resource, the custom groups that markers give it
@@ -95,23 +103,31 @@ class _Reader:
         entry = source.site(function.span._replace(end=function.span.start + len("func main()")))
         if self._steps <= 0:
             return _unread(entry, f"the Go programs take more than the limit of {REPOSITORY_STEPS:,} steps")
+        files = self._other_files and self._workspace.fingerprint(main)
+        given = main.path, self._other_files, self._kinds, self._claimed
+        program, steps = reused(self._cache, "program", files, given, lambda: self._within_limits(main, module, entry))
+        self._steps -= steps
+        gc.collect(1)  # What was traced for this program is large and full of cycles, and the next has no use for it.
+        return program
+
+    def _within_limits(self, main: Package, module: Module, entry: Site) -> tuple[Program, int]:
+        """Return the program, and the steps that it took."""
         if module.folder not in self._shared:
-            statics = Statics(self._workspace, Libraries(module.versions))
-            self._shared[module.folder] = _Shared(statics, Resources(statics, self._kinds, self._claimed))
+            self._shared[module.folder] = _Shared(Statics(self._workspace, Libraries(module.versions)))
         try:
             return self._read(main, entry, self._shared[module.folder])
         except PastLimit:
-            self._steps -= PROGRAM_STEPS
-            return _unread(entry, _too_long(entry))
+            return _unread(entry, _too_long(entry)), PROGRAM_STEPS
         except RecursionError:
             del self._shared[module.folder]
-            return _unread(entry, f"the code of {code(entry.path)} nests too deeply to be followed")
+            return _unread(entry, f"the code of {code(entry.path)} nests too deeply to be followed"), 0
 
-    def _read(self, main: Package, entry: Site, shared: _Shared) -> Program:
+    def _read(self, main: Package, entry: Site, shared: _Shared) -> tuple[Program, int]:
         graph = CallGraph(main, shared.statics, shared.summaries, PROGRAM_STEPS)
-        shared.resources.learn(graph.packages)
+        resources = Resources(shared.statics, self._kinds, self._claimed)
+        resources.learn(graph.packages)
         flow = Flow(graph, graph.steps)
-        constants = Constants(flow, shared.resources)
+        constants = Constants(flow, resources)
         gates = Gates(constants)
         ledger = GoLedger(gates, self._claimed)
         Calls(Requests(Objects(constants, gates), ledger)).read_all()
@@ -121,7 +137,7 @@ class _Reader:
         gives_own_account = may_give_own_account(flow)
         gates.finish()
         subcommands = Subcommands(graph, gates.conditions.inputs).at(ledger.spots)
-        self._steps -= PROGRAM_STEPS - flow.steps + _FUNCTION_STEPS * len(graph.sure)
+        steps = PROGRAM_STEPS - flow.steps + _FUNCTION_STEPS * len(graph.sure)
 
         imported: set[str] = set()
         for package in graph.packages:
@@ -135,7 +151,7 @@ class _Reader:
         if flow.steps <= 0:
             doubts.append(Doubt(entry, _too_long(entry)))
             notice = f"Nothing is called unused, as {_too_long(entry)}."
-        return Program(
+        program = Program(
             (),
             "Go",
             entry,
@@ -152,6 +168,7 @@ class _Reader:
             inert=inert,
             notice=notice,
         )
+        return program, steps
 
     def _has_kubernetes_library(self, imported: set[str]) -> bool:
         """Return whether one of these import paths, each with a closing slash, is a library near Kubernetes."""
@@ -159,6 +176,14 @@ class _Reader:
             if not self._workspace.package(path.removesuffix("/")) and general().near_kubernetes.search(path):
                 return True
         return False
+
+
+def _read_for_any_program(tree: Tree) -> list[str]:
+    """Return the files that can bear on a program besides its packages: modules, scripts and vendored API types."""
+    paths = [path for path in tree.paths if path.endswith(("go.mod", ".sh")) and not VENDORED.search(path)]
+    for files in vendored_api_files(tree).values():
+        paths += files
+    return paths
 
 
 def _unread_files(graph: CallGraph) -> Iterator[Doubt]:

@@ -1,7 +1,7 @@
 """Each binary of a repository's Cargo packages, with what it needs."""
 
 import posixpath
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from bot.base.limits import PastLimit
@@ -20,7 +20,7 @@ from bot.model.needs import Doubt, ParseCache, Program, Site
 from bot.trees.tree import Tree
 
 
-def programs(tree: Tree, kinds: Sequence[Kind], cache: ParseCache) -> list[Program]:
+def programs(tree: Tree, kinds: Sequence[Kind], cache: ParseCache, stand_ins: Mapping[str, Program]) -> list[Program]:
     everything = list(packages(tree))
     loader = Loader(tree, cache, everything)
     found: list[Program] = []
@@ -29,7 +29,8 @@ def programs(tree: Tree, kinds: Sequence[Kind], cache: ParseCache) -> list[Progr
         for linked in loader.linked(package):
             direct.update(linked.dependencies.values())
         libraries = Libraries(direct, package.lock.versions, kinds)
-        found += (_program(name, package, libraries, loader) for name in package.binaries)
+        for name, main in package.binaries.items():
+            found.append(stand_ins.get(main) or _program(name, package, libraries, loader))
     return found
 
 

@@ -11,7 +11,8 @@ from bot.inputs.helm.data import Map
 from bot.inputs.helm.install import read_chart
 from bot.inputs.helm.values import layer, load_file, with_user_values
 from bot.model.rbac import FormatTraits, Install, InstallId, Place, Release, Unread
-from bot.trees.inputs import chart_folders
+from bot.model.results import reused
+from bot.trees.inputs import CHART_FILE, chart_folders
 from bot.trees.tree import Tree
 
 _LOCAL_DEPENDENCY = re.compile(r"file://([^\s\"',}]+)")
@@ -55,6 +56,14 @@ class Helm:
     def read(self, root: str, values: Values, workloads: bool, changed: Collection[str]) -> Install:
         if root not in self._top_level:
             return Install(root, self.traits)
+        if values.charts.answers is not None:  # What was fetched is no file of the tree.
+            return self._read(root, values, workloads, changed)
+        files = self.files(root, values)
+        told = root, values, workloads, sorted(files.intersection(changed))
+        fingerprint = self._tree.fingerprint(files)
+        return reused(values.cache, "chart", fingerprint, told, lambda: self._read(root, values, workloads, changed))
+
+    def _read(self, root: str, values: Values, workloads: bool, changed: Collection[str]) -> Install:
         given, unread = self._given_values(root, values)
         tree = self._tree
         if values.files:  # A rule that comes from one of them is explained by the comments there.
@@ -76,14 +85,14 @@ class Helm:
         return found
 
     def _local_dependencies(self, folder: str, files: dict[str, str]) -> set[str]:
-        """Return the folders that the chart names as `file://` repositories."""
-        texts = [self._tree.text(files[name]) for name in ("Chart.yaml", "requirements.yaml") if name in files]
+        """Return the folders that the chart, or one of its subcharts, names as `file://` repositories."""
         found = set()
-        for relative in _LOCAL_DEPENDENCY.findall("\n".join(texts)):
-            real = self._tree.resolve(posixpath.join(folder, relative))
-            if real is not None:
-                found.add(real)
-        return found
+        for name, path in files.items():
+            chart, last = posixpath.split(name)
+            if path in self._tree.entries and (CHART_FILE.fullmatch(last) or last == "requirements.yaml"):
+                for relative in _LOCAL_DEPENDENCY.findall(self._tree.text(path)):
+                    found.add(self._tree.resolve(posixpath.join(folder, chart, relative)))
+        return {real for real in found if real is not None}
 
     def _values_files(self, root: str, values: Values) -> list[str]:
         """Return the settings' files for this chart. One serves the chart that holds it, or all if none does."""

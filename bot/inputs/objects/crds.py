@@ -5,10 +5,13 @@ from collections.abc import Iterator
 
 import yaml
 
+from bot.base import limits
 from bot.base.limits import Unreadable
 from bot.inputs.layout import is_fixture
 from bot.inputs.yaml.nodes import compose, pairs
 from bot.model.kinds import Kind
+from bot.model.needs import ParseCache
+from bot.model.results import reused
 from bot.trees.inputs import VENDORED
 from bot.trees.tree import Tree, decode
 
@@ -25,9 +28,9 @@ _FLOW_DECLARATION = re.compile(r"""\bkind["']?\s*:\s*["']?CustomResourceDefiniti
 _SPEC = re.compile(r"\nspec:")
 
 
-def custom_kinds(tree: Tree) -> list[Kind]:
+def custom_kinds(tree: Tree, cache: ParseCache | None = None) -> list[Kind]:
     """One for each group and kind. A CRD whose group or names come from a template action is left out."""
-    kinds: dict[tuple[str, str], Kind] = {}
+    paths = []
     for path in tree.paths:
         is_manifest = path.endswith((".yaml", ".yml")) or (path.endswith(".json") and _LIKELY_CRD.search(path))
         if not is_manifest or VENDORED.search(path):
@@ -35,6 +38,19 @@ def custom_kinds(tree: Tree) -> list[Kind]:
         # Tests hold thousands of manifests. A caller that would have to fetch each is asked only for the likely ones.
         if is_fixture(path) and not _LIKELY_CRD.search(path) and tree.entries[path].blob not in tree.blobs:
             continue
+        if tree.entries[path].size <= limits.FILE_BYTES:
+            paths.append(path)
+    return reused(cache, "kinds", tree.fingerprint(paths), (), lambda: _kinds_in(tree, paths))
+
+
+def _kinds_in(tree: Tree, paths: list[str]) -> list[Kind]:
+    kinds: dict[tuple[str, str], Kind] = {}
+    searched: set[str] = set()  # A chart's CRDs are often copies of those in `config/`.
+    for path in paths:
+        entry = tree.entries[path]
+        if entry.blob in searched and not entry.link:
+            continue
+        searched.add(entry.blob)
         try:
             content = tree.read(path)
         except Unreadable:

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from bot.evidence.go import nodes as go
 from bot.evidence.go import packages, programs, syntax
 from bot.evidence.source import read_source
 from tests.evidence.go.module import go_mod, operator, summary
@@ -122,7 +123,8 @@ def test_source_past_the_limit_is_not_parsed():
     cache = {}
     (program,) = programs_of(operator(POD) | {f"{name}/a.go": "/" * 6 * 2**20 for name in "abc"}, cache)
     assert program.notice == "Usage is unknown, as the Go source is larger than the limit of 16 MiB."
-    assert (cache, program.needs) == ({}, ())
+    assert not any(isinstance(entry, go.File) for entry in cache.values())
+    assert program.needs == ()
 
 
 def test_a_program_past_its_steps_keeps_every_grant(monkeypatch):
