@@ -12,7 +12,7 @@ from typing import NamedTuple
 from bot.base.grouping import grouped
 from bot.base.limits import Unreadable
 from bot.inputs.context import Claims, Values
-from bot.inputs.layout import BUNDLE, OLDER_BUNDLE, manifest_root
+from bot.inputs.layout import BUNDLE, OLDER_BUNDLE, is_fixture, manifest_root
 from bot.inputs.plain import Plain
 from bot.model.rbac import Install
 from bot.trees.inputs import MANIFEST, VENDORED
@@ -21,6 +21,7 @@ from bot.trees.tree import Tree
 # A ClusterServiceVersion is mostly descriptions and an icon, so these few fields are picked out by pattern.
 _KIND = re.compile(r"""^["']?kind["']?: *["']?ClusterServiceVersion\b""", re.MULTILINE)
 _NAME = re.compile(r"""^ {1,4}name: *["']?([\w-]+)\.v?(\d{1,9})\.(\d{1,9})\.(\d{1,9})(-?)""", re.MULTILINE)
+_LIKELY_NAME = re.compile(r"clusterserviceversion|csv", re.IGNORECASE)
 _DEPLOYMENTS = re.compile(r"^ +deployments:(?! *(?:null|\[\]))", re.MULTILINE)
 
 
@@ -91,6 +92,9 @@ class Releases(Bundles):
 
 
 def _bundle(tree: Tree, path: str) -> _Bundle | None:
+    # Tests hold thousands of manifests, which a caller may have to fetch one by one.
+    if is_fixture(path) and not _LIKELY_NAME.search(path):
+        return None
     try:
         text = tree.text(path) if b"ClusterServiceVersion" in tree.read(path) else ""
     except Unreadable:
