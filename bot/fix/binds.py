@@ -57,7 +57,7 @@ def _edit(reading: Reading, install: Install, role: Role, anchor: WrittenRule, n
         text = anchor.joined(["", json.dumps({key: [value] for key, value in _fields(grant).items()})])
     else:
         indent = " " * anchor.source.lines[0].indent
-        comment = [] if path in reading.generated else comment_lines(bind_comment([name]), f"{indent}# ")
+        comment = [] if path in reading.built else comment_lines(bind_comment([name]), f"{indent}# ")
         text = "".join(line + anchor.file.newline for line in [*comment, *_lines(anchor, grant)])
     addition = Addition(install.root, role.ref, grant, role.condition, role.active)
     return Edit(about("remove", role), {path: [Splice(anchor.end, anchor.end, text)]}, adds=(addition,))

@@ -25,14 +25,15 @@ def comments(reading: Reading) -> Iterator[Edit | Left]:
     verdicts: dict[Permission, Verdict] = {}
     undocumented: set[Place] = set()
     for comparison, role in reading.roles:
-        generated = role.place.path in reading.generated
         for rule in role.rules:
             for held in rule.permissions:
-                if held.marker or not generated:
-                    verdicts[held] = comparison.usage.of(held)
-                    exempt = held.comment if generated else rule.comment or held in copied
-                    if not exempt and reading.asks_for("undocumented-rule", role, held):
-                        undocumented.add(held.marker or held.rule)
+                verdict, place = reading.verdict(comparison, held), held.marker or held.rule
+                if not held.marker and place.path in reading.built:
+                    continue
+                verdicts[held] = verdict
+                exempt = held.comment if held.marker else rule.comment or held in copied
+                if not exempt and reading.asks_for("undocumented-rule", role, held):
+                    undocumented.add(place)
     for place, permissions in grouped(verdicts, lambda held: held.marker or held.rule).items():
         if place in undocumented:
             yield _comment_or_reason(reading, place, {held: verdicts[held] for held in permissions})

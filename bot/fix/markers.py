@@ -38,12 +38,11 @@ def needed_elsewhere(reading: Reading, unused: Collection[Permission]) -> set[Pe
 
 def _marker_changes(before: Reading, after: Reading) -> tuple[dict[Marker, set[Grant]], dict[Marker, list[Grant]]]:
     """Return the grants that each marker loses, and those that need a new marker after it."""
-    now = {(role.place.path, role.ref): role for role in after.all_roles}
     gone: dict[Marker, set[Grant]] = {}
     added: dict[Marker, list[Grant]] = {}
+    now = {(role.place.path, role.ref): _generated_grants(role) for role in after.all_roles}
     for role, markers in _sources(before).items():
-        had = grants_of(role.permissions)
-        has = grants_of(now[role.place.path, role.ref].permissions)
+        had, has = _generated_grants(role), now[role.place.path, role.ref]
         lost = set(had).difference(has)
         marked: set[Grant] = set()
         for marker in markers:
@@ -53,6 +52,12 @@ def _marker_changes(before: Reading, after: Reading) -> tuple[dict[Marker, set[G
         if new := [grant for grant in has if grant not in had and grant not in marked]:
             added[markers[-1]] = new
     return gone, added
+
+
+def _generated_grants(role: Role) -> tuple[Grant, ...]:
+    """Return what the role's own file grants. Overlays share that, and each patches in more."""
+    own = [held for held in role.permissions if held.rule.path == role.place.path]
+    return tuple(grant.written for grant in grants_of(own))
 
 
 def marker_files(before: Reading, after: Reading) -> dict[str, bytes]:
@@ -70,7 +75,7 @@ def marker_files(before: Reading, after: Reading) -> dict[str, bytes]:
 
 def _sources(reading: Reading) -> dict[Role, list[Marker]]:
     """Return each generated role, with the markers of the packages that it comes from."""
-    markers = read_markers(reading.tree) if reading.generated else []
+    markers = read_markers(reading.tree)
     roles = reading.all_roles
     return {role: markers_of(role, markers) for role in roles if any(held.marker for held in role.permissions)}
 

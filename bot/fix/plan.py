@@ -11,10 +11,12 @@ from bot.checks.missing_bind import missing_bind
 from bot.checks.missing_permission import missing_permission
 from bot.fix.binds import binds
 from bot.fix.comment import comments
+from bot.fix.copies import Copy, copy_sets, torn, why_they_stay, with_copies
 from bot.fix.diff import unified
 from bot.fix.edits import Edit, Left, added_by, removed_by
 from bot.fix.markers import marker_files
-from bot.fix.reading import Reading, read
+from bot.fix.overwrites import Build
+from bot.fix.reading import Reading, Written, read, written
 from bot.fix.remove import removals
 from bot.fix.split import splits
 from bot.fix.template import Unsafe
@@ -52,7 +54,7 @@ class Fix:
     left: tuple[Left, ...] = ()
     moves: tuple[Move, ...] = ()
     commented: int = 0  # rules and markers
-    regenerate: tuple[str, ...] = ()  # generated files that are behind their markers
+    regenerate: Mapping[str, Build] = field(default_factory=dict)  # built files that are behind their sources
     findings: tuple[Finding, ...] = ()  # what no step can mend, since it takes more access or a new wording
     unread: tuple[Unread, ...] = ()
     notices: tuple[str, ...] = ()
@@ -70,27 +72,30 @@ def fix(
     only: Collection[str] = STEPS,
     paths: Sequence[str] = (),
     cache: ParseCache | None = None,
+    copies_follow: bool = False,
 ) -> Fix:
     """Return the edits of these steps, or a refusal.
 
-    `paths` narrow which roles are edited. The rest of their installs, and all the source, still count.
+    `paths` narrow which roles are edited. The rest of their installs, and all the source, still count. What has a
+    copy outside them stays, unless `copies_follow`.
     """
     cache = {} if cache is None else cache
     if options.settings.problems:
         cause = options.settings.problems[0]
         return Fix(refusal=f"The settings cannot be read, and may hold an exception that keeps a permission. {cause}")
     start = read(tree, options, Scope(tuple(paths)), cache)
+    copies = copy_sets(start) if set(only) != {"split"} else []
     try:
-        reading, edits, left = _run_steps(start, only)
+        reading, edits, left = _run_steps(with_copies(start, copies, copies_follow), copies, only)
     except Unsafe as cause:
         return Fix(refusal=f"The edits are not safe: {cause}.")
     changed = sorted(tree.differences(reading.tree))
-    files = {path: reading.tree.read(path) for path in changed if path not in start.generated}
+    files = {path: reading.tree.read(path) for path in changed if path not in start.built}
     # What a log shows in use is no removal's target, and what it shows refused was so before the edits.
     result = review(tree, reading.tree, replace(options, log=None), cache) if files else Review()
     if refusal := next(_objections(result, edits), None):
         return Fix(refusal=f"Read back as a whole, the edits {refusal}.")
-    stale_comments = [finding for finding in result.findings if finding.check == "stale-comment"]
+    caused = [finding for finding in result.findings if finding.check in ("stale-comment", "drift")]
     return Fix(
         files,
         unified(tree, files),
@@ -98,8 +103,8 @@ def fix(
         left=tuple(dict.fromkeys(_relocated(left, reading))),
         moves=tuple(_moves(start, reading, edits)),
         commented=sum(bool(edit.documents) for edit in edits),
-        regenerate=tuple(path for path in changed if path in start.generated),
-        findings=(*_gaps(reading), *stale_comments),
+        regenerate={path: start.built[path] for path in changed if path in start.built},
+        findings=(*_gaps(reading), *caused),
         unread=tuple(_unread(reading)),
         notices=_notices(start),
     )
@@ -107,8 +112,9 @@ def fix(
 
 def _notices(reading: Reading) -> tuple[str, ...]:
     notices = log_notices(Review(installs=tuple(reading.comparisons), log=reading.options.log))
-    for comparison in reading.comparisons:
-        notices += comparison.usage.notices
+    for comparison, role in reading.roles:
+        if reading.in_scope(role):
+            notices += comparison.usage.notices
     return tuple(dict.fromkeys(notices))
 
 
@@ -120,17 +126,37 @@ def _unread(reading: Reading) -> Iterator[Unread]:
                 yield entry
 
 
-def _run_steps(reading: Reading, only: Collection[str]) -> _Step:
+def _run_steps(reading: Reading, copies: Sequence[Sequence[Copy]], only: Collection[str]) -> _Step:
     """Return the outcome of the chosen steps, each working on the result of the one before."""
     edits: list[Edit] = []
     left: list[Left] = []
     for name in STEPS:
         if name in only:
-            step = _settled(name, reading)
+            step = _remove_in_step(reading, copies) if name == "remove" else _settled(name, reading)
             reading = step.reading
             edits += step.edits
             left += step.left
     return _Step(reading, edits, left)
+
+
+def _remove_in_step(reading: Reading, sets: Sequence[Sequence[Copy]]) -> _Step:
+    """Return the outcome of `remove`. Where one copy cannot be edited, it starts again and leaves the others too."""
+    kept: dict[Written, str] = {}
+    for copies in sets:
+        is_unused = any(reading.verdict(copy.comparison, copy.held).usage == "unused" for copy in copies)
+        if is_unused and (reason := why_they_stay(reading, copies)):
+            kept.update((written(copy.held), reason) for copy in copies)
+    for _ in range(_MOST_ROUNDS):
+        step = _settled("remove", replace(reading, kept=dict(kept)))
+        apart = list(torn(sets, step.reading))
+        if not apart:
+            return step
+        for copies, stuck in apart:
+            reason = f"It stays in step with {stuck.named}, where it cannot be removed."
+            kept.update((written(copy.held), reason) for copy in copies)
+            own = (left for left in step.left if left.role == stuck.held.role and stuck.held.grants[0] in left.grants)
+            kept[written(stuck.held)] = next((left.reason for left in own), "Remove it by hand.")
+    raise Unsafe("the copies of a permission cannot be kept in step")
 
 
 def _one_round(name: str, reading: Reading) -> _Step:

@@ -1,24 +1,37 @@
 """A tree's installs as the steps of a fix see them, before and after each edit."""
 
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import NamedTuple
 
 from bot.base.limits import Unreadable
 from bot.compare.changes import compare
+from bot.fix.built import built_files
+from bot.fix.overwrites import Build
 from bot.fix.template import Template, Unsafe
 from bot.inputs.layout import is_fixture
 from bot.model.comparison import Comparison
 from bot.model.findings import Finding
 from bot.model.needs import ParseCache
-from bot.model.rbac import Grant, Install, InstallId, Permission, Place, Role
-from bot.model.wording import grants_of
+from bot.model.rbac import Grant, Install, InstallId, Permission, Place, Ref, Role
+from bot.model.usage import Verdict
 from bot.review.logged import with_logged_evidence
 from bot.review.revision import Options, Revision
 from bot.review.scope import Scope
 from bot.trees.tree import Tree
 
-_ALIKE = 0.9
+
+class Written(NamedTuple):
+    """Names a permission in terms that hold while its file is edited."""
+
+    role: Ref
+    path: str
+    grants: tuple[Grant, ...]
+
+
+def written(held: Permission) -> Written:
+    return Written(held.role, held.rule.path, held.grants)
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,12 +41,15 @@ class Reading:
     scope: Scope
     installs: Mapping[InstallId, Install]
     first: Revision  # a fix changes no code, so what this knows of the source holds throughout
-    generated: frozenset[str]  # the files that controller-gen writes, and their copies
-    _files: dict[str, Template] = field(default_factory=dict)
+    built: Mapping[str, Build]  # edited like the others, to see what they will hold, and never written
+    followers: frozenset[Written] = frozenset()  # copies of what is in the scope, which change with it
+    lenders: Mapping[Written, Written] = field(default_factory=dict)  # the copy whose verdict holds for a permission
+    kept: Mapping[Written, str] = field(default_factory=dict)  # unused, with why it has to stay with its copies
+    _files: dict[str, Template] = field(default_factory=dict, init=False)
 
     @classmethod
     def of(cls, revision: Revision, options: Options, scope: Scope, installs: Mapping[InstallId, Install]) -> "Reading":
-        return cls(revision.tree, options, scope, installs, revision, frozenset(_generated(installs.values())))
+        return cls(revision.tree, options, scope, installs, revision, built_files(revision.tree, installs.values()))
 
     def edited(self, files: Mapping[str, bytes]) -> "Reading":
         """Return the reading after these files change. Only the installs that they can affect are read again."""
@@ -41,7 +57,7 @@ class Reading:
         marked = any(path.endswith(".go") for path in files)
         touched = [root for root in self.installs if marked or not revision.files(root).isdisjoint(files)]
         installs = {**self.installs, **{root: Install(*root) for root in touched}, **_by_root(revision, touched)}
-        return Reading(revision.tree, self.options, self.scope, installs, self.first, self.generated)
+        return replace(self, tree=revision.tree, installs=installs)
 
     @cached_property
     def comparisons(self) -> list[Comparison]:
@@ -61,13 +77,30 @@ class Reading:
         for install in self.installs.values():
             yield from install.roles
 
+    def verdict(self, comparison: Comparison, held: Permission) -> Verdict:
+        lender = self.lenders.get(written(held))
+        return self._lent.get(lender, Verdict()) if lender else comparison.usage.of(held)
+
+    @cached_property
+    def _lent(self) -> dict[Written, Verdict]:
+        verdicts: dict[Written, Verdict] = {}
+        for comparison in self.comparisons:
+            verdicts.update((written(held), verdict) for held, verdict in comparison.usage.verdicts.items())
+        return verdicts
+
     def asks_for(self, check: str, role: Role, held: Permission | None = None) -> bool:
         """Whether the paths and the settings let this check speak of the role, or of this permission in it."""
-        places = [role.place, *((held.rule, held.marker or held.rule) if held else ())]
+        follows = held is not None and written(held) in self.followers
+        return (follows or self.in_scope(role, held)) and self.settings_ask_for(check, role, held)
+
+    def in_scope(self, role: Role, held: Permission | None = None) -> bool:
+        return self.scope.holds(*(place.path for place in _places(role, held)))
+
+    def settings_ask_for(self, check: str, role: Role, held: Permission | None = None) -> bool:
+        places = _places(role, held)
         finding = Finding(check, "note", places[-1], "", "", role.ref, held.grants if held else ())
         ignored = any(self.options.settings.ignores(place.path) for place in places)
-        in_scope = self.scope.holds(*(place.path for place in places))
-        return in_scope and not ignored and bool(self.options.settings.apply([finding])[0])
+        return not ignored and bool(self.options.settings.apply([finding])[0])
 
     def file(self, place: Place) -> Template:
         path = place.path
@@ -80,39 +113,14 @@ class Reading:
 
 
 def read(tree: Tree, options: Options, scope: Scope, cache: ParseCache) -> Reading:
-    """Return the installs in scope, and those that share a file with them, since an edit must be right for all."""
+    """Return every install, whatever the scope: any may share a file with one inside it, or hold a copy."""
     revision = Revision(tree, options, cache)
-    files = {root: revision.files(root) for root in revision.install_ids if not is_fixture(root.root)}
-    # A marker lies outside every install.
-    everywhere = any(path.endswith(".go") and scope.holds(path) for path in tree.paths)
-    wanted: set[str] = set()
-    for paths in files.values():
-        if everywhere or any(map(scope.holds, paths)):
-            wanted.update(paths)
-    roots = [root for root, paths in files.items() if not wanted.isdisjoint(paths)]
+    roots = [root for root in revision.install_ids if not is_fixture(root.root)]
     return Reading.of(revision, options, scope, _by_root(revision, roots))
 
 
-def _generated(installs: Collection[Install]) -> Iterator[str]:
-    """Yield the path of each role that is generated from markers, or that repeats such a role.
-
-    A bundle repeats a generated role, and still does while both are behind their markers.
-    """
-    generated: list[set[Grant]] = []
-    for install in installs:
-        for role in install.roles:
-            if any(held.marker for held in role.permissions):
-                generated.append(set(grants_of(role.permissions)))
-                yield role.place.path
-    if not generated:
-        return
-    for install in installs:
-        if install.format.templated:
-            continue
-        for role in install.roles:
-            own = set(grants_of(role.permissions))
-            if any(len(own & other) >= _ALIKE * len(own | other) for other in generated):
-                yield role.place.path
+def _places(role: Role, held: Permission | None) -> list[Place]:
+    return [role.place, *((held.rule, held.marker or held.rule) if held else ())]
 
 
 def _by_root(revision: Revision, roots: list[InstallId]) -> dict[InstallId, Install]:

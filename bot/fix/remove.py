@@ -6,9 +6,8 @@ from itertools import chain
 from bot.base.grouping import grouped
 from bot.base.prose import code, series
 from bot.fix.edits import Edit, Left, about
-from bot.fix.markers import needed_elsewhere
 from bot.fix.narrow import narrow
-from bot.fix.reading import Reading
+from bot.fix.reading import Reading, written
 from bot.fix.shared import shared_verbs
 from bot.fix.template import Unsafe
 from bot.fix.written import written_rule
@@ -21,7 +20,7 @@ def unused(reading: Reading) -> dict[Permission, Verdict]:
     verdicts = {}
     for comparison, role in reading.roles:
         for held in role.permissions:
-            verdict = comparison.usage.of(held)
+            verdict = reading.verdict(comparison, held)
             if verdict.usage == "unused" and reading.asks_for("unused-permission", role, held):
                 verdicts[held] = verdict
     return verdicts
@@ -53,9 +52,7 @@ def removals(reading: Reading) -> Iterator[Edit | Left]:
 
 def _held_back(reading: Reading, verdicts: Mapping[Permission, Verdict]) -> dict[Permission, str]:
     """Return the unused permissions that a fix must not remove, each with the reason."""
-    reasons = dict.fromkeys(
-        needed_elsewhere(reading, verdicts), "The same marker generates another role, which keeps it."
-    )
+    reasons = {held: reading.kept[written(held)] for held in verdicts if written(held) in reading.kept}
     for install in reading.installs.values():
         # Even a file that holds only roles may take its verbs from the list that an edit shortens.
         if unread := next((entry for entry in install.unread if not entry.dependency), None):
@@ -64,7 +61,7 @@ def _held_back(reading: Reading, verdicts: Mapping[Permission, Verdict]) -> dict
     for held, verdict in verdicts.items():
         if not verdict.certain:
             reasons[held] = f"It is probably unused, but that is not proved. {verdict.reason}"
-        elif verdict.bind_instead:
+        elif verdict.bind_instead and held not in reasons:
             roles = series(map(code, verdict.bind_instead))
             reasons[held] = f"Remove it by hand, and in the same change grant `bind` on {roles}."
     return reasons

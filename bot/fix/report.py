@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from bot.base.grouping import grouped
-from bot.base.prose import code, count, series
+from bot.base.prose import code, count
+from bot.fix.built import FROM_MARKERS, how_built
 from bot.fix.plan import Fix, Left
 from bot.model.wording import summary
 from bot.report import data
@@ -21,9 +22,11 @@ def describe(fix: Fix) -> Iterator[Block]:
         yield Prose(fix.refusal)
         return
     yield _conclusion(fix)
-    if fix.regenerate:
-        files = series(map(code, fix.regenerate))
-        yield Prose(f"Regenerate {files} from the `+kubebuilder:rbac` markers, as with `make manifests`.")
+    for path, build in fix.regenerate.items():
+        if build == FROM_MARKERS:
+            yield Prose(f"Regenerate {code(path)} from the `+kubebuilder:rbac` markers, as with `make manifests`.")
+        else:
+            yield Prose(f"Regenerate {code(path)}, which is not edited: {how_built(build)}.")
     yield from role_tables(fix.review)
     if fix.moves:
         yield Heading(Prose("Moved"))
@@ -79,6 +82,7 @@ def as_data(fix: Fix) -> data.Json:
         }
         for entry in fix.left
     ]
+    built = fix.regenerate.items()
     told = replace(
         fix.review, findings=fix.findings, accepted=(), unread=fix.unread, notices=fix.notices, settings_notices=()
     )
@@ -89,4 +93,5 @@ def as_data(fix: Fix) -> data.Json:
         "left": left,
         "moves": [{"role": move.role._asdict(), "from": move.source, "to": move.target} for move in fix.moves],
         "regenerate": list(fix.regenerate),
+        "built": [{"path": path, "by": by or None, "from": list(sources)} for path, (by, sources) in built],
     }

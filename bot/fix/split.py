@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 
 from bot.base.grouping import grouped
+from bot.base.prose import code
 from bot.fix.edits import Edit, Left, about
 from bot.fix.reading import Reading
 from bot.fix.template import Action, Line, Splice, Template, Unsafe
@@ -24,7 +25,10 @@ def splits(reading: Reading) -> Iterator[Edit | Left]:
     for path, roles in grouped(reading.roles, lambda pair: pair[1].place.path).items():
         moving = [role for comparison, role in roles if role.ref in comparison.usage.workload_roles]
         staying = [role for c, role in roles if role.ref in c.usage.operator_roles and role not in moving]
-        if not (moving and staying and reading.asks_for("mixed-roles", moving[0])) or path in reading.generated:
+        if not (moving and staying and reading.asks_for("mixed-roles", moving[0])) or path in reading.built:
+            continue
+        if readers := [other for other, build in reading.built.items() if path in build.sources]:
+            yield about("split", moving[0], f"Move it by hand: {code(readers[0])} is built from this file.")
             continue
         target = _free_name(path, taken)
         taken.add(target)

@@ -77,7 +77,7 @@ def _proposals(reading: Reading, comparisons: list[Comparison], findings: list[F
 def _edit(reading: Reading, comparisons: list[Comparison], finding: Finding) -> Edit | None:
     """Return the edit that settles all of the finding, if there is one."""
     comparison = next((one for one in comparisons if one.head.root == finding.install), None)
-    if comparison is None or finding.rule is None or finding.rule.path in reading.generated:
+    if comparison is None or finding.rule is None or finding.rule.path in reading.built:
         return None
     in_rule = _written_at(comparisons, finding.rule)
     meant = [held for held in in_rule if not set(held.grants).isdisjoint(finding.grants)]

@@ -8,7 +8,7 @@ from bot.base.prose import code
 from bot.compare.changes import same_switches
 from bot.fix.edits import Edit, Left, added_by, files_after, removed_by
 from bot.fix.reading import Reading
-from bot.model.rbac import Grant, Install, Permission, Ref
+from bot.model.rbac import Grant, Install, Permission, Ref, Unread
 from bot.model.wording import summary
 
 _MOST_READINGS = 60
@@ -48,8 +48,10 @@ def faults(before: Reading, after: Reading, edits: Sequence[Edit]) -> Iterator[s
         new = after.installs[root]
         if new is old:
             continue
-        for reason in Counter(entry.reason for entry in new.unread) - Counter(entry.reason for entry in old.unread):
-            yield f"the result cannot be read: {reason}"
+        newly_unread = Counter(map(_subject, new.unread)) - Counter(map(_subject, old.unread))
+        for entry in new.unread:
+            if _subject(entry) in newly_unread:
+                yield f"the result cannot be read: {entry.reason}"
         yield from _differences(_intended(old, edits), _conditions(new.permissions))
         if set(_surroundings(old)) != set(_surroundings(new)):
             yield "it changes a role, a binding, an account or a workload"
@@ -58,6 +60,11 @@ def faults(before: Reading, after: Reading, edits: Sequence[Edit]) -> Iterator[s
         uncommented -= {(held.role, held.grants) for held in new.permissions if held.comment}
     if uncommented:
         yield "the comment then joins another, such as a licence or that of a function, and explains nothing"
+
+
+def _subject(entry: Unread) -> Hashable:
+    """Return what is unread. An edit above it moves its line, which its reason may quote."""
+    return entry.dependency or entry.place.path
 
 
 def _conditions(permissions: Iterable[Permission]) -> _Held:

@@ -38,8 +38,10 @@ def audit_tree(head: Tree, tip: Tree, paths: Sequence[str], charts: Charts, cach
     return audit(head, _options(tip, charts), paths, cache)
 
 
-def fix_tree(head: Tree, tip: Tree, paths: Sequence[str], charts: Charts, cache: ParseCache) -> Fix:
-    return fix(head, _options(tip, charts), paths=paths, cache=cache)
+def fix_tree(
+    head: Tree, tip: Tree, paths: Sequence[str], copies_follow: bool, charts: Charts, cache: ParseCache
+) -> Fix:
+    return fix(head, _options(tip, charts), paths=paths, cache=cache, copies_follow=copies_follow)
 
 
 def _options(tip: Tree, charts: Charts) -> Options:

@@ -110,7 +110,8 @@ async def _text(repo: Repository, job: Job, command: commands.Command, asked: Js
         return markdown.text(f"This pull request has no file or folder {code(unknown[0])}.")
     paths = paths or _touched_charts(await trees.outline(base), head)
     if command.name == "fix":
-        fix = await analyse_with_charts(trees.repo, settings, fix_tree, head, settings, paths)
+        copies_follow = not command.words  # Nobody asked to keep to these paths.
+        fix = await analyse_with_charts(trees.repo, settings, fix_tree, head, settings, paths, copies_follow)
         return await propose(repo, pull, await listing(repo, pull.head), fix)
     audit = await analyse_with_charts(trees.repo, settings, audit_tree, head, settings, paths)
     audit = await with_history(repo, pull.head, audit)

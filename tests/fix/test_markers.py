@@ -83,7 +83,7 @@ def test_the_markers_change_and_the_role_is_left_to_its_generator(before, after)
         project("\n".join(before), configmaps=everything, secrets=everything, services=everything), ["remove"]
     )
     assert result.files == {GO: (CONTROLLER % "\n".join(after)).encode()}
-    assert result.regenerate == (ROLE,)
+    assert list(result.regenerate) == [ROLE]
     assert sum(change.kind == "removed" for install in result.review.installs for change in install.changes) == 6
 
 
@@ -92,14 +92,15 @@ def test_a_comment_goes_above_the_marker():
     result = fixed(project("\n".join(markers), configmaps="create", services="create delete"))
     said = ["// ConfigMaps are created in `publish`.", "// Services are created and deleted in `publish`."]
     assert result.files == {GO: (CONTROLLER % "\n".join([said[0], markers[0], said[1], markers[1]])).encode()}
-    assert result.regenerate == ()
+    assert not result.regenerate
 
 
 def test_a_marker_that_also_generates_a_role_in_other_hands_stays():
     files = project(marker("configmaps", "create;patch"), configmaps="create patch")
     result = fixed(files | {"deploy/role.yaml": files[ROLE]}, ["remove"])
     assert result.files == {}
-    assert [entry.reason for entry in result.left] == ["The same marker generates another role, which keeps it."]
+    (left,) = result.left
+    assert left.reason.startswith("It stays in step with `op` in `deploy/role.yaml`, where it is not proved unused.")
 
 
 def test_line_ends_of_go_files_are_kept():
@@ -113,7 +114,7 @@ def test_line_ends_of_go_files_are_kept():
 def test_a_bundle_that_repeats_the_role_waits_for_its_generator_too():
     files = project(marker("configmaps", "create;delete;patch"), configmaps="create delete patch")
     result = fixed(files | {"dist/install.yaml": f"{DEPLOYMENT}{files[ROLE]}"})
-    assert (list(result.files), result.regenerate) == ([GO], (ROLE, "dist/install.yaml"))
+    assert (list(result.files), list(result.regenerate)) == ([GO], [ROLE, "dist/install.yaml"])
 
 
 def test_bind_gets_a_marker_of_its_own():
@@ -134,3 +135,20 @@ def test_bind_gets_a_marker_of_its_own():
         "// Lets the operator bind `worker` without holding that role's permissions.",
         marker('clusterroles,resourceNames="worker"', "bind", "rbac.authorization.k8s.io"),
     ]
+
+
+def test_what_an_overlay_patches_in_gets_no_marker():
+    files = project(marker("configmaps", "create;patch"), configmaps="create patch")
+    added = {
+        "op": "add",
+        "path": "/rules/-",
+        "value": {"apiGroups": [""], "resources": ["services"], "verbs": ["create"]},
+    }
+    patch = {"target": {"kind": "ClusterRole"}, "path": "patch.yaml"}
+    files |= {
+        "config/kustomization.yaml": "resources: [rbac/role.yaml, manager/manager.yaml]\n",
+        "overlays/a/kustomization.yaml": "resources: [../../config]\n",
+        "overlays/b/kustomization.yaml": yaml.safe_dump({"resources": ["../../config"], "patches": [patch]}),
+        "overlays/b/patch.yaml": yaml.safe_dump([added]),
+    }
+    assert fixed(files, ["remove"]).files == {GO: (CONTROLLER % marker("configmaps", "create")).encode()}

@@ -6,8 +6,11 @@ import pytest
 
 from bot.fix import plan
 from bot.fix.edits import Edit
+from bot.fix.reading import read
 from bot.fix.template import Splice
+from bot.fix.verify import faults
 from bot.review.flow import Options
+from bot.review.scope import Scope
 from bot.settings.file import read_settings
 from tests.charts import TEMPLATE, role, rule, tree
 from tests.fix.program import operator
@@ -77,3 +80,11 @@ def test_a_list_in_the_values_stays_whole_for_a_role_that_cannot_be_read():
     assert plan.fix(tree(files), Options(), ["remove"]).files == {"chart/values.yaml": b"verbs: [get]\n"}
     files["chart/templates/broken.yaml"] = role(shared + "{{ if }}", "other")
     assert plan.fix(tree(files), Options(), ["remove"]).files == {}
+
+
+def test_an_edit_that_only_moves_what_cannot_be_read_is_made():
+    files = operator(role(rule("configmaps", "get")) + "---\nkind: Role\nrules: 7\nmetadata: [\n")
+    before = read(tree(files), Options(), Scope(), {})
+    after = before.edited({TEMPLATE: b"# Moved down.\n" + before.tree.read(TEMPLATE)})
+    (old,), (new,) = (next(iter(reading.installs.values())).unread for reading in (before, after))
+    assert (new.place.line - old.place.line, list(faults(before, after, []))) == (1, [])

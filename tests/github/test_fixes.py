@@ -44,6 +44,16 @@ def test_asking_twice_opens_one_pull_request_and_a_closed_one_is_replaced(server
     assert repo.writes().count("git/create-commit") == 1
 
 
+def test_a_copy_outside_the_touched_chart_changes_with_it_unless_paths_are_given(server, repo):
+    rendered = [text for path, text in (OPERATOR | UNTIDY).items() if path.startswith("chart/templates/")]
+    repo.commit({"deploy/all.yaml": re.sub(r"{{.*?}}", "demo", "---\n".join(rendered))})
+    pull = repo.pull(UNTIDY)
+    server.deliver(pull.say("/rbac fix"))
+    assert not any("jobs" in repo.git.text(repo.pulls[2].head, path) for path in (ROLE, "deploy/all.yaml"))
+    server.deliver(pull.say("/rbac fix chart"))
+    assert "Name that file too" in pull.replies[1] + list(repo.pulls.values())[-1].body
+
+
 def states(repo):
     """The state of each pull request after the first, and whether its branch is still there."""
     return [(pull.state, pull.branch in repo.branches) for pull in list(repo.pulls.values())[1:]]

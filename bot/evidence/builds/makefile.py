@@ -33,6 +33,7 @@ class _Rule(NamedTuple):
     targets: str
     variables: dict[str, str]  # those that hold for these targets only
     recipe: list[str]
+    prerequisites: list[str]
 
 
 class Makefile:
@@ -51,7 +52,9 @@ class Makefile:
         """Yield each line of each recipe, as the shell would get it."""
         for rule in self._rules.values():
             for target in self._expand(rule.targets, {}).split()[:_MOST_TARGETS] if rule.recipe else ():
-                scope = {**rule.variables, "@": target.replace("%", UNKNOWN)}
+                needed = " ".join(rule.prerequisites).replace("%", UNKNOWN)
+                automatic = {"@": target.replace("%", UNKNOWN), "^": needed, "<": "$(firstword $^)"}
+                scope = rule.variables | automatic
                 for line in rule.recipe:
                     for script in self._expand(line, scope).split("\n"):
                         yield script.lstrip("@+- \t")
@@ -94,12 +97,14 @@ class Makefile:
                     self._read(path, depth + 1)
         elif header := _RULE.fullmatch(line):
             targets, rest = header[1].strip(), header[2].strip()
-            rule = self._rules.setdefault(targets, _Rule(targets, {}, []))
+            rule = self._rules.setdefault(targets, _Rule(targets, {}, [], []))
             if assignment := _ASSIGNMENT.fullmatch(rest):
                 name, operator, value = assignment.groups()
                 rule.variables[name] = value if operator == "=" else self._expand(value, rule.variables)
-            elif ";" in rest:
-                rule.recipe.append(rest.partition(";")[2])
+            else:
+                prerequisites, _, command = rest.partition(";")
+                rule.prerequisites.append(prerequisites.partition("|")[0])
+                rule.recipe.extend([command] if command else [])
             return rule
         return None
 
