@@ -69,6 +69,7 @@ class Doubt:
     resource: str | None = None  # `*/status` is that subresource of any kind, and `pods/*` is pods or any of theirs
     custom: bool = False  # the kind is not one that Kubernetes itself serves
     subresources: bool = True  # with no `resource`: it may be for a subresource too
+    variable: str = ""  # it holds only for a container that is given this environment variable
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,5 +1,6 @@
 """What one account is allowed, and so which of its programs' requests it is expected to send."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
@@ -16,6 +17,8 @@ from bot.usage.accounts import AccountUse
 from bot.usage.deciding import Decider
 from bot.usage.programs import Run
 from bot.usage.requests import grant_of
+
+_NUMBERED_BUNDLE = re.compile(r"\d+\.\d+\.\d+.*\.clusterserviceversion\.ya?ml$")
 
 
 class AccountAccess:
@@ -42,8 +45,10 @@ class AccountAccess:
         return any(role.kind == "ClusterRole" and role.name in names for role in roles)
 
     def _is_in_release_bundle(self) -> bool:
-        """A generated role in one file with its workload is a release bundle, which lags behind the source."""
+        """A release lags behind the source: a numbered OLM bundle, or a generated role in its workload's file."""
         files = {run.workload.place.path for run in self.runs}
+        if any(_NUMBERED_BUNDLE.search(path) for path in files):
+            return True
         return any(held.permission.marker and held.permission.place.path in files for held in self._held)
 
     def holdings(self, grant: Grant) -> list[Holding]:

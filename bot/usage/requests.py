@@ -1,6 +1,6 @@
 """All that some programs can ask of the API server, arranged for looking up by permission."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache
 
@@ -14,11 +14,16 @@ from bot.model.rbac import Grant, Permission
 
 class Requests:
     def __init__(
-        self, programs: Iterable[Program], writable: Collection[str], not_run: Mapping[Site, frozenset[str]]
+        self,
+        programs: Iterable[Program],
+        writable: Collection[str],
+        not_run: Mapping[Site, frozenset[str]],
+        may_be_set: Callable[[str], bool],
     ) -> None:
         """`writable` are the RBAC resources that a write of an unknown kind could be to.
 
         `not_run` holds the code of other subcommands. Its doubts do not count, and its needs are cited last.
+        `may_be_set` says whether a container may have an environment variable.
         """
         self.not_run = not_run
         self.programs = list({id(program): program for program in programs}.values())
@@ -34,7 +39,8 @@ class Requests:
             self.role_writes += _writes(program, cluster.ROLES)
             self.impersonations += program.impersonations
             passed_on += program.passes_on
-            doubts += [doubt for doubt in program.doubts if doubt.site not in not_run]
+            running = [doubt for doubt in program.doubts if doubt.site not in not_run]
+            doubts += [doubt for doubt in running if not doubt.variable or may_be_set(doubt.variable)]
             doubts += _unread_rules(program, writable)
         self.doubts = _narrowest_first(doubts)
         self.on_resource = grouped(self.needs, lambda need: (need.group, need.resource))

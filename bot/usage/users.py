@@ -2,18 +2,21 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 
 from bot.evidence.source import Codebase
 from bot.model import cluster
 from bot.model.coverage import access, identity
-from bot.model.rbac import Grant, Install, Ref, Role
+from bot.model.rbac import Grant, Install, Ref, Role, is_unknown
 from bot.model.unknown import Cause
 from bot.model.usage import Verdict
+from bot.model.words import Told
 from bot.usage import reasons
 from bot.usage.accounts import AccountUse, programs_of
 from bot.usage.binds import BoundRole
 from bot.usage.mismatch import mismatch
+from bot.usage.programs import Run
 from bot.usage.requests import Requests
 from bot.usage.subcommands import not_run
 from bot.usage.unread import may_add_users
@@ -63,7 +66,15 @@ def requests_of(uses: Sequence[AccountUse], install: Install) -> Requests:
     roles = [kind for kind in cluster.ROLES if may(kind, *cluster.WRITES) and not may(kind, "escalate")]
     bindings = [kind for kind in cluster.BINDINGS if may(kind, *cluster.WRITES)]
     runs = list(chain.from_iterable(use.runs for use in uses))
-    return Requests(programs_of(uses), {*roles, *bindings}, not_run(runs))
+    return Requests(programs_of(uses), {*roles, *bindings}, not_run(runs), partial(_may_be_set, runs))
+
+
+def _may_be_set(runs: Sequence[Run], variable: str) -> bool:
+    for run in runs:
+        told = run.container.told if run.container else Told()
+        if told.more_variables or any(name == variable or is_unknown(name) for name, _ in told.variables):
+            return True
+    return False
 
 
 def bound_at_run_time(role: Role, bound: Mapping[str, list[BoundRole]]) -> list[BoundRole]:

@@ -52,3 +52,9 @@ def test_a_new_version_is_compared_with_the_one_before_it():
 def test_an_edit_of_an_older_version_is_still_reviewed():
     base = filed("0.1.0", rule("nodes", "get")) | filed("0.2.0", rule("pods", "get"))
     assert len(findings(reviewed(base, base | filed("0.1.0", rule("nodes", "*"))), "wildcard")) == 1
+
+
+def test_a_numbered_bundle_is_not_asked_for_what_the_source_has_come_to_need():
+    lacking = rule("nodes", "get")
+    assert findings(audited(SOURCE | {CURRENT: bundle("0.1.0", lacking)}, evidence=True), "missing-permission")
+    assert not findings(audited(SOURCE | filed("0.1.0", lacking), evidence=True), "missing-permission")

@@ -148,3 +148,19 @@ def test_an_absent_dependency_is_a_doubt_only_if_it_is_told_a_name(values, jobs)
     described = FILES["chart/Chart.yaml"] + "dependencies: [{name: db, version: 1.0.0, repository: 'oci://a.test/b'}]\n"
     files = MAKE | {"chart/Chart.yaml": described, "chart/values.yaml": f"db: {{{values}}}"}
     assert usages(files) == ("used", jobs)
+
+
+@pytest.mark.parametrize(
+    ("default", "told", "jobs"),
+    [
+        ('"/usr/bin/nginx"', "", "unused"),
+        ('"/usr/bin/nginx"', "env: [{name: PROXY, value: /bin/other}]", "unknown"),
+        ('"/usr/bin/nginx"', "envFrom: [{configMapRef: {name: a}}]", "unknown"),
+        ('"kubectl"', "", "unknown"),
+        ("key.Name", "", "unknown"),
+    ],
+)
+def test_a_command_that_a_variable_can_replace_is_a_doubt_where_that_is_set(default, told, jobs):
+    body = f'r.Get(ctx, key, widget); name := {default}; if v := os.Getenv("PROXY"); v != "" {{ name = v }}'
+    main = {"cmd/op/main.go": operator(f"{body}; exec.Command(name)")["cmd/main.go"]}
+    assert usages(MAKE | main | running(f"{{name: manager, image: a, command: [/manager], {told}}}")) == ("used", jobs)

@@ -9,9 +9,10 @@ from bot.evidence.go import nodes as go
 from bot.evidence.go.api_paths import spelt_resource
 from bot.evidence.go.commands import is_harmless
 from bot.evidence.go.constants import Constants
+from bot.evidence.go.flow import Origin
 from bot.evidence.go.generated import Handle
 from bot.evidence.go.ledger import GoLedger, Spot
-from bot.evidence.go.packages import Func, Package
+from bot.evidence.go.packages import Func, Named, Package
 from bot.evidence.go.resources import Resource
 from bot.evidence.go.statics import argument
 from bot.evidence.go.tokens import TOKEN, TokenUse
@@ -27,6 +28,7 @@ _GUARDS_ASK_ABOUT = (
     Resource(custom=True),
 )
 _STARTERS = {"Command": 0, "CommandContext": 1, "StartProcess": 0, "Exec": 0}  # and which argument is the program
+_READS_VARIABLE = (Named("os", "Getenv"), Named("os", "LookupEnv"))
 _STARTING_PACKAGES = ("os/exec", "os", "syscall", "k8s.io/utils/exec")
 
 
@@ -52,12 +54,31 @@ class Bypasses:
         position, tree = _STARTERS[name], spot.func.source.workspace.tree
         # `Exec` and `StartProcess` take a list that repeats the program, where `Command` takes the words after it.
         words = call.arguments[position + 1 : position + 3] if name.startswith("Command") else ()
-        for text in self.constants.texts(spot.value(argument(call, position))):
+        named = spot.value(argument(call, position))
+        texts = self.constants.texts(named)
+        if None in texts and any(texts) and (variables := self._overriding_variables(named)):
+            texts = [text for text in texts if text is not None]
+            for variable in variables:
+                self.ledger.doubt_if_set(spot, f"the code runs the program that {code(variable)} names", variable)
+        for text in texts:
             program = posixpath.basename(text or "")
             arguments = [self.constants.texts(spot.value(word)) for word in words if program in cluster.SHELLS]
             if not is_harmless(text, arguments, tree):
                 runs = code(program) if program else "another program"
                 self.ledger.doubt(spot, f"the code runs {runs}, which can use the account too")
+
+    def _overriding_variables(self, named: Origin) -> list[str]:
+        """Return the environment variables that a string is read from, if it is a constant otherwise."""
+        variables = []
+        for end in self.constants.flow.origins(named):
+            if isinstance(end.expr, go.Text):
+                continue
+            if not isinstance(end.expr, go.Call):
+                return []
+            if self.constants.statics.workspace.symbol(end.expr.callee, end.source) not in _READS_VARIABLE:
+                return []
+            variables += self.constants.texts(end.at(argument(end.expr, 0)))
+        return [] if None in variables else list(filter(None, variables))
 
     def field(self, spot: Spot, owner: Handle, name: str) -> None:
         """Doubt the use of a client's token or transport."""

@@ -175,8 +175,12 @@ class Calls:
 
     def _reach_of(self, handle: Handle, client: Origin) -> list[Resource]:
         """Return the resources that a client is limited to."""
+        if handle.group == "rbac" and not handle.name.startswith("informer"):
+            return [UNKNOWN]  # whoever writes a role or a binding must hold what that grants
         if handle.resource:
             return [self.objects.resources.of_client(handle)]
+        if handle.name == "group" and handle.package.startswith("k8s.io/client-go/"):
+            return [Resource(self.objects.resources.group_of(f"k8s.io/api/{handle.group}"))]
         if handle.name != "dynamic-resource":
             return [UNKNOWN]
         resources = []

@@ -11,7 +11,7 @@ from bot.evidence.go.packages import Func
 from bot.evidence.go.resources import Resource
 from bot.evidence.ledger import Ledger
 from bot.model.gates import TRUE, all_of
-from bot.model.needs import Site
+from bot.model.needs import Doubt, Site
 
 
 class Spot(NamedTuple):
@@ -88,3 +88,8 @@ class GoLedger(Ledger):
         about, site = about or Resource(), spot.site
         self.spots[site] = spot
         self.add_doubt(site, why, verbs, Target(about.group, about.name, about.custom), subresources)
+
+    def doubt_if_set(self, spot: Spot, why: str, variable: str) -> None:
+        """Note a doubt about everything, for the containers that have this environment variable."""
+        self.spots[spot.site] = spot
+        self.doubts[Doubt(spot.site, why, variable=variable)] = None

@@ -152,7 +152,7 @@ short_names:
 # Commands that send no request and start no other program. Any other may need anything.
 harmless:
   [":", "[", base64, basename, break, cat, cd, chmod, comm, continue, cp, cut, date, diff, dirname, echo, egrep, exit, expr,
-   "false", grep, head, hostname, jq, ls, mapfile, mkdir, mktemp, mv, openssl, printf, pwd, read, readarray, return, rm, sed,
+   "false", grep, head, hostname, jq, ls, mapfile, mkdir, mktemp, mv, openssl, pgrep, printf, pwd, read, readarray, return, rm, sed,
    seq, set, sha256sum, shift, shopt, sleep, sort, tail, tee, test, touch, tr, "true", uniq, wait, wc, which, yq]
 
 # Commands that start the rest of their line, after their own options.

@@ -27,6 +27,7 @@ TRANSPORT = "h, _ := rest.HTTPClientFor(nil); _ = h.Transport"
         ("kit.Sync(kit.Options{Client: cs})", "", "* *"),
         ("kit.Sync(ctrl.GetConfigOrDie())", "", "* *"),
         ('kit.Sync(cs.CoreV1().Secrets("a"))', "", "* secrets"),
+        ('kit.Sync(cs.RbacV1().Roles("a"))', "", "* *"),
         ("kit.Sync(base{})", "type base struct{}\nfunc (base) GetClient() client.Client { panic(0) }", "* *"),
         ("kit.Sync(connect)", "func connect() client.Client { panic(0) }", "* *"),
         ("var d deleter = r.Client; kit.Sync(d)", "type deleter interface { Delete(a, b any) }", "* *"),
@@ -124,3 +125,9 @@ def test_a_program_that_makes_no_manager_has_no_cache():
 def test_a_script_is_doubted_unless_all_that_it_runs_is_harmless(command, script, expected):
     files = operator(f"{KNOWN}exec.Command({command})") | {"scripts/keys.sh": script}
     assert doubts_of(program_of(files)) == expected
+
+
+@pytest.mark.parametrize(("client", "group"), [("AppsV1", "apps"), ("CoreV1", ""), ("RbacV1", None)])
+def test_the_client_of_one_group_is_a_doubt_about_that_group(client, group):
+    (doubt,) = program_of(operator(f"{KNOWN}kit.Sync(cs.{client}())")).doubts
+    assert (doubt.group, doubt.resource, doubt.verbs) == (group, None, None)

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.evidence.go.module import operator, summary
+from tests.evidence.repository import program_of
 
 CSR = "certificates.k8s.io/certificatesigningrequests"
 LEASES = "coordination.k8s.io/leases"
@@ -45,6 +46,23 @@ def sent(body, *imports, items="", require="", **others):
         ("k8s.io/apiserver/pkg/server/options", "options.NewSecureServingOptions().WithLoopback().AddFlags(nil)", ""),
         ("k8s.io/apiserver/pkg/server/options", "options.NewRecommendedOptions().Audit.Validate()", ""),
         ("k8s.io/apiserver/pkg/server/options", "options.NewAdmissionOptions().ApplyTo(nil)", "? * *"),
+        ("k8s.io/kubernetes/pkg/controller", 'controller.PatchNodeTaints(ctx, cs, "a", nil, nil)', "patch nodes"),
+        (
+            "k8s.io/kubernetes/pkg/controller",
+            "_ = controller.RealRSControl{KubeClient: cs}",
+            "(patch apps/replicasets)",
+        ),
+        (
+            "k8s.io/kubernetes/pkg/controller",
+            "controller.NewPodControllerRefManager(nil, widget).ClaimPods(ctx, nil)",
+            "(delete pods); (update example.com/widgets/finalizers)",
+        ),
+        ("k8s.io/kubernetes/pkg/controller/job", "job.NewController(ctx, cs)", "? * *"),
+        (
+            "github.com/cert-manager/cert-manager/pkg/util/cmapichecker",
+            'checker, _ := cmapichecker.New(ctrl.GetConfigOrDie(), "a"); checker.Check(ctx)',
+            "(create cert-manager.io/certificaterequests); (create cert-manager.io/certificates)",
+        ),
         ("k8s.io/kubectl/pkg/cmd/util", "util.CheckErr(nil)", ""),
         ("k8s.io/kubectl/pkg/cmd/util", "util.NewFactory(nil)", "? * *"),
         (
@@ -196,3 +214,18 @@ def test_the_verb_of_a_request_built_by_hand(steps, expected):
 @pytest.mark.parametrize(("given", "expected"), [("&cloud.Config{}", ""), ("&kubeclusters.Config{}", "? * *")])
 def test_a_package_that_its_sdk_sets_up_makes_no_client_of_kubernetes(given, expected):
     assert sent(f"kubeclusters.NewClient({given})", "globex.dev/cloud", "globex.dev/cloud/kubeclusters") == expected
+
+
+@pytest.mark.parametrize("api", ["custom", "external"])
+def test_a_client_for_metrics_is_a_doubt_about_its_own_group(api):
+    files = operator(f"{KNOWN}metrics.NewForConfig(ctrl.GetConfigOrDie())")
+    library = f'import (metrics "k8s.io/metrics/pkg/client/{api}_metrics"'
+    files["cmd/main.go"] = files["cmd/main.go"].replace("import (", library)
+    assert [doubt.group for doubt in program_of(files).doubts] == [f"{api}.metrics.k8s.io"]
+
+
+def test_a_login_to_vault_is_no_clientset():
+    files = operator(KNOWN + 'login, _ := vault.NewKubernetesAuth("a"); kit.Login(ctx, login)')
+    library = 'import (vault "github.com/hashicorp/vault/api/auth/kubernetes"'
+    files["cmd/main.go"] = files["cmd/main.go"].replace("import (", library)
+    assert summary(files) == "(create authentication.k8s.io/tokenreviews); create batch/jobs"

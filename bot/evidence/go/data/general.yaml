@@ -64,7 +64,8 @@ at_run_time:
 harmless_commands: [git, gpg, openssl, ssh, ssh-keygen, tar, gzip, unzip, cp, mv, rm, mkdir, chmod, chown, cat, ls, df, du, ps,
                     kill, uname, hostname, mount, umount, findmnt, lsblk, blkid, ip, iptables, ip6tables, nft, sysctl, modprobe,
                     dd, fuser, shred, udevadm, dmsetup, cryptsetup, sgdisk, wipefs, blockdev, lvs, vgs, pvs, lvchange, vgchange,
-                    resize2fs, xfs_growfs, fsck, ipset, conntrack, ethtool, tc, nginx, haproxy, vtysh, diff, sleep]
+                    resize2fs, xfs_growfs, fsck, ipset, conntrack, ethtool, tc, nginx, haproxy, vtysh, diff, sleep,
+                    pgrep, pkill]
 
 # Handles that can send nothing beyond what was counted when they were made, whoever is given them.
 passive: [recorder, events-recorder, broadcaster, events-broadcaster, discovery, lock, request-source, webhook-builder, reflected]

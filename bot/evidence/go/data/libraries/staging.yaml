@@ -79,3 +79,16 @@
     - {of: *adapter, call: *serves, target: *reviews, may: [create], purpose: delegated_authorization}
     - {of: *adapter, call: *serves, target: *flows, may: [list, watch], purpose: flow_control}
     - {of: *adapter, call: *serves, target: *flow-status, may: [patch], purpose: flow_control}
+
+# The helpers of the built-in controllers. A manager of references patches through the control that it is given.
+- library: k8s.io/kubernetes/pkg/controller
+  rows:
+    - {of: "~", call: PatchNodeTaints, target: nodes, needs: [patch], purpose: patch_node}
+    - {of: "~", call: [AddOrUpdateTaintOnNode, RemoveTaintOffNode, AddOrUpdateLabelsOnNode], target: nodes, may: [get, patch], purpose: patch_node}
+    - {of: ~.RealPodControl, field: KubeClient, target: pods, may: [create, patch, delete], purpose: controller_helper}
+    - {of: ~.RealRSControl, field: KubeClient, target: "apps:replicasets", may: [patch], purpose: controller_helper}
+    - {of: ~.RealControllerRevisionControl, field: KubeClient, target: "apps:controllerrevisions", may: [patch], purpose: controller_helper}
+    - {of: "~", call: [NewPodControllerRefManager, NewReplicaSetControllerRefManager, NewControllerRevisionControllerRefManager], object: 1, target: K/finalizers, may: [update], purpose: blocking_owner_reference}
+    - {of: "~", call: NewPodControllerRefManager, target: pods, may: [delete], purpose: change_owner}
+    - {of: "~", call: NewReplicaSetControllerRefManager, target: "apps:replicasets", may: [delete], purpose: change_owner}
+    - {of: "~", call: NewControllerRevisionControllerRefManager, target: "apps:controllerrevisions", may: [delete], purpose: change_owner}
