@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from enum import Enum, auto
 from typing import NamedTuple
 
+from bot.model.needs import Relation
 from bot.model.purpose import Purpose
 
 RECEIVER = -1
@@ -68,6 +69,7 @@ class Effect(NamedTuple):
     target: TargetPattern
     certainty: Certainty
     purpose: Purpose
+    relation: Relation | None = None
 
     @property
     def is_sure(self) -> bool:

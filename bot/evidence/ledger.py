@@ -52,6 +52,7 @@ class Ledger:
             elsewhere=elsewhere,
             expects_refusal=expects_refusal,
             sending=sending,
+            relation=effect.relation,
         )
         if need in self._gate_of:  # another way to the same request
             self.needs.pop(need)

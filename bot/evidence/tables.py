@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 import yaml
 
 from bot.evidence.effects import RECEIVER, Effect, TargetPattern, effects_of
+from bot.model.needs import Relation
 from bot.model.purpose import Purpose
 
 _Version: TypeAlias = tuple[int, ...]
@@ -138,6 +139,9 @@ def _row(columns: dict[str, Any]) -> CallRow:
     effects: list[Effect] = []
     for target in _listed(columns.pop("target", "K")):
         effects += effects_of(purpose, needs, may, TargetPattern.parse(target))
+    if "relation" in columns:
+        relation = Relation(columns.pop("relation"))
+        effects = [effect._replace(relation=relation) for effect in effects]
     calls, fields = _listed(columns.pop("call", [])), _listed(columns.pop("field", []))
     others = {name: _cell(name, value) for name, value in columns.items()}
     return CallRow(calls, tuple(effects), purpose, fields=fields, **others)

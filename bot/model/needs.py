@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, MutableMapping
 from dataclasses import dataclass, field
+from enum import Enum
 from typing import Any, NamedTuple, TypeAlias
 
 from bot.base.prose import code
@@ -28,6 +29,13 @@ class Site(NamedTuple):
         return f"{'/'.join(parts[-2:]) if parts[-1] == 'mod.rs' else parts[-1]}:{self.line}"
 
 
+class Relation(Enum):
+    """What a watched kind is to the controller that watches it."""
+
+    RECONCILED = "reconciled"
+    OWNED = "owned"
+
+
 @dataclass(frozen=True, slots=True)
 class Need:
     """A request that the program can send. An `optional` one keeps a grant alive, but is never missing."""
@@ -46,6 +54,7 @@ class Need:
     elsewhere: Value = field(default=FALSE, compare=False)  # true where it is sent in every user's namespace
     expects_refusal: bool = False  # the code tests whether it was forbidden
     sending: Sending = ALWAYS_SENT  # what limits it, whatever its container is told
+    relation: Relation | None = None
 
     @property
     def direct(self) -> bool:

@@ -159,8 +159,18 @@
     - call:
         - "Controller<K>::new(Api<K>, _) -> Controller"
         - "Controller<K>::new_with(Api<K>, _, _) -> Controller"
+      needs: [list, watch]
+      purpose: controller_watch
+      relation: reconciled
+
+    - call:
         - "Controller.owns(Api<K>, _) -> Controller"
         - "Controller.owns_with(Api<K>, _, _) -> Controller"
+      needs: [list, watch]
+      purpose: controller_watch
+      relation: owned
+
+    - call:
         - "Controller.watches(Api<K>, _, _) -> Controller"
         - "Controller.watches_with(Api<K>, _, _, _) -> Controller"
       needs: [list, watch]

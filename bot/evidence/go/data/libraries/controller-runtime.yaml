@@ -91,7 +91,9 @@
     - {of: ~/pkg/reconcile, call: AsReconciler, reconciler: 1, reads: 0, needs: [get], purpose: object_reconciler}
     - {of: "~", call: NewControllerManagedBy, returns: builder}
     - {of: ~/pkg/builder, call: [ControllerManagedBy, TypedControllerManagedBy], returns: builder}
-    - {of: builder, call: [For, Owns, WatchesMetadata], object: 0, needs: [list, watch], purpose: controller_watch, returns: builder}
+    - {of: builder, call: For, object: 0, needs: [list, watch], purpose: controller_watch, relation: reconciled, returns: builder}
+    - {of: builder, call: Owns, object: 0, needs: [list, watch], purpose: controller_watch, relation: owned, returns: builder}
+    - {of: builder, call: WatchesMetadata, object: 0, needs: [list, watch], purpose: controller_watch, returns: builder}
     - {of: builder, call: Watches, since: v0.15, object: 0, needs: [list, watch], purpose: controller_watch, returns: builder}
     - {of: builder, call: Watches, before: v0.15, returns: builder}
     - {of: builder, call: [Named, WithOptions, WithEventFilter, WithLogConstructor, WatchesRawSource], returns: builder}
