@@ -57,7 +57,8 @@ def _used(permission: Permission, users: RoleUsers) -> Verdict | None:
     needs = [*users.requests.allowed_by(permission), *_implied_needs(permission, users.requests)]
     needs.sort(key=lambda need: need.purpose in OWNER_ADMISSION)  # a request is cited before what admission asks
     not_run = users.requests.not_run
-    needs = [need for need in needs if need.site not in not_run] or needs
+    running = [need for need in needs if need.site not in not_run]
+    needs = running or [need for need in needs if not_run[need.site] == not_run[needs[0].site]]
     sentences = [reasons.why_used(needs)] if needs else []
     if reasons.only_admission_asks(needs):
         sentences[0] += f" {reasons.ONLY_ADMISSION_ASKS}"

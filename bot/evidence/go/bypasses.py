@@ -15,7 +15,7 @@ from bot.evidence.go.ledger import GoLedger, Spot
 from bot.evidence.go.packages import Func, Named, Package
 from bot.evidence.go.resources import Resource
 from bot.evidence.go.statics import argument
-from bot.evidence.go.tokens import TOKEN, TokenUse
+from bot.evidence.go.tokens import TOKEN, TokenUse, is_only_compared
 from bot.model import cluster
 
 _API_SERVER = re.compile(r"KUBERNETES_SERVICE_HOST|https://kubernetes\.default")
@@ -83,7 +83,8 @@ class Bypasses:
     def field(self, spot: Spot, owner: Handle, name: str) -> None:
         """Doubt the use of a client's token or transport."""
         if name.startswith("BearerToken"):
-            self._token(spot)
+            if not is_only_compared(spot.span, spot.func.source):
+                self._token(spot)
         elif owner.name == "http":
             self.transport(spot)
 
@@ -127,10 +128,14 @@ class Bypasses:
 
     @cached_property
     def _texts(self) -> list[str]:
-        """Return the paths and server names that the program spells out."""
+        """Return the paths and server names that the program spells out, but for the root of a client's own paths."""
         texts: list[str] = []
-        for func in self.constants.flow.graph.sure:
-            texts += [text for text, _ in func.function.body.texts]
+        for func, summary, _ in self.constants.flow.graph.bodies():
+            spelt = [text for text, _ in func.function.body.texts]
+            for _, name, value, _ in summary.library_writes:
+                if name == "APIPath" and isinstance(value, go.Text) and value.value in spelt:
+                    spelt.remove(value.value)
+            texts += spelt
         return texts
 
     @cached_property

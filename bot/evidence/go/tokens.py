@@ -25,6 +25,19 @@ _DECODES = re.compile(r"encoding/json\.Unmarshal|github\.com/golang-jwt/.*\.Pars
 _API_TYPES = re.compile(rf"/apis?/(?:.+/)?{VERSION}$")
 
 
+def is_only_compared(field: go.Span, source: SourceFile) -> bool:
+    """Return whether the field that is read here stands in a test, as in `if config.BearerToken != ""`."""
+    tests = [branch.test for branch in source.file.branches if branch.line == field.line]
+    for test in tests:
+        if isinstance(test, go.Logic):
+            tests += test.parts
+        elif isinstance(test, go.Not):
+            tests.append(test.operand)
+        elif isinstance(test, go.Comparison) and getattr(test.left, "span", None) == field:
+            return True
+    return False
+
+
 class TokenUse:
     """Follows the token within the functions of one program."""
 

@@ -58,3 +58,10 @@ def test_a_doubt_in_another_subcommand_does_not_count():
 )
 def test_it_counts_wherever_the_container_may_get_to_it(arguments, more, start):
     assert verdicts(arguments, more, start)["nodes"].usage == "unknown"
+
+
+def test_only_the_subcommand_that_is_named_is_cited():
+    rotate = 'root.AddCommand(&cobra.Command{Use: "rotate", Run: func() { r.Create(nil, &corev1.Secret{}) }})'
+    secrets = verdicts("serve", start=rotate)["secrets"]
+    assert len(secrets.sites) == 1
+    assert "the subcommand `rotate`" in secrets.reason
