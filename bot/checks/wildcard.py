@@ -64,13 +64,13 @@ def _needs(comparison: Comparison, gains: list[Gain]) -> list[Need]:
 
 
 def _ability(gains: list[Gain]) -> str:
-    """Return what the wildcards leave open, as in "any verb and any resource"."""
+    """Return what the wildcards leave open, as in "any verb on any resource of its API group"."""
     open_ends = []
     for gain in gains:
         grant = gain.grant
         parts = {"verb": grant.verb, "resource": grant.resource, "API group": grant.group, "URL": grant.url}
         open_ends += [f"any {part}" for part, written in parts.items() if written == "*"]
-    ability = series(open_ends)
+    ability = series(open_ends).replace("any verb and any resource", "any verb on any resource")
     if ability.endswith("any resource") and "any API group" not in open_ends:
         ability += " of its API group" if gains[0].cause == "rule" else " of some API groups"
     if gains[0].cause != "rule" and all("*" not in gain.grant.target for gain in gains):

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from bot.base.prose import code, series
+from bot.model.comparison import Comparison
 from bot.model.rbac import Grant, Permission, Ref
 
 
@@ -62,3 +63,14 @@ def summary(grants: Iterable[Grant]) -> str:
     """As in "`get` and `list` on `pods`; `create` on `batch/jobs`"."""
     found = blocks(grants)
     return "; ".join(block.words() for block in found[:4]) + ("; and more" if len(found) > 4 else "")
+
+
+def not_installed(comparison: Comparison) -> list[str]:
+    """Return a notice if some of the changes are in files that no kustomization lists."""
+    paths = {change.permission.place.path for change in comparison.changes}
+    paths.update(change.binding.role_place.path for change in comparison.bindings)
+    unlisted = sorted(paths & comparison.head.unlisted)
+    if not unlisted:
+        return []
+    verb, pronoun = ("is", "it") if len(unlisted) == 1 else ("are", "them")
+    return [f"{series(map(code, unlisted))} {verb} not installed: no kustomization lists {pronoun}."]

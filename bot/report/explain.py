@@ -1,18 +1,18 @@
 """Answers to `explain`: who is granted what, where, when and why."""
 
-import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from difflib import get_close_matches
 from typing import NamedTuple
 
 from bot.base.grouping import grouped
-from bot.base.prose import code, count, quoted, series
+from bot.base.prose import code, count, quoted, sentences, series
 from bot.model.comparison import Comparison
 from bot.model.coverage import access, covers
 from bot.model.kinds import builtin_kinds
 from bot.model.rbac import Binding, Grant, Install, Permission, Place, Ref, Role
 from bot.model.result import Review
-from bot.model.wording import grants_of, named, summary
+from bot.model.wording import grants_of, named, not_installed, summary
 from bot.report import markdown
 from bot.report.logged import log_notices
 from bot.report.page import Aside, Block, Bullets, Heading, Picture, Prose, at, site_of
@@ -21,9 +21,9 @@ from bot.risks.plain import allows
 
 _PICTURE_ARROWS = 12
 _ABILITIES = 8
+_CONSEQUENCES = 4
 _BINDINGS = 8
 _HEADINGS = {"added": "Added to ", "condition": "Switched in ", "removed": "Removed from "}
-_SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z])")
 
 
 class _Named(NamedTuple):
@@ -169,7 +169,18 @@ def answer(audit: Review, words: Sequence[str]) -> Iterator[Block]:
     for comparison, comments in found.items():
         yield from _roles(audit, comparison, comments)
     yield from map(Prose, log_notices(audit))
-    yield from _caveats(audit)
+    yield from _caveats(replace(audit, notices=_notices_about(audit, found)))
+
+
+def _notices_about(audit: Review, found: Mapping[Comparison, Collection[Permission]]) -> tuple[str, ...]:
+    """Return the notices, less those on the usage and the files of installs that the answer does not show."""
+    installs = {comparison.head for comparison, permissions in found.items() if permissions}
+    wanted: set[str] = set()
+    unwanted: set[str] = set()
+    for comparison in audit.installs:
+        its_notices = (*comparison.usage.notices, *not_installed(comparison))
+        (wanted if comparison.head in installs else unwanted).update(its_notices)
+    return tuple(notice for notice in audit.notices if notice in wanted or notice not in unwanted)
 
 
 def _no_match(audit: Review, words: Sequence[str], asked: str) -> str:
@@ -270,13 +281,15 @@ def _who_holds(ref: Ref, install: Install, comparison: Comparison) -> str:
 
 
 def _abilities(permissions: Sequence[Permission]) -> str:
-    """Return what the permissions allow in plain words, with no sentence twice."""
-    sentences: list[str] = []
+    """Return what the permissions allow in plain words, and then what follows from that."""
+    actions: dict[str, None] = {}
+    consequences: dict[str, None] = {}
     for grant in grants_of(permissions)[:200]:
-        sentences += _SENTENCE_END.split(allows(grant))
-    unique = list(dict.fromkeys(sentences))
-    more = " And more." if len(unique) > _ABILITIES else ""
-    return f"Allows: {' '.join(unique[:_ABILITIES])}{more}"
+        action, *rest = sentences(allows(grant))
+        actions[action] = None
+        consequences.update(dict.fromkeys(rest))
+    more = ["And more."] if len(actions) > _ABILITIES else []
+    return " ".join(["Allows:", *list(actions)[:_ABILITIES], *more, *list(consequences)[:_CONSEQUENCES]])
 
 
 def _evidence(review: Review, comparison: Comparison, permissions: Sequence[Permission]) -> Iterator[Prose]:

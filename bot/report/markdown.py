@@ -188,13 +188,8 @@ def _block(block: Block, links: Links, inline: set[Finding]) -> _LaidOut:
             return _LaidOut(f"<sub>{text(words)}</sub>")
         case Bullets(items):
             return _LaidOut("", [f"- {_prose(item, links)}" for item in items])
-        case Findings(findings):
-            return _LaidOut("", [_finding(finding, links, finding in inline) for finding in findings], folds=True)
-        case Folded(findings):
-            label = f"{ICONS[findings[0].severity]} {len(findings)} findings of <code>{findings[0].check}</code>"
-            return _LaidOut("", [_finding(finding, links, finding in inline) for finding in findings], closed_as=label)
-        case Worst(findings):
-            return _LaidOut("\n".join(["#### Start with these", "", *(_finding(one, links, True) for one in findings)]))
+        case Findings() | Folded() | Worst():
+            return _findings(block, links, inline)
         case Tally(rows):
             lines = [_row([code(check), numbers]) for check, numbers in rows]
             return _LaidOut("\n".join([_header(["Check", "Findings"], ["---"] * 2), *lines]))
@@ -206,6 +201,16 @@ def _block(block: Block, links: Links, inline: set[Finding]) -> _LaidOut:
             return _LaidOut("\n".join(["```mermaid", "flowchart LR", *_arrows(chains), "```"]))
         case _:
             return _LaidOut(_prose(block, links))
+
+
+def _findings(block: Findings | Folded | Worst, links: Links, inline: set[Finding]) -> _LaidOut:
+    if isinstance(block, Worst):
+        return _LaidOut("#### Start with these\n", [_finding(finding, links, True) for finding in block.findings])
+    rows = [_finding(finding, links, finding in inline) for finding in block.findings]
+    if isinstance(block, Findings):
+        return _LaidOut("", rows, folds=True)
+    first = block.findings[0]
+    return _LaidOut("", rows, closed_as=f"{ICONS[first.severity]} {len(rows)} findings of <code>{first.check}</code>")
 
 
 def _table(table: Table, links: Links) -> _LaidOut:

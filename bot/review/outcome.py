@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable
 
-from bot.base.prose import code, series
+from bot.base.prose import code
 from bot.model.comparison import Comparison
 from bot.model.findings import SEVERITIES, Finding
 from bot.model.rbac import NotChecked, Unread
+from bot.model.wording import not_installed
 from bot.review.scope import Scope
 from bot.settings.policy import Settings
 
@@ -43,7 +44,7 @@ def notices(comparisons: Iterable[Comparison]) -> tuple[str, ...]:
     """Return what to say about the review itself, for the installs whose permissions changed."""
     found: list[str] = []
     for comparison in comparisons:
-        found += _not_installed(comparison)
+        found += not_installed(comparison)
         if not comparison.changes:
             continue
         with_new_rules = {change.permission.rule.path for change in comparison.added}
@@ -53,13 +54,3 @@ def notices(comparisons: Iterable[Comparison]) -> tuple[str, ...]:
             found.append(f"{code(path)} could not be read in the base, so its rules count as new.")
         found += comparison.usage.notices
     return tuple(dict.fromkeys(found))
-
-
-def _not_installed(comparison: Comparison) -> list[str]:
-    paths = {change.permission.place.path for change in comparison.changes}
-    paths.update(change.binding.role_place.path for change in comparison.bindings)
-    unlisted = sorted(paths & comparison.head.unlisted)
-    if not unlisted:
-        return []
-    verb, pronoun = ("is", "it") if len(unlisted) == 1 else ("are", "them")
-    return [f"{series(map(code, unlisted))} {verb} not installed: no kustomization lists {pronoun}."]

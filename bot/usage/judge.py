@@ -17,7 +17,7 @@ from bot.model.wording import named
 from bot.usage import gaps
 from bot.usage.access import AccountAccess
 from bot.usage.accounts import AccountUse, account_uses, programs_of
-from bot.usage.binds import bound_roles
+from bot.usage.binds import BoundRole, bound_roles
 from bot.usage.holders import programs_by_holder
 from bot.usage.modes import mode_gaps
 from bot.usage.owners import finalizer_gaps
@@ -53,8 +53,7 @@ def judge(
     asks = tuple(dict.fromkeys(entry.reason for entry in undecided))
     if not own_accounts:
         notices = asks or _no_program_notice(install, source)
-        cause = Cause.UNREAD if pods else Cause.UNDECIDED if undecided else Cause.NO_PROGRAM
-        return Usage(notices=notices, unjudged=undecided, programs=programs, cause=cause)
+        return Usage(notices=notices, unjudged=undecided, programs=programs, cause=_why_none_runs(undecided))
 
     bound = {name: bound_roles(requests_of([use], install), use.account, install) for name, use in accounts.items()}
     users = {role: role_users(role, install, accounts, bound, source) for role in install.roles}
@@ -64,12 +63,12 @@ def judge(
     in_a_mode = mode_gaps(checked, install, source.kinds)
     lacking = {(gap.account, gap.grant) for gap in in_a_mode}
     switched = tuple(gap for gap in gaps.conditional(checked) if (gap.account, gap.grant) not in lacking)
-    binders = {role.ref: found for role in install.roles if (found := bound_at_run_time(role, bound))}
+    workload_roles, namespaced_roles = _bound_by_programs(install, bound)
     return Usage(
         _verdicts(install, source, users, removed, renamed),
         operator_roles=_operator_roles(users_by_ref),
-        workload_roles=frozenset(binders),
-        namespaced_roles=frozenset(ref for ref in binders if not any(one.cluster_wide for one in binders[ref])),
+        workload_roles=workload_roles,
+        namespaced_roles=namespaced_roles,
         impersonations=_impersonations(users_by_ref),
         notices=asks + _source_notice(source) + _newer_libraries_notice(own_accounts),
         missing=gaps.missing(checked, install, source.tree),
@@ -83,6 +82,24 @@ def judge(
         unjudged=(*filter(None, [pods]), *unjudged_accounts(accounts.values(), checked, install)),
         unread_grantor=install.unread[0].place if install.unread else None,
     )
+
+
+def _why_none_runs(undecided: Sequence[Unjudged]) -> Cause:
+    """Return why no program of the repository is known to run. Pods that cannot be read have no account."""
+    if not undecided:
+        return Cause.NO_PROGRAM
+    return Cause.UNDECIDED if all(entry.account for entry in undecided) else Cause.UNREAD
+
+
+def _bound_by_programs(install: Install, bound: Mapping[str, list[BoundRole]]) -> tuple[frozenset[Ref], frozenset[Ref]]:
+    """Return the roles that programs bind, and those of them that they can bind only in namespaces."""
+    roles, namespaced = set(), set()
+    for role in install.roles:
+        if found := bound_at_run_time(role, bound):
+            roles.add(role.ref)
+            if not any(one.cluster_wide for one in found):
+                namespaced.add(role.ref)
+    return frozenset(roles), frozenset(namespaced)
 
 
 def _verdicts(

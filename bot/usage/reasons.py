@@ -29,7 +29,7 @@ UNTRACED_KUBELET = "The kubelet asks about this when it is called directly, and 
 UNTRACED_IMPERSONATION = "No code sets up impersonation, but a kubeconfig or a header can."
 INCLUDES_ADMISSION_VERBS = "This includes verbs that admission asks about, which no call shows."
 WHERE_ADMISSION_ASKS = "on clusters that enforce owner references, as OpenShift does"
-ONLY_ADMISSION_ASKS = f"No request needs it: only admission asks for it, {WHERE_ADMISSION_ASKS}."
+ONLY_ADMISSION_ASKS = f"No such request is sent: only admission asks for it, {WHERE_ADMISSION_ASKS}."
 
 _NO_PUT = "Nothing sends a PUT."
 _READS = ("get", "list", "watch")

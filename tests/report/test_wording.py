@@ -106,3 +106,15 @@ def test_only_a_default_is_called_one(values, sets, said):
 
 def test_a_plural_keeps_its_capitals():
     assert Kind("networking.k8s.io", "ServiceCIDR", "servicecidrs", False).plural == "ServiceCIDRs"
+
+
+def test_explain_says_what_is_allowed_before_why_that_matters():
+    answer = explain(audited(chart(role(rule("secrets", "get", "update")))), ["secrets"], markdown.NO_LINKS)
+    assert "Allows: Read Secrets one at a time. Replace Secrets. Secrets hold tokens" in answer
+
+
+@pytest.mark.parametrize(("resource", "is_said"), [("pods", False), ("nodes", True)])
+def test_explain_keeps_to_the_notices_of_the_installs_that_it_shows(resource, is_said):
+    files = operator(rule("pods", "get"), call("Pod", "get")) | {"other/role.yaml": role(rule("nodes", "get"), "x")}
+    answer = explain(audited(files, evidence=True), [resource], markdown.NO_LINKS)
+    assert ("No workload in `other`" in answer) == is_said
