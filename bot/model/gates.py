@@ -172,8 +172,10 @@ class Deciders:
     def equality(self, left: Value, right: Value) -> Value:
         """Data that is compared with a start-up value, as a namespace with the operator's own, is data."""
         for one, other in ((left, right), (right, left)):
-            if one is DATA and is_from_startup(self.of(other)):
-                return DATA
+            decider = self.of(one)
+            is_data = one is DATA or (decider is not None and decider.sending.when is When.SOME_RESOURCES)
+            if decider and is_data and is_from_startup(self.of(other)):
+                return decider
         return equality(left, right)
 
 

@@ -4,18 +4,21 @@ Each value gets its outcomes: what it can be, and for each of those the surest w
 that the chart passes under `.Values.backups`, which is off, is false with the values in force and true under others.
 `a && b` is true as surely as the less sure of the two, and false as surely as the surer. The graph has cycles, so the
 outcomes are worked out again until none gets surer.
+
+The surest way may rest on values in force that another part of a condition needs changed. So the surest way under other
+values is kept beside it.
 """
 
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
-from itertools import product
+from itertools import chain, product, starmap
 
 from bot.model.gates import SOMETHING, TRUE, Constant, Input, Open, Operation, Value, are_equal, is_true
 from bot.model.rbac import Container
 from bot.model.sending import ALWAYS_SENT, Sending, When, together
 from bot.usage.startup import ANY, Outcome, Startup
 
-_Outcomes = dict[str | None, Sending]
+_Outcomes = dict[tuple[str | None, bool], Sending]  # by the text, and whether it takes other values
 _MOST_OUTCOMES = 32  # of one value. Further texts count as any text.
 _NOT_COMPARED = Sending(When.UNTRACED, "under a start-up value that is compared with one that was not traced")
 
@@ -31,7 +34,7 @@ class Decider:
             return ALWAYS_SENT
         if gate not in self._outcomes:
             self._solve(gate)
-        return self._as(gate, True)
+        return min(self._ways(gate, True), key=_rank, default=None)
 
     def _solve(self, start: Value) -> None:
         order, users = self._unsolved(start)
@@ -69,47 +72,43 @@ class Decider:
         if isinstance(value, Open):
             return [(ANY, value.sending)]
         if isinstance(value, Input):
-            return self._startup.outcomes(value, self._outcomes[value.default].items())
+            return self._startup.outcomes(value, self._of(value.default))
         assert isinstance(value, Operation)
         match value.operator:
             case "not":
-                return [("true", self._as(value.parts[0], False)), ("false", self._as(value.parts[0], True))]
+                return _truths(self._ways(value.parts[0], False), self._ways(value.parts[0], True))
             case "all":
-                return [("true", self._each(value.parts, True)), ("false", self._some(value.parts, False))]
+                return _truths(self._each(value.parts, True), self._some(value.parts, False))
             case "any":
-                return [("true", self._some(value.parts, True)), ("false", self._each(value.parts, False))]
+                return _truths(self._some(value.parts, True), self._each(value.parts, False))
             case "equal":
                 return self._equal(*value.parts)
             case "contains":
                 return self._contains(*value.parts)
             case "given":
-                outcomes = self._outcomes[value.parts[0]].items()
+                outcomes = self._of(value.parts[0])
                 return [(text if text == ANY else str(text is not None).lower(), when) for text, when in outcomes]
         return self._one_of(value.parts)
 
-    def _as(self, value: Value, truth: bool) -> Sending | None:
-        """Return the surest way in which a value has this truth."""
-        best = None
-        for text, sending in self._outcomes[value].items():
-            if (text == ANY or is_true(text) == truth) and _is_surer(sending, best):
-                best = sending
-        return best
+    def _of(self, value: Value) -> list[tuple[str | None, Sending]]:
+        return [(text, sending) for (text, _), sending in self._outcomes[value].items()]
 
-    def _some(self, values: list[Value], truth: bool) -> Sending | None:
-        best = None
-        for value in values:
-            if (sending := self._as(value, truth)) and _is_surer(sending, best):
-                best = sending
-        return best
+    def _ways(self, value: Value, truth: bool) -> list[Sending]:
+        """Return the surest ways in which a value has this truth."""
+        outcomes = self._outcomes[value].items()
+        return _surest(sending for (text, _), sending in outcomes if text == ANY or is_true(text) == truth)
 
-    def _each(self, values: list[Value], truth: bool) -> Sending | None:
-        joint: Sending | None = ALWAYS_SENT
+    def _some(self, values: list[Value], truth: bool) -> list[Sending]:
+        return _surest(chain.from_iterable(self._ways(value, truth) for value in values))
+
+    def _each(self, values: list[Value], truth: bool) -> list[Sending]:
+        joint = [ALWAYS_SENT]
         for value in values:
-            joint = together(joint, self._as(value, truth))
+            joint = _surest(starmap(together, product(joint, self._ways(value, truth))))
         return joint
 
     def _equal(self, left: Value, right: Value) -> Iterator[Outcome]:
-        for (one, first), (other, second) in product(self._outcomes[left].items(), self._outcomes[right].items()):
+        for (one, first), (other, second) in product(self._of(left), self._of(right)):
             joint = together(first, second)
             if ANY in (one, other):
                 yield ANY, joint
@@ -119,15 +118,14 @@ class Decider:
                 yield "true" if are_equal(one, other) else "false", joint
 
     def _contains(self, whole: Value, part: Value) -> Iterator[Outcome]:
-        for (text, sending), wanted in product(self._outcomes[whole].items(), self._outcomes[part]):
+        for (text, sending), (wanted, _) in product(self._of(whole), self._of(part)):
             is_known = text not in (ANY, SOMETHING.text)
             yield str((wanted or "") in (text or "")).lower() if is_known else ANY, sending
 
     def _one_of(self, parts: list[Value]) -> Iterator[Outcome]:
         for gate, value in zip(parts[::2], parts[1::2], strict=True):
-            if chosen := self._as(gate, True):
-                for text, sending in self._outcomes[value].items():
-                    yield text, together(sending, chosen)
+            for chosen, (text, sending) in product(self._ways(gate, True), self._of(value)):
+                yield text, together(sending, chosen)
 
 
 def _parts(value: Value) -> list[Value]:
@@ -140,12 +138,33 @@ def _improve(known: _Outcomes, found: Iterable[Outcome]) -> bool:
     """Add the outcomes that are new or surer, and return whether there was one."""
     improved = False
     for text, sending in list(found):
-        kept_as = text if text in known or len(known) < _MOST_OUTCOMES else ANY
-        if sending and _is_surer(sending, known.get(kept_as)):
-            known[kept_as] = sending
+        if sending is None:
+            continue
+        key = text, sending.when is When.OTHER_VALUES
+        if key not in known and len(known) >= _MOST_OUTCOMES:
+            key = ANY, key[1]
+        if key not in known or _rank(sending) < _rank(known[key]):
+            known[key] = sending
             improved = True
     return improved
 
 
-def _is_surer(sending: Sending, than: Sending | None) -> bool:
-    return than is None or (sending.when, len(sending.condition)) < (than.when, len(than.condition))
+def _truths(true: list[Sending], false: list[Sending]) -> list[Outcome]:
+    return [*(("true", sending) for sending in true), *(("false", sending) for sending in false)]
+
+
+def _surest(ways: Iterable[Sending | None]) -> list[Sending]:
+    """Return the surest way that takes other values, and the surest that does not."""
+    best: dict[bool, Sending] = {}
+    for way in ways:
+        if way is ALWAYS_SENT:  # Nothing can contradict it.
+            return [ALWAYS_SENT]
+        if way is not None:
+            kind = way.when is When.OTHER_VALUES
+            if kind not in best or _rank(way) < _rank(best[kind]):
+                best[kind] = way
+    return list(best.values())
+
+
+def _rank(sending: Sending) -> tuple[When, int]:
+    return sending.when, len(sending.condition)

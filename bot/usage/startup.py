@@ -119,12 +119,14 @@ class Startup:
             yield text, given
             return
         # The word is a value of the chart, printed.
-        as_it_is, flipped = (
-            (word.switch, opposite(word.switch)) if is_true(text) else (opposite(word.switch), word.switch)
-        )
+        if text not in ("true", "false", ""):
+            yield text, given
+            cause = f"with another value of {code(describe(word.switch))}"
+            yield ANY, together(given, Sending(When.OTHER_VALUES, cause))
+            return
+        as_it_is = word.switch if is_true(text) else opposite(word.switch)
         yield text, together(given, Sending(condition=as_it_is))
-        other = {"true": "false", "false": "true"}.get(text, "" if text else SOMETHING.text)
-        yield other, together(given, self._under(flipped))
+        yield {"true": "false", "false": "true"}.get(text, ANY), together(given, self._under(opposite(as_it_is)))
 
     def _expanded(self, text: str) -> str | None:
         """Return the text with each `$(NAME)` filled in, or None if some of it is not known."""

@@ -16,6 +16,8 @@ code runs while the program serves, and is untraced if it runs at the start.
 
 import re
 from collections.abc import Hashable, Iterable, Sequence
+from functools import cached_property
+from itertools import chain
 from typing import Protocol
 
 from bot.base.grouping import grouped
@@ -29,7 +31,16 @@ from bot.evidence.go.libraries import general
 from bot.evidence.go.packages import Func, Global, Named, SourceFile
 from bot.evidence.go.reach import Caller, Write, arity_matches
 from bot.evidence.go.sources import ClusterValues, call_behind
-from bot.evidence.go.statics import AbstractMethod, Collection, Field, LibraryMember, argument
+from bot.evidence.go.statics import (
+    AbstractMethod,
+    Collection,
+    Field,
+    LibraryMember,
+    Type,
+    TypeLiteral,
+    argument,
+    innermost,
+)
 from bot.model.gates import (
     DATA,
     FALSE,
@@ -62,7 +73,7 @@ _HELPER_BYTES = 700  # A function this short is traced anew for each call, as `g
 _HELPER_DEPTH = 3
 _MOST_PARTS = 16  # items of a literal that are looked at
 
-_ERROR = Named("", "error")
+_ERROR, _ARGUMENTS = Named("", "error"), Named("os", "Args")
 _KEYWORDS: dict[str, Value] = {"true": TRUE, "false": FALSE, "nil": ZERO}
 _SAME = re.compile(
     r"strconv\.(?:ParseBool|Atoi|ParseInt)|strings\.(?:ToLower|TrimSpace)|k8s\.io/utils/(?:ptr|pointer)\.\w+"
@@ -127,7 +138,10 @@ class Conditions:
         if isinstance(test, go.Action):
             return self.inputs.command(Origin(test.command, here.source)) or self._untraced(here.source, branch.line)
         value = self.value(here.at(test))
-        return self._untraced(here.source, branch.line) if value is _CIRCULAR else value
+        if value is not _CIRCULAR:
+            return value
+        is_first_use = isinstance(test, go.Comparison) and go.is_nil(test.right)  # as in `if x == nil { x = start() }`
+        return DATA if is_first_use else self._untraced(here.source, branch.line)
 
     # Expressions
 
@@ -198,7 +212,7 @@ class Conditions:
         symbol = self._statics.workspace.symbol(expr, here.source)
         if isinstance(symbol, Global):
             return self._once(symbol.variable, here)
-        if isinstance(symbol, Named) and str(symbol) == "os.Args" and isinstance(expr, go.Select):
+        if symbol == _ARGUMENTS and isinstance(expr, go.Select):
             return self._untraced(here.source, expr.span.line)
         if symbol is None and isinstance(expr, go.Select):
             return self._field(here, expr)
@@ -227,7 +241,7 @@ class Conditions:
 
     def _element(self, here: Origin, expr: go.Index) -> Value:
         container, keys = here.at(expr.operand), [here.at(key) for key in expr.arguments]
-        if str(self._statics.workspace.symbol(expr.operand, here.source)) == "os.Args" and keys:
+        if self._statics.workspace.symbol(expr.operand, here.source) == _ARGUMENTS and keys:
             return Input("argument") if is_number(keys[0].expr, "1") else self.value(container)
         decider = self._computed([container, *keys])
         if (
@@ -328,19 +342,49 @@ class Conditions:
                 return _for_some_resources(here.source, expr)
             if declarations := self.inputs.bound_to(self.inputs.key_of(here)):
                 return self._flags(declarations, ZERO)
-            return self._computed([here.at(expr.operand)]) or self._unknown(here.source, expr.span)
+            return (
+                self.inputs.library_flag(here)
+                or self._computed([here.at(expr.operand)])
+                or self._unknown(here.source, expr.span)
+            )
         by_users = self.cluster.set_by_users(member)
         if by_users is not None:
             return _for_some_resources(here.source, expr) if by_users else DATA
         if self.cluster.is_object(self._statics.type_of(expr, here.source)):
             return DATA
         key = member.struct.identity, expr.name
-        may_be_decoded = expr.name in member.struct.tagged or key not in self._graph.writes
+        may_be_decoded = expr.name in member.struct.tagged or not self._is_written_out(member)
         if tagged := self.inputs.of_tag(expr.name, member):
             return tagged
         if may_be_decoded and not self.inputs.bound_to(key):
             return self._computed([here.at(expr.operand)]) or self._untraced(here.source, expr.span.line)
         return self._once(key, here)
+
+    def _is_written_out(self, field: Field) -> bool:
+        """Return whether the code gives a field its value: itself, or by leaving it out of a plain struct's literal."""
+        struct, writes = field.struct, self._graph.writes
+        if (struct.identity, field.name) in writes:
+            return True
+        if struct.tagged or field.name in writes:
+            return False
+        written = chain.from_iterable(writes.get((struct.identity, name), ()) for name in struct.fields)
+        return any(not write.is_assignment for write in written) and struct not in self._structs_given_to_libraries
+
+    @cached_property
+    def _structs_given_to_libraries(self) -> set[go.Expr]:
+        """A decoder such as viper's needs no tags to fill one, or the structs in its fields."""
+        todo: list[Type | None] = []
+        for func, summary, _ in self._graph.bodies():
+            for call, target in summary.library_calls:
+                if not isinstance(target.owner, Handle):
+                    todo += [self._statics.type_of(given, func.source) for given in call.arguments]
+        found: set[go.Expr] = set()
+        for type_ in todo:
+            shape = self._statics.underlying(innermost(type_))
+            if isinstance(shape, TypeLiteral) and isinstance(shape.node, go.StructType) and shape.node not in found:
+                found.add(shape.node)
+                todo += [self._statics.type_of(written, shape.source) for written in shape.node.fields.values()]
+        return found
 
     def _once(self, key: Hashable, here: Origin) -> Value:
         """Return the value of a field or a package's variable, which is the same wherever it is read."""

@@ -470,6 +470,7 @@ class Flow:
         """Yield what each callee returns at this position, with the call pushed on the stack."""
         if not callees:
             yield here
+        is_sure = len(callees) == 1 or _calls_each(call, here.source)
         for func in callees:
             if func is None or not func.function.returns:
                 yield here
@@ -478,13 +479,22 @@ class Flow:
             stack = (*here.stack, frame)[-_CALLS_REMEMBERED:]
             for values in func.function.returns:
                 if position < len(values):
-                    yield Origin(values[position], func.source, here.exact and len(callees) == 1, stack)
+                    yield Origin(values[position], func.source, here.exact and is_sure, stack)
 
 
 def _from_writes(writes: list[Write], exact: bool) -> Iterator[Origin]:
     """Yield the values written. Any write may be the one that is read, so one among several is a guess."""
     for write in writes:
         yield Origin(write.expr, write.source, exact and write.exact and len(writes) == 1)
+
+
+def _calls_each(call: go.Call, source: SourceFile) -> bool:
+    """Return whether the callee is the variable of a loop over a list that is written out."""
+    item = source.file.variables[call.callee.index].initial if isinstance(call.callee, go.Local) else None
+    items = item.operand if isinstance(item, go.Index) and not item.arguments else None
+    if isinstance(items, go.Local):
+        items = source.file.variables[items.index].initial
+    return isinstance(items, go.Literal)
 
 
 def _passes_items(target: LibraryMember) -> bool:

@@ -206,7 +206,18 @@ class Gates:
                     receiver = Named(called.source.package.path, called.function.receiver or "")
                     ways[called].append(_Way(func, span, receiver, dispatch=abstract_call))
         self._add_ways_of_types(ways)
+        ways.update(self._literals().items())
         return ways
+
+    def _literals(self) -> dict[Named, list[_Way]]:
+        """Return where each struct is written out. Code that only names such a type makes no value of it."""
+        found = defaultdict(list)
+        for func in self._summaries:
+            for literal in func.function.body.literals:
+                type_ = self._statics.type_of(literal, func.source)
+                if isinstance(type_, Named) and self._graph.types.get(type_) is not None:
+                    found[type_].append(_Way(func, literal.span))
+        return found
 
     def _add_ways_of_types(self, ways: dict[Node, list[_Way]]) -> None:
         """A type brings the types of its fields. Its callbacks run once it is handed to a library, if that is seen."""

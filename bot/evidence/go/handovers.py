@@ -46,11 +46,8 @@ class Handovers:
             return None
         function = given.source.file.functions[variable.function]
         type_ = self._objects.statics.type_of(given.expr, given.source)
-        if (
-            function.variadic
-            or function not in self._graph.callers
-            or (type_ and self._objects.resources.of_type(type_))
-        ):
+        is_variadic = function.variadic and variable.position == len(function.parameters) - 1
+        if is_variadic or function not in self._graph.callers or (type_ and self._objects.resources.of_type(type_)):
             return None
         return function, variable.position
 

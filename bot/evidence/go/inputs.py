@@ -87,6 +87,15 @@ class Inputs:
                 return self._flag(declaration, initial)
         return self._flag(declaration)
 
+    def library_flag(self, field: Origin) -> Value | None:
+        """Return `--leader-elect`, for the field that Kubernetes' `BindLeaderElectionFlags` binds it to."""
+        if getattr(field.expr, "name", "") != "LeaderElect" or not any(self._calls_named("BindLeaderElectionFlags")):
+            return None
+        defaults = []
+        for func, summary, _ in self._graph.bodies():
+            defaults += [Origin(it[2], func.source) for it in summary.library_writes if it[1] == "LeaderElect"]
+        return Input("flag", ("leader-elect",), self._trace(defaults[0]), True) if len(defaults) == 1 else None
+
     def _flag(self, declaration: Origin, default: Value | None = None) -> Value | None:
         expr = declaration.expr
         if isinstance(expr, go.Literal):

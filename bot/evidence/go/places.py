@@ -15,7 +15,7 @@ from bot.model.gates import FALSE, TRUE, Value, all_of, any_of, negation
 from bot.model.purpose import Purpose
 
 _RUNTIME = "sigs.k8s.io/controller-runtime"
-_LIMITS_CACHE = ("Namespace", "Namespaces", "DefaultNamespaces", "NewCache")  # fields of its options
+_LIMITS_CACHE = ("Namespace", "Namespaces", "DefaultNamespaces", "NewCache", "Field")  # of its options
 _FROM_KUBECONFIG = ("RESTConfigFromKubeConfig", "NewClientConfigFromBytes")  # given its text, as from a Secret
 _CLUSTER_API = "sigs.k8s.io/cluster-api/controllers/"
 _LINKS = 8  # from a client back to its configuration

@@ -188,7 +188,7 @@ class Requests:
 
     def _meets_conditions(self, spot: Spot, call: go.Call, receiver: Origin, row: CallRow) -> bool:
         """Return whether the row's `sure_if` and `mutates` leave its needs sure."""
-        if row.sure_if and self.objects.words(receiver, row.sure_if) != ["yes"]:
+        if row.sure_if and "yes" not in self.objects.words(receiver, row.sure_if):
             return False
         return row.mutates is None or self._changes_more_than_owners(spot.func, argument(call, row.mutates))
 

@@ -65,6 +65,8 @@ class ClusterValues:
         structs = self._resource_structs
         if field.struct not in structs:
             return None
+        if 'json:"-"' in field.struct.tagged.get(field.name, ""):
+            return False
         return structs[field.struct] and not ("ObjectMeta" in field.struct.fields and field.name in _NOT_BY_USERS)
 
     def _has_metadata(self, type_: Type | None) -> bool:

@@ -248,11 +248,14 @@ class Renderer:
         if value:
             self._emit(value, hash((self.call_path, self.spot)))
 
-    def _spelt_switch(self, value: Any, symbol: Any) -> Text | None:
-        """Return a boolean value as text that remembers its name, for `--backups={{ .Values.backups }}`."""
-        is_boolean = isinstance(value, bool) or (isinstance(value, str) and value in ('"true"', '"false"'))
-        name = symbol.removeprefix("quote ") if is_boolean and isinstance(symbol, str) else ""
+    def _spelt_value(self, value: Any, symbol: Any) -> Text | None:
+        """Return a value of the chart as text that remembers its name, for `--backups={{ .Values.backups }}`."""
+        name = symbol.removeprefix("quote ") if isinstance(value, bool | str) and isinstance(symbol, str) else ""
         if not name.startswith(".Values.") or " " in name:
+            return None
+        if isinstance(value, Text) and value.spans:
+            return Text(value, [(at, spot, stamp._replace(printed=name)) for at, spot, stamp in value.spans])
+        if "\n" in to_string(value):
             return None
         return Text(to_string(value), [(0, self.spot, Stamp(self.guard, self.call_path, printed=name))])
 
@@ -267,7 +270,11 @@ class Renderer:
         self.inputs.end(self.spot.place, pipe.declarations[0].name if pipe.declarations else None)
         self.writing = None
         if not pipe.declarations:
-            self._print(self._spelt_switch(value, symbol) or value)
+            spelt = self._spelt_value(value, symbol)
+            if spelt is None:
+                self._print(value)
+            else:  # even if it is empty
+                self._emit(spelt, hash((self.call_path, self.spot)))
             return
         if write and target:
             target.note(self.guard, write.slot, done=True)

@@ -44,7 +44,7 @@ class Stamp(NamedTuple):
     overridden: Condition = ALWAYS  # those among them that the values in force would not take
     gap: Gap | None = None
     call: Spot | None = None  # where that helper is called
-    printed: str | None = None  # the boolean value that it spells out, as in `.Values.backups`
+    printed: str | None = None  # the value that it spells out, as in `.Values.backups`
 
 
 Span: TypeAlias = tuple[int, Spot, Stamp]

@@ -188,6 +188,51 @@ def test_discovery_and_refusals_excuse_only_what_they_guard(body, expected):
     assert when(body, items=SERVED) is expected
 
 
+def test_a_type_that_is_only_named_is_not_made():
+    items = f"{JOBS}\nfunc keep(j *Jobs) {{ var other *Jobs; other = j }}"
+    start = f"{FLAG}; var j *Jobs; if r.On {{ j = &Jobs{{}} }}; keep(j)"
+    assert [when(start=start, items=items, told=told) for told in ("", "--jobs")] == [OFF, ALWAYS]
+
+
+def test_a_first_use_that_starts_a_worker_is_no_switch():
+    items = "var worker *Reconciler\nfunc once(r *Reconciler) { if worker == nil { worker = r; go run(r) } }"
+    assert when(start="once(r)", items=items) is ALWAYS
+
+
+@pytest.mark.parametrize(("decoding", "expected"), [("print(c)", None), ("kit.Load(c)", UNTRACED)])
+def test_a_field_that_a_literal_leaves_out_is_zero_unless_a_library_may_fill_it(decoding, expected):
+    start = f"c := &options{{Pods: true}}; {decoding}; if c.Jobs {{ run(r) }}"
+    assert when(start=start, items="type options struct { Pods, Jobs bool }") is expected
+
+
+def test_a_field_of_the_resource_that_is_compared_with_a_start_up_value_is_still_the_users():
+    assert when(f"if widget.Spec.Kind == driver {{ {JOB} }}", items="var driver = kit.Name()") is RESOURCES
+
+
+def test_a_field_that_is_never_decoded_is_not_the_users():
+    items = 'type Gizmo struct { metav1.TypeMeta; metav1.ObjectMeta; Broken bool `json:"-"`; Loud bool }'
+    found = [when(f"g := &Gizmo{{}}; if g.{name} {{ {JOB} }}", items=items) for name in ("Broken", "Loud")]
+    assert found == [ALWAYS, RESOURCES]
+
+
+def test_the_flag_of_kubernetes_own_leader_election_options():
+    start = "c := kit.Election{LeaderElect: false}; kit.BindLeaderElectionFlags(&c, nil); if c.LeaderElect { run(r) }"
+    assert [when(start=start, told=told) for told in ("", "--leader-elect")] == [OFF, ALWAYS]
+
+
+def test_each_function_of_a_list_is_called():
+    items = "func pod() client.Object { return &corev1.Pod{} }\nfunc job() client.Object { return &batchv1.Job{} }"
+    assert when("for _, f := range []func() client.Object{pod, job} { r.Create(ctx, f()) }", items=items) is ALWAYS
+
+
+@pytest.mark.parametrize(("call", "expected"), [("send(r, o)", ALWAYS), ("if marked(o) { send(r, o) }", None)])
+def test_kinds_that_share_a_helper_may_each_take_another_branch(call, expected):
+    items = f"""func send(r client.Client, o client.Object, options ...client.CreateOption) {{ r.Create(nil, o) }}
+func marked(o client.Object) bool {{ return o.GetLabels()["a"] == "b" }}
+func apply(r client.Client, o client.Object) {{ {call} }}"""
+    assert when("apply(r, &batchv1.Job{}); apply(r, &corev1.Pod{})", items=items) is expected
+
+
 def test_recursion_and_a_long_chain_of_calls_keep_their_gate():
     chain = "\n".join(f"func f{n}(r client.Client) {{ f{n + 1}(r); f0(r) }}" for n in range(1500))
     items = f"{chain}\nfunc f1500(r client.Client) {{ run(r) }}"

@@ -103,7 +103,7 @@ def sent(body, *imports, items="", require="", **others):
             "github.com/banzaicloud/operator-tools/pkg/reconciler",
             "it := reconciler.NewGenericReconciler(r.Client); it.CreateResource(&corev1.Pod{})\n"
             "it.Client.Delete(ctx, &corev1.Node{})",
-            "(create pods); delete nodes; (get pods); (list pods); (watch pods)",
+            "(create pods); delete nodes; (get pods); list pods; watch pods",
         ),
         ("k8s.io/client-go/scale", "scale.New(cs).Scales(key.Name).Update(ctx, kit.Resource())", "? update */scale"),
         (

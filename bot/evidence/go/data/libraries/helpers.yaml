@@ -21,11 +21,12 @@
   handles: &banzai-handles
     resource-reconciler: [~/pkg/reconciler.GenericResourceReconciler, ~/pkg/reconciler.ResourceReconciler]
   rows: &banzai-rows
-    - {of: ~/pkg/reconciler, call: [NewGenericReconciler, NewReconcilerWith], returns: resource-reconciler}
+    - {of: ~/pkg/reconciler, call: [NewGenericReconciler, NewReconcilerWith], same: 0, returns: resource-reconciler}
     - {of: resource-reconciler, field: Client, returns: client}
-    # The desired state decides among these, and the client whether a cache serves the read.
-    - {of: resource-reconciler, call: ReconcileResource, object: 0, may: [get, list, watch, create, update, delete], purpose: resource_reconciler}
-    - {of: resource-reconciler, call: [CreateResource, CreateIfNotExist], object: 0, may: [get, list, watch, create], purpose: resource_reconciler}
+    # It reads the object first, whatever the desired state, which decides among the writes.
+    - {of: resource-reconciler, call: [ReconcileResource, CreateResource, CreateIfNotExist], object: 0, reads: receiver, needs: [get], purpose: get}
+    - {of: resource-reconciler, call: ReconcileResource, object: 0, may: [create, update, delete], purpose: resource_reconciler}
+    - {of: resource-reconciler, call: [CreateResource, CreateIfNotExist], object: 0, may: [create], purpose: resource_reconciler}
     - {of: ~/pkg/secret, call: NewSecretLoader, target: secrets, reads: 0, may: [get], purpose: read_reference}
 
 - library: github.com/banzaicloud/operator-tools # its earlier path

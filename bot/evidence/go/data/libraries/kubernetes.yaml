@@ -135,8 +135,8 @@
 
     # Events
     - {of: ~/tools/record, call: [NewBroadcaster, NewBroadcasterWithCorrelatorOptions], returns: broadcaster}
-    - {of: broadcaster, call: NewRecorder, returns: recorder}
-    - {of: broadcaster, call: StartRecordingToSink, target: events, may: [create, patch, update], purpose: event_recorder}
+    - {of: broadcaster, call: NewRecorder, same: receiver, returns: recorder}
+    - {of: broadcaster, call: StartRecordingToSink, sets: {sink: "yes"}, target: events, may: [create, patch, update], purpose: event_recorder}
     - {of: ~/tools/events, call: NewBroadcaster, returns: events-broadcaster, target: "events.k8s.io:events", may: [create, patch, update], purpose: event_recorder}
     - {of: ~/tools/events, call: [NewEventBroadcasterAdapter, NewEventBroadcasterAdapterWithContext], target: "events.k8s.io:events", may: [create, patch, update], purpose: event_recorder}
     - {of: ~/tools/events, call: [NewEventBroadcasterAdapter, NewEventBroadcasterAdapterWithContext], target: events, may: [create, patch, update], purpose: event_recorder}

@@ -19,5 +19,7 @@
     - {of: *package, call: *new, target: persistentvolumeclaims, may: [get, list, watch, update], purpose: provision_volumes}
     - {of: *package, call: *new, target: "storage.k8s.io:storageclasses", may: [get, list, watch], purpose: provision_volumes}
     - {of: *package, call: *new, target: nodes, may: [get], purpose: provision_volumes}
+    # For a claim that waits for its first consumer. Later versions may be given a lister in its place.
+    - {of: *package, call: *new, before: v6.2, target: nodes, needs: [get], purpose: provision_volumes}
     - {of: *package, call: *new, target: events, may: [create, patch, update], purpose: event_recorder}
     - {of: *package, call: *new, target: [*leases, endpoints], may: *locks, purpose: leader_election}
