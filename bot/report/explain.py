@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from bot.base.grouping import grouped
 from bot.base.prose import code, count, quoted, sentences, series
+from bot.model import wording
 from bot.model.comparison import Comparison
 from bot.model.coverage import access, covers
 from bot.model.kinds import builtin_kinds
@@ -282,14 +283,23 @@ def _who_holds(ref: Ref, install: Install, comparison: Comparison) -> str:
 
 def _abilities(permissions: Sequence[Permission]) -> str:
     """Return what the permissions allow in plain words, and then what follows from that."""
+    grants = grants_of(permissions)
+    called = "these resources" if _are_alike(grants) else ""
     actions: dict[str, None] = {}
     consequences: dict[str, None] = {}
-    for grant in grants_of(permissions)[:200]:
-        action, *rest = sentences(allows(grant))
+    for grant in grants[:200]:
+        action, *rest = sentences(allows(grant, called))
         actions[action] = None
         consequences.update(dict.fromkeys(rest))
     more = ["And more."] if len(actions) > _ABILITIES else []
     return " ".join(["Allows:", *list(actions)[:_ABILITIES], *more, *list(consequences)[:_CONSEQUENCES]])
+
+
+def _are_alike(grants: Sequence[Grant]) -> bool:
+    """Return whether these are the same verbs on several whole resources, so that one sentence serves each verb."""
+    first, *others = wording.blocks(grants)
+    is_plain = not any(grant.name or set(str(grant.resource)) & {"/", "*"} for grant in grants)
+    return is_plain and not others and len(first.targets) > 1
 
 
 def _evidence(review: Review, comparison: Comparison, permissions: Sequence[Permission]) -> Iterator[Prose]:

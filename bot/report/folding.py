@@ -55,7 +55,7 @@ def _undocumented(alike: Sequence[Finding]) -> Folded:
 
 
 def _unused(alike: Sequence[Finding]) -> Folded:
-    advice = "Nothing needs these, for the reasons in the tables. `rbac-bot fix --only remove` removes them."
+    advice = "Nothing needs these, for the reasons in the tables. `rbac-bot fix --only remove` can remove them."
     items = [FoldedItem(f"{_where(finding)}: {summary(finding.grants)}") for finding in alike]
     return Folded(alike, Prose(advice + _other_places(alike)), items)
 

@@ -39,8 +39,11 @@ _ACTIONS = {
 _PARTS = {"status": "the status", "scale": "the replica count"}
 
 
-def allows(grant: Grant) -> str:
-    """Whole sentences. They hold wherever the grant is bound, and say nothing of its scope."""
+def allows(grant: Grant, called: str = "") -> str:
+    """Whole sentences. They hold wherever the grant is bound, and say nothing of its scope.
+
+    `called` stands in for the name of its resource.
+    """
     if mistake := catalogue(()).mistake(grant, in_role=False):
         return f"Nothing: {mistake.problem}. {mistake.advice}"
     if grant.url is not None:
@@ -55,12 +58,12 @@ def allows(grant: Grant) -> str:
     else:
         # The reason for a row that needs a second grant, or that names make milder, would not be true of this one.
         more = [risk.why for risk in rows if not (risk.together or risk.unless or (grant.name and risk.named))]
-    return " ".join(dict.fromkeys(filter(None, [f"{_action(grant)}.", *more])))
+    return " ".join(dict.fromkeys(filter(None, [f"{_action(grant, called)}.", *more])))
 
 
-def _action(grant: Grant) -> str:
+def _action(grant: Grant, called: str) -> str:
     parent, _, below = str(grant.resource).partition("/")
-    things = _things(grant, parent)
+    things = called or _things(grant, parent)
     if below in _ACTIONS and (grant.verb in _VERBS):
         return _ACTIONS[below].format(things)
     if below:

@@ -118,3 +118,15 @@ def test_explain_keeps_to_the_notices_of_the_installs_that_it_shows(resource, is
     files = operator(rule("pods", "get"), call("Pod", "get")) | {"other/role.yaml": role(rule("nodes", "get"), "x")}
     answer = explain(audited(files, evidence=True), [resource], markdown.NO_LINKS)
     assert ("No workload in `other`" in answer) == is_said
+
+
+@pytest.mark.parametrize(
+    ("resources", "said"),
+    [
+        ("pods, services", "Allows: Create these resources. Replace these resources."),
+        ("pods, pods/status", "Allows: Create Pods. Replace Pods. Create the status of Pods."),
+    ],
+)
+def test_explain_has_one_sentence_for_a_verb_on_several_resources(resources, said):
+    rules = f"- apiGroups: ['']\n  resources: [{resources}]\n  verbs: [create, update]\n"
+    assert said in explain(audited(chart(role(rules))), ["op"], markdown.NO_LINKS)
