@@ -9,6 +9,7 @@ from bot.evidence.go import nodes as go
 from bot.evidence.go.constants import Constants, group_in
 from bot.evidence.go.flow import Goal, Origin
 from bot.evidence.go.gates import Gates
+from bot.evidence.go.generated import Handle
 from bot.evidence.go.packages import Named, SourceFile
 from bot.evidence.go.resources import Resource
 from bot.evidence.go.statics import LibraryMember, Type, argument, innermost
@@ -16,6 +17,7 @@ from bot.evidence.go.statics import LibraryMember, Type, argument, innermost
 UNKNOWN = Resource()
 
 _COPIES = 3  # objects in a row that take their kind from another
+_ANSWERS = {"Get": 3, "List": 2, "Create": 3, "Update": 3, "UpdateStatus": 3}  # with their numbers of arguments
 _LIST_SUFFIX = re.compile(r'"(?:%[sv])?List"')
 
 
@@ -98,8 +100,34 @@ class Objects:
             yield from self._combinations(groups, kinds, end)
         elif isinstance(expr, go.Literal):
             yield from self._of_literal(end, expr)
+        elif isinstance(expr, go.Call):
+            for resource in self._of_conversion(end, expr) or self._of_answer(end, expr) or [UNKNOWN]:
+                yield resource._replace(exact=resource.exact and end.exact) if resource.name else resource
         else:
             yield UNKNOWN
+
+    def _of_conversion(self, end: Origin, call: go.Call) -> list[Resource]:
+        """Return the resource in `(*batchv1.Job)(wrapper)`. Only the star tells it from a library's function."""
+        name = self.statics.workspace.symbol(call.callee, end.source)
+        is_conversion = isinstance(name, Named) and end.source.site(call.span).text.startswith("(*")
+        found = self.resources.of_type(name) if isinstance(name, Named) and is_conversion else None
+        return [found] if found else []
+
+    def _of_answer(self, end: Origin, call: go.Call) -> list[Resource]:
+        """Return the resource of what a generated or a dynamic client gives back, which is the one that was asked."""
+        target = self.statics.target(call, end.source)
+        if not isinstance(target, LibraryMember) or not isinstance(target.owner, Handle):
+            return []
+        # Further arguments name a subresource, whose answer may be of another kind.
+        if len(call.arguments) != _ANSWERS.get(target.name):
+            return []
+        found: list[Resource] = []
+        if target.owner.name == "typed":
+            found.append(self.resources.of_client(target.owner))
+        elif target.owner.name == "dynamic-resource":
+            for gvr in self.settings(end.at(argument(call, RECEIVER, target)), "gvr"):
+                found += self.of_gvr(gvr)
+        return found
 
     def _of_gvk(self, start: Origin) -> Iterator[Resource]:
         """Yield the resources that a `GroupVersionKind` names: by its strings, or by the object that gave it."""

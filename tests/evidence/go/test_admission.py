@@ -35,3 +35,14 @@ def test_a_verb_that_admission_never_asks_about_is_unused():
     found = usages(audited(files, evidence=True))
     assert found["endpoints/restricted get"] == "unused"
     assert found["endpoints/restricted create"] == found["pods/other get"] == "unknown"
+
+
+def test_an_applied_owner_reference_may_block_deletion():
+    def finalizers(blocks):
+        files = operator(f"{READS}metav1ac.OwnerReference().WithName(key.Name).WithBlockOwnerDeletion({blocks})")
+        library = 'import (metav1ac "k8s.io/client-go/applyconfigurations/meta/v1"'
+        files["cmd/main.go"] = files["cmd/main.go"].replace("import (", library)
+        found = usages(audited(files | chart(BASE, "example.com/widgets/finalizers update"), evidence=True))
+        return found["widgets/finalizers update"]
+
+    assert (finalizers("true"), finalizers("false")) == ("unknown", "unused")

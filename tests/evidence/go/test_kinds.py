@@ -242,3 +242,25 @@ func adopt(r *Reconciler, s *corev1.Secret) { controllerutil.SetOwnerReference(n
 """
     needs = program_of(operator("fresh(r); adopt(r, nil)", items)).needs
     assert [need.function for need in needs if need.verb == "delete"] == ["adopt"]
+
+
+JOBS = 'dynamic.NewForConfigOrDie(nil).Resource(schema.GroupVersionResource{Group: "batch", Resource: "jobs"})'
+
+
+@pytest.mark.parametrize(
+    ("answer", "expected"),
+    [
+        ('cs.BatchV1().Jobs("a").Get(ctx, "a", o)', "delete batch/jobs; get batch/jobs"),
+        (f'{JOBS}.Namespace("a").Get(ctx, "a", o)', "delete batch/jobs; get batch/jobs"),
+        (f'{JOBS}.Get(ctx, "a", o, "scale")', "get batch/jobs/scale ? delete *"),
+        ('cs.AppsV1().Deployments("a").GetScale(ctx, "a", o)', "get apps/deployments/scale ? delete *"),
+    ],
+)
+def test_an_answer_has_the_kind_that_was_asked_for(answer, expected):
+    assert summary(operator(f"found, _ := {answer}; r.Delete(ctx, found)")) == expected
+
+
+@pytest.mark.parametrize(("made", "expected"), [("(*batchv1.Job)", "delete batch/jobs"), ("batchv1.Of", "? delete *")])
+def test_a_conversion_to_a_library_s_kind(made, expected):
+    items = f"type job batchv1.Job\nfunc (j *job) Object() client.Object {{ return {made}(j) }}"
+    assert summary(operator("r.Delete(ctx, (&job{}).Object())", items)) == expected

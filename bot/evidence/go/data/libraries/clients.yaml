@@ -16,3 +16,24 @@
 - library: github.com/hashicorp/vault/api/auth/kubernetes
   rows:
     - {of: "~", call: NewKubernetesAuth, target: "authentication.k8s.io:tokenreviews", may: [create], purpose: vault_login, returns: ~.KubernetesAuth}
+
+- library: k8s.io/client-go/applyconfigurations/meta/v1
+  rows:
+    - of: [~.OwnerReference, ~.OwnerReferenceApplyConfiguration]
+      call: WithBlockOwnerDeletion
+      unless: {argument: 0, equals: "false"}
+      target: K/finalizers
+      may: [update]
+      doubt: an owner reference that is applied may block deletion
+
+# Its transport refuses every method that writes.
+- library: sigs.k8s.io/scheduler-library
+  rows:
+    - {of: ~/pkg/simulator, call: NewReadonlyClient, may: [get, list, watch], doubt: the scheduler's plugins read objects of any kind}
+
+# The runtimes build objects and leave them to the caller to write, all but a snapshot of the runtime itself.
+- library: github.com/kubeflow/trainer
+  rows:
+    - {of: &runtimes ~/pkg/runtime/core, call: New, may: [get, list, watch], doubt: the training runtimes read objects of any kind}
+    - {of: *runtimes, call: New, target: configmaps, may: [create, patch], purpose: server_side_apply}
+    - {of: *runtimes, call: New, target: "trainer.kubeflow.org:trainjobs/finalizers", may: [update], purpose: blocking_owner_reference}

@@ -46,6 +46,9 @@
     - {of: &options ~/pkg/server/options, call: NewSecureServingOptions, returns: &serving ~/pkg/server/options.SecureServingOptions}
     - {of: *serving, call: WithLoopback, returns: *serving}
     - {of: [*serving, ~/pkg/server/options.SecureServingOptionsWithLoopback], call: "*"}
+    # What is sent with this config is in the rows of the options that are applied to it.
+    - {of: ~/pkg/server, call: NewRecommendedConfig, returns: &config ~/pkg/server.RecommendedConfig}
+    - {of: *config, field: ClientConfig, returns: config}
     - {of: ~/pkg/util/webhook, call: LoadKubeconfig, returns: config}
     - {of: [~/pkg/server/dynamiccertificates], call: NewDynamicCAFromConfigMapController, target: configmaps, needs: [list, watch], purpose: informer}
 
