@@ -4,14 +4,16 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from bot.base.grouping import grouped
+from bot.fix.controllers import Controllers
 from bot.fix.edits import Edit, Left, about
+from bot.fix.marker_comments import fitted_to_markers
 from bot.fix.reading import Reading
 from bot.fix.template import Splice, Template, Unsafe
 from bot.fix.wording import comment, comment_lines
 from bot.fix.written import first_line
-from bot.model.kinds import Kind
 from bot.model.rbac import Permission, Place
 from bot.model.usage import Verdict
+from bot.model.wording import grants_of, summary
 from bot.review.copies import Copies
 from bot.review.twins import Twins
 
@@ -34,20 +36,20 @@ def comments(reading: Reading) -> Iterator[Edit | Left]:
                 exempt = held.comment if held.marker else rule.comment or held in copied
                 if not exempt and reading.asks_for("undocumented-rule", role, held):
                     undocumented.add(place)
+    controllers = Controllers.of(reading.comparisons, reading.first.source.kinds)
+    proposals: dict[Place, Edit | Left] = {}
     for place, permissions in grouped(verdicts, lambda held: held.marker or held.rule).items():
         if place in undocumented:
-            yield _comment_or_reason(reading, place, {held: verdicts[held] for held in permissions})
-
-
-def _comment_or_reason(reading: Reading, place: Place, verdicts: Mapping[Permission, Verdict]) -> Edit | Left:
-    try:
-        return comment_on(reading.file(place), place, verdicts, reading.first.source.kinds)
-    except Unsafe as cause:
-        return about("comment", verdicts, f"There is no place for a comment: {cause}.")
+            its_verdicts = {held: verdicts[held] for held in permissions}
+            try:
+                proposals[place] = comment_on(reading.file(place), place, its_verdicts, controllers)
+            except Unsafe as cause:
+                proposals[place] = about("comment", permissions, f"There is no place for a comment: {cause}.")
+    yield from fitted_to_markers(reading, proposals)
 
 
 def _in_rendered_copies(reading: Reading) -> set[Permission]:
-    """Return the permissions in rendered copies, which would lose their comments when they are next rendered."""
+    """Return the permissions of plain manifests that repeat another install's, whose comment explains both."""
     copies = Copies(reading.comparisons, Twins(reading.comparisons), keep_verdicts=False)
     copied: set[Permission] = set()
     for comparison in reading.comparisons:
@@ -58,7 +60,7 @@ def _in_rendered_copies(reading: Reading) -> set[Permission]:
 
 
 def comment_on(
-    file: Template, place: Place, verdicts: Mapping[Permission, Verdict], kinds: Sequence[Kind], whole: bool = True
+    file: Template, place: Place, verdicts: Mapping[Permission, Verdict], controllers: Controllers, whole: bool = True
 ) -> Edit | Left:
     """Return a comment above this line, or why there is none. `whole`: these are all of the rule's permissions."""
     if any("*" in f"{held.group}{held.resource}{held.verb}" for held in verdicts):
@@ -67,9 +69,13 @@ def comment_on(
     needs = {held: verdict.needs for held, verdict in verdicts.items() if verdict.usage == "used" and verdict.needs}
     explained = {held.grants for held in needs}
     rest = [held for held in verdicts if held.grants not in explained]
-    text = comment(needs, kinds, whole and not rest)
-    if not text:
+    if not needs:
         return about("comment", verdicts, _why_not(list(verdicts.values())))
+    text = comment(needs, controllers, place.path)
+    if not text:
+        return about("comment", verdicts, "The source makes these calls, but does not show what they are for.")
+    if rest or not whole:
+        text = f"{text.removesuffix('.')} ({summary(grants_of(needs))})."
     splices = {place.path: [_insertion(file, place, text)]}
     unknown = [held for held in rest if verdicts[held].usage == "unknown"]
     reason = f"The new comment does not cover this. {_why_not([verdicts[held] for held in unknown])}"

@@ -7,6 +7,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from bot.fix.comment import comment_on
+from bot.fix.controllers import Controllers
 from bot.fix.diff import lines_of
 from bot.fix.edits import Edit, about, files_after
 from bot.fix.markers import narrowed, needed_elsewhere
@@ -90,7 +91,8 @@ def _edit(reading: Reading, comparisons: list[Comparison], finding: Finding) -> 
     if any(verdict.usage != "used" for verdict in verdicts.values()):
         return None
     place = _comment_place(reading, finding, meant)
-    edit = comment_on(reading.file(place), place, verdicts, comparison.kinds, whole=len(meant) == len(in_rule))
+    controllers = Controllers.of([comparison], comparison.kinds)
+    edit = comment_on(reading.file(place), place, verdicts, controllers, whole=len(meant) == len(in_rule))
     return edit if isinstance(edit, Edit) else None
 
 

@@ -1,49 +1,53 @@
-"""The comment that the evidence supports: a purpose or a function, and no line number."""
+"""A comment that says what permissions are for, from the kind, its owner and the controller. Or else none.
+
+Each fact about a resource offers a sentence, which explains some of its verbs. The best are taken until every verb is
+explained. A list of calls says nothing that the rule does not, so where a verb is left over there is no comment.
+"""
 
 import re
 import textwrap
 import tomllib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from importlib.resources import files
 from itertools import chain
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from bot.base.grouping import grouped
 from bot.base.prose import code, series
-from bot.model.kinds import Kind, builtin_kinds
-from bot.model.needs import Need
+from bot.fix.controllers import Controllers, Resource
+from bot.inputs.yaml.comments import stems
+from bot.model.needs import Need, Relation
 from bot.model.purpose import Purpose
 from bot.model.rbac import Permission
 
 _WIDTH = 100
-_MOST_USES = 4
-_VERBS = ("create", "update", "patch", "watch", "delete", "deletecollection", "get", "list")
-_VAGUE_FUNCTIONS = frozenset({"", "main", "new", "from", "try_from", "run", "init", "build", "reconcile", "start"})
+_MOST_OWNERS = 3
+# A comment that starts with "Reconcile" would read as the documentation of the Go function below the markers.
+_RECONCILED = "Watch and reconcile {things}."
+_READS = ("get", "list", "watch")
 # With no brace and no line end, nothing from the source can become a template action or YAML.
 _UNSAFE = re.compile(r"[^\w .,:;'`()/*-]")
+_IDENTIFIER_WORD = re.compile(r"[A-Z]{2,}s?(?![a-z])|[A-Z]?[a-z0-9]+")
+_EMPTY_WORDS = frozenset({"all", "if", "needed", "error", "err", "object", "resource", "reconcile", "once", "it"})
 
 
-_Uses: TypeAlias = dict[str, list[Need]]
-"""Needs, by the words for what is done."""
+class _Offer(NamedTuple):
+    """A sentence. `{things}` is still open in it, so that resources with the same one can share it."""
 
-
-class _Subject(NamedTuple):
-    name: str
-    plural: bool
+    text: str
+    verbs: Collection[str]
+    always: bool = False  # worth saying though others explain its verbs
 
 
 @cache
-def _phrases(section: str) -> dict[Purpose, str]:
-    """Return the words for each purpose in a section of phrases.toml: `calls` or `goals`."""
-    table = tomllib.loads(files("bot.fix").joinpath("phrases.toml").read_text(encoding="utf-8"))
-    return {Purpose.named(identifier): words for identifier, words in table[section].items()}
+def _phrases() -> dict[str, Any]:
+    return tomllib.loads(files("bot.fix").joinpath("phrases.toml").read_text(encoding="utf-8"))
 
 
-def _phrase(need: Need) -> str:
-    """Return what is done to the objects, as in "applied server-side"."""
-    words = _phrases("calls").get(need.purpose) or _phrases("goals").get(need.purpose)
-    return words or f"needed for {need.purpose_words}"
+@cache
+def _by_purpose(section: str) -> dict[Purpose, str]:
+    return {Purpose.named(identifier): text for identifier, text in _phrases()[section].items()}
 
 
 def comment_lines(text: str, prefix: str) -> list[str]:
@@ -62,122 +66,135 @@ def bind_comment(roles: Iterable[str]) -> str:
     return f"Lets the operator bind {series(names)} without holding {whose} permissions."
 
 
-def comment(needs: Mapping[Permission, Sequence[Need]], kinds: Sequence[Kind], whole: bool) -> str:
-    """Return the comment for these permissions. Unless they are the `whole` rule, it names their verbs."""
-    others: dict[Permission, Sequence[Need]] = {}
+def comment(needs: Mapping[Permission, Sequence[Need]], controllers: Controllers, path: str) -> str:
+    """Return the comment for these permissions in the file at `path`, or "" if the purpose of any is not known."""
+    others: list[Permission] = []
     bound: list[str] = []
     for held, its_needs in needs.items():
         if held.verb == "bind" and held.names:
             roles = {need.subject for need in its_needs if need.purpose is Purpose.BIND_ROLE}
             bound += [name for name in held.names if name in roles]
         else:
-            others[held] = its_needs
-    sentences = _sentences(_uses_by_subject(others, kinds, whole))
-    if bound:
-        sentences.append(bind_comment(bound))
-    return " ".join(sentences)
+            others.append(held)
+    things: dict[str, list[str]] = {}
+    for alike in grouped(others, lambda held: held.target).values():
+        subject = _Subject(alike[0], list(chain.from_iterable(needs[held] for held in alike)), controllers, path)
+        chosen = _chosen(subject.offers(), {held.verb for held in alike})
+        if not chosen:
+            return ""
+        for text in chosen:
+            things.setdefault(text, []).append(subject.plural)
+    sentences = [text.replace("{things}", series(names, most=6)) for text, names in things.items()]
+    return " ".join([*sentences, *([bind_comment(bound)] if bound else [])])
 
 
-def _uses_by_subject(
-    needs: Mapping[Permission, Sequence[Need]], kinds: Sequence[Kind], whole: bool
-) -> dict[_Subject, _Uses]:
-    subjects = {}
-    for permissions in grouped(needs, lambda held: held.url or held.resource).values():
-        name, plural = _subject(permissions[0], kinds)
-        if not whole:
-            verbs = dict.fromkeys(held.verb for held in permissions)
-            name += f" ({', '.join(verbs)})"
-        subjects[_Subject(name, plural)] = _uses(chain.from_iterable(needs[held] for held in permissions))
-    return subjects
+def _chosen(offers: Iterable[_Offer], verbs: set[str]) -> list[str]:
+    """Return sentences that explain all the verbs, or none."""
+    chosen, unexplained = [], set(verbs)
+    for offer in offers:
+        if offer.always or not unexplained.isdisjoint(offer.verbs):
+            chosen.append(offer.text)
+            unexplained.difference_update(offer.verbs)
+    return [] if unexplained else chosen
 
 
-def _sentences(subjects: Mapping[_Subject, _Uses]) -> list[str]:
-    """Return a sentence for the uses that all subjects share, and then those for the rest."""
-    shared: _Uses = {}
-    for use in next(iter(subjects.values()), ()):
-        if all(use in uses for uses in subjects.values()):
-            shared[use] = list(chain.from_iterable(uses[use] for uses in subjects.values()))
-    by_predicate: dict[str, list[_Subject]] = {}
-    for subject, uses in subjects.items():
-        own = {use: needs for use, needs in uses.items() if use not in shared}
-        if own:
-            by_predicate.setdefault(_predicate(own), []).append(subject)
-    sentences = [_sentence(list(subjects), _predicate(shared))] if shared else []
-    for predicate, alike in by_predicate.items():
-        sentences.append(_sentence(alike, f"also {predicate}" if shared else predicate))
-    return sentences
+class _Subject:
+    """One resource of a rule, with the requests that the rule allows on it."""
+
+    def __init__(self, held: Permission, needs: Sequence[Need], controllers: Controllers, path: str) -> None:
+        name, _, self._subresource = str(held.url or held.resource).partition("/")
+        self._target, self._resource = held.target, Resource(held.group, name)
+        self._needs, self._controllers = needs, controllers
+        self._local = controllers.at(path) if path.endswith(".go") else []  # A marker speaks for its own controller.
+        kind = controllers.kind(self._resource)
+        self.plural = (kind and kind.plural) or code(held.url or name)
+        self._singular = kind.kind if kind else f"of the {self.plural}"
+
+    def offers(self) -> Iterator[_Offer]:
+        """Yield the sentences that hold, the best first."""
+        explained: set[str] = set()
+        for offer in chain(self._by_kind(), self._by_purposes("reasons"), self._watches()):
+            explained.update(offer.verbs)
+            yield offer
+        yield from self._by_goal([need for need in self._needs if need.verb not in explained])
+        yield from self._by_purposes("lesser_reasons")
+        own = [need for need in self._needs if self._resource in self._controllers.served_by(need)]
+        if not self._subresource:
+            yield _Offer(_RECONCILED, {need.verb for need in own})
+
+    def _by_kind(self) -> Iterator[_Offer]:
+        verbs = {need.verb for need in self._needs}
+        is_reconciled = self._controllers.reconciles(self._resource)
+        if self._resource.name == "events" and "create" in verbs:
+            yield _Offer("Report what the operator does as events.", ("create", "patch", "update"))
+        elif self._subresource == "status" and is_reconciled:
+            yield _Offer(f"Report each {self._singular}'s status.", verbs)
+        elif not self._subresource:
+            creations = [need for need in self._needs if need.verb == "create" and not _has_own_reason(need)]
+            owners = self._nearest(self._controllers.owners(self._resource, creations)) if creations else []
+            is_anothers = owners and self._local and self._local != [self._resource]
+            if is_reconciled and not is_anothers:
+                yield _Offer(_RECONCILED, (*_READS, "update", "patch"))
+            if owners:
+                texts = _phrases()["owned"]
+                yield _Offer(self._filled(texts.get(self._target, texts["other"]), owners), verbs - {"escalate"})
+
+    def _by_purposes(self, section: str) -> Iterator[_Offer]:
+        texts = _by_purpose(section)
+        for purpose, needs in grouped(self._needs, lambda need: need.purpose).items():
+            if purpose in texts:
+                always = section == "reasons" and not all(need.optional for need in needs)
+                yield _Offer(self._filled(texts[purpose]), {need.verb for need in needs}, always)
+
+    def _watches(self) -> Iterator[_Offer]:
+        watches = [need for need in self._needs if need.purpose is Purpose.CONTROLLER_WATCH]
+        owned = [need for need in watches if need.relation is Relation.OWNED]
+        if watchers := self._served(owned or watches):
+            text = "Notice changes to {whose} {things}." if owned else "Notice changes to {things} that concern {each}."
+            yield _Offer(self._filled(text, watchers), _READS)
+
+    def _by_goal(self, needs: Sequence[Need]) -> Iterator[_Offer]:
+        """Yield a sentence such as "Read and delete Pods to find peers." for each goal."""
+        actions = _phrases()["actions"]
+        calls = [need for need in needs if not _has_own_reason(need) and (self._subresource or need.verb) in actions]
+        by_goal: dict[str, dict[str, list[Need]]] = {}
+        for action, alike in grouped(calls, lambda need: actions[self._subresource or need.verb]).items():
+            if goal := self._goal([need for need in alike if not need.optional] or alike):
+                by_goal.setdefault(goal, {})[action] = alike
+        for goal, done in by_goal.items():
+            in_order = sorted(done, key=list(actions.values()).index)
+            verbs = {need.verb for need in chain.from_iterable(done.values())}
+            yield _Offer(f"{series(in_order).capitalize()} {{things}} to {goal}.", verbs)
+
+    def _goal(self, needs: Sequence[Need]) -> str:
+        """Return what the calls are for: their one function says it, or else the controllers that make them."""
+        function, *others = {need.function for need in needs}
+        if not others and (words := _telling_words(function, self.plural)):
+            return words
+        served = [one for one in self._served(needs) if self._subresource or one != self._resource]
+        return self._filled("reconcile {each}", served) if served else ""
+
+    def _served(self, needs: Iterable[Need]) -> list[Resource]:
+        served = dict.fromkeys(chain.from_iterable(map(self._controllers.served_by, needs)))
+        return self._nearest([one for one in served if self._controllers.kind(one)])
+
+    def _nearest(self, resources: list[Resource]) -> list[Resource]:
+        return [resource for resource in resources if resource in self._local] or resources
+
+    def _filled(self, text: str, owners: Sequence[Resource] = ()) -> str:
+        names = sorted({kind.kind for kind in map(self._controllers.kind, owners) if kind})
+        names = names if len(names) <= _MOST_OWNERS else ["custom resource"]
+        whose = series(f"{name}'s" for name in names)
+        return text.format(each=f"each {series(names)}", whose=f"each {whose}", thing=self._singular, things="{things}")
 
 
-def _sentence(subjects: Sequence[_Subject], predicate: str) -> str:
-    names = series((subject.name for subject in subjects), most=6)
-    return f"{names[0].upper()}{names[1:]} {'are' if subjects[1:] or subjects[0].plural else 'is'} {predicate}."
+def _has_own_reason(need: Need) -> bool:
+    return need.purpose in _by_purpose("reasons") or need.purpose in _by_purpose("lesser_reasons")
 
 
-def _subject(held: Permission, kinds: Sequence[Kind]) -> _Subject:
-    """Return a name such as "ConfigMaps", "the status of Widgets" and "`nodes/proxy`"."""
-    resource, _, below = str(held.resource).partition("/")
-    if held.url or below not in ("", "status"):
-        return _Subject(code(held.url or held.resource), False)
-    own = (kind.plural for kind in (*kinds, *builtin_kinds()) if (kind.group, kind.resource) == (held.group, resource))
-    name = next(own, None) or code(resource)
-    return _Subject(f"the status of {name}" if below else name, not below)
-
-
-def _uses(needs: Iterable[Need]) -> _Uses:
-    """Return the needs by what is done, writes first. A minor use that explains no verb of its own is left out."""
-    ordered = sorted(needs, key=lambda need: (*_VERBS, need.verb).index(need.verb))
-    uses = grouped(ordered, _phrase)
-    optional_first = sorted(uses, key=lambda use: not all(need.optional for need in uses[use]))
-    for use in optional_first:
-        explained_elsewhere: set[str] = set()
-        for other, other_needs in uses.items():
-            if other != use:
-                explained_elsewhere.update(need.verb for need in other_needs)
-        crowded = len(uses) > _MOST_USES
-        if all(_is_minor(need, crowded) and need.verb in explained_elsewhere for need in uses[use]):
-            del uses[use]
-    return uses
-
-
-def _is_minor(need: Need, crowded: bool) -> bool:
-    """Return whether the need is optional, or a plain call that is one of many or has no telling function."""
-    return need.optional or (need.purpose in _phrases("calls") and (crowded or _is_vague(need.function)))
-
-
-def _predicate(uses: Mapping[str, Sequence[Need]]) -> str:
-    """Return the uses as one phrase. Calls in one place name it once, as in "created and read in `load`"."""
-    places = {use: _places(needs) for use, needs in uses.items()}
-    together = grouped(uses, lambda use: places[use] if _is_call(uses[use]) else use)
-    parts = [series(alike) + places[alike[0]] for alike in together.values()]
-    if parts[1:] and any(" and " in part for part in parts):
-        return f"{', '.join(parts[:-1])}, and {parts[-1]}"
-    return series(parts)
-
-
-def _most_telling(needs: Sequence[Need]) -> Need:
-    return min(needs, key=lambda need: (_is_vague(need.function), need.optional, need.site))
-
-
-def _is_call(needs: Sequence[Need]) -> bool:
-    """Return whether the use says only what is done, so that its function has to say why."""
-    return _most_telling(needs).purpose in _phrases("calls")
-
-
-def _places(needs: Sequence[Need]) -> str:
-    """Return the words that say where a use is, with their leading space, or nothing."""
-    first, is_call = _most_telling(needs), _is_call(needs)
-    if first.purpose in _phrases("goals") or (not is_call and _is_vague(first.function)):
-        return ""
-    places = list(dict.fromkeys(map(_where, (first, *needs))))
-    few = len(places) == 1 or (len(places) == 2 and not any(_is_vague(need.function) for need in needs))
-    where = " and ".join(places) if few else f"{places[0]} and elsewhere"
-    return f" in {where}" if is_call else f" (in {where})"
-
-
-def _is_vague(function: str) -> bool:
-    return function.lower() in _VAGUE_FUNCTIONS
-
-
-def _where(need: Need) -> str:
-    """Return the function, or its file where the name alone would not find it."""
-    return code(need.site.short.rpartition(":")[0] if _is_vague(need.function) else need.function)
+def _telling_words(function: str, things: str) -> str:
+    """Return "find peers" for `find_peers` or `findPeers`, and "" for a name that says no more than the call does."""
+    verb, *rest = [word if word[1:2].isupper() else word.lower() for word in _IDENTIFIER_WORD.findall(function)] or [""]
+    own = stems(" ".join([things, *_IDENTIFIER_WORD.findall(things)]))
+    says_more = any(word not in own and word not in _EMPTY_WORDS for word in stems(" ".join(rest)))
+    return " ".join([verb, *rest]) if says_more and verb in _phrases()["telling_verbs"].split() else ""

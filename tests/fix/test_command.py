@@ -72,8 +72,8 @@ def test_files_are_written_with_their_modes_and_a_second_run_changes_nothing(run
     [
         (["--only", "split"], "1 role moved, in 2 files."),
         (["--only", "remove"], "2 permissions removed, 1 `bind` permission added, in 1 file."),
-        (["--only", "split,comment"], "5 rules commented, 1 role moved, in 2 files."),
-        (["--only", "split", "--only", "comment"], "5 rules commented, 1 role moved, in 2 files."),
+        (["--only", "split,comment"], "4 rules commented, 1 role moved, in 2 files."),
+        (["--only", "split", "--only", "comment"], "4 rules commented, 1 role moved, in 2 files."),
         (["chart/values.yaml"], "nothing to change."),
     ],
 )
@@ -97,7 +97,7 @@ def test_a_link_within_the_tree_stays_a_link(run, tmp_path):
     write(tmp_path, {"chart/files/role.tpl": role(RULES), TEMPLATE: Link("../files/role.tpl")})
     assert run()[0] == 0
     assert (tmp_path / TEMPLATE).is_symlink()
-    assert "# ConfigMaps are" in (tmp_path / TEMPLATE).read_text()
+    assert "# Read ConfigMaps" in (tmp_path / TEMPLATE).read_text()
 
 
 def test_an_ignored_file_is_not_overwritten(run, tmp_path):

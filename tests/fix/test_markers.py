@@ -26,10 +26,10 @@ import (
 
 func Setup() {
 	c, _ := client.New(nil, client.Options{})
-	publish(context.TODO(), c)
+	publishPeers(context.TODO(), c)
 }
 
-func publish(ctx context.Context, c client.Client) {
+func publishPeers(ctx context.Context, c client.Client) {
 	c.Create(ctx, &corev1.ConfigMap{})
 	c.Create(ctx, &corev1.Service{})
 	c.Delete(ctx, &corev1.Service{})
@@ -90,7 +90,7 @@ def test_the_markers_change_and_the_role_is_left_to_its_generator(before, after)
 def test_a_comment_goes_above_the_marker():
     markers = [marker("configmaps", "create"), marker("services", "create;delete")]
     result = fixed(project("\n".join(markers), configmaps="create", services="create delete"))
-    said = ["// ConfigMaps are created in `publish`.", "// Services are created and deleted in `publish`."]
+    said = ["// Create ConfigMaps to publish peers.", "// Create and delete Services to publish peers."]
     assert result.files == {GO: (CONTROLLER % "\n".join([said[0], markers[0], said[1], markers[1]])).encode()}
     assert not result.regenerate
 

@@ -31,9 +31,14 @@ def accepted(files, suggestion):
             rule("configmaps", "get"),
             "undocumented-rule",
             (11, 11),
-            "  # ConfigMaps are read in `load_settings`.\n  - apiGroups: ['']",
+            "  # Read ConfigMaps to load settings.\n  - apiGroups: ['']",
         ),
-        ("    - get\n", "unexplained-addition", (11, 11), "      # Pods (get) are read in `find_peers`.\n      - get"),
+        (
+            "    - get\n",
+            "unexplained-addition",
+            (11, 11),
+            "      # Read Pods to find peers (`get` on `pods`).\n      - get",
+        ),
     ],
 )
 def test_accepting_a_suggestion_settles_the_review(added, check, lines, text, newline):
