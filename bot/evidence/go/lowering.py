@@ -7,6 +7,8 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import groupby
+from sys import intern
+from typing import Any
 
 from tree_sitter import Node
 
@@ -35,6 +37,16 @@ _WRAPPERS = frozenset(
 def lower(root: Node, source: bytes, file: go.File, *, skip_bodies: bool) -> None:
     """Fill `file` from the syntax tree of `source`."""
     _Lowering(source, file, skip_bodies).read_file(root)
+    _share_empty_lists(file)
+
+
+def _share_empty_lists(file: go.File) -> None:
+    """Most variables are parameters, whose empty lists would take a tenth of the file's memory."""
+    empty: list[Any] = []
+    for variable in file.variables:
+        if not variable.values:
+            variable.values = variable.branches = empty
+        variable.methods = variable.methods or empty
 
 
 def _children(node: Node | None) -> list[Node]:
@@ -61,6 +73,9 @@ class _Lowering:
         self.depth = 0
         self.named_results: tuple[go.Expr, ...] = ()  # of the function that is being read
         self.plural: str | None = None  # from a marker above the declaration that comes next
+        # A name that is only called or selected from, and a type such as `pkg.Name`, mean the same all over the file.
+        self.plain_names: dict[str, go.Name] = {}
+        self.qualified_types: dict[str, go.Select] = {}
 
     def read_file(self, root: Node) -> None:
         for node in root.named_children:
@@ -84,7 +99,7 @@ class _Lowering:
         elif kind in _CONSTANTS:
             result = _CONSTANTS[kind]
         else:
-            values = [self.read(child) for child in _children(node)]
+            values = self.read_children(node)
             if len(values) == 1 and kind in _WRAPPERS:
                 result = values[0]
         self.depth -= 1
@@ -95,10 +110,14 @@ class _Lowering:
 
     def read_list(self, node: Node, name: str) -> tuple[go.Expr, ...]:
         """Return an expression for each item of the list in this field, such as a call's arguments."""
-        return tuple([self.read(child) for child in _children(node.child_by_field_name(name))])
+        listed = node.child_by_field_name(name)
+        return tuple(self.read_children(listed)) if listed else ()
+
+    def read_children(self, node: Node) -> list[go.Expr]:
+        return [self.read(child) for child in node.named_children if not child.is_extra]
 
     def text(self, node: Node | None) -> str:
-        return self.source[node.start_byte : node.end_byte].decode(errors="replace") if node else ""
+        return intern(self.source[node.start_byte : node.end_byte].decode("utf-8", "replace")) if node else ""
 
     def field_text(self, node: Node, name: str) -> str:
         return self.text(node.child_by_field_name(name))
@@ -108,7 +127,7 @@ class _Lowering:
         return [self.text(name) for name in node.children_by_field_name("name") if name.is_named]
 
     def span(self, first: Node, last: Node) -> go.Span:
-        return go.Span(_line(first), first.start_byte, last.end_byte, self.branches.current)
+        return go.span(first.start_point[0] + 1, first.start_byte, last.end_byte, self.branches.current)
 
     def store(self, target: go.Expr, value: go.Expr, node: Node) -> None:
         """Record an assignment. One to an element counts for the whole container."""
@@ -367,9 +386,10 @@ class _Lowering:
         name = self.text(node)
         if local := self.scopes.lookup(name):
             return local
+        if not mention:
+            return self.plain_names.get(name) or self.plain_names.setdefault(name, go.Name(name))
         result = go.Name(name)
-        if mention:
-            self.function.body.mentions.append((result, self.branches.current))
+        self.function.body.mentions.append((result, self.branches.current))
         return result
 
     on_type_identifier = on_identifier
@@ -387,15 +407,26 @@ class _Lowering:
     def on_int_literal(self, node: Node) -> go.Expr:
         return go.Number(self.text(node))
 
-    def on_selector_expression(self, node: Node, mention: bool = True) -> go.Expr:
-        left, right = node.named_children[0], node.named_children[-1]
+    def on_selector_expression(self, node: Node, mention: bool = True) -> go.Select:
+        parts = node.named_children
+        left, right = parts[0], parts[-1]
         operand = self.on_identifier(left, mention=False) if left.type.endswith("identifier") else self.read(left)
         result = go.Select(operand, self.text(right), self.span(right, node))
         if mention:
             self.function.body.mentions.append((result, self.branches.current))
         return result
 
-    on_qualified_type = on_selector_expression
+    def on_qualified_type(self, node: Node) -> go.Expr:
+        written = self.text(node)
+        known = self.qualified_types.get(written)
+        if known and not self.scopes.lookup(written.partition(".")[0]):
+            self.function.body.mentions.append((known, self.branches.current))
+            return known
+        result = self.on_selector_expression(node)
+        parent = node.parent  # `pkg.Name[T]` may be a function that is called here, and named elsewhere.
+        if isinstance(result.operand, go.Name) and parent and parent.type != "generic_type":
+            self.qualified_types[written] = result
+        return result
 
     def on_call_expression(self, node: Node) -> go.Expr:
         function = node.child_by_field_name("function") or node
@@ -502,8 +533,9 @@ class _Lowering:
                 items.append((None, self.element(item, go.Index(declared))))
                 continue
             key, value = item.named_children[0], item.named_children[-1]
-            is_field = self.text(key).isidentifier() and not isinstance(declared, go.ContainerType)
-            name = go.Name(self.text(key)) if is_field else self.element(key, go.Key(declared))
+            written = self.text(key)
+            is_field = written.isidentifier() and not isinstance(declared, go.ContainerType)
+            name = go.Name(written) if is_field else self.element(key, go.Key(declared))
             outer_branch = self.branches.current
             if isinstance(name, go.Name) and name.name in _COMMAND_FIELDS:
                 self.branches.enter(action, _line(item))

@@ -2,7 +2,7 @@
 
 Types are expressions too, because the syntax cannot tell `f[a](b)` from a conversion. Pointers are dropped.
 Statements are dropped too: a `Variable` lists the values that it is given, and a `Body` the calls that it makes.
-Nodes compare by identity, so each can be the key of a cache.
+Nodes compare by identity, so each can be the key of a cache. Nothing changes a file once it is lowered.
 """
 
 from dataclasses import dataclass, field
@@ -23,6 +23,20 @@ class Span(NamedTuple):
     start: int
     end: int
     branch: int = UNCONDITIONAL  # into File.branches
+
+    def __reduce__(self) -> tuple[object, tuple[int, ...]]:
+        return span, tuple(self)
+
+
+_NUMBERS = list(range(2**16))
+
+
+def span(line: int, start: int, end: int, branch: int) -> Span:
+    """Return a span that shares its numbers with others. They would take more memory than the spans themselves."""
+    try:
+        return tuple.__new__(Span, (_NUMBERS[line], _NUMBERS[start], _NUMBERS[end], branch))
+    except IndexError:
+        return Span(line, start, end, branch)
 
 
 NOWHERE = Span(0, 0, 0)

@@ -132,6 +132,7 @@ class Workspace:
         self._modules: dict[str, Module] = {}
         self._packages: dict[str, Package | None] = {}
         self._imports = functools.cache(self._find_imports)
+        self._named = functools.cache(Named)
         self.size = 0  # of the source, in bytes
         for path in tree.paths:
             if path.endswith((".go", "go.mod")) and not VENDORED.search(path) and not _NOT_BUILT.search(path):
@@ -234,7 +235,7 @@ class Workspace:
             path = source.imports.get(expr.operand.name)
             if path and expr.operand.name not in source.package.symbols:
                 package = self.package(path)
-                return (package and package.symbols.get(expr.name)) or Named(path, expr.name)
+                return (package and package.symbols.get(expr.name)) or self._named(path, expr.name)
         return None
 
     def _dot_imported(self, name: str, source: SourceFile) -> Symbol:
@@ -246,7 +247,7 @@ class Workspace:
                 if package and name in package.symbols:
                     return package.symbols[name]
                 outside = outside if package else path
-        return Named(outside, name)
+        return self._named(outside, name)
 
 
 def _likely_names(path: str) -> list[str]:

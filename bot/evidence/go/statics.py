@@ -15,6 +15,7 @@ a question for `flow`.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -98,27 +99,29 @@ Target: TypeAlias = list[Func] | AbstractMethod | LibraryMember | Named | None
 
 
 class Statics:
-    """The types of one module. `member` and `target` are the cached forms of `_member` and `_target`."""
+    """The types of one module. `member`, `declaration` and `library_function` cache their namesakes."""
 
     def __init__(self, workspace: Workspace, libraries: Libraries) -> None:
         self.workspace, self.libraries = workspace, libraries
-        self._types: dict[tuple[go.Expr, SourceFile], Type | None] = {}
+        self._types: dict[SourceFile, dict[go.Expr, Type | None]] = defaultdict(dict)
+        self._targets: dict[SourceFile, dict[go.Call, Target]] = defaultdict(dict)
         self._depth = 0
         self.member = cache(self._member)
-        self.target = cache(self._target)
+        self.library_function = cache(self._library_function)
+        self.declaration = cache(self._declaration)
         self._named = cache(self._resolve_name)
 
     def type_of(self, expr: go.Expr | None, source: SourceFile) -> Type | None:
         """Return the static type of an expression. A type's own expression gives that type."""
         if expr is None or self._depth > _DEPTH:
             return None
-        key = expr, source
-        if key not in self._types:
-            self._types[key] = None  # what a cycle finds
+        known = self._types[source]
+        if expr not in known:
+            known[expr] = None  # what a cycle finds
             self._depth += 1
-            self._types[key] = self._infer(expr, source)
+            known[expr] = self._infer(expr, source)
             self._depth -= 1
-        return self._types[key]
+        return known[expr]
 
     def _infer(self, expr: go.Expr, source: SourceFile) -> Type | None:
         match expr:
@@ -188,7 +191,7 @@ class Statics:
             return Handle(handle)
         return generated.handle_of(name) or name
 
-    def declaration(self, name: Named) -> tuple[go.TypeDeclaration, SourceFile] | None:
+    def _declaration(self, name: Named) -> tuple[go.TypeDeclaration, SourceFile] | None:
         """Return the declaration of a type, and its file. None for a type outside the repository."""
         package = self.workspace.package(name.package)
         return package.types.get(name.name) if package else None
@@ -267,8 +270,14 @@ class Statics:
                 candidates.append(member)
         return min(candidates, key=_supplier_rank, default=AbstractMethod(name))
 
-    def _target(self, call: go.Call, source: SourceFile) -> Target:
+    def target(self, call: go.Call, source: SourceFile) -> Target:
         """Return what a call calls."""
+        known = self._targets[source]
+        if call not in known:
+            known[call] = self._target(call, source)
+        return known[call]
+
+    def _target(self, call: go.Call, source: SourceFile) -> Target:
         callee = call.callee
         if isinstance(callee, go.Index):
             indexed = self.workspace.symbol(callee.operand, source)
@@ -295,7 +304,7 @@ class Statics:
             return self.library_function(symbol)
         return None
 
-    def library_function(self, name: Named) -> LibraryMember:
+    def _library_function(self, name: Named) -> LibraryMember:
         """Return a function of a package outside the repository, with its rows from the tables."""
         rows = self.libraries.rows(name.package, name.name)
         return LibraryMember(LibraryValue(name.package), name.name, rows, is_method=False)

@@ -18,7 +18,7 @@ from bot.evidence.go.statics import (
 )
 
 
-@dataclass
+@dataclass(slots=True)
 class FunctionSummary:
     """What one function's body refers to. It is the same in every program, so the programs of a module share it.
 
