@@ -7,10 +7,12 @@ import posixpath
 import re
 from collections.abc import Callable, Collection
 from dataclasses import replace
+from functools import cache, partial
 from typing import NamedTuple
 
 from bot.base.grouping import grouped
 from bot.base.limits import Unreadable
+from bot.base.memo import memoized
 from bot.inputs.context import Claims, Values
 from bot.inputs.layout import BUNDLE, OLDER_BUNDLE, is_fixture, manifest_root
 from bot.inputs.plain import Plain
@@ -45,9 +47,8 @@ class Bundles(Plain):
         self._bundles: dict[str, _Bundle] = {}  # by root, current or not
 
     def discover(self, claims: Claims, ignores: Callable[[str], bool]) -> list[str]:
-        paths = [path for path in self._tree.paths if MANIFEST.search(path) and not VENDORED.search(path)]
-        free = [path for path in paths if path not in claims.files and not ignores(path)]
-        bundles = [bundle for path in free if (bundle := _bundle(self._tree, path))]
+        free = [path for path in _manifests(self._tree) if path not in claims.files and not ignores(path)]
+        bundles = [bundle for path in free if (bundle := _bundle_finder(self._tree)(path))]
         beside = grouped(free, posixpath.dirname) if bundles else {}
         for folder, in_folder in grouped(bundles, lambda bundle: posixpath.dirname(bundle.path)).items():
             for bundle in in_folder:
@@ -89,6 +90,17 @@ class Releases(Bundles):
 
     def _own_roots(self) -> list[str]:
         return list(self._bundles)
+
+
+@memoized
+def _manifests(tree: Tree) -> list[str]:
+    return [path for path in tree.paths if MANIFEST.search(path) and not VENDORED.search(path)]
+
+
+@memoized
+def _bundle_finder(tree: Tree) -> Callable[[str], _Bundle | None]:
+    """Both formats search the same files."""
+    return cache(partial(_bundle, tree))
 
 
 def _bundle(tree: Tree, path: str) -> _Bundle | None:

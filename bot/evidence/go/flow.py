@@ -39,7 +39,6 @@ from bot.evidence.go.statics import (
     Field,
     LibraryMember,
     Type,
-    TypeLiteral,
     TypeParameter,
     argument,
     innermost,
@@ -88,7 +87,7 @@ class Origin(NamedTuple):
 
     def at(self, expr: go.Expr | None) -> "Origin":
         """Return another expression of the same file, reached the same way. None gives a value that is not known."""
-        return Origin(expr or _UNKNOWN, self.source, self.exact, self.stack)
+        return tuple.__new__(Origin, (expr or _UNKNOWN, self.source, self.exact, self.stack))  # a very hot path
 
 
 class Flow:
@@ -152,26 +151,19 @@ class Flow:
                 callees = [callee for callee in self.functions(Origin(call.callee, func.source)) if callee]
                 for callee in callees:
                     callers[callee.function].append(Caller(call, func.source, sure and len(callees) == 1))
-            for call, target in summary.library_calls:
-                if _passes_items(target) and len(call.arguments) == 2:
-                    items, visitor = call.arguments
-                    for callee in filter(None, self.functions(Origin(visitor, func.source))):
-                        implied = go.Call(visitor, (items,), (), call.span)
-                        callers[callee.function].append(Caller(implied, func.source, exact=False))
+            for call in summary.visits:
+                items, visitor = call.arguments
+                for callee in filter(None, self.functions(Origin(visitor, func.source))):
+                    implied = go.Call(visitor, (items,), (), call.span)
+                    callers[callee.function].append(Caller(implied, func.source, exact=False))
         return callers
 
     def _find_given_to_libraries(self) -> set[go.Function]:
         """Return the functions that a library is given, and so may call with arguments of its own."""
         found: set[go.Function] = set()
         for func, summary, _ in self.graph.bodies():
-            given: list[go.Expr] = []
-            for call, target in summary.library_calls:
-                given += () if _passes_items(target) else call.arguments
-            given += [value for _, _, value, _ in summary.library_writes]
-            for value in given:
-                type_ = self._underlying_type(value, func.source)
-                if isinstance(type_, TypeLiteral) and isinstance(type_.node, go.FunctionType) and type_.node.arity:
-                    found.update(callee.function for callee in self.functions(Origin(value, func.source)) if callee)
+            for value in summary.handed_out:
+                found.update(callee.function for callee in self.functions(Origin(value, func.source)) if callee)
         return found
 
     # The search
@@ -495,10 +487,6 @@ def _calls_each(call: go.Call, source: SourceFile) -> bool:
     if isinstance(items, go.Local):
         items = source.file.variables[items.index].initial
     return isinstance(items, go.Literal)
-
-
-def _passes_items(target: LibraryMember) -> bool:
-    return any(row.visits for row in target.rows)
 
 
 def _only_visits(value: go.Expr, container: Type | None) -> bool:

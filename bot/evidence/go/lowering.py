@@ -431,6 +431,7 @@ class _Lowering:
     def on_call_expression(self, node: Node) -> go.Expr:
         function = node.child_by_field_name("function") or node
         cited_from = function
+        callee: go.Expr
         if function.type == "selector_expression":
             callee = self.on_selector_expression(function, mention=False)
             method = function.named_children[-1]

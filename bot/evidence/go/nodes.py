@@ -5,7 +5,10 @@ Statements are dropped too: a `Variable` lists the values that it is given, and 
 Nodes compare by identity, so each can be the key of a cache. Nothing changes a file once it is lowered.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cache
+from operator import attrgetter
 from typing import NamedTuple
 
 # Stands for `new` in Go 1.26's `new(value)`. It is as long as `new`, so that offsets into the file stay true.
@@ -48,7 +51,14 @@ class _Node:
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         """Pickle as a call of the constructor, which is far quicker. No node leads back to itself."""
-        return type(self), tuple([getattr(self, name) for name in self.__match_args__])
+        return type(self), _getter(self.__match_args__)(self)
+
+
+@cache
+def _getter(names: tuple[str, ...]) -> Callable[[_Node], tuple[object, ...]]:
+    if len(names) > 1:
+        return attrgetter(*names)
+    return lambda node: (getattr(node, names[0]),) if names else ()
 
 
 @dataclass(eq=False, slots=True)

@@ -59,6 +59,7 @@ def programs(tree: Tree, kinds: Sequence[Kind], cache: ParseCache, stand_ins: Ma
     for main, module in workspace.mains():
         stand_in = stand_ins.get(main.entry[0].source.path)
         found.append(stand_in or _named(reader.program(main, module), main, module, root))
+    reader.release()
     return found
 
 
@@ -109,6 +110,12 @@ class _Reader:
         self._steps -= steps
         gc.collect(1)  # What was traced for this program is large and full of cycles, and the next has no use for it.
         return program
+
+    def release(self) -> None:
+        """Free the memory at once for the other side of a review. Cycles would keep it until a full collection."""
+        for shared in self._shared.values():
+            shared.summaries.clear()
+            shared.statics.forget()
 
     def _within_limits(self, main: Package, module: Module, entry: Site) -> tuple[Program, int]:
         """Return the program, and the steps that it took."""

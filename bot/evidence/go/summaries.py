@@ -1,6 +1,6 @@
 """What one function's body calls, names and writes, with each name resolved."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 
 from bot.evidence.go import nodes as go
@@ -16,6 +16,8 @@ from bot.evidence.go.statics import (
     Type,
     TypeLiteral,
 )
+
+_EMPTY: list[object] = []
 
 
 @dataclass(slots=True)
@@ -34,6 +36,8 @@ class FunctionSummary:
     # Of an interface's methods. There is no call where the method is used as a value.
     abstract_calls: list[tuple[go.Call | None, AbstractMethod]] = field(default_factory=list)
     library_calls: list[tuple[go.Call, LibraryMember]] = field(default_factory=list)
+    visits: Sequence[go.Call] = ()  # the library calls that pass their first argument's items to their second
+    handed_out: Sequence[go.Expr] = ()  # the functions with parameters that any other part of a library is given
     dynamic_calls: list[go.Call] = field(default_factory=list)  # of function values
     lost: list[go.Call] = field(default_factory=list)  # stand-ins for code that was not parsed
     function_values: list[tuple[int, Func]] = field(default_factory=list)  # named but not called, by branch
@@ -55,7 +59,16 @@ def summarise(func: Func, statics: Statics) -> FunctionSummary:
         builder.add_assignment(assignment)
     for literal in body.literals:
         builder.add_literal(literal)
-    return builder.summary
+    builder.add_functions_for_libraries()
+    return _without_empty_lists(builder.summary)
+
+
+def _without_empty_lists(summary: FunctionSummary) -> FunctionSummary:
+    """Nothing is added to a summary once it is made, so all can share one empty list."""
+    for name in summary.__match_args__:
+        if getattr(summary, name) == _EMPTY:
+            setattr(summary, name, _EMPTY)
+    return summary
 
 
 class _SummaryBuilder:
@@ -116,6 +129,25 @@ class _SummaryBuilder:
     def _add_implied_call(self, mention: go.Select, target: LibraryMember) -> None:
         """Count a library's function that is used as a value as called, with arguments that are not known."""
         self.summary.library_calls.append((go.Call(mention, (), (), mention.span), target))
+
+    def add_functions_for_libraries(self) -> None:
+        """Add the functions that a library is given. Add all else first."""
+        summary = self.summary
+        given: list[go.Expr] = []
+        visits = []
+        for call, target in summary.library_calls:
+            if not (target.rows and any(row.visits for row in target.rows)):
+                given += call.arguments
+            elif len(call.arguments) == 2:
+                visits.append(call)
+        given += [value for _, _, value, _ in summary.library_writes]
+        summary.visits, summary.handed_out = tuple(visits), tuple(filter(self._takes_arguments, given))
+
+    def _takes_arguments(self, value: go.Expr) -> bool:
+        if isinstance(value, go.Text | go.Number):
+            return False
+        type_ = self.statics.underlying(self.statics.type_of(value, self.source))
+        return isinstance(type_, TypeLiteral) and isinstance(type_.node, go.FunctionType) and type_.node.arity > 0
 
     def add_assignment(self, assignment: go.Assignment) -> None:
         target, value, span = assignment
