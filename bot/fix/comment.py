@@ -23,19 +23,7 @@ _STARTS_A_RULE = re.compile(r"\s*(?:-\s|\{|//)")
 
 def comments(reading: Reading) -> Iterator[Edit | Left]:
     """Yield a comment for each rule or marker that lacks one, or the reason why a person has to write it."""
-    copied = _in_rendered_copies(reading)
-    verdicts: dict[Permission, Verdict] = {}
-    undocumented: set[Place] = set()
-    for comparison, role in reading.roles:
-        for rule in role.rules:
-            for held in rule.permissions:
-                verdict, place = reading.verdict(comparison, held), held.marker or held.rule
-                if not held.marker and place.path in reading.built:
-                    continue
-                verdicts[held] = verdict
-                exempt = held.comment if held.marker else rule.comment or held in copied
-                if not exempt and reading.asks_for("undocumented-rule", role, held):
-                    undocumented.add(place)
+    verdicts, undocumented = _what_takes_a_comment(reading)
     controllers = Controllers.of(reading.comparisons, reading.first.source.kinds)
     proposals: dict[Place, Edit | Left] = {}
     for place, permissions in grouped(verdicts, lambda held: held.marker or held.rule).items():
@@ -48,7 +36,23 @@ def comments(reading: Reading) -> Iterator[Edit | Left]:
     yield from fitted_to_markers(reading, proposals)
 
 
-def _in_rendered_copies(reading: Reading) -> set[Permission]:
+def _what_takes_a_comment(reading: Reading) -> tuple[dict[Permission, Verdict], set[Place]]:
+    """Return the verdict on each permission that a person writes, and the rules and markers that lack a comment."""
+    copied = _in_repeating_manifests(reading)
+    verdicts: dict[Permission, Verdict] = {}
+    undocumented: set[Place] = set()
+    for comparison, role in reading.roles:
+        for rule in role.rules:
+            for held in rule.permissions:
+                if held.marker or held.rule.path not in reading.built:
+                    verdicts[held] = reading.verdict(comparison, held)
+                    exempt = held.comment if held.marker else rule.comment or held in copied
+                    if not exempt and reading.asks_for("undocumented-rule", role, held):
+                        undocumented.add(held.marker or held.rule)
+    return verdicts, undocumented
+
+
+def _in_repeating_manifests(reading: Reading) -> set[Permission]:
     """Return the permissions of plain manifests that repeat another install's, whose comment explains both."""
     copies = Copies(reading.comparisons, Twins(reading.comparisons), keep_verdicts=False)
     copied: set[Permission] = set()
@@ -77,10 +81,15 @@ def comment_on(
     if rest or not whole:
         text = f"{text.removesuffix('.')} ({summary(grants_of(needs))})."
     splices = {place.path: [_insertion(file, place, text)]}
-    unknown = [held for held in rest if verdicts[held].usage == "unknown"]
-    reason = f"The new comment does not cover this. {_why_not([verdicts[held] for held in unknown])}"
-    leaves = (about("comment", unknown, reason),) if unknown else ()
+    leaves = _uncovered({held: verdicts[held] for held in rest})
     return Edit(about("comment", verdicts), splices, documents=tuple(needs), leaves=leaves)
+
+
+def _uncovered(rest: Mapping[Permission, Verdict]) -> tuple[Left, ...]:
+    """Return the entry for those of a commented rule's other permissions that may be needed."""
+    unknown = {held: verdict for held, verdict in rest.items() if verdict.usage == "unknown"}
+    reason = f"The new comment does not cover this. {_why_not(list(unknown.values()))}"
+    return (about("comment", unknown, reason),) if unknown else ()
 
 
 def _why_not(verdicts: Sequence[Verdict]) -> str:

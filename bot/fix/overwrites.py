@@ -112,8 +112,8 @@ class _Paths:
         return [within(home, path) for home in homes] if word else []
 
 
-def _writes(words: Sequence[str], paths: _Paths) -> Iterator[_Write]:
-    """Yield what one pipeline writes. Every other word of it may be an input."""
+def _pipeline(words: Sequence[str]) -> tuple[list[list[str]], dict[str, bool]]:
+    """Return the commands of a pipeline, and the files that get its output, each with whether it is replaced."""
     stages: list[list[str]] = [[]]
     targets: dict[str, bool] = {}
     rest = iter(words)
@@ -126,8 +126,15 @@ def _writes(words: Sequence[str], paths: _Paths) -> Iterator[_Write]:
             targets[next(rest, "")] = True
         else:
             stages[-1].append(word)
+    targets.pop("/dev/null", None)
+    return list(filter(None, stages)), targets
+
+
+def _writes(words: Sequence[str], paths: _Paths) -> Iterator[_Write]:
+    """Yield what one pipeline writes. Every other word of it may be an input."""
+    stages, targets = _pipeline(words)
     inputs: list[str] = []
-    for tool, *arguments in filter(None, stages):
+    for tool, *arguments in stages:
         operands = [word for word in arguments if not word.startswith("-")]
         tool = posixpath.basename(tool)
         if tool in ("cp", "mv") and len(operands) > 1:
@@ -138,11 +145,15 @@ def _writes(words: Sequence[str], paths: _Paths) -> Iterator[_Write]:
             templates = paths.find(posixpath.join(operands[-1] if operands else "chart", "templates"))
             targets.update(dict.fromkeys(paths.tree.below(templates), True))
         elif tool not in ("echo", "printf"):
-            renders = "build" in operands or "template" in operands
-            inputs += [word for word in operands if renders or word != "."]  # To `yq`, a dot is no folder.
+            inputs += _read_by(operands)
     for target, replaces in targets.items():
-        if target != "/dev/null":
-            yield _Write(paths.find(target), [paths.find(word) for word in inputs], replaces)
+        yield _Write(paths.find(target), [paths.find(word) for word in inputs], replaces)
+
+
+def _read_by(operands: Sequence[str]) -> list[str]:
+    """To `kustomize build` and `helm template`, a dot is a folder. To `yq` it is not."""
+    renders = "build" in operands or "template" in operands
+    return [word for word in operands if renders or word != "."]
 
 
 def _copies(words: Sequence[str], destination: str, paths: _Paths) -> Iterator[_Write]:

@@ -86,6 +86,8 @@ def _edit(reading: Reading, comparisons: list[Comparison], finding: Finding) -> 
         return None
     verdicts = {held: _verdict(comparisons, held) for held in meant}
     if finding.check == "unused-permission":
+        if any(place.path not in reading.built for place in finding.also):  # One click cannot edit its copies too.
+            return None
         return _removal(reading, finding.rule, finding.grants, in_rule, meant, verdicts)
     # What is not used is better removed than explained.
     if any(verdict.usage != "used" for verdict in verdicts.values()):

@@ -130,14 +130,18 @@ class _Subject:
         elif self._subresource == "status" and is_reconciled:
             yield _Offer(f"Report each {self._singular}'s status.", verbs)
         elif not self._subresource:
-            creations = [need for need in self._needs if need.verb == "create" and not _has_own_reason(need)]
-            owners = self._nearest(self._controllers.owners(self._resource, creations)) if creations else []
-            is_anothers = owners and self._local and self._local != [self._resource]
-            if is_reconciled and not is_anothers:
-                yield _Offer(_RECONCILED, (*_READS, "update", "patch"))
-            if owners:
-                texts = _phrases()["owned"]
-                yield _Offer(self._filled(texts.get(self._target, texts["other"]), owners), verbs - {"escalate"})
+            yield from self._by_ownership(is_reconciled)
+
+    def _by_ownership(self, is_reconciled: bool) -> Iterator[_Offer]:
+        creations = [need for need in self._needs if need.verb == "create" and not _has_own_reason(need)]
+        owners = self._nearest(self._controllers.owners(self._resource, creations)) if creations else []
+        in_its_owners_file = owners and self._local and self._local != [self._resource]
+        if is_reconciled and not in_its_owners_file:
+            yield _Offer(_RECONCILED, (*_READS, "update", "patch"))
+        if owners:
+            texts = _phrases()["owned"]
+            verbs = {need.verb for need in self._needs} - {"escalate"}
+            yield _Offer(self._filled(texts.get(self._target, texts["other"]), owners), verbs)
 
     def _by_purposes(self, section: str) -> Iterator[_Offer]:
         texts = _by_purpose(section)

@@ -3,7 +3,7 @@ import pytest
 from bot.fix.suggest import suggestions
 from tests.charts import TEMPLATE, reviewed, role, rule, tree
 from tests.fix import test_markers
-from tests.fix.program import operator
+from tests.fix.program import DEPLOYMENT, operator
 from tests.fix.test_binds import BINDINGS, WORKER
 
 OLD = "# Finds its peers.\n- apiGroups: ['']\n  resources: [pods]\n  verbs:\n    - list\n"
@@ -71,3 +71,14 @@ def test_a_marker_gets_its_suggestion():
     assert offered(base, head) == {
         "unused-permission": (test_markers.GO, 10, 10, test_markers.marker("configmaps", "create"))
     }
+
+
+@pytest.mark.parametrize(
+    ("makefile", "checks"), [("", []), ("all:\n\thelm template chart > all.yaml\n", ["unused-permission"])]
+)
+def test_no_removal_where_a_hand_kept_copy_would_stay_behind(makefile, checks):
+    base, head = (
+        operator(role(rules)) | {"all.yaml": f"{DEPLOYMENT}---\n{role(rules)}", "Makefile": makefile}
+        for rules in (OLD, OLD + "    - patch\n")
+    )
+    assert list(offered(base, head)) == checks

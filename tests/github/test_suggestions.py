@@ -73,7 +73,7 @@ async def test_suggestions_past_their_limits_do_not_cost_the_review(repo, remote
 
     pull = repo.pull(UNDOCUMENTED)
     job = Job("review", "guid", repo.installation, repo.name, pull.number, pull.head)
-    await review_pull(replace(remote, run=run), job, False)
+    await review_pull(replace(remote, run=run), job)
     assert_one_review(pull)
     assert "```" not in pull.inline[0]["body"]
 
