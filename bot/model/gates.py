@@ -40,6 +40,7 @@ class Input(Value):
     """What the container can tell the program.
 
     A `command` is true if the arguments name it, and with no names, if they name none of `others`.
+    Its `default`, if any, is the command above it.
     An `argument` is the first word that is no flag.
     """
 

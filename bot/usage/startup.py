@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import product
 from typing import TypeAlias
 
 from bot.base.conditions import Condition, both, describe, either, opposite, possible, without
 from bot.base.prose import code
-from bot.model.gates import SOMETHING, Input, is_true
+from bot.model.gates import SOMETHING, ZERO, Input, is_true
 from bot.model.rbac import Container, Placeholder, is_unknown
 from bot.model.sending import ALWAYS_SENT, Sending, When, together
 from bot.model.words import Word
@@ -33,7 +34,7 @@ class Startup:
     def outcomes(self, wanted: Input, default: Iterable[Outcome]) -> list[Outcome]:
         """Return what an input can be, given what its default can."""
         if wanted.kind == "command":
-            return self._command(wanted)
+            return self._command(wanted) if wanted.default is ZERO else self._nested_command(wanted, list(default))
         told = list(self._told(wanted))
         found: list[Outcome] = []
         for position, word in enumerate(told):
@@ -45,6 +46,13 @@ class Startup:
         for text, sending in default:
             found.append((text, together(sending, untold)))
         found.append((ANY, Sending(When.NOT_PASSED, f"with another setting of {_spelt(wanted)} than this install's")))
+        return found
+
+    def _nested_command(self, wanted: Input, above: list[Outcome]) -> list[Outcome]:
+        found = [outcome for outcome in above if outcome[0] == "false"]
+        for (text, sending), (outer, reached) in product(self._command(wanted), above):
+            if outer == "true":
+                found.append((text, together(reached, sending)))
         return found
 
     def _command(self, wanted: Input) -> list[Outcome]:

@@ -16,14 +16,13 @@ code runs while the program serves, and is untraced if it runs at the start.
 
 import re
 from collections.abc import Hashable, Iterable, Sequence
-from functools import cached_property
-from itertools import chain
 from typing import Protocol
 
 from bot.base.grouping import grouped
 from bot.base.prose import code
 from bot.evidence.go import nodes as go
 from bot.evidence.go.constants import Constants
+from bot.evidence.go.decoded import Decoded
 from bot.evidence.go.flow import Origin
 from bot.evidence.go.generated import Handle
 from bot.evidence.go.inputs import Inputs, is_number, package_of
@@ -36,10 +35,7 @@ from bot.evidence.go.statics import (
     Collection,
     Field,
     LibraryMember,
-    Type,
-    TypeLiteral,
     argument,
-    innermost,
 )
 from bot.model.gates import (
     DATA,
@@ -98,6 +94,7 @@ class Conditions:
         self._flow, self._statics, self._graph = constants.flow, constants.statics, constants.flow.graph
         self._gates = gates
         self.cluster = ClusterValues(constants)
+        self._decoded = Decoded(self._graph)
         self.inputs = Inputs(constants, self.value)
         self._values: dict[Hashable, Value] = {}
         self._deciders = Deciders(ignored=_CIRCULAR)
@@ -353,38 +350,14 @@ class Conditions:
         if self.cluster.is_object(self._statics.type_of(expr, here.source)):
             return DATA
         key = member.struct.identity, expr.name
-        may_be_decoded = expr.name in member.struct.tagged or not self._is_written_out(member)
+        may_be_decoded = expr.name in member.struct.tagged or not self._decoded.is_written_out(member)
         if tagged := self.inputs.of_tag(expr.name, member):
             return tagged
+        if self._decoded.is_from_file(member) and not self.inputs.bound_to(key):
+            return self._untraced(here.source, expr.span.line)
         if may_be_decoded and not self.inputs.bound_to(key):
             return self._computed([here.at(expr.operand)]) or self._untraced(here.source, expr.span.line)
         return self._once(key, here)
-
-    def _is_written_out(self, field: Field) -> bool:
-        """Return whether the code gives a field its value: itself, or by leaving it out of a plain struct's literal."""
-        struct, writes = field.struct, self._graph.writes
-        if (struct.identity, field.name) in writes:
-            return True
-        if struct.tagged or field.name in writes:
-            return False
-        written = chain.from_iterable(writes.get((struct.identity, name), ()) for name in struct.fields)
-        return any(not write.is_assignment for write in written) and struct not in self._structs_given_to_libraries
-
-    @cached_property
-    def _structs_given_to_libraries(self) -> set[go.Expr]:
-        """A decoder such as viper's needs no tags to fill one, or the structs in its fields."""
-        todo: list[Type | None] = []
-        for func, summary, _ in self._graph.bodies():
-            for call, target in summary.library_calls:
-                if not isinstance(target.owner, Handle):
-                    todo += [self._statics.type_of(given, func.source) for given in call.arguments]
-        found: set[go.Expr] = set()
-        for type_ in todo:
-            shape = self._statics.underlying(innermost(type_))
-            if isinstance(shape, TypeLiteral) and isinstance(shape.node, go.StructType) and shape.node not in found:
-                found.add(shape.node)
-                todo += [self._statics.type_of(written, shape.source) for written in shape.node.fields.values()]
-        return found
 
     def _once(self, key: Hashable, here: Origin) -> Value:
         """Return the value of a field or a package's variable, which is the same wherever it is read."""

@@ -216,7 +216,7 @@ class Gates:
             for literal in func.function.body.literals:
                 type_ = self._statics.type_of(literal, func.source)
                 if isinstance(type_, Named) and self._graph.types.get(type_) is not None:
-                    found[type_].append(_Way(func, literal.span))
+                    found[type_] += [_Way(func, span) for span in _put_to_use(literal, func)]
         return found
 
     def _add_ways_of_types(self, ways: dict[Node, list[_Way]]) -> None:
@@ -241,6 +241,16 @@ class Gates:
                 if isinstance(type_ := innermost(self._statics.type_of(value, func.source)), Named):
                     found[type_].append((func, span))
         return found
+
+
+def _put_to_use(literal: go.Literal, func: Func) -> list[go.Span]:
+    """Return where a value is written out. If it is made only to be returned, as by a factory, where that is."""
+    spans = []
+    for branch, values in func.function.exits:
+        variables = [func.source.file.variables[value.index] for value in values if isinstance(value, go.Local)]
+        if any(variable.initial is literal and not variable.methods for variable in variables):
+            spans.append(go.Span(0, 0, 0, branch))
+    return spans or [literal.span]
 
 
 def _declared_functions(source: SourceFile) -> tuple[list[go.Function], list[int]]:

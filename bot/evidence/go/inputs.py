@@ -21,6 +21,7 @@ _KINGPIN = re.compile(r".*/kingpin(?:[./]v\d)?$")
 _URFAVE = re.compile(r"(?:github\.com|gopkg\.in)/urfave/cli(?:[./]v\d)?$")
 _TAG_READER = re.compile(r"github\.com/(?:alecthomas|caarlos0)/(kong|env)(?:/v\d+)?$")
 _TAG = re.compile(r'(\w+):"([^"]*)"')
+_COMMAND_DEPTH = 4
 _COBRA = "github.com/spf13/cobra"
 _KUBERNETES_GATES = re.compile(r"k8s\.io/(?:component-base/featuregate|apiserver/pkg/util/feature)$")
 _TELEMETRY_GATES = "go.opentelemetry.io/collector/featuregate"
@@ -247,10 +248,28 @@ class Inputs:
         for child in children:
             others += self._command_names(child)
         if len(children) < len(self._subcommands):
-            names = self._command_names(ends[0])
-            return Input("command", names) if names else None
+            return self._below_parents(ends[0], _COMMAND_DEPTH)
         is_root = all(isinstance(child.expr, go.Literal) for child in children) or literal in self._executed
         return Input("command", others=tuple(others)) if is_root else None
+
+    def _below_parents(self, command: Origin, depth: int) -> Input | None:
+        """Return the test of a subcommand. Two may share a name, as in `controller start` and `webhook start`."""
+        names = self._command_names(command)
+        parents = self._parents.get(command.expr, {})
+        parent = next(iter(parents.values())) if len(parents) == 1 and depth else None
+        above = self._below_parents(parent, depth - 1) if parent and parent.expr in self._parents else None
+        return Input("command", names, above or ZERO) if names else None
+
+    @cached_property
+    def _parents(self) -> dict[go.Expr, dict[go.Expr, Origin]]:
+        """Return, for the literal of each cobra command, those of the commands that it is added to."""
+        found: dict[go.Expr, dict[go.Expr, Origin]] = {}
+        for here, call, _ in self._calls_named("AddCommand"):
+            parents = {end.expr: end for end in self._flow.origins(here.at(argument(call, -1)))}
+            for given in call.arguments:
+                for child in self._flow.origins(here.at(given)):
+                    found.setdefault(child.expr, {}).update(parents)
+        return found
 
     def kingpin_command(self, here: Origin) -> Value | None:
         """Return the test that `command.FullCommand()` is what was parsed, if the expression is such a call."""

@@ -233,6 +233,27 @@ func apply(r client.Client, o client.Object) {{ {call} }}"""
     assert when("apply(r, &batchv1.Job{}); apply(r, &corev1.Pod{})", items=items) is expected
 
 
+def test_subcommands_that_share_a_name_are_told_apart_by_their_parents():
+    start = """root, jobs, pods := &cobra.Command{}, &cobra.Command{Use: "jobs"}, &cobra.Command{Use: "pods"}
+    jobs.AddCommand(&cobra.Command{Use: "start", Run: func() { run(r) }})
+    pods.AddCommand(&cobra.Command{Use: "start"}); root.AddCommand(jobs, pods)"""
+    assert [when(start=start, told=told) for told in ("pods start", "jobs start")] == [OFF, ALWAYS]
+
+
+def test_a_factory_that_makes_each_implementation_and_returns_one():
+    items = """type maker interface { make(r client.Client) }
+type jobs struct{}; func (*jobs) make(r client.Client) { run(r) }
+type pods struct{}; func (*pods) make(r client.Client) {}
+func pick(wanted bool) maker { j, p := &jobs{}, &pods{}; if wanted { return j }; return p }"""
+    assert when("pick(widget.Spec.Exposed).make(r)", items=items) is RESOURCES
+
+
+@pytest.mark.parametrize(("source", "expected"), [('os.ReadFile("a")', UNTRACED), ("kit.Fetch()", ALWAYS)])
+def test_a_configuration_file_is_a_start_up_value_wherever_it_is_read(source, expected):
+    body = f"c := &file{{Jobs: true}}; text, _ := {source}; kit.Unmarshal(text, c); if c.Jobs {{ {JOB} }}"
+    assert when(body, items="type file struct { Jobs bool }") is expected
+
+
 def test_recursion_and_a_long_chain_of_calls_keep_their_gate():
     chain = "\n".join(f"func f{n}(r client.Client) {{ f{n + 1}(r); f0(r) }}" for n in range(1500))
     items = f"{chain}\nfunc f1500(r client.Client) {{ run(r) }}"
