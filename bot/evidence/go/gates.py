@@ -211,7 +211,7 @@ class Gates:
 
     def _literals(self) -> dict[Named, list[_Way]]:
         """Return where each struct is written out. Code that only names such a type makes no value of it."""
-        found = defaultdict(list)
+        found: dict[Named, list[_Way]] = defaultdict(list)
         for func in self._summaries:
             for literal in func.function.body.literals:
                 type_ = self._statics.type_of(literal, func.source)
