@@ -212,6 +212,9 @@ def account_given_to_pods(site: Site) -> str:
 
 
 def unread_container(container: Container, workload: Workload) -> str:
+    if container.image == workload.ref.kind:  # an object of another kind, which stands in for what it runs
+        where = f"{code(workload.ref.kind)} in {code(workload.ref.name)}"
+        return f"The {where} also names the role's account, and what runs under it there was not read."
     return f"The role also serves {_container(container, workload)}, which runs code that was not read."
 
 

@@ -47,3 +47,11 @@ def test_a_kept_release_is_checked_for_risks_only():
 
     assert checks("releases/cache-0.0.1.yaml") == {"impersonation"}
     assert {"missing-permission", "undocumented-rule"} < checks("releases/cache.yaml")
+
+
+def test_the_reason_names_such_an_object_and_invents_no_container():
+    extra = "---\nkind: CronWorkflow\nspec:\n  serviceAccountName: {{ .Chart.Name }}\n"
+    (install,) = audited(FILES | {DEPLOYMENT: FILES[DEPLOYMENT] + extra}, evidence=True).installs
+    reasons = " ".join(install.usage.of(held).reason or "" for held in install.head.permissions)
+    assert "The `CronWorkflow` in `operator.yaml` also names the role's account" in reasons
+    assert "container `any`" not in reasons

@@ -146,6 +146,8 @@ class Calls:
             or self.libraries.covers(package)
         ):
             return
+        if package.endswith("/fake"):
+            return
         if _OWNS.search(target.name):
             self.ledger.doubt(spot, f"{code(name)} may set an owner", ["update"], Resource(None, "*/finalizers"))
         if self._is_set_up_by_its_sdk(call, package, spot.func.source):
@@ -167,11 +169,20 @@ class Calls:
         handle = self._handle(value, spot.func.source)
         if handle is None:
             return False
+        if all(map(self._is_fake, self.flow.origins(spot.value(value)))):
+            return True
         what = {"config": "the REST config", "manager": "the manager"}.get(handle.name, "a client")
         verbs = ("list", "watch") if handle.name.startswith(("informer", "factory")) else None
         for about in self._reach_of(handle, spot.value(value)):
             self.ledger.doubt(spot, f"{what} is handed to {code(taker)}, outside the repository", verbs, about)
         return True
+
+    def _is_fake(self, end: Origin) -> bool:
+        """Return whether a client is one of those that are generated for tests, which keep their objects in memory."""
+        target = self.statics.target(end.expr, end.source) if isinstance(end.expr, go.Call) else None
+        if not isinstance(target, LibraryMember) or not isinstance(target.owner, LibraryValue):
+            return False
+        return target.owner.package.endswith("/fake") and target.name.endswith("Clientset")
 
     def _reach_of(self, handle: Handle, client: Origin) -> list[Resource]:
         """Return the resources that a client is limited to."""

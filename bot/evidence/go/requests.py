@@ -17,7 +17,7 @@ from bot.evidence.go.packages import Func, Named
 from bot.evidence.go.places import Places
 from bot.evidence.go.reads import Reads
 from bot.evidence.go.resources import Resource, below
-from bot.evidence.go.statics import LibraryMember, argument
+from bot.evidence.go.statics import Collection, LibraryMember, argument
 from bot.evidence.tables import CallRow
 from bot.model.purpose import Purpose
 
@@ -236,7 +236,12 @@ class Requests:
             return found if None not in found else list(dict.fromkeys([*found, "status"]))
         if isinstance(pattern.subresource, int):
             given = argument(call, pattern.subresource)
-            return self.constants.texts(spot.value(given)) if given else [""]
+            if given is None:
+                return [""]
+            found = self.constants.texts(spot.value(given))
+            # A slice that is spread, as in `subresources...`, may also be empty.
+            is_spread = isinstance(self.statics.type_of(given, spot.func.source), Collection)
+            return list(dict.fromkeys([*found, ""])) if is_spread else found
         return [pattern.subresource]
 
     def _effects(

@@ -264,3 +264,10 @@ def test_an_answer_has_the_kind_that_was_asked_for(answer, expected):
 def test_a_conversion_to_a_library_s_kind(made, expected):
     items = f"type job batchv1.Job\nfunc (j *job) Object() client.Object {{ return {made}(j) }}"
     assert summary(operator("r.Delete(ctx, (&job{}).Object())", items)) == expected
+
+
+def test_subresources_that_are_passed_on_may_be_none():
+    items = 'func edit(cs kubernetes.Interface, more ...string) { cs.CoreV1().Pods("").Patch(c, "", t, d, o, more...) }'
+    found = summary(operator('edit(cs); edit(cs, "status")', items))
+    assert "(patch pods); " in found
+    assert "(patch pods/status)" in found

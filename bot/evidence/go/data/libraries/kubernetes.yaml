@@ -67,6 +67,9 @@
 
     # Informers
     - {of: informer, call: [Informer, Lister], needs: [list, watch], purpose: informer}
+    - of: informer # as its constructor gives it
+      call: [Run, RunWithContext, HasSynced, GetIndexer, GetStore, AddIndexers, AddEventHandler, AddEventHandlerWithResyncPeriod,
+             AddEventHandlerWithOptions, RemoveEventHandler, SetTransform, SetWatchErrorHandler, LastSyncResourceVersion, IsStopped]
     - {of: [factory, dynamic-factory], call: [Start, StartWithContext, WaitForCacheSync, WaitForCacheSyncWithContext, Shutdown]}
     - {of: [factory, dynamic-factory], call: ForResource, gvr: 0, needs: [list, watch], purpose: informer}
     - {of: factory, call: InformerFor, object: 0, needs: [list, watch], purpose: informer}
