@@ -55,10 +55,10 @@ class Input(Value):
 class Operation(Value):
     """`one of` has pairs of a gate and a value as its parts, and is the value of each pair whose gate is true.
 
-    `given` is true of any value but the zero one, also of `false`.
+    `given` is true of any value but the zero one, also of `false`. `lists` looks for an item between commas.
     """
 
-    operator: Literal["not", "all", "any", "equal", "contains", "given", "one of"]
+    operator: Literal["not", "all", "any", "equal", "contains", "lists", "lower", "given", "one of"]
     parts: list[Value] = field(repr=False)
 
 

@@ -143,6 +143,7 @@ class AccountAccess:
     def where_to_add(self, grant: Grant, run: Run, cluster_wide: bool = False) -> tuple[Ref | None, Place]:
         """Return the best role and place for a grant: a rule for its resource, or else the account's largest role."""
         fitting = [held for held in self._held if held.binding.cluster_wide or not cluster_wide]
+        fitting = [held for held in fitting if _is_active(held)] or fitting
         for held in fitting:
             if (held.permission.group, held.permission.resource) == (grant.group, grant.resource):
                 return held.permission.role, held.permission.rule

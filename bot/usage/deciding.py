@@ -83,8 +83,10 @@ class Decider:
                 return _truths(self._some(value.parts, True), self._each(value.parts, False))
             case "equal":
                 return self._equal(*value.parts)
-            case "contains":
-                return self._contains(*value.parts)
+            case "contains" | "lists":
+                return self._contains(value.parts[0], value.parts[1], value.operator == "lists")
+            case "lower":
+                return [(text and text.lower(), sending) for text, sending in self._of(value.parts[0])]
             case "given":
                 outcomes = self._of(value.parts[0])
                 return [(text if text == ANY else str(text is not None).lower(), when) for text, when in outcomes]
@@ -117,10 +119,15 @@ class Decider:
             else:
                 yield "true" if are_equal(one, other) else "false", joint
 
-    def _contains(self, whole: Value, part: Value) -> Iterator[Outcome]:
+    def _contains(self, whole: Value, part: Value, is_list: bool) -> Iterator[Outcome]:
         for (text, sending), (wanted, _) in product(self._of(whole), self._of(part)):
-            is_known = text not in (ANY, SOMETHING.text)
-            yield str((wanted or "") in (text or "")).lower() if is_known else ANY, sending
+            if text == ANY:
+                yield ANY, sending
+            elif text == SOMETHING.text:
+                yield ANY, together(sending, _NOT_COMPARED)
+            else:
+                searched = (text or "").split(",") if is_list else text or ""
+                yield str((wanted or "") in searched).lower(), sending
 
     def _one_of(self, parts: list[Value]) -> Iterator[Outcome]:
         for gate, value in zip(parts[::2], parts[1::2], strict=True):

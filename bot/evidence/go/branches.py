@@ -5,7 +5,7 @@ if a { return nil }; z()      `z` is under "the `return` was not reached"
 if err != nil { return err }  guards nothing: a program that takes this way out has failed
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from bot.evidence.go import nodes as go
@@ -88,3 +88,21 @@ class Branches:
                 if call.callee.operand.name == (alias or path.rpartition("/")[2]):
                     return path
         return ""
+
+
+def joined(file: go.File, taken: Iterable[int]) -> list[int]:
+    """Return these branches, and each that always leads into one of them, as an `if` does into one of its arms."""
+    found = list(dict.fromkeys(taken))
+    tests = {file.branches[index].test for index in found}
+    known = set(found)
+    for index in sorted(known, reverse=True):  # inner ones first
+        while index:
+            test, parent = file.branches[index].test, file.branches[index].parent
+            is_else = isinstance(test, go.Not) and test.operand in tests
+            if parent in known or not (is_else or (isinstance(test, go.Stayed) and known.issuperset(test.jumps))):
+                break
+            index = parent
+            found.append(index)
+            known.add(index)
+            tests.add(file.branches[index].test)
+    return found

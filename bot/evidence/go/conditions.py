@@ -71,9 +71,7 @@ _MOST_PARTS = 16  # items of a literal that are looked at
 
 _ERROR, _ARGUMENTS = Named("", "error"), Named("os", "Args")
 _KEYWORDS: dict[str, Value] = {"true": TRUE, "false": FALSE, "nil": ZERO}
-_SAME = re.compile(
-    r"strconv\.(?:ParseBool|Atoi|ParseInt)|strings\.(?:ToLower|TrimSpace)|k8s\.io/utils/(?:ptr|pointer)\.\w+"
-)
+_SAME = re.compile(r"strconv\.(?:ParseBool|Atoi|ParseInt)|strings\.TrimSpace|k8s\.io/utils/(?:ptr|pointer)\.\w+")
 _NOT_SERVED = ("IsForbidden", "IsNoMatchError", "IsNotRegisteredError", "IsGroupDiscoveryFailedError")
 _CIRCULAR = Open(Sending(When.UNTRACED, "under a value that depends on itself"))
 
@@ -496,15 +494,28 @@ class Conditions:
             return found
         if call.arguments and not position and _SAME.fullmatch(f"{package}.{target.name}"):
             return self.value(here.at(call.arguments[0]))
-        if package == "strings" and target.name == "Contains" and len(call.arguments) == 2:
-            text, part = (self.value(here.at(given)) for given in call.arguments)
-            if isinstance(text, Input) and isinstance(part, Constant):
-                return Operation("contains", [text, part])
+        if found := self._text_operation(here, call, f"{package.rpartition('/')[2]}.{target.name}"):
+            return found
         if isinstance(target.owner, Handle) or general().at_run_time.match(package):
             return DATA
         if getattr(self._statics.type_of(argument(call, 0), here.source), "package", "") == "context":
             return self._unknown(here.source, call.span)  # It fetches something.
         return self._computed(_operands(here, call)) or self._unknown(here.source, call.span)
+
+    def _text_operation(self, here: Origin, call: go.Call, name: str) -> Value | None:
+        """Return the result of a function of `strings` or `slices` that is given a start-up value."""
+        if name not in ("strings.ToLower", "strings.EqualFold", "strings.Contains", "slices.Contains"):
+            return None
+        text, other = (self.value(here.at(argument(call, position))) for position in (0, 1))
+        if isinstance(text, Open) or not is_from_startup(self.decider(text)):
+            return None
+        if name == "strings.ToLower":
+            return Operation("lower", [text])
+        if not isinstance(other, Constant) or other is SOMETHING:
+            return None
+        if name == "strings.EqualFold":
+            return equality(Operation("lower", [text]), Constant((other.text or "").lower()))
+        return Operation("lists" if name == "slices.Contains" else "contains", [text, other])
 
     # Values that are not followed
 

@@ -16,8 +16,10 @@ from collections.abc import Iterator
 from functools import cache, cached_property
 from typing import NamedTuple, TypeAlias
 
+from bot.base.grouping import grouped
 from bot.base.prose import code
 from bot.evidence.go import nodes as go
+from bot.evidence.go.branches import joined
 from bot.evidence.go.conditions import Conditions
 from bot.evidence.go.constants import Constants
 from bot.evidence.go.flow import Origin
@@ -165,7 +167,11 @@ class Gates:
     def _value_called(self, func: Func, maker: Func, branch: int) -> Value:
         """Return the test that a function value is called. Where no call is seen, a library is taken to make it."""
         if calls := self._value_calls.get(func.function):
-            return any_of(all_of([self.at(caller, call.span), self._picked(call, caller)]) for caller, call in calls)
+            ways = [all_of([self.at(caller, call.span), self._picked(call, caller)]) for caller, call in calls]
+            for caller, own in grouped(calls, lambda pair: pair[0]).items():
+                plain = [call for _, call in own if self._picked(call, caller) is TRUE]
+                ways += [self.at(caller, span) for span in _on_every_arm(caller, plain)]
+            return any_of(ways)
         if maker.function.name == "init" and not _is_in_action(maker.source, branch):
             # What a package registers on import is there to be picked from.
             return untraced(code(Site(func.source.path, func.function.span.line, "").short))
@@ -195,6 +201,9 @@ class Gates:
         for func, summary in self._summaries.items():
             for call, called in summary.static_calls:
                 ways[called].append(_Way(func, call.span))
+            for called, calls in grouped(summary.static_calls, lambda pair: pair[1]).items():
+                if len(calls) > 1:
+                    ways[called] += [_Way(func, span) for span in _on_every_arm(func, [call for call, _ in calls])]
             for branch, name in summary.types:
                 if name in self._graph.types:
                     ways[name].append(_Way(func, go.Span(0, 0, 0, branch)))
@@ -241,6 +250,12 @@ class Gates:
                 if isinstance(type_ := innermost(self._statics.type_of(value, func.source)), Named):
                     found[type_].append((func, span))
         return found
+
+
+def _on_every_arm(func: Func, calls: list[go.Call]) -> list[go.Span]:
+    """Return the places from which one of these calls is made, whichever way their tests go."""
+    own = {call.span.branch for call in calls}
+    return [go.Span(0, 0, 0, branch) for branch in joined(func.source.file, own) if branch not in own]
 
 
 def _put_to_use(literal: go.Literal, func: Func) -> list[go.Span]:

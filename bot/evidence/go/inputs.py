@@ -14,7 +14,7 @@ from bot.evidence.go.flow import Origin
 from bot.evidence.go.generated import Handle
 from bot.evidence.go.packages import Global, Named
 from bot.evidence.go.statics import Field, LibraryMember, argument, innermost
-from bot.model.gates import DATA, FALSE, SOMETHING, TRUE, ZERO, Constant, Input, Value, equality, negation
+from bot.model.gates import DATA, FALSE, SOMETHING, TRUE, ZERO, Constant, Input, Operation, Value
 
 _FLAG = re.compile(r"flag$|github\.com/spf13/(?:pflag|cobra)$|k8s\.io/component-base/cli/flag$")
 _KINGPIN = re.compile(r".*/kingpin(?:[./]v\d)?$")
@@ -42,8 +42,9 @@ class Inputs:
         package = package_of(target)
         if package in ("os", "syscall") and target.name in ("Getenv", "LookupEnv"):
             name = self._text(here.at(argument(call, 0)))
-            variable = name and Input("variable", (name,), Constant(""))
-            return (negation(equality(variable, ZERO)) if position else variable) if variable else None
+            if name and position:
+                return Operation("given", [Input("variable", (name,))])
+            return Input("variable", (name,), Constant("")) if name else None
         if position:
             return None
         if _FLAG.match(package) and target.name == "Arg" and is_number(argument(call, 0), "0"):

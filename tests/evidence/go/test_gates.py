@@ -12,7 +12,7 @@ from tests.evidence.repository import program_of
 JOB = "r.Create(ctx, &batchv1.Job{})"
 DONE = "return ctrl.Result{}, nil"
 LIBRARIES = """import (
-	"flag"; "fmt"; "strconv"; "strings"; "github.com/spf13/pflag"; "github.com/alecthomas/kingpin/v2"
+	"flag"; "fmt"; "slices"; "strconv"; "strings"; "github.com/spf13/pflag"; "github.com/alecthomas/kingpin/v2"
 	"github.com/urfave/cli/v2"; "k8s.io/component-base/featuregate"; authv1 "k8s.io/api/authorization/v1"
 """
 ALWAYS, RESOURCES, UNTRACED = When.ALWAYS, When.SOME_RESOURCES, When.UNTRACED
@@ -96,6 +96,10 @@ GETENV = "func env(name, or string) string { if v, ok := os.LookupEnv(name); ok 
         ('pflag.BoolVarP(&r.On, "jobs", "j", false, "")', "", "--jobs-too", "-j"),
         ('r.On = *flag.String("mode", "pods", "") == "jobs"', "", "--mode=all", "--mode jobs"),
         ('r.On = strings.Contains(*flag.String("parts", "", ""), "jobs")', "", "--parts=pods", "--parts=pods,jobs"),
+        ('r.On = strings.EqualFold(os.Getenv("JOBS"), "Yes")', "", "JOBS=no", "JOBS=YES"),
+        ('r.On = strings.ToLower(os.Getenv("JOBS")) == "true"', "", "JOBS=False", "JOBS=True"),
+        ('_, r.On = os.LookupEnv("JOBS")', "", "", "JOBS=false"),
+        ('r.On = slices.Contains(*pflag.StringSlice("do", nil, ""), "jobs")', "", "--do=cronjobs", "--do=pods,jobs"),
         ('r.On = *flag.Int("workers", 0, "") > 0', "", "--workers=0", "--workers=2"),
         (
             'c := &cobra.Command{}; c.Flags().Bool("jobs", false, ""); r.On, _ = c.Flags().GetBool("jobs")',
@@ -155,7 +159,7 @@ def test_a_reconciler_runs_once_it_is_set_up(start):
         ("kit.Fill(&r.On)", ""),
         ("var c file; kit.Load(&c); r.On = c.Jobs", 'type file struct { Jobs bool `json:"jobs"` }'),
         ('r.On = known["jobs"]', 'var known = map[string]bool{"jobs": false}'),
-        ('r.On = strings.EqualFold(*flag.String("parts", "", ""), "jobs")', ""),
+        ('r.On = strings.HasPrefix(*flag.String("parts", "", ""), "jobs")', ""),
     ],
 )
 def test_a_value_that_is_not_traced_is_undecided(start, items):
@@ -252,6 +256,21 @@ func pick(wanted bool) maker { j, p := &jobs{}, &pods{}; if wanted { return j };
 def test_a_configuration_file_is_a_start_up_value_wherever_it_is_read(source, expected):
     body = f"c := &file{{Jobs: true}}; text, _ := {source}; kit.Unmarshal(text, c); if c.Jobs {{ {JOB} }}"
     assert when(body, items="type file struct { Jobs bool }") is expected
+
+
+@pytest.mark.parametrize(
+    ("start", "expected"),
+    [
+        ("if kit.A() { run(r) } else { run(r) }", ALWAYS),
+        ("if kit.A() { run(r) } else if kit.B() { run(r) } else { run(r) }", ALWAYS),
+        ("if kit.A() { run(r); return }; run(r)", ALWAYS),
+        ("f := func() { run(r) }; if kit.A() { f() } else { f() }", ALWAYS),
+        ("if kit.A() { run(r) } else if kit.B() { run(r) }", UNTRACED),
+        ("if kit.A() { run(r) }; if kit.B() { return }; run(r)", UNTRACED),
+    ],
+)
+def test_a_function_that_every_arm_calls_always_runs(start, expected):
+    assert when(start=start) is expected
 
 
 def test_recursion_and_a_long_chain_of_calls_keep_their_gate():

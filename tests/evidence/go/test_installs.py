@@ -108,3 +108,10 @@ def test_a_recorder_sends_once_its_broadcaster_has_a_sink(sink, expected):
     start = f"b := record.NewBroadcaster(); {sink}; r.Recorder = b.NewRecorder(nil, corev1.EventSource{{}})"
     files = install('r.Recorder.Event(widget, "Normal", "Made", "")', start)
     assert [resource for _, resource in lacks(files)] == expected
+
+
+def test_the_advice_names_a_role_that_is_installed():
+    spare = AT_HOME.replace("configmaps", "pods")
+    files = install("r.Delete(ctx, &corev1.Pod{})", more=f"{{{{ if .Values.spare }}}}\n{spare}{{{{ end }}}}")
+    (finding,) = findings(audited(files, evidence=True), "missing-permission")
+    assert finding.role.name == "manager-role"
