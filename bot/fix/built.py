@@ -9,10 +9,12 @@ from bot.base.limits import Unreadable
 from bot.base.prose import code, series
 from bot.fix.overwrites import Build, overwrites
 from bot.inputs.layout import BUNDLE
+from bot.inputs.markers import read_markers
 from bot.model.rbac import Install
 from bot.trees.tree import Tree
 
 FROM_MARKERS = Build("controller-gen")
+FROM_OTHER_MARKERS = Build("controller-gen rbac")  # the file is too far from the markers to be traced to them
 _FROM_CONFIG = Build("operator-sdk generate bundle")
 _KUBEBUILDERS_INSTALLER = "dist/install.yaml"
 _HEADER_LINES = 40
@@ -37,6 +39,9 @@ def built_files(tree: Tree, installs: Collection[Install]) -> dict[str, Build]:
                 found[path] = _FROM_CONFIG
             elif marked and f"/{path}".endswith(f"/{_KUBEBUILDERS_INSTALLER}"):
                 found[path] = Build("make build-installer")
+    if read_markers(tree):
+        for path in {posixpath.join(folder, "role.yaml") for folder in written.generated_roles} - marked:
+            found.setdefault(path, FROM_OTHER_MARKERS)
     # controller-gen writes nothing but roles. Any other file that agrees with the markers is a copy.
     only_roles = marked.difference(_with_other_objects(installs))
     candidates = {path for path in only_roles if path not in found or not found[path].sources}

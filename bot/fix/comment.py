@@ -1,9 +1,10 @@
 """The `comment` step: a comment from the evidence above each rule that has none."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from bot.base.grouping import grouped
+from bot.base.prose import code, series
 from bot.fix.controllers import Controllers
 from bot.fix.edits import Edit, Left, about
 from bot.fix.marker_comments import fitted_to_markers
@@ -79,10 +80,16 @@ def comment_on(
     if not text:
         return about("comment", verdicts, "The source makes these calls, but does not show what they are for.")
     if rest or not whole:
-        text = f"{text.removesuffix('.')} ({summary(grants_of(needs))})."
+        text = f"{text.removesuffix('.')} ({_part(needs, rest)})."
     splices = {place.path: [_insertion(file, place, text)]}
     leaves = _uncovered({held: verdicts[held] for held in rest})
     return Edit(about("comment", verdicts), splices, documents=tuple(needs), leaves=leaves)
+
+
+def _part(explained: Collection[Permission], rest: Sequence[Permission]) -> str:
+    """Name the part of a rule that a comment is for. Its verbs will do, unless the rest has one of them."""
+    verbs = [held.verb for held in explained]
+    return summary(grants_of(explained)) if any(held.verb in verbs for held in rest) else series(map(code, verbs))
 
 
 def _uncovered(rest: Mapping[Permission, Verdict]) -> tuple[Left, ...]:

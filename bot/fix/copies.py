@@ -14,7 +14,7 @@ from bot.base.grouping import grouped
 from bot.base.limits import Unreadable
 from bot.base.prose import code
 from bot.compare.descriptions import families
-from bot.fix.built import FROM_MARKERS, how_built
+from bot.fix.built import FROM_MARKERS, FROM_OTHER_MARKERS, how_built
 from bot.fix.reading import Reading, Written, written
 from bot.inputs.layout import runs_this_source
 from bot.inputs.markers import markers_of, read_markers
@@ -50,13 +50,21 @@ def copy_sets(reading: Reading) -> list[list[Copy]]:
             if not reading.options.settings.ignores(role.place.path):
                 copies.update((held, Copy(comparison, role, held)) for held in role.permissions)
     sets = {held: [copy] for held, copy in copies.items()}
-    for alike in chain(_for_same_holders(comparisons, copies), _in_descriptions(reading, comparisons, copies)):
+    repeated = chain(
+        _in_each_install(copies), _for_same_holders(comparisons, copies), _in_descriptions(reading, comparisons, copies)
+    )
+    for alike in repeated:
         for one, other in _with_same_names(alike):
             if sets[one] is not sets[other]:
                 smaller, larger = sorted((sets[one], sets[other]), key=len)
                 larger += smaller
                 sets.update((copy.held, larger) for copy in smaller)
     return list({id(found): found for found in sets.values()}.values())
+
+
+def _in_each_install(copies: dict[Permission, Copy]) -> Iterator[list[Copy]]:
+    """Yield what one line of one role grants, in each overlay that installs the role."""
+    yield from grouped(copies.values(), lambda copy: (copy.role.place, copy.held.place, copy.held.grants)).values()
 
 
 def _for_same_holders(comparisons: Sequence[Comparison], copies: dict[Permission, Copy]) -> Iterator[list[Copy]]:
@@ -157,6 +165,8 @@ def _why_not_built_anew(reading: Reading, copies: Sequence[Copy]) -> str | None:
     builds = {copy.held.rule.path: reading.built.get(copy.held.rule.path) for copy in copies}
     has_source = any(build in (None, FROM_MARKERS) for build in builds.values())
     for path, build in builds.items():
+        if build == FROM_OTHER_MARKERS:
+            return f"controller-gen writes {code(path)}, which does not agree with the markers. Regenerate it first."
         if build and (not has_source or any(map(TEMPLATE.search, build.sources))):
             return f"Remove it from the source of {code(path)}: {how_built(build)}."
     return None

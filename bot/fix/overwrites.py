@@ -152,8 +152,9 @@ def _writes(words: Sequence[str], paths: _Paths) -> Iterator[_Write]:
 
 def _read_by(operands: Sequence[str]) -> list[str]:
     """To `kustomize build` and `helm template`, a dot is a folder. To `yq` it is not."""
-    renders = "build" in operands or "template" in operands
-    return [word for word in operands if renders or word != "."]
+    if renders := [index for index, word in enumerate(operands) if word in ("build", "template")]:
+        return list(operands[renders[0] + 1 :])
+    return [word for word in operands if word != "."]
 
 
 def _copies(words: Sequence[str], destination: str, paths: _Paths) -> Iterator[_Write]:

@@ -59,7 +59,9 @@ def _conclusion(fix: Fix) -> Conclusion:
 
 
 def _cause(entry: Left) -> tuple[str, str, str]:
-    return entry.role.name, entry.place.path, entry.reason
+    """A marker is left once, under however many names its role is installed."""
+    is_marker = entry.place.path.endswith(".go")
+    return "" if is_marker else entry.role.name, entry.place.path, entry.reason
 
 
 def _bullet(entries: list[Left]) -> Prose:

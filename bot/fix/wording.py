@@ -29,7 +29,9 @@ _READS = ("get", "list", "watch")
 # With no brace and no line end, nothing from the source can become a template action or YAML.
 _UNSAFE = re.compile(r"[^\w .,:;'`()/*-]")
 _IDENTIFIER_WORD = re.compile(r"[A-Z]{2,}s?(?![a-z])|[A-Z]?[a-z0-9]+")
-_EMPTY_WORDS = frozenset({"all", "if", "needed", "error", "err", "object", "resource", "reconcile", "once", "it"})
+_EMPTY_WORDS = frozenset(
+    {"all", "exist", "if", "needed", "error", "err", "object", "resource", "reconcile", "once", "it"}
+)
 
 
 class _Offer(NamedTuple):

@@ -13,7 +13,7 @@ from tests.fix.test_markers import GO, ROLE
 
 RULES = role(rule("configmaps", "get", "patch"))
 RENDERED = f"{DEPLOYMENT}---\n{RULES}"
-FILES = dict.fromkeys([ROLE, TEMPLATE, MANIFEST], "")
+FILES = dict.fromkeys([ROLE, TEMPLATE, MANIFEST, "build/Dockerfile"], "")
 
 
 @pytest.mark.parametrize(
@@ -117,3 +117,28 @@ def test_no_role_is_moved_out_of_a_file_that_the_build_reads():
     files = operator(mixed, binds=True) | {MANIFEST: mixed, "Makefile": f"all:\n\tcp {TEMPLATE} {MANIFEST}\n"}
     result = fixed(files, ["split"])
     assert (result.files, result.left[0].reason) == ({}, f"Move it by hand: `{MANIFEST}` is built from this file.")
+
+
+GENERATE = "manifests:\n\t$(CONTROLLER_GEN) rbac:roleName=op paths=./... %s\n"
+
+
+def test_of_two_roles_that_agree_with_the_markers_controller_gen_writes_the_one_that_it_is_told():
+    files = repository() | {"Makefile": GENERATE % "output:rbac:dir=manifests"}
+    role_text, workload = files.pop(ROLE), files.pop(MANAGER)
+    for folder in "manifests", "deploy":
+        files |= {f"{folder}/role.yaml": role_text, f"{folder}/manager.yaml": workload}
+    result = fixed(files, ["remove"])
+    assert (sorted(result.files), list(result.regenerate)) == (
+        [TEMPLATE, "deploy/role.yaml", GO],
+        ["manifests/role.yaml"],
+    )
+
+
+def test_a_generated_role_that_cannot_be_traced_to_its_markers_is_left_with_its_copies():
+    files = repository() | {"Makefile": GENERATE % ""}
+    files[GO] = files[GO].replace(b"resources=services", b"resources=pods;nodes;secrets")
+    result = fixed(files, ["remove"])
+    assert not result.files
+    assert {entry.reason for entry in result.left} == {
+        f"controller-gen writes `{ROLE}`, which does not agree with the markers. Regenerate it first."
+    }

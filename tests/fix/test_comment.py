@@ -62,7 +62,7 @@ def test_with_no_evidence_the_rule_is_listed(bare, reason):
 
 def test_a_comment_on_part_of_a_rule_names_its_verbs():
     result = fixed(operator(role(rule("pods", "get", "approve"))))
-    assert "# Read Pods to find peers (`get` on `pods`).\n" in text(result)
+    assert "# Read Pods to find peers (`get`).\n" in text(result)
     assert [grant.verb for entry in result.left for grant in entry.grants] == ["approve"]
 
 

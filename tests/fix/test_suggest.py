@@ -37,7 +37,7 @@ def accepted(files, suggestion):
             "    - get\n",
             "unexplained-addition",
             (11, 11),
-            "      # Read Pods to find peers (`get` on `pods`).\n      - get",
+            "      # Read Pods to find peers (`get`).\n      - get",
         ),
     ],
 )
