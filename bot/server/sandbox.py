@@ -24,7 +24,12 @@ SHARED_BYTES = 320 * 2**20  # for all that run at once
 
 # Forking the server itself would copy its threads' locks, and spawning would repeat every import.
 _context = multiprocessing.get_context("forkserver")
-_LAZILY_IMPORTED = ["bot.usage.judge", *(language.load for language in LANGUAGES)]
+_LAZILY_IMPORTED = [
+    "bot.inputs.kustomize.build",
+    "bot.inputs.kustomize.install",
+    "bot.usage.judge",
+    *(language.load for language in LANGUAGES),
+]
 _context.set_forkserver_preload(["bot.cli", "bot.github.analysis", "bot.github.results", __name__, *_LAZILY_IMPORTED])
 
 

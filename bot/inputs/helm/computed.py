@@ -3,6 +3,7 @@
 A call is checked against the limits before it runs, and the strings in its result are traced back to its arguments.
 """
 
+import hashlib
 import re
 from collections.abc import Callable
 from functools import partial
@@ -68,6 +69,7 @@ _PLAIN: dict[str, Callable[..., Any]] = {
     "contains": lambda part, text: part in str.__str__(text),
     "quote": lambda *given: " ".join(sprintf("%q", to_string(value)) for value in given if value is not None),
     "replace": lambda old, new, text: text.replace(old, new),
+    "sha256sum": lambda text: hashlib.sha256(text.encode()).hexdigest(),
     "trimSuffix": lambda suffix, text: str.__str__(text).removesuffix(suffix),
     "trunc": lambda size, text: str.__str__(text)[slice(size, None) if size < 0 else slice(size)],
 }

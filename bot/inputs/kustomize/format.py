@@ -1,23 +1,27 @@
 """Kustomize as a format. Each kustomization that no other includes is an install."""
 
+from __future__ import annotations
+
 import posixpath
 from collections.abc import Callable, Collection
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
+from typing import TYPE_CHECKING
 
 from bot.base.limits import PastLimit
 from bot.inputs.context import Claims, Values
-from bot.inputs.kustomize.build import Builder
 from bot.inputs.kustomize.files import Files
-from bot.inputs.kustomize.install import ModelReader
-from bot.inputs.kustomize.kustomization import Kustomization, load, paths_in
 from bot.inputs.kustomize.resources import Resource
-from bot.inputs.kustomize.transformers import Affix, Namespace
 from bot.inputs.layout import is_fixture, manifest_root
 from bot.inputs.objects.read import Reader
 from bot.model.rbac import FormatTraits, Install, InstallId
 from bot.trees.inputs import KUSTOMIZATIONS, VENDORED
 from bot.trees.tree import Tree
+
+if TYPE_CHECKING:  # These are imported only for a tree that has a kustomization.
+    from bot.inputs.kustomize.build import Builder
+    from bot.inputs.kustomize.install import ModelReader
+    from bot.inputs.kustomize.kustomization import Kustomization
 
 
 class Kustomize:
@@ -26,12 +30,27 @@ class Kustomize:
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
         self._files = Files(tree)
-        self._kustomization = cache(lambda folder: load(self._files, folder))
-        self._builder = Builder(self._files, self._kustomization)
-        self._models = ModelReader(self._files)
+        self._kustomization = cache(self._load)
         self._manifest_root = cache(lambda path: manifest_root(tree, path))
         self._folders: set[str] = set()
         self.listed: set[str] = set()  # the files that some install is built from
+
+    def _load(self, folder: str) -> Kustomization | None:
+        from bot.inputs.kustomize.kustomization import load
+
+        return load(self._files, folder)
+
+    @cached_property
+    def _builder(self) -> Builder:
+        from bot.inputs.kustomize.build import Builder
+
+        return Builder(self._files, self._kustomization)
+
+    @cached_property
+    def _models(self) -> ModelReader:
+        from bot.inputs.kustomize.install import ModelReader
+
+        return ModelReader(self._files)
 
     def discover(self, claims: Claims, ignores: Callable[[str], bool]) -> list[str]:
         for path in self._tree.paths:
@@ -81,6 +100,8 @@ class Kustomize:
         return found
 
     def files(self, root: str, values: Values) -> set[str]:
+        from bot.inputs.kustomize.kustomization import paths_in
+
         files = set(paths_in(root))
         for own in filter(None, self._closure([root]).values()):
             files |= own.files
@@ -140,11 +161,14 @@ class Kustomize:
         reader.foreign += state.foreign
         return reader
 
-    def foundation(self, root: str, later: "Kustomize") -> Install:
+    def foundation(self, root: str, later: Kustomize) -> Install:
         """Return what an overlay that only `later` has would have installed here, had it only named things.
 
         A new overlay is compared with this, so that it answers for its patches and not for the rules of its base.
         """
+        from bot.inputs.kustomize.build import Builder
+        from bot.inputs.kustomize.kustomization import Kustomization
+        from bot.inputs.kustomize.transformers import Affix, Namespace
 
         parts = later._closure([root])
         old_parts = [own for own in self._closure(list(parts)).values() if own]
