@@ -1,6 +1,7 @@
 """When a piece of a chart is rendered: formulas over its switches."""
 
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple, TypeAlias
 
@@ -32,8 +33,8 @@ NEVER: Condition = (Either(()),)
 
 def both(*conditions: Condition) -> Condition:
     given = [condition for condition in conditions if condition]
-    if len(given) == 1:
-        return given[0]
+    if len(given) < 2:
+        return given[0] if given else ALWAYS
     terms = tuple(dict.fromkeys(chain.from_iterable(given)))
     return NEVER if NEVER[0] in terms else terms
 
@@ -109,7 +110,12 @@ def holds(condition: Condition, setting: Setting) -> bool:
 def possible(*conditions: Condition) -> bool:
     """Whether they can all hold at once. Arms of one `if` cannot."""
     condition = both(*conditions)
-    return not condition or satisfy(condition, {}) is not None
+    return not condition or _is_satisfiable(condition)
+
+
+@lru_cache(maxsize=1024)
+def _is_satisfiable(condition: Condition) -> bool:
+    return satisfy(condition, {}) is not None
 
 
 def implies(given: Condition, wanted: Condition) -> bool:
