@@ -25,7 +25,7 @@ def ineffective(permission: Permission, kinds: tuple[Kind, ...] = ()) -> bool:
 
 def ineffective_rule(comparison: Comparison) -> Iterator[Finding]:
     """One finding for each rule, on its first mistaken item."""
-    added = {change.permission for change in comparison.added}
+    added = {change.permission for change in comparison.new_grants}
     # A chart may print the same rules in a ClusterRole or, for users who want that, in a Role.
     also_cluster_wide = {rule.place for rule in comparison.head.rules if rule.role.kind == "ClusterRole"}
     in_a_mode = list(cluster_kinds_in_a_namespaced_mode(CHECK, comparison))

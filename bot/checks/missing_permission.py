@@ -39,7 +39,9 @@ def missing_permission(comparison: Comparison) -> Iterator[Finding]:
 
 
 def _one_finding(new: NewGap) -> tuple[Ref, str, bool, Severity, str]:
-    return new.gap.account, new.gap.grant.target, new.taken_away, new.severity, new.gap.sending.cause
+    """What is taken away has one cause, whenever each request is sent."""
+    cause = "" if new.taken_away else new.gap.sending.cause
+    return new.gap.account, new.gap.grant.target, new.taken_away, new.severity, cause
 
 
 @memoized
@@ -122,7 +124,8 @@ def _finding(comparison: Comparison, group: list[NewGap]) -> Finding:
         verb, advice = "still needs", "Keep the grant, or remove the call first"
     else:
         verb, advice = "may still need", "Keep the grant, or test on a fresh cluster"
-    when = f" It is sent only {first.sending.cause}." if first.sending.cause and not sure else ""
+    cause = first.sending.cause if all(gap.sending.cause == first.sending.cause for gap in gaps) else ""
+    when = f" It is sent only {cause}." if cause and not sure else ""
     unread = comparison.usage.unread_grantor
     caveat = f" {code(unread.path)} names or holds something that was not read, which may grant it." if unread else ""
     return CHECK.finding(

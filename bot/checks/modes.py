@@ -80,6 +80,7 @@ def added_to_one_mode(check: Check, comparison: Comparison) -> Iterator[Finding]
 def cluster_kinds_in_a_namespaced_mode(check: Check, comparison: Comparison) -> Iterator[Finding]:
     """The pull request adds a cluster-scoped kind that some mode confers only within a namespace."""
     lacks = [lack for lack in _lacks(comparison) if _is_new_cluster_kind(comparison, lack)]
+    new = {change.permission for change in comparison.new_grants}
     for group in grouped(lacks, lambda lack: lack.permission.rule).values():
         permission, _, account, mode, _ = group[0]
         grants = tuple(dict.fromkeys(lack.grant for lack in group))
@@ -88,6 +89,8 @@ def cluster_kinds_in_a_namespaced_mode(check: Check, comparison: Comparison) -> 
             f"With {code(mode.words)}, nothing grants {summary(grants)}",
             f"That is cluster-scoped, and in that mode {code(account.name)} holds this rule only within a namespace. "
             "Bind a ClusterRole for it in that mode too, or put the rule behind the other mode's switch.",
+            # An old rule is not judged anew. Where the source needs it, that is for `missing-permission`.
+            severity=None if any(lack.permission in new for lack in group) else "note",
             role=permission.role,
             grants=grants,
             rule=permission.rule,

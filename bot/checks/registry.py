@@ -41,9 +41,15 @@ def run_checks(comparison: Comparison) -> Iterator[Finding]:
     """Yield the findings of every check, each at the place where a person can act on it."""
     found = {check.name: list(check.run(comparison)) for check in CHECKS}
     markers = Markers(comparison.head)
-    values = f" This is with {code(comparison.head.values_file)}." if comparison.head.values_file else ""
     for check in CHECKS:
         if check.superseded_by and found[check.superseded_by]:
             continue
         for finding in found[check.name]:
-            yield replace(markers.relocated(finding), install=comparison.head.root, detail=finding.detail + values)
+            detail = with_values_file(comparison, finding.detail)
+            yield replace(markers.relocated(finding), install=comparison.head.root, detail=detail)
+
+
+def with_values_file(comparison: Comparison, detail: str) -> str:
+    """Return a finding's detail, naming the further values that its chart was read with."""
+    values_file = comparison.head.values_file
+    return f"{detail} This is with {code(values_file)}." if values_file else detail

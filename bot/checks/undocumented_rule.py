@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from bot.base.prose import code, quoted
 from bot.checks.check import Check
 from bot.checks.unexplained import called_in, unexplained, verbs_and_resources
+from bot.compare.people import roles_for_people
 from bot.inputs.yaml.comments import names
 from bot.model.comparison import Comparison
 from bot.model.findings import Finding
@@ -23,12 +24,18 @@ def undocumented_rule(comparison: Comparison) -> Iterator[Finding]:
     # A helper's rule that a further role now includes is old text.
     existing = {rule.place for rule in comparison.earlier}
     for rule in comparison.head.rules:
-        if rule.comment:
+        if rule.comment or _is_explained_by_its_role(comparison, rule):
             continue
         lost = _lost_comment(rule, comparison.earlier.get(rule, ()), still_explained)
         is_new = rule.place not in existing and any(permission in bare for permission in rule.permissions)
         if is_new or lost:
             yield _finding(comparison, rule, lost)
+
+
+def _is_explained_by_its_role(comparison: Comparison, rule: Rule) -> bool:
+    """So a rule's comment may move to the head of a role for people."""
+    is_headed = any(role.comment for role in roles_for_people(comparison).get(rule.role, ()))
+    return is_headed and all(map(comparison.comment_on, rule.permissions))
 
 
 def _finding(comparison: Comparison, rule: Rule, lost_comment: str | None) -> Finding:
@@ -38,6 +45,9 @@ def _finding(comparison: Comparison, rule: Rule, lost_comment: str | None) -> Fi
     if lost_comment:
         title = f"The rule for {summary(grants)} lost its explanation"
         advice = f"It said {quoted(lost_comment)}. Put that back, or write a new comment {where}."
+    elif rule.role in roles_for_people(comparison):
+        title = f"The rule for {summary(grants)} has no explanation"
+        advice = f"Say who {code(rule.role.name)} is for, in a comment above the role."
     else:
         title = f"The rule for {summary(grants)} has no explanation"
         advice = f"Say why {code(rule.role.name)} needs it, in a comment {where}."

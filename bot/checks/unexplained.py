@@ -39,7 +39,7 @@ def unexplained(comparison: Comparison) -> dict[Permission, Change]:
         return any(same_holders(old, role) for old in replaced.covering(grant))
 
     found = {}
-    for change in comparison.added:
+    for change in comparison.new_grants:
         permission = change.permission
         if change.reason or all(moved(grant, permission.role) for grant in change.grants):
             continue

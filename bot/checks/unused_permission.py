@@ -10,6 +10,7 @@ from bot.checks.ineffective_rule import ineffective
 from bot.model.comparison import Comparison
 from bot.model.findings import Finding
 from bot.model.kinds import builtin_kinds
+from bot.model.needs import Site
 from bot.model.phrase import as_one
 from bot.model.rbac import Grant, Permission, Place, Ref
 from bot.model.usage import Verdict
@@ -27,21 +28,28 @@ def unused_permission(comparison: Comparison) -> Iterator[Finding]:
         groups.setdefault((permission.role, where, certain), []).append(permission)
     new_rules = {rule.place for rule in comparison.new_rules}
     for (role, where, certain), permissions in groups.items():
-        verdicts = [comparison.usage.of(permission) for permission in permissions]
-        first, grants = permissions[0], grants_of(permissions)
-        advice = _how_to_remove(permissions, verdicts) if certain else "Test on a cluster before you remove anything"
-        sites = chain.from_iterable(verdict.sites for verdict in verdicts)
+        first = permissions[0]
+        title, detail, sites = wording(comparison, permissions)
         yield CHECK.finding(
             where if first.marker or where in new_rules else first.place,
-            f"Nothing needs {summary(grants)}",
-            f"{_reasons(verdicts)} {advice}.",
+            title,
+            detail,
             severity=None if certain else "note",
             role=role,
-            grants=grants,
+            grants=grants_of(permissions),
             rule=where,
-            sites=tuple(dict.fromkeys(sites)),
+            sites=sites,
         )
     yield from _needed_only_by_others(comparison)
+
+
+def wording(comparison: Comparison, permissions: list[Permission]) -> tuple[str, str, tuple[Site, ...]]:
+    """Return the title and the detail of a finding on these unused permissions, and the lines that it cites."""
+    verdicts = [comparison.usage.of(permission) for permission in permissions]
+    certain = all(verdict.certain for verdict in verdicts)
+    advice = _how_to_remove(permissions, verdicts) if certain else "Test on a cluster before you remove anything"
+    sites = dict.fromkeys(chain.from_iterable(verdict.sites for verdict in verdicts))
+    return f"Nothing needs {summary(grants_of(permissions))}", f"{_reasons(verdicts)} {advice}.", tuple(sites)
 
 
 def _needed_only_by_others(comparison: Comparison) -> Iterator[Finding]:
@@ -80,7 +88,8 @@ def _unused(comparison: Comparison) -> Iterator[Permission]:
 def _how_to_remove(permissions: list[Permission], verdicts: list[Verdict]) -> str:
     advice = "Remove it" if len(grants_of(permissions)) == 1 else "Remove them"
     if permissions[0].marker:
-        advice += " from this marker and regenerate the role"
+        markers = "this marker" if len({held.marker for held in permissions}) == 1 else "these markers"
+        advice += f" from {markers} and regenerate the role"
     bound_roles = list(chain.from_iterable(verdict.bind_instead for verdict in verdicts))
     if bound_roles:
         advice += f", and in the same change grant `bind` on {series(map(code, bound_roles))}"
@@ -108,7 +117,7 @@ def _suspects(comparison: Comparison) -> list[Permission]:
         return list(comparison.head.permissions)
     if not comparison.changes:
         return []
-    added = {change.permission for change in comparison.added}
+    added = {change.permission for change in comparison.new_grants}
     was_used: set[tuple[Ref, Grant]] = set()
     for role, before in comparison.paired.items():
         for permission in before.permissions:

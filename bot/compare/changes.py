@@ -8,6 +8,7 @@ from bot.base.conditions import Condition, either, implies
 from bot.base.grouping import grouped
 from bot.compare.explained import Additions
 from bot.compare.pairing import Arms, grants_in, pair_roles, renamed_accounts
+from bot.compare.repeats import Originals
 from bot.compare.reuse import reuses
 from bot.model.comparison import BindingChange, Change, Comparison
 from bot.model.rbac import Binding, Grant, Install, Permission, Ref, Role, Rule
@@ -24,15 +25,21 @@ def compare(base: Install, head: Install, auditing: bool = False) -> Comparison:
     changes: list[Change] = []
     paired: dict[Role, Role] = {}
     earlier: _Earlier = {}
-    for old_arms, new_arms in pair_roles(base, head):
-        old, new = _RoleIndex(old_arms), _RoleIndex(new_arms)
-        earlier.update(_rules_sharing_grants(old, new))
-        earlier.update(_rewritten_rules(old, new, earlier))
-        changes += _permission_changes(old, new, earlier)
+    pairs = pair_roles(base, head)
+    for old_arms, new_arms in pairs:
         if old_arms:
             paired.update({role: _closest_arm(role, old_arms) for role in new_arms})
     roles = {old.ref: new.ref for new, old in paired.items()}
     accounts = renamed_accounts(base, head, roles)
+    originals = Originals(base, head, paired, accounts)
+    for old_arms, new_arms in pairs:
+        old, new = _RoleIndex(old_arms), _RoleIndex(new_arms)
+        original = None if old_arms else originals.of(new_arms)
+        continued = _RoleIndex((original.role,)) if original else old
+        earlier.update(_rules_sharing_grants(continued, new))
+        earlier.update(_rewritten_rules(old, new, earlier))
+        found = _permission_changes(old, new, earlier)
+        changes += map(original.marked, found) if original else found
     bindings = tuple(_binding_changes(base, head, roles | accounts))
     comparison = Comparison(base, head, auditing, tuple(changes), bindings, paired, earlier, accounts)
     return _without_unread_removals(replace(comparison, reuses=reuses(comparison)))
@@ -113,14 +120,21 @@ def _permission_changes(old: _RoleIndex, new: _RoleIndex, earlier: _Earlier) -> 
         additions = Additions(rule, earlier[rule]) if rule in earlier else None
         for permission in rule.permissions:
             if added := tuple(grant for grant in permission.grants if grant not in old.grants):
-                reason = additions.reason(permission) if additions else permission.comment
-                yield Change("added", permission, added, None, reason)
+                yield _addition(permission, added, additions)
             if switched and (change := _condition_change(permission, switched, old, new)):
                 yield change
     for rule in old.rules:
         for permission in rule.permissions:
             if removed := tuple(grant for grant in permission.grants if grant not in new.grants):
                 yield Change("removed", permission, removed)
+
+
+def _addition(permission: Permission, grants: tuple[Grant, ...], additions: Additions | None) -> Change:
+    """`additions` is None for a new rule."""
+    if additions is None:
+        return Change("added", permission, grants, reason=permission.comment)
+    reason, new_items = additions.reason(permission), additions.gained(permission)
+    return Change("added", permission, grants, reason=reason, new_items=new_items)
 
 
 def _switched_grants(old: _RoleIndex, new: _RoleIndex) -> set[Grant]:

@@ -12,6 +12,11 @@ def items_of(rules: Sequence[Rule]) -> set[tuple[str, str]]:
     return {(item.field, item.value) for item in _items(rules)}
 
 
+def adds_words(comment: str, old: str | None) -> bool:
+    """Return whether the comment says more than the old one did."""
+    return adds_to(comment, [wording(old)] if old else [])
+
+
 def _items(rules: Iterable[Rule]) -> set[Item]:
     found: set[Item] = set()
     for rule in rules:
@@ -39,6 +44,25 @@ class Additions:
         if len(items) > 1 and items[0].field == "apiGroups" and items[1].field == "resources":
             items = items[1:]
         return [item for item in items if not self._comment_for(permission, item)]
+
+    def gained(self, permission: Permission) -> frozenset[tuple[str, str]]:
+        """Return the field and the value of each new item. A rule that only lost its `resourceNames` gained none."""
+        if not permission.names and (permission.target, permission.verb) in self._old_actions:
+            return frozenset()
+        return frozenset((item.field, self._generic(item)) for item in self._new_items(permission))
+
+    def _generic(self, item: Item) -> str:
+        """A subresource of what the rule already had is the same addition in every rule, as in `*/status`."""
+        resource, _, subresource = item.value.partition("/")
+        is_further_part = item.field == "resources" and subresource and ("resources", resource) in self._old_items
+        return f"*/{subresource}" if is_further_part else item.value
+
+    @cached_property
+    def _old_actions(self) -> set[tuple[str, str]]:
+        found: set[tuple[str, str]] = set()
+        for rule in self.earlier:
+            found.update((permission.target, permission.verb) for permission in rule.permissions)
+        return found
 
     def _new_items(self, permission: Permission) -> list[Item]:
         """Return the new items. Where old ones were only combined anew, or the names were dropped, it is the verb."""

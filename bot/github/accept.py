@@ -125,7 +125,7 @@ def _exceptions(findings: Sequence[Finding], reason: str) -> list[Json]:
     """Return the narrowest exceptions that cover the findings, and those in other installs that they stand for."""
     entries: list[Json] = []
     for finding in findings:
-        for one in finding, *finding.repeats:
+        for one in finding.stands_for:
             entries += [entry for entry in _exceptions_for(one, reason) if entry not in entries]
     return entries
 

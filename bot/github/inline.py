@@ -12,6 +12,7 @@ from bot.github.diff import Diff
 from bot.github.markers import below_marker, clipped, fingerprints, marked
 from bot.github.repository import Json
 from bot.model.findings import Finding
+from bot.model.rbac import Place
 from bot.report import markdown
 
 MOST_COMMENTS = 30
@@ -47,8 +48,16 @@ class Group:
     suggestions: Mapping[Suggestion, str]  # each with its Markdown
 
     @property
+    def places(self) -> list[Place]:
+        """The lines that its comment can be anchored on, the best first."""
+        found: list[Place] = []
+        for finding in self.findings:
+            found += [part.place for part in finding.unfolded]
+        return found
+
+    @property
     def paths(self) -> set[str]:
-        return {finding.place.path for finding in self.findings} | {one.path for one in self.suggestions}
+        return {place.path for place in self.places} | {one.path for one in self.suggestions}
 
     @property
     def state(self) -> Literal["error", "warning", "note"]:
@@ -156,11 +165,22 @@ def plan(reviewed: Reviewed, pairing: Pairing, diff: Diff, head: str, links: mar
     # A finding also disappears when its file can no longer be read, and that is no fix.
     if not reviewed.review.unread:
         accepted = fingerprints(reviewed.review.accepted)
+        standing = _told_elsewhere(reviewed.review.findings)
         for comment in pairing.outdated:
-            if comment.state != "fixed":
+            if comment.state != "fixed" and standing.isdisjoint(comment.fingerprints):
                 outcome = "Accepted" if comment.fingerprints & accepted else "Fixed"
                 result.edits[comment.id] = _closed(comment, outcome, head)
     return result
+
+
+def _told_elsewhere(findings: Iterable[Finding]) -> set[str]:
+    """Return the fingerprints of what was folded or merged into another finding. A comment on that is still right."""
+    found: set[str] = set()
+    for finding in findings:
+        if finding.severity != "note":
+            for one in finding.stands_for if finding.parts else finding.repeats:
+                found |= fingerprints([one])
+    return found
 
 
 def _new_comment(group: Group, diff: Diff, links: markdown.Links) -> Json | None:
@@ -172,7 +192,7 @@ def _new_comment(group: Group, diff: Diff, links: markdown.Links) -> Json | None
         if diff.holds(path, first, last):
             start = {"start_line": first, "start_side": "RIGHT"} if first < last else {}
             return {"path": path, **start, "line": last, "side": "RIGHT", "body": group.body(links, offer)}
-    for path, line in (finding.place for finding in group.findings):
+    for path, line in group.places:
         if diff.holds(path, line, line):
             return {"path": path, "line": line, "side": "RIGHT", "body": group.body(links, "")}
     return None

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterable
+from itertools import chain
 
 from bot.github.repository import Json, Repository
 from bot.model.findings import Finding
@@ -34,7 +35,7 @@ def below_marker(comment: Json) -> str:
 def fingerprints(findings: Iterable[Finding]) -> frozenset[str]:
     """Return one for each grant and none for a line, so that a rule is known after it moves, grows or shrinks."""
     facts = set()
-    for finding in findings:
+    for finding in chain.from_iterable(one.unfolded for one in findings):
         grants = tuple(grant.written for grant in finding.grants)
         for about in grants or [None if finding.subject else finding.title]:
             facts.add((*finding.identity, about))

@@ -19,6 +19,13 @@ class Installed(NamedTuple):
     role: Ref
 
 
+class Repeat(NamedTuple):
+    """How a new role repeats an existing one for another mode, such as a Role in place of a ClusterRole."""
+
+    original: Ref
+    wider: bool  # It reaches further than the original did, so its risks are news.
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Change:
     """A removed permission is the base's; any other is the head's. `grants` are its names that changed."""
@@ -29,6 +36,8 @@ class Change:
     before: Permission | None = None  # the same grant in the base, for a changed condition
     reason: str | None = None  # the author's comment, if it covers this change
     installed: tuple[Installed, ...] = ()  # filled in by the review
+    new_items: frozenset[tuple[str, str]] = frozenset()  # what an existing rule's lists gained for it: field and value
+    repeat: Repeat | None = None  # for an addition that the role's holders had in another mode
 
     @property
     def names(self) -> list[str]:
@@ -89,6 +98,11 @@ class Comparison:
     @property
     def added(self) -> list[Change]:
         return [change for change in self.changes if change.kind == "added"]
+
+    @property
+    def new_grants(self) -> list[Change]:
+        """The additions, less those that only repeat a role for another mode."""
+        return [change for change in self.added if not change.repeat]
 
     @property
     def changed_files(self) -> set[str]:

@@ -26,6 +26,7 @@ class Finding:
     manifests: str | None = None  # the tree of manifests that holds it, whichever overlay builds that
     also: tuple[Place, ...] = ()  # the other places where it holds
     repeats: tuple["Finding", ...] = ()  # the findings of other installs that it stands for
+    parts: tuple["Finding", ...] = ()  # those that were folded into it, the first included, each with its `repeats`
     accepted: str | None = None  # the reason of the exception that covers it
 
     @property
@@ -33,6 +34,19 @@ class Finding:
         """The check, the install, the role and the subject, as posted fingerprints have them. No overlay shows."""
         install = self.install if self.manifests is None else self.manifests
         return self.check, install, self.role and self.role.written, self.subject and self.subject.written
+
+    @property
+    def unfolded(self) -> tuple["Finding", ...]:
+        """Its parts, or else itself."""
+        return self.parts or (self,)
+
+    @property
+    def stands_for(self) -> list["Finding"]:
+        """Each finding as its check made it: the parts, and their repeats in other installs."""
+        found: list[Finding] = []
+        for part in self.unfolded:
+            found += [part, *part.repeats]
+        return found
 
     @property
     def message(self) -> str:

@@ -1,6 +1,7 @@
 """A chart's modes: arms that give one account different roles, such as a Role in place of a ClusterRole."""
 
 from collections.abc import Iterable, Sequence
+from itertools import product
 from typing import NamedTuple
 
 from bot.base.conditions import ALWAYS, Condition, both, describe, implies, possible, without
@@ -33,6 +34,17 @@ def modes_of(install: Install, account: Ref) -> list[Mode]:
     if account not in known:
         known[account] = _modes(install, account)
     return known[account]
+
+
+def exclude_each_other(install: Install, one: Role, other: Role) -> bool:
+    """Return whether no values put both roles into effect. A switch may choose the role, or only its binding."""
+    ones, others = _in_effect(install, one), _in_effect(install, other)
+    return not any(possible(mine, theirs) for mine, theirs in product(ones, others))
+
+
+def _in_effect(install: Install, role: Role) -> set[Condition]:
+    """Return each condition under which the role is bound. One that nothing binds is in effect while it exists."""
+    return {both(binding.condition, role.condition) for binding in access(install).reach(role)} or {role.condition}
 
 
 def granting(holdings: Iterable[Holding], condition: Condition, *, cluster_scoped: bool) -> list[Holding]:

@@ -178,6 +178,7 @@ class Role:
     condition: Condition = ALWAYS
     active: bool = True
     timings: Timings = NO_HOOK
+    comment: str | None = None  # above the document
 
     @property
     def permissions(self) -> Iterator[Permission]:

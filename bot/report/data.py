@@ -111,7 +111,8 @@ def _change(review: Review, comparison: Comparison, change: Change) -> Json:
     before = None
     if change.before:
         before = {"condition": describe(change.before.condition), "active": change.before.active}
-    return permission | {"change": change.kind, "reason": reason, "before": before}
+    repeats = change.repeat.original.written._asdict() if change.repeat else None
+    return permission | {"change": change.kind, "reason": reason, "before": before, "repeats": repeats}
 
 
 def _observed(seen: Seen | None) -> Json | None:

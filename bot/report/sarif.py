@@ -50,22 +50,28 @@ def _rule(name: str) -> Json:
 
 
 def _finding(finding: Finding) -> Json:
-    check, install, role, subject = finding.identity
-    identity = repr((check, install, role, sorted(repr(grant.written) for grant in finding.grants), subject))
-    return _result(finding.check, finding.severity, finding.message, finding.place, identity)
+    """A folded finding is known by its first part, so that an alert on that goes on."""
+    first = finding.unfolded[0]
+    check, install, role, subject = first.identity
+    identity = repr((check, install, role, sorted(repr(grant.written) for grant in first.grants), subject))
+    result = _result(finding.check, finding.severity, finding.message, finding.place, identity)
+    if others := dict.fromkeys(finding.also):
+        result["relatedLocations"] = [{"id": number, **_location(place)} for number, place in enumerate(others, 1)]
+    return result
+
+
+def _location(place: Place) -> Json:
+    file = {"uri": quote(place.path, errors="surrogateescape")}
+    return {"physicalLocation": {"artifactLocation": file, "region": {"startLine": place.line}}}
 
 
 def _result(rule: str, level: str, message: str, place: Place, identity: str) -> Json:
     """`identity` holds no line number, so that an alert stays the same when its rule moves."""
-    location = {
-        "artifactLocation": {"uri": quote(place.path, errors="surrogateescape")},
-        "region": {"startLine": place.line},
-    }
     return {
         "ruleId": rule,
         "level": level,
         "message": {"text": message.replace("[", "\\[").replace("]", "\\]")},  # SARIF reads `[text](target)` as a link.
-        "locations": [{"physicalLocation": location}],
+        "locations": [_location(place)],
         "partialFingerprints": {"rbacBot/v1": hashlib.sha256(identity.encode(errors="replace")).hexdigest()[:32]},
     }
 

@@ -57,12 +57,13 @@ def _audit_totals(review: Review) -> str:
 def _change_totals(review: Review) -> str:
     """Return words such as "2 permissions added, 1 binding removed"."""
     permissions, bindings = Counter[str](), Counter[str]()
-    labels = 0
+    labels = repeated = 0
     for comparison in review.installs:
-        permissions.update(change.kind for change in comparison.changes)
+        permissions.update(change.kind for change in comparison.changes if not change.repeat)
+        repeated += len({change.permission.role for change in comparison.changes if change.repeat})
         bindings.update(change.kind for change in comparison.bindings)
         labels += len(comparison.aggregations)
-    parts = []
+    parts = [f"{count(repeated, 'role')} repeated for another mode"] if repeated else []
     for noun, kinds in (("permission", permissions), ("binding", bindings)):
         parts += [f"{count(kinds[kind], noun)} {done}" for kind, done in _DONE.items() if kinds[kind]]
     if labels:

@@ -1,12 +1,13 @@
 """The `Rule | Change | Reason` table of each role."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from bot.base.conditions import Condition, describe, without
 from bot.base.grouping import grouped
-from bot.base.prose import code, quoted, sentence, series
-from bot.model.comparison import BindingChange, Change, Comparison, Reuse
+from bot.base.prose import code, count, quoted, sentence, series
+from bot.model.comparison import BindingChange, Change, Comparison, Repeat, Reuse
 from bot.model.coverage import Index
 from bot.model.findings import SEVERITIES, Finding
 from bot.model.needs import Site
@@ -90,7 +91,7 @@ class _TableBuilder:
         self.flagged: dict[tuple[Ref | Place | None, Grant | Ref | None], list[Finding]] = {}
         findings: list[Finding] = []
         for finding in (*review.findings, *review.accepted):
-            findings += [finding, *finding.repeats]
+            findings += finding.stands_for
         for finding in findings:
             if finding.install == comparison.head.root and (finding.check in RISKS or finding.accepted):
                 for about in (*finding.grants, finding.subject):
@@ -161,6 +162,10 @@ class _TableBuilder:
         if status := self._switch_of_whole_role(roles, changes, shared):
             yield _RankedRow(TableRow("Every rule", status, Prose("")))
             changes = [change for change in changes if change.kind != "condition"]
+        repeated = {change: change.repeat for change in changes if change.repeat and not self._is_flagged(change)}
+        for repeat, number in Counter(repeated.values()).items():
+            yield _RankedRow(_repeat_row(repeat, number, whole=number == len(changes)))
+        changes = [change for change in changes if change not in repeated]
         grants: dict[_RowKey, list[Grant]] = {}
         cited: dict[_RowKey, list[Site]] = {}
         for change in changes:
@@ -309,6 +314,11 @@ class _TableBuilder:
                 reason = Prose(rule.comment[:_LONGEST_REASON])
                 for block in blocks(grants_of(held for held in rule.permissions if held not in changed)):
                     yield TableRow(block.words(most=_MOST_NAMES), RowStatus(RowKind.DOCUMENT), reason)
+
+
+def _repeat_row(repeat: Repeat, number: int, whole: bool) -> TableRow:
+    rule = "Every rule" if whole else count(number, "permission")
+    return TableRow(rule, RowStatus(RowKind.ADD), Prose(f"Repeats {named(repeat.original)} for another mode."))
 
 
 def _selector_rows(role: Role, old: Role) -> Iterator[TableRow]:

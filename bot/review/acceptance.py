@@ -50,7 +50,8 @@ def with_acceptances(review: Review, acceptances: Sequence[Acceptance], head: Tr
     findings, accepted = [], list(review.accepted)
     for finding in review.findings:
         if found := _covering(acceptances, finding.check, list(_facts(finding, review))):
-            accepted.append(replace(finding, accepted=f"{sentence(found.reason)} ({code(found.by)})"))
+            reason = f"{sentence(found.reason)} ({code(found.by)})"
+            accepted += [replace(part, accepted=reason) for part in finding.unfolded]
             covered.setdefault(found, []).append(finding.title)
         else:
             findings.append(finding)
@@ -114,7 +115,7 @@ def _unread_fact(entry: Unread, head: Tree) -> _Fact:
 
 def _facts(finding: Finding, review: Review) -> Iterator[_Fact]:
     """Yield the facts of a finding, and of those in other installs that it stands for."""
-    for one in finding, *finding.repeats:
+    for one in finding.stands_for:
         about = one.install, one.role and one.role.written.name
         yield [(*about, one.subject and tuple(one.subject.written), None if one.role else one.title)]
         installs = [comparison.head for comparison in review.unmerged if comparison.head.root == one.install]

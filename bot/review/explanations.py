@@ -48,7 +48,7 @@ def _entries(comparison: Comparison, twins: Twins) -> Iterator[_Entry]:
     for role in head.roles:
         holders, source = twins.of_role(comparison, role), Source(head, role.place.path)
         for held in role.permissions:
-            yield _Entry(held, (holders, nameless(held.grants[0])), source, held.comment, held.names)
+            yield _Entry(held, (holders, nameless(held.grants[0])), source, comparison.comment_on(held), held.names)
         for label in role.labels:
             yield _Entry(label, (holders, label.key, label.value), source, label.comment)
 
@@ -72,7 +72,7 @@ def _with_reasons(comparison: Comparison, entries: list[_Entry], given: dict[Has
         else:
             comments[entry.item] = reason
     changes = (replace(one, reason=reasons[one]) if one in reasons else one for one in comparison.changes)
-    return replace(comparison, changes=tuple(changes), shared_comments=comments)
+    return replace(comparison, changes=tuple(changes), shared_comments={**comparison.shared_comments, **comments})
 
 
 def _line(item: Change | Explained) -> Hashable:

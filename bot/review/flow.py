@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bot.checks.registry import run_checks
+from bot.compare.people import with_role_comments
 from bot.model.comparison import Comparison
 from bot.model.findings import Finding
 from bot.model.needs import ParseCache
@@ -11,6 +12,7 @@ from bot.model.rbac import Install, NotChecked, Unread
 from bot.model.result import Review
 from bot.review import outcome
 from bot.review.affected import affected_pairs, changes_source, newly_not_checked, newly_unread
+from bot.review.causes import by_cause
 from bot.review.copies import Copies
 from bot.review.drift import drift_in_audit, drift_in_review, with_drift
 from bot.review.explanations import share_explanations
@@ -20,6 +22,7 @@ from bot.review.merging import merged
 from bot.review.needed import Needed
 from bot.review.other_values import pairs_with_other_values
 from bot.review.overlays import each_line_once, with_manifests, with_shared_verdicts
+from bot.review.related import with_related_reasons
 from bot.review.revision import Options, Revision
 from bot.review.scope import Scope
 from bot.review.switching import named_overlays
@@ -95,7 +98,8 @@ def _check(
     not_checked = [*not_checked, *in_test_folders(fixtures, checked, in_fixtures, settings)]
     checked = with_shared_verdicts(checked)
     twins = Twins(checked)
-    checked = share_explanations(checked, twins)
+    checked = share_explanations([with_role_comments(comparison) for comparison in checked], twins)
+    checked = with_related_reasons(checked, twins)
     kept: list[tuple[Comparison, Finding]] = []
     accepted: list[tuple[Comparison, Finding]] = []
     for comparison in checked:
@@ -104,6 +108,8 @@ def _check(
         )
         kept += [(comparison, finding) for finding in standing]
         accepted += [(comparison, finding) for finding in excepted]
+    kept = by_cause(merged(with_manifests(kept), twins))
+    accepted = merged(with_manifests(accepted), twins)
     if settings.explanations == "unless-used":
         needed = Needed(checked, twins)
         kept = [(comparison, needed.excuse(comparison, finding)) for comparison, finding in kept]
@@ -116,8 +122,8 @@ def _check(
         installs=originals,
         copies=repeats,
         fixtures=outcome.fixtures_to_mention(fixtures),
-        findings=outcome.worst_first(at_their_causes(merged(with_manifests(kept), twins), checked)),
-        accepted=outcome.worst_first(at_their_causes(merged(with_manifests(accepted), twins), checked)),
+        findings=outcome.worst_first(at_their_causes((finding for _, finding in kept), checked)),
+        accepted=outcome.worst_first(at_their_causes((finding for _, finding in accepted), checked)),
         unread=outcome.unread_to_report(unread, scope, settings),
         not_checked=outcome.not_checked_to_report(not_checked, scope, settings),
         fail_on_unchecked=settings.fail_on_unchecked,

@@ -6,22 +6,26 @@ from dataclasses import dataclass, field, replace
 from bot.base.grouping import grouped
 from bot.base.memo import memoized
 from bot.base.prose import code, series
+from bot.checks import unused_permission
 from bot.checks.unexplained import ASK_FOR_A_REASON, unexplained
 from bot.model.comparison import Comparison
 from bot.model.coverage import access
 from bot.model.findings import SEVERITIES, Finding
 from bot.model.rbac import Binding, Grant, Place, Ref, Role
 from bot.review.copies import conferred_by
-from bot.review.twins import Source, Twins, nameless
+from bot.review.twins import Rank, Source, Twins, nameless
 
 _TRIED = 50
 _PLACES_IN_A_MESSAGE = 20
+# Why a grant is there, and whether the source needs it, is the same in every mode. How dangerous it is, is not.
+_AT_ANY_SCOPE = (*ASK_FOR_A_REASON, unused_permission.CHECK.name)
 
 
 @dataclass(eq=False)
 class _Told:
     """A finding, with what it is about in terms that hold in every install."""
 
+    comparison: Comparison
     finding: Finding
     home: Place  # of its role or binding, where the finding itself may be on a line of source
     source: Source
@@ -29,10 +33,10 @@ class _Told:
     repeats: list["_Told"] = field(default_factory=list)
 
 
-def merged(findings: Iterable[tuple[Comparison, Finding]], twins: Twins) -> list[Finding]:
+def merged(findings: Iterable[tuple[Comparison, Finding]], twins: Twins) -> list[tuple[Comparison, Finding]]:
     """Return the findings, less each that others say in full and as severely. Those name its place."""
     candidates = [_told(comparison, finding, twins) for comparison, finding in findings]
-    candidates.sort(key=lambda told: (SEVERITIES.index(told.finding.severity), told.source.rank))
+    candidates.sort(key=_precedence)
     kept: list[_Told] = []
     by_point: dict[Hashable, list[_Told]] = {}
     for told, *on_its_line in grouped(candidates, lambda told: _line(told.finding)).values():
@@ -49,7 +53,17 @@ def merged(findings: Iterable[tuple[Comparison, Finding]], twins: Twins) -> list
             told.points = other.points | told.points
         for point in told.points:
             by_point.setdefault(point, []).append(told)
-    return [_with_places(told) for told in kept]
+    return [(told.comparison, _with_places(told)) for told in kept]
+
+
+def places_in_words(places: Iterable[Place]) -> str:
+    return series((code(f"{path}:{line}") for path, line in places), most=_PLACES_IN_A_MESSAGE)
+
+
+def _precedence(told: _Told) -> tuple[int, int, bool, Rank]:
+    """Lowest for the most severe, then for the file that a person edits, and for the mode that is in force."""
+    rank, role = told.source.rank, told.source.role
+    return SEVERITIES.index(told.finding.severity), rank.authorship, role is not None and not role.active, rank
 
 
 def _line(finding: Finding) -> Hashable:
@@ -83,6 +97,8 @@ def _told(comparison: Comparison, finding: Finding, twins: Twins) -> _Told:
         holders = twins.of_binding(comparison, binding)
     elif finding.subject:
         holders = twins.of_subject(comparison, finding.subject)
+    elif role and finding.check in _AT_ANY_SCOPE:
+        holders = twins.in_any_mode(twins.of_role(comparison, role))
     elif role:
         holders = twins.of_role(comparison, role)
     else:
@@ -91,7 +107,8 @@ def _told(comparison: Comparison, finding: Finding, twins: Twins) -> _Told:
     points = _points(comparison, finding, holders)
     if not points:
         points[finding.check, holders, conferred_by(head, binding.role) if binding else finding.title] = []
-    return _Told(finding, home, Source(head, home.path), points)
+    source = Source(head, home.path, role if finding.check in _AT_ANY_SCOPE else None)
+    return _Told(comparison, finding, home, source, points)
 
 
 def _points(comparison: Comparison, finding: Finding, holders: Hashable) -> dict[Hashable, list[str]]:
@@ -140,8 +157,7 @@ def _with_places(told: _Told) -> Finding:
     places = _other_places(told)
     detail = told.finding.detail
     if places:
-        where = series((code(f"{path}:{line}") for path, line in places), most=_PLACES_IN_A_MESSAGE)
-        detail += f" The same holds in {where}."
+        detail += f" The same holds in {places_in_words(places)}."
     repeats = tuple(repeat.finding for repeat in told.repeats)
     return replace(told.finding, detail=detail, also=places, repeats=repeats)
 

@@ -88,7 +88,7 @@ class Revision:
         head = comparison.head
         if is_fixture(head.root):
             return comparison
-        if comparison.added:
+        if _needs_kinds(comparison):
             comparison = replace(comparison, kinds=self.kinds)
         if not self.evidence or not runs_this_source(head.id):
             return comparison
@@ -133,6 +133,11 @@ def _run_only_by_others(accounts: Iterable[str], usage: Usage, programs: Iterabl
     for name in accounts:
         mains.update(usage.programs.get(Ref("ServiceAccount", name), ()))
     return [program for program in programs if program.entry.path not in mains]
+
+
+def _needs_kinds(comparison: Comparison) -> bool:
+    """The CRDs tell what an addition means, and whether a role's new comment explains its rules."""
+    return bool(comparison.added) or any(new.comment and not old.comment for new, old in comparison.paired.items())
 
 
 def _changes_access(comparison: Comparison) -> bool:

@@ -1,16 +1,20 @@
 """Which roles and bindings, in any install, give access to the same holders at the same scope."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from enum import IntEnum
+from itertools import combinations
 from typing import NamedTuple
 
 from bot.base.memo import memoized
 from bot.compare.holders import Tenure, holder_of, name_in, same_name, same_tenures, tenure_of, tenures_of
 from bot.model.comparison import Comparison
+from bot.model.coverage import access
+from bot.model.modes import exclude_each_other
 from bot.model.rbac import Binding, Grant, Install, Ref, Role
 
 _TRIED = 100  # holders with a word or a program in common, that a new one is compared with
+_ARMS = 20  # roles of one holder behind switches, that are compared with each other
 
 
 class _Authorship(IntEnum):
@@ -36,10 +40,15 @@ class Source(NamedTuple):
 
     install: Install
     path: str
+    role: Role | None = None  # given where the same role in another mode counts as a copy
 
     def may_repeat(self, other: "Source") -> bool:
-        """What a tool builds as a whole holds no copy of itself, and neither does one file."""
-        return self.install.id != other.install.id or not (self.install.format.assembled or self.path == other.path)
+        """What a tool builds as a whole holds no copy of itself, and neither does one file, but for another mode."""
+        if self.install.id != other.install.id or not (self.install.format.assembled or self.path == other.path):
+            return True
+        if self.role is None or other.role is None or self.install is not other.install:
+            return False
+        return self.role is not other.role and exclude_each_other(self.install, self.role, other.role)
 
     @property
     def rank(self) -> Rank:
@@ -75,6 +84,18 @@ class Twins:
         # A chart's names fit those of its renderings, which need not fit each other. So originals come first.
         for _, comparison, role in sorted(roles, key=lambda entry: entry[0]):
             self._of_roles[role] = self._number(tenures_of(comparison.head, comparison.usage, role))
+        self._other_modes: dict[int, int] = {}  # to a lower number
+        for install in dict.fromkeys(comparison.head for _, comparison, _ in roles):
+            for one, other in _alternatives(install):
+                low, high = sorted(self.in_any_mode(self._of_roles[role]) for role in (one, other))
+                if low != high:
+                    self._other_modes[high] = low
+
+    def in_any_mode(self, number: int) -> int:
+        """Return a number that these holders share with themselves at the scope of a chart's other modes."""
+        while number in self._other_modes:
+            number = self._other_modes[number]
+        return number
 
     def of_role(self, comparison: Comparison, role: Role) -> int:
         """A role of the base counts as the one that it became, if it is still there."""
@@ -103,6 +124,20 @@ class Twins:
             for key in tenure.holder.keys:
                 self._by_key.setdefault(key, []).append(tenures)
         return self._numbers[tenures]
+
+
+def _alternatives(install: Install) -> Iterator[tuple[Role, Role]]:
+    """Yield the pairs of roles that have the same subjects, or else one name, and that a switch chooses between."""
+    by_holders: dict[Hashable, list[Role]] = {}
+    for role in install.roles:
+        bindings = access(install).reach(role)
+        if role.condition or any(binding.condition for binding in bindings):
+            holders = frozenset(binding.subject for binding in bindings) or role.ref.name
+            by_holders.setdefault(holders, []).append(role)
+    for roles in by_holders.values():
+        for one, other in combinations(roles[:_ARMS], 2):
+            if exclude_each_other(install, one, other):
+                yield one, other
 
 
 def nameless(grant: Grant) -> Grant:

@@ -18,7 +18,7 @@ from bot.risks.table import is_wildcard, matches
 Cause = Literal["rule", "binding", "aggregation", "scope"]
 
 _MOST_SUBJECTS = 10  # when more gain the same role at once, they share one finding
-_AS_GOOD = {
+_AS_GOOD: dict[str, tuple[str, ...]] = {
     "get": ("list", "watch"),
     "list": ("watch",),
     "watch": ("list",),
@@ -26,6 +26,9 @@ _AS_GOOD = {
     "patch": ("update",),
     "deletecollection": ("delete",),
 }
+# `create` opens these over SPDY. `get` only adds the same stream over a WebSocket.
+_STREAMS = ("pods/exec", "pods/attach", "pods/portforward")
+_AS_GOOD_ON_STREAMS: dict[str, tuple[str, ...]] = {"get": ("create",)}
 
 
 class Gain(NamedTuple):
@@ -60,7 +63,9 @@ def gains(comparison: Comparison) -> tuple[Gain, ...]:
         for further in search.by_role, search.by_binding, search.by_reuse:
             told = {(gain.permission, gain.grant) for gain in found}
             found += [gain for gain in further() if (gain.permission, gain.grant) not in told]
-    return tuple(gain._replace(unused=_is_unused(comparison, gain)) for gain in found)
+    repeated = {change.permission for change in comparison.added if change.repeat and not change.repeat.wider}
+    news = [gain for gain in found if gain.permission not in repeated or gain.reuse]
+    return tuple(gain._replace(unused=_is_unused(comparison, gain)) for gain in news)
 
 
 def _is_unused(comparison: Comparison, gain: Gain) -> bool:
@@ -284,9 +289,11 @@ def _terms(binding: Binding) -> Hashable:
 
 def _as_good(had: Index[Permission], permission: Permission, grant: Grant) -> str | None:
     """Return a verb that the role had on the same thing, and that allows as much."""
-    if "/" in str(grant.resource) or is_wildcard(grant):
-        return None  # On a subresource such as `pods/exec`, each verb means something of its own.
-    for verb in _AS_GOOD.get(grant.verb, ()):
+    if is_wildcard(grant):
+        return None
+    # On a subresource, each verb means something of its own.
+    as_good = _AS_GOOD if "/" not in str(grant.resource) else _AS_GOOD_ON_STREAMS if grant.resource in _STREAMS else {}
+    for verb in as_good.get(grant.verb, ()):
         for old in had.covering(grant._replace(verb=verb)):
             if old.active or not permission.active:
                 return old.verb

@@ -125,14 +125,14 @@ def test_settings_come_from_the_tip_of_the_base_branch(tmp_path):
 @pytest.mark.parametrize(
     ("settings", "status", "severities"),
     [
-        ("", 1, ["warning", "warning"]),
-        ("fail-on: error", 0, ["warning", "warning"]),
+        ("", 1, ["warning", "note"]),
+        ("fail-on: error", 0, ["warning", "note"]),
         ("checks: {sensitive-access: error, undocumented-rule: note}", 1, ["error", "note"]),
         ("checks: {sensitive-access: off, undocumented-rule: note}", 0, ["note"]),
         ("checks: {sensitive-access: off, undocumented-rule: note}\nfail-on: note", 1, ["note"]),
         ("ignore: chart", 0, []),
         (f"ignore: {charts.TEMPLATE}", 0, []),
-        ("ignore: charts", 1, ["warning", "warning"]),
+        ("ignore: charts", 1, ["warning", "note"]),
     ],
 )
 def test_each_setting_takes_effect(tmp_path, settings, status, severities):

@@ -1,6 +1,7 @@
 """A role's labels, selectors and rules, from its merged YAML."""
 
 from collections.abc import Callable
+from itertools import chain
 
 from bot.base.conditions import possible
 from bot.inputs.objects.refs import Variant
@@ -18,6 +19,8 @@ def read_roles(
     labels = _labels(document, commentary)
     selectors = _selectors(document)
     hooks = _hooks(document, readers)
+    heading = _heading(document, commentary)
+    words = set(chain.from_iterable(reader.words for reader in readers)) if heading else ()
     roles = []
     for ref, _, condition, active, timings in named:
         rules = [reader.rule(ref, condition, active) for reader in readers]
@@ -31,6 +34,7 @@ def read_roles(
             condition=condition,
             active=active,
             timings=timings,
+            comment=explanation(heading, (ref.kind, ref.name, "role", *words)),
         )
         roles.append(role)
     return roles
@@ -40,6 +44,14 @@ def comment_on(slot: Slot, commentary: Callable[[str], Commentary], *words: str)
     """Return the explanation on or above the slot's line. One that only repeats `words` is none."""
     source, line = commentary(slot.spot.path), slot.spot.line
     return explanation(source.text([*source.above(line), line]), words)
+
+
+def _heading(document: Slot, commentary: Callable[[str], Commentary]) -> list[str]:
+    """Return the comment lines above the document's first key or its `kind`, or else above its `---`."""
+    path, kind_line = document.spot.place
+    source = commentary(path)
+    first = min((slot.spot.line for slot in document.fields.values() if slot.spot.path == path), default=kind_line)
+    return source.text(source.above(first) or source.above(kind_line) or source.above_separator(first))
 
 
 def _labels(document: Slot, commentary: Callable[[str], Commentary]) -> list[Label]:

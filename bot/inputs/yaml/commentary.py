@@ -25,8 +25,11 @@ class Commentary:
     def __init__(self, text: str) -> None:
         masked = _mask_actions(text)
         self._lines = [_Line("content", 0, None)]  # Lines count from 1.
+        self._separators: set[int] = set()
         for index, line in enumerate(masked.text.split("\n")):
             self._lines.append(_classify(line, masked.comments.get(index), index in masked.ends) if line else _BLANK)
+            if line.rstrip() == "---":
+                self._separators.add(index + 1)
 
     def above(self, line: int) -> list[int]:
         """The lines of the comment block above this one. Past a blank line, a deeper comment is another's."""
@@ -42,6 +45,15 @@ class Commentary:
                     break
                 found.append(number)
         return found[::-1]
+
+    def above_separator(self, line: int) -> list[int]:
+        """The lines of the comment block above the `---` that opens the document which starts at this line."""
+        for number in range(min(line, len(self._lines)) - 1, 0, -1):
+            if number in self._separators:
+                return [above for above in self.above(number) if self._lines[above].indent == 0]
+            if self._lines[number].kind == "content":
+                break
+        return []
 
     def end(self, line: int, latest: int) -> int:
         """The last line of the list entry that starts here, `latest` at most."""
