@@ -87,7 +87,7 @@ class ProgramFinder:
 
     def choice(self) -> Choice:
         started = executable(self._container)
-        if started in cluster.TOOLS or self._starts_an_interpreter():
+        if started in cluster.TOOLS or self._starts_a_tool():
             return Choice()
         if started in cluster.SHELLS:
             return self._in_script()
@@ -98,13 +98,14 @@ class ProgramFinder:
         words = re.findall(r"\w+", " ".join(self._container.command))
         return not self._has_distinctive_image() and cluster.TOOLS.isdisjoint(words)
 
-    def _starts_an_interpreter(self) -> bool:
-        """Return whether it runs another language, as a project's web UI does. Its Dockerfile may be in `ui/`."""
+    def _starts_a_tool(self) -> bool:
+        """Return whether it runs `kubectl`, or another language as a web UI does. Its Dockerfile may be in `ui/`."""
         if name := executable(self._container):
             return _is_interpreter(name) and not self._binaries_called(name)
         images = self._images or [image for image in self._builds.images if self._is_in_its_folder(image)]
         for image in images:
-            if image.binaries or not _is_interpreter(_started((*image.entrypoint, *image.default_arguments))):
+            name = _started((*image.entrypoint, *image.default_arguments))
+            if image.binaries or not (_is_interpreter(name) or name in cluster.TOOLS):
                 return False
         return bool(images)
 
@@ -159,7 +160,7 @@ class ProgramFinder:
         return programs if self._has_distinctive_image() else self._if_served(programs)
 
     def _without_a_build(self) -> list[Program]:
-        """Return what the image may start, when no build file gives an image this name."""
+        """Return what the image may start, when no build file leads from its name to a program."""
         named = self._named_by_image()
         shipped = _union(map(self._entry_of, self._builds.images))
         if started := [program for program in named if program.entry.path in shipped]:
@@ -168,6 +169,10 @@ class ProgramFinder:
             return named
         if not named and not self._has_own_image():
             return []
+        if not named and self._images and shipped and not self._is_named_after_a_project():
+            # It has a Dockerfile of its own, so what the others start says nothing about it.
+            entries = (_started((*image.entrypoint, *image.default_arguments)) for image in self._images)
+            return self._clients(_union(map(self._binaries_called, entries)))
         # The project's own image is the one that a plain `docker build` makes.
         unnamed = [image for image in self._builds.images if cluster.COMMON_NAMES.issuperset(image.names)]
         at_top = [image for image in unnamed if image.path in ("Dockerfile", "Containerfile")]

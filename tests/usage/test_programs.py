@@ -117,6 +117,15 @@ def test_an_image_in_another_language_runs_none_of_the_programs(container, files
     assert not any("`programs:" in notice for notice in audited(files).notices)
 
 
+@pytest.mark.parametrize(("entry", "expected"), [("kubectl", UNKNOWN), ("migrate", UNKNOWN), ("op", PROVED)])
+def test_a_second_image_does_not_run_what_the_first_one_does(entry, expected):
+    second = {
+        "Makefile": "all:\n\tdocker build -t acme/hooks -f hooks.Dockerfile .\n",
+        "hooks.Dockerfile": f'FROM alpine\nRUN wget https://a.test/{entry}\nENTRYPOINT ["/{entry}"]\n',
+    }
+    assert usages(OWN_IMAGE | second | running("{name: hook, image: acme/hooks, args: [apply]}")) == expected
+
+
 def test_a_makefile_that_explodes_decides_nothing():
     doubling = "".join(f"A{n + 1} := $(A{n})$(A{n})\n" for n in range(60))
     assert usages({"Makefile": f"A0 := x\n{doubling}{MAKE['Makefile']}"}) == UNKNOWN
