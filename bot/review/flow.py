@@ -48,8 +48,10 @@ def review(base: Tree, head: Tree, options: Options, cache: ParseCache | None = 
     pairs = list(affected_pairs(before, after, changed, source_changed or options.log is not None))
     pairs += pairs_with_other_values(before, after, changed)
     options.values.charts.stop_if_wanted()
-    comparisons = [compared(old, new, options.active_only) for old, new in pairs]
-    comparisons = [after.with_evidence(comparison, before, source_changed) for comparison in comparisons]
+    comparisons = []
+    for old, new in pairs:
+        comparison = compared(old, new, options.active_only)
+        comparisons.append(after.with_evidence(comparison, before, source_changed, edited=old is not new))
     unread, not_checked = split_templates(newly_unread(comparisons, changed), after)
     not_checked += [*newly_not_checked(comparisons, changed), *changed_files(before, after, changed)]
     for comparison in comparisons:

@@ -82,9 +82,12 @@ class Revision:
         return tuple(custom_kinds(self.tree, self.cache))
 
     def with_evidence(
-        self, comparison: Comparison, base: "Revision | None" = None, source_changed: bool = False
+        self, comparison: Comparison, base: "Revision | None" = None, source_changed: bool = False, edited: bool = True
     ) -> Comparison:
-        """Return the comparison with this revision's CRDs, and with both sides' evidence if that can have changed."""
+        """Return the comparison with this revision's CRDs, and with both sides' evidence if that can have changed.
+
+        `edited` says whether the install's own files differ.
+        """
         head = comparison.head
         if is_fixture(head.root):
             return comparison
@@ -103,7 +106,7 @@ class Revision:
             return comparison
         if not source_changed:
             return replace(comparison, base_usage=judge(comparison.base, self.source))
-        if comparison.base is not head:
+        if edited:
             return replace(comparison, base_usage=judge(comparison.base, base.source))
         # Only the source changed. All that the base can tell is which gaps are old.
         accounts = _accounts_with_gaps(comparison.usage)

@@ -118,8 +118,10 @@ def test_a_result_is_not_kept_while_a_file_is_yet_to_be_fetched():
     assert run(audit_of, START, kept=kept)[0] == audit_of(whole, None)
 
 
-def test_the_base_is_analysed_only_for_the_programs_that_have_a_gap(analysed):
+@pytest.mark.parametrize("dependencies", ["[]", "[{name: db, version: 1.0.0, repository: 'https://charts.example'}]"])
+def test_the_base_is_analysed_only_for_the_programs_that_have_a_gap(analysed, dependencies):
     clean = START | main("manager")
+    clean["chart/Chart.yaml"] += f"dependencies: {dependencies}\n"
     edit = package("shared", "c.Create(nil, &corev1.ConfigMap{}); println()")
     assert run(review_of, clean, clean | edit)[0] == []
     assert analysed == ["cmd/agent", "cmd/manager"]
