@@ -30,7 +30,10 @@ PROGRAMS = {
         "let crds = Api::<CustomResourceDefinition>::all(client); watcher(crds, config);",
         "",
     ),
-    "optional-permission": ("", ""),
+    "optional-permission": (
+        'if std::env::var("ZONES").is_ok() { Api::<Node>::all(client).list(&params).await?; }',
+        "",
+    ),
     "missing-bind": (binds("widget-pods") + binds("widget-nodes"), rule("create", "rolebindings", RBAC)),
 }
 
@@ -69,9 +72,9 @@ def test_the_before_raises_the_quoted_finding_and_the_after_mends_it(check):
     section = SECTIONS[check]
     before, after = (outcome(check, *block) for block in re.findall(r"```(yaml|diff)\n(.*?)```", section, re.DOTALL))
     assert not before.unread and not after.unread
-    assert [finding.title for finding in charts.findings(before, check)] == re.findall(
-        r"^> (.*)", section, re.MULTILINE
-    )
+    quoted = re.findall(r"^> (.*)", section, re.MULTILINE)
+    assert quoted
+    assert [finding.title for finding in charts.findings(before, check)] == quoted
     left = ["note"] if "After, which leaves a note" in section else []
     assert [finding.severity for finding in charts.findings(after, check)] == left
     assert check in PROGRAMS or not after.fails("warning")
