@@ -7,7 +7,7 @@ gate is a value that must be true. The reader does not know the container, so fl
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, TypeAlias
 
 from bot.base.prose import code
 from bot.model.sending import ALWAYS_SENT, Sending, When
@@ -49,16 +49,26 @@ class Input(Value):
     default: Value = ZERO
     is_boolean: bool = False  # it takes no word after it
     others: tuple[str, ...] = ()  # the commands below it
+    is_list: bool = False  # each use of the flag adds to its items, which stand between commas
+    valued_flags: frozenset[str] = frozenset()  # the word after one of these is no command or argument
+
+
+Operator: TypeAlias = Literal[
+    "not", "all", "any", "equal", "given", "one of", "item",
+    "lower", "upper", "split", "is boolean", "is integer",
+    "contains", "lists", "starts", "ends", "less",
+]  # fmt: skip
 
 
 @dataclass(eq=False, slots=True)
 class Operation(Value):
     """`one of` has pairs of a gate and a value as its parts, and is the value of each pair whose gate is true.
 
-    `given` is true of any value but the zero one, also of `false`. `lists` looks for an item between commas.
+    `given` is true of any value but the zero one, also of `false`. `item` is any item of a list.
+    Those on texts are in `operators`.
     """
 
-    operator: Literal["not", "all", "any", "equal", "contains", "lists", "lower", "given", "one of"]
+    operator: Operator
     parts: list[Value] = field(repr=False)
 
 
@@ -72,7 +82,7 @@ SOME_CLUSTERS = Open(Sending(When.SOME_CLUSTERS, "on some clusters, as the code 
 REFUSAL_HANDLED = Open(Sending(When.SOME_CLUSTERS, "in the hope that it is allowed, as the code handles a refusal"))
 TOO_FAR = Open(Sending(When.UNTRACED, "under a value that takes too many steps to trace"))
 
-_FALSE_TEXTS = frozenset({None, "", "0", "0s", "f", "F", "false", "False", "FALSE"})
+_FALSE_TEXTS = frozenset({None, "", "0", "0.0", "0s", "0m", "0h", "f", "F", "false", "False", "FALSE"})
 
 
 def is_true(text: str | None) -> bool:

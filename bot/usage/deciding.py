@@ -14,6 +14,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, product, starmap
 
 from bot.model.gates import SOMETHING, TRUE, Constant, Input, Open, Operation, Value, are_equal, is_true
+from bot.model.operators import CONVERSIONS, TESTS
 from bot.model.rbac import Container
 from bot.model.sending import ALWAYS_SENT, Sending, When, together
 from bot.usage.startup import ANY, Outcome, Startup
@@ -83,14 +84,14 @@ class Decider:
                 return _truths(self._some(value.parts, True), self._each(value.parts, False))
             case "equal":
                 return self._equal(*value.parts)
-            case "contains" | "lists":
-                return self._contains(value.parts[0], value.parts[1], value.operator == "lists")
-            case "lower":
-                return [(text and text.lower(), sending) for text, sending in self._of(value.parts[0])]
+            case "item":
+                return [(ANY, _NOT_COMPARED)]
             case "given":
                 outcomes = self._of(value.parts[0])
                 return [(text if text == ANY else str(text is not None).lower(), when) for text, when in outcomes]
-        return self._one_of(value.parts)
+            case "one of":
+                return self._one_of(value.parts)
+        return self._converted(value) if value.operator in CONVERSIONS else self._tested(value)
 
     def _of(self, value: Value) -> list[tuple[str | None, Sending]]:
         return [(text, sending) for (text, _), sending in self._outcomes[value].items()]
@@ -119,15 +120,21 @@ class Decider:
             else:
                 yield "true" if are_equal(one, other) else "false", joint
 
-    def _contains(self, whole: Value, part: Value, is_list: bool) -> Iterator[Outcome]:
-        for (text, sending), (wanted, _) in product(self._of(whole), self._of(part)):
-            if text == ANY:
-                yield ANY, sending
-            elif text == SOMETHING.text:
-                yield ANY, together(sending, _NOT_COMPARED)
-            else:
-                searched = (text or "").split(",") if is_list else text or ""
-                yield str((wanted or "") in searched).lower(), sending
+    def _converted(self, operation: Operation) -> Iterator[Outcome]:
+        for text, sending in self._of(operation.parts[0]):
+            is_known = text not in (ANY, SOMETHING.text)
+            yield CONVERSIONS[operation.operator](text or "") if is_known else text, sending
+
+    def _tested(self, test: Operation) -> Iterator[Outcome]:
+        for (one, first), (other, second) in product(*map(self._of, test.parts)):
+            joint = together(first, second)
+            if ANY in (one, other):
+                yield ANY, joint
+                continue
+            holds = None if SOMETHING.text in (one, other) else TESTS[test.operator](one or "", other or "")
+            if test.operator == "less" and {one, other} == {SOMETHING.text, "0"}:  # such as `time.Minute`
+                holds = one == "0"
+            yield (ANY, together(joint, _NOT_COMPARED)) if holds is None else (str(holds).lower(), joint)
 
     def _one_of(self, parts: list[Value]) -> Iterator[Outcome]:
         for gate, value in zip(parts[::2], parts[1::2], strict=True):

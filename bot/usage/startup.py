@@ -30,6 +30,7 @@ class Startup:
     def __init__(self, container: Container | None) -> None:
         self._container = container or Container("", "")
         self._words = list(_split_scripts(self._container.told.arguments))
+        self._first_argument = int(self._container.has_command)  # after the program's own name
 
     def outcomes(self, wanted: Input, default: Iterable[Outcome]) -> list[Outcome]:
         """Return what an input can be, given what its default can."""
@@ -56,7 +57,7 @@ class Startup:
         return found
 
     def _command(self, wanted: Input) -> list[Outcome]:
-        plain = list(self._plain_words())
+        plain = list(self._plain_words(wanted))
         below = self._unless([word for word in plain if word.text in wanted.others])
         named = [word for word in plain if word.text in wanted.names]
         found: list[Outcome] = [("true", together(self._when(word), below)) for word in named]
@@ -74,9 +75,23 @@ class Startup:
         elif wanted.kind == "feature":
             yield from self._features(wanted.names[0])
         elif wanted.kind == "argument":
-            yield from reversed(list(self._plain_words()))
+            yield from reversed(list(self._plain_words(wanted)))
+        elif wanted.is_list:
+            yield from self._gathered(self._flags(wanted))
         else:
             yield from self._flags(wanted)
+
+    def _gathered(self, words: Iterable[Word]) -> Iterator[Word]:
+        """Yield each use of a list's flag with the items of the earlier ones that are in force."""
+        earlier = ""
+        for word in words:
+            if earlier:
+                text = f"{earlier},{word.text}"
+                is_known = not is_unknown(earlier) and not is_unknown(word.text)
+                word = replace(word, text=text if is_known else Placeholder(text), switch=())
+            yield word
+            if self._is_in_force(word):
+                earlier = word.text
 
     def _flags(self, wanted: Input) -> Iterator[Word]:
         for position, word in enumerate(self._words):
@@ -101,16 +116,22 @@ class Startup:
     def _features(self, name: str) -> Iterator[Word]:
         """Kubernetes' libraries take `Name=true`, and OpenTelemetry's `+name`, each in a list with commas."""
         setting = re.compile(rf"(?:^|[=,])\s*([+-]?){re.escape(name)}(?:\s*=\s*([^,\s]*))?\s*(?:,|$)")
+        listed = list(self._flags(Input("flag", ("feature-gates",))))
         for word in (*(word for _, word in self._container.told.variables), *self._words):
-            if found := setting.search(word.text):
+            found = setting.search(word.text)
+            # A name by itself may be anything, such as a kind to watch.
+            if found and (found[1] or found[2] or any(word.text.endswith(given.text) for given in listed)):
                 value = found[2] or ("false" if found[1] == "-" else "true")
                 yield replace(_cut(word, value), switch=())
 
-    def _plain_words(self) -> Iterator[Word]:
-        """Yield the words that are neither a flag nor the path of a program."""
-        for word in self._words:
-            if not word.text.startswith("-") and "/" not in word.text:
+    def _plain_words(self, wanted: Input) -> Iterator[Word]:
+        """Yield the words that are neither a flag, its value, nor the path of a program."""
+        is_value = False
+        for word in self._words[self._first_argument :]:
+            is_flag = word.text.startswith("-")
+            if not is_flag and not is_value and "/" not in word.text:
                 yield word
+            is_value = is_flag and word.text.lstrip("-") in wanted.valued_flags
 
     def _values_of(self, word: Word, wanted: Input, not_overridden: Sending | None) -> Iterator[Outcome]:
         given = together(self._when(word), not_overridden)

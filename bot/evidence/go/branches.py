@@ -63,21 +63,22 @@ class Branches:
                 self.jump("return")
 
     def _is_failure(self, error: go.Expr) -> bool:
-        """Return whether an error is newly made, or is returned from directly under a test that one is not nil."""
+        """Return whether an error is newly made, or is returned from under a test that it is not nil."""
         if isinstance(error, go.Name) and error.name == "nil":
             return False
         if isinstance(error, go.Call) and self._package_of(error).rpartition("/")[2] in ("fmt", "errors"):
             return True
-        branch = self._file.branches[self.current]
-        test = self._file.branches[branch.outer].test if isinstance(branch.test, go.Stayed) else branch.test
         returned = error.arguments if isinstance(error, go.Call) else (error,)
-        for part in test.parts if isinstance(test, go.Logic) else [test]:
-            if (
-                isinstance(part, go.Comparison)
-                and part.operator == "!="
-                and go.is_nil(part.right)
-                and part.left in returned
-            ):
+        branch = self._file.branches[self.current]
+        if isinstance(branch.test, go.Stayed):
+            branch = self._file.branches[branch.outer]
+        if _shows_failure(branch.test, returned):
+            return True
+        if isinstance(error, go.Call):  # Further in, it may be a helper that forgives the error.
+            return False
+        while not isinstance(branch.test, go.Closure) and branch.outer:
+            branch = self._file.branches[branch.outer]
+            if _shows_failure(branch.test, returned):
                 return True
         return False
 
@@ -88,6 +89,20 @@ class Branches:
                 if call.callee.operand.name == (alias or path.rpartition("/")[2]):
                     return path
         return ""
+
+
+def _shows_failure(test: go.Expr, errors: tuple[go.Expr, ...]) -> bool:
+    """Return whether a test has `err != nil` or `IsForbidden(err)` in it, for one of these errors."""
+    for part in test.parts if isinstance(test, go.Logic) else [test]:
+        if isinstance(part, go.Comparison) and part.operator == "!=" and go.is_nil(part.right) and part.left in errors:
+            return True
+        if is_refusal_test(part) and isinstance(part, go.Call) and part.arguments[0] in errors:
+            return True
+    return False
+
+
+def is_refusal_test(test: go.Expr) -> bool:
+    return isinstance(test, go.Call) and len(test.arguments) == 1 and getattr(test.callee, "name", "") == "IsForbidden"
 
 
 def joined(file: go.File, taken: Iterable[int]) -> list[int]:

@@ -14,18 +14,20 @@ gives an open value, decided by whoever decides its operands. Where a trail ends
 code runs while the program serves, and is untraced if it runs at the start.
 """
 
-import re
 from collections.abc import Hashable, Iterable, Sequence
+from functools import cached_property
 from typing import Protocol
 
 from bot.base.grouping import grouped
 from bot.base.prose import code
 from bot.evidence.go import nodes as go
+from bot.evidence.go import texts
+from bot.evidence.go.branches import is_refusal_test
 from bot.evidence.go.constants import Constants
 from bot.evidence.go.decoded import Decoded
 from bot.evidence.go.flow import Origin
 from bot.evidence.go.generated import Handle
-from bot.evidence.go.inputs import Inputs, is_number, package_of
+from bot.evidence.go.inputs import Inputs, is_number, lists_arguments, package_of
 from bot.evidence.go.libraries import general
 from bot.evidence.go.packages import Func, Global, Named, SourceFile
 from bot.evidence.go.reach import Caller, Write, arity_matches
@@ -70,8 +72,9 @@ _HELPER_DEPTH = 3
 _MOST_PARTS = 16  # items of a literal that are looked at
 
 _ERROR, _ARGUMENTS = Named("", "error"), Named("os", "Args")
+_MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}
 _KEYWORDS: dict[str, Value] = {"true": TRUE, "false": FALSE, "nil": ZERO}
-_SAME = re.compile(r"strconv\.(?:ParseBool|Atoi|ParseInt)|strings\.TrimSpace|k8s\.io/utils/(?:ptr|pointer)\.\w+")
+_SETTINGS_STORES = ("github.com/spf13/viper", "github.com/knadh/koanf")
 _NOT_SERVED = ("IsForbidden", "IsNoMatchError", "IsNotRegisteredError", "IsGroupDiscoveryFailedError")
 _CIRCULAR = Open(Sending(When.UNTRACED, "under a value that depends on itself"))
 
@@ -115,13 +118,18 @@ class Conditions:
 
     def _guard_below(self, here: Origin, branch: int, base: int) -> Value:
         """Return the tests that enclose a branch and not the earlier `base`."""
-        branches, tests = here.source.file.branches, []
+        branches, enclosing = here.source.file.branches, []
         while branch > base and self._steps > 0:
             self._steps -= 1
             if not isinstance(branches[branch].test, go.Stayed | go.Closure | go.Action):
-                tests.append(self._test(here, branch))
+                enclosing.append(branch)
             branch = branches[branch].outer
-        return all_of(tests) if branch <= base else self._untraced(here.source, branches[branch].line)
+        if branch > base:
+            return self._untraced(here.source, branches[branch].line)
+        if _is_another_error([branches[index].test for index in enclosing]):
+            enclosing = [index for index in enclosing if not self.tests_error(here.at(branches[index].test))]
+            return all_of([DATA, *(self._test(here, index) for index in enclosing)])
+        return all_of([self._test(here, index) for index in enclosing])
 
     def _test(self, here: Origin, index: int) -> Value:
         branch = here.source.file.branches[index]
@@ -131,7 +139,7 @@ class Conditions:
         if isinstance(test, go.Closure):
             return self._gates.of_closure(Func(here.source.file.functions[test.index], here.source))
         if isinstance(test, go.Action):
-            return self.inputs.command(Origin(test.command, here.source)) or self._untraced(here.source, branch.line)
+            return self.inputs.action(test, here.source) or self._untraced(here.source, branch.line)
         value = self.value(here.at(test))
         if value is not _CIRCULAR:
             return value
@@ -160,7 +168,7 @@ class Conditions:
         match expr := here.expr:
             case go.Text():
                 return Constant(expr.value)
-            case go.Number():
+            case go.Number() | go.Character():
                 return Constant(expr.text)
             case go.Not():
                 return negation(self.value(here.at(expr.operand)))
@@ -215,20 +223,55 @@ class Conditions:
 
     def _comparison(self, here: Origin, test: go.Comparison) -> Value:
         operator, left, right = test.operator, here.at(test.left), here.at(test.right)
-        if is_number(test.right, "1") and operator in (">=", "<"):
-            operator, right = ">" if operator == ">=" else "<=", here.at(go.Number("0"))
-        if is_number(right.expr, "0") and operator in ("==", "!=", ">", "<="):
-            same = equality(self.value(_without_len(left)), ZERO)
-        elif operator not in ("==", "!="):
+        if isinstance(left.expr, go.Number):
+            operator, left, right = _MIRRORED.get(operator, operator), right, left
+        if isinstance(right.expr, go.Number) and (found := self._with_number(left, operator, right.expr.text)):
+            return found
+        if operator not in ("==", "!="):
             return self._computed([left, right]) or DATA
-        elif go.is_nil(test.right):
+        if go.is_nil(test.right):
             same = self._error(left, test.start) or equality(self.value(left), ZERO)
         else:
-            same = self.inputs.kingpin_command(right) or self._deciders.equality(self.value(left), self.value(right))
-        return same if operator in ("==", "<=") else negation(same)
+            same = self.inputs.kingpin_command(left, right) or self._equality(self.value(left), self.value(right))
+        return same if operator == "==" else negation(same)
+
+    def _equality(self, left: Value, right: Value) -> Value:
+        return texts.listing(left, right) or texts.listing(right, left) or self._deciders.equality(left, right)
+
+    def _with_number(self, here: Origin, operator: str, number: str) -> Value | None:
+        """Return the comparison of a value, or of its length, with a number."""
+        measured = _without_len(here)
+        if operator in ("<", ">", "<=", ">=") and measured is here and self._is_told(value := self.value(here)):
+            parts = [value, Constant(number)]
+            is_less = Operation("less", parts if operator in ("<", ">=") else parts[::-1])
+            return is_less if operator in ("<", ">") else negation(is_less)
+        tested = self.value(measured)
+        if (first := self._first_argument(measured)) is not None and number.isdecimal():
+            tested, number = self.inputs.first_argument, str(int(number[:9]) - first)
+        if (operator, number) in (("==", "0"), ("<=", "0"), ("<", "1")):
+            return equality(tested, ZERO)
+        if (operator, number) in (("!=", "0"), (">", "0"), (">=", "1")):
+            return negation(equality(tested, ZERO))
+        return None
+
+    def _is_told(self, value: Value) -> bool:
+        """Return whether a value is made from what the container tells the program."""
+        return not isinstance(value, Open) and is_from_startup(self.decider(value))
+
+    def _first_argument(self, here: Origin) -> int | None:
+        """Return where the arguments start in a list: at 1 in `os.Args`, and at 0 in `flag.Args()`."""
+        expr = here.expr
+        if self._statics.workspace.symbol(expr, here.source) == _ARGUMENTS:
+            return 1
+        if isinstance(expr, go.Local) and len(values := here.source.file.variables[expr.index].values) == 1:
+            expr = values[0]
+        target = self._statics.target(expr, here.source) if isinstance(expr, go.Call) else None
+        return 0 if isinstance(target, LibraryMember) and lists_arguments(target) else None
 
     def _loop(self, items: Value) -> Value:
         """Return whether a loop has a round. Only a list that is itself a flag, or the like, may be always empty."""
+        if texts.is_list(items):
+            return items
         if isinstance(items, Input):
             return all_of([DATA, items])
         decider = self.decider(items)
@@ -236,8 +279,10 @@ class Conditions:
 
     def _element(self, here: Origin, expr: go.Index) -> Value:
         container, keys = here.at(expr.operand), [here.at(key) for key in expr.arguments]
-        if self._statics.workspace.symbol(expr.operand, here.source) == _ARGUMENTS and keys:
-            return Input("argument") if is_number(keys[0].expr, "1") else self.value(container)
+        if keys and (first := self._first_argument(container)) is not None:
+            return self.inputs.first_argument if is_number(keys[0].expr, str(first)) else self.value(container)
+        if not keys and texts.is_list(items := self.value(container)):
+            return Operation("item", [items])
         decider = self._computed([container, *keys])
         if (
             decider in (None, DATA)
@@ -264,8 +309,13 @@ class Conditions:
             return DATA
         if self._is_about_cluster(call, tested.source):
             return SOME_CLUSTERS
-        if isinstance(target, LibraryMember) and package_of(target) == "os":  # such as whether a file is mounted
+        if not isinstance(target, LibraryMember):
+            return DATA
+        if package_of(target) == "os":  # such as whether a file is mounted
             return self._unknown(tested.source, call.span)
+        parses = texts.PARSES.get(f"{package_of(target)}.{target.name}")
+        if parses and self._is_told(text := self.value(tested.at(argument(call, 0)))):
+            return Operation(parses, [text])
         return DATA
 
     def tests_error(self, here: Origin) -> bool:
@@ -429,6 +479,8 @@ class Conditions:
 
     def _flags(self, declarations: list[Origin], initial: Value) -> Value:
         """Return the value of a variable that flags fill. Subcommands may each declare their own."""
+        if aliases := self.inputs.aliases(declarations, initial):
+            return aliases
         flags: dict[Hashable, Value] = {}
         for declaration in declarations:
             flag = self.inputs.flag(declaration, initial)
@@ -492,9 +544,7 @@ class Conditions:
             return self._error(here.at(argument(call, 0)), call.span.start) or DATA
         if found := self.inputs.read_by(here, call, target, position):
             return found
-        if call.arguments and not position and _SAME.fullmatch(f"{package}.{target.name}"):
-            return self.value(here.at(call.arguments[0]))
-        if found := self._text_operation(here, call, f"{package.rpartition('/')[2]}.{target.name}"):
+        if not position and (found := self._followed(here, call, target)):
             return found
         if isinstance(target.owner, Handle) or general().at_run_time.match(package):
             return DATA
@@ -502,20 +552,37 @@ class Conditions:
             return self._unknown(here.source, call.span)  # It fetches something.
         return self._computed(_operands(here, call)) or self._unknown(here.source, call.span)
 
-    def _text_operation(self, here: Origin, call: go.Call, name: str) -> Value | None:
-        """Return the result of a function of `strings` or `slices` that is given a start-up value."""
-        if name not in ("strings.ToLower", "strings.EqualFold", "strings.Contains", "slices.Contains"):
-            return None
-        text, other = (self.value(here.at(argument(call, position))) for position in (0, 1))
-        if isinstance(text, Open) or not is_from_startup(self.decider(text)):
-            return None
-        if name == "strings.ToLower":
-            return Operation("lower", [text])
-        if not isinstance(other, Constant) or other is SOMETHING:
-            return None
-        if name == "strings.EqualFold":
-            return equality(Operation("lower", [text]), Constant((other.text or "").lower()))
-        return Operation("lists" if name == "slices.Contains" else "contains", [text, other])
+    def _followed(self, here: Origin, call: go.Call, target: LibraryMember) -> Value | None:
+        """Return the result of a library's function that passes a start-up value on, or keeps it."""
+        package = package_of(target)
+        name = f"{package.rpartition('/')[2]}.{target.name}"
+        if call.arguments and texts.KEEPS_VALUE.fullmatch(f"{package}.{target.name}"):
+            return self.value(here.at(call.arguments[0]))
+        if call.arguments and name in texts.FOLLOWED:
+            arguments = [self.value(here.at(given)) for given in call.arguments]
+            return texts.result_of(name, arguments) if self._is_told(arguments[0]) else None
+        if package.startswith(_SETTINGS_STORES):
+            return self._untraced(here.source, call.span.line)
+        return self._loaded(here.at(argument(call, -1))) if name == "atomic.Load" else None
+
+    def _loaded(self, holder: Origin) -> Value:
+        """Return an atomic variable's value. One that is set while the program serves is data."""
+        key = self.inputs.key_of(holder)
+        stores = self._atomic_stores.get(key, [])
+        if key is None or not stores or any(self._gates.serves(store.func) for store in stores):
+            return DATA
+        return self._after(ZERO, stores)
+
+    @cached_property
+    def _atomic_stores(self) -> dict[Hashable, list[Write]]:
+        found: dict[Hashable, list[Write]] = {}
+        for func, summary, sure in self._graph.bodies():
+            for call, target in summary.library_calls:
+                if target.is_method and call.arguments and package_of(target) == "sync/atomic":
+                    stored = go.Expr() if target.name == "Add" else call.arguments[-1]
+                    key = self.inputs.key_of(Origin(argument(call, -1) or go.Expr(), func.source))
+                    found.setdefault(key, []).append(Write(stored, func, call.span, True, sure))
+        return found
 
     # Values that are not followed
 
@@ -556,6 +623,19 @@ def _for_some_resources(source: SourceFile, field: go.Select) -> Open:
 def _operands(here: Origin, call: go.Call) -> list[Origin]:
     receiver = [call.callee.operand] if isinstance(call.callee, go.Select) else []
     return [here.at(operand) for operand in (*receiver, *call.arguments[:_MOST_PARTS])]
+
+
+def _is_another_error(tests: list[go.Expr]) -> bool:
+    """Return whether these tests together ask for an error that is no refusal, which any cluster may give."""
+    parts: list[go.Expr] = []
+    for test in tests:
+        parts += test.parts if isinstance(test, go.Logic) and test.operator == "&&" else [test]
+    failed = [it.left for it in parts if isinstance(it, go.Comparison) and it.operator == "!=" and go.is_nil(it.right)]
+    for part in parts:
+        denied = part.operand if isinstance(part, go.Not) else None
+        if isinstance(denied, go.Call) and is_refusal_test(denied) and denied.arguments[0] in failed:
+            return True
+    return False
 
 
 def _without_len(here: Origin) -> Origin:

@@ -5,16 +5,19 @@ It knows `flag`, pflag, cobra, kingpin, urfave/cli, `os.Getenv`, and the feature
 
 import re
 from collections.abc import Callable, Hashable, Iterator
+from dataclasses import replace
 from functools import cached_property
 
+from bot.base.prose import code
 from bot.base.spelling import kebab_case
 from bot.evidence.go import nodes as go
 from bot.evidence.go.constants import Constants
 from bot.evidence.go.flow import Origin
 from bot.evidence.go.generated import Handle
-from bot.evidence.go.packages import Global, Named
+from bot.evidence.go.packages import Global, Named, SourceFile
 from bot.evidence.go.statics import Field, LibraryMember, argument, innermost
-from bot.model.gates import DATA, FALSE, SOMETHING, TRUE, ZERO, Constant, Input, Operation, Value
+from bot.model.gates import DATA, FALSE, SOMETHING, TRUE, ZERO, Constant, Input, Open, Operation, Value, untraced
+from bot.model.sending import Sending, When
 
 _FLAG = re.compile(r"flag$|github\.com/spf13/(?:pflag|cobra)$|k8s\.io/component-base/cli/flag$")
 _KINGPIN = re.compile(r".*/kingpin(?:[./]v\d)?$")
@@ -25,8 +28,9 @@ _COMMAND_DEPTH = 4
 _COBRA = "github.com/spf13/cobra"
 _KUBERNETES_GATES = re.compile(r"k8s\.io/(?:component-base/featuregate|apiserver/pkg/util/feature)$")
 _TELEMETRY_GATES = "go.opentelemetry.io/collector/featuregate"
-_TYPE = r"(?P<type>Bool|Strings?|U?[iI]nt\d*|Float\d*|Duration|Enums?)(?:Slice|Array|ToString)?"
+_TYPE = r"(?P<type>Bool|Strings?|U?[iI]nt\d*|Float\d*|Duration|Enums?)(?P<many>Slice|Array|ToString)?"
 _DECLARES = re.compile(rf"{_TYPE}(?P<bound>Var)?(?P<short>P)?")
+_NO_DEFAULT = Open(Sending(When.UNTRACED, "under a flag whose default was not traced"))
 _READS = re.compile(rf"(?:Get|Global)?{_TYPE}")
 
 
@@ -40,25 +44,60 @@ class Inputs:
     def read_by(self, here: Origin, call: go.Call, target: LibraryMember, position: int) -> Value | None:
         """Return the input that a library's call gives as this result, if it gives one."""
         package = package_of(target)
-        if package in ("os", "syscall") and target.name in ("Getenv", "LookupEnv"):
-            name = self._text(here.at(argument(call, 0)))
-            if name and position:
-                return Operation("given", [Input("variable", (name,))])
-            return Input("variable", (name,), Constant("")) if name else None
+        if package == "k8s.io/utils/env" or (package in ("os", "syscall") and target.name in ("Getenv", "LookupEnv")):
+            return self._variable(here, call, target, position)
         if position:
             return None
         if _FLAG.match(package) and target.name == "Arg" and is_number(argument(call, 0), "0"):
-            return Input("argument")
+            return self.first_argument
         if _KUBERNETES_GATES.match(package) and target.name == "Enabled":
             return self._feature(here.at(argument(call, 0)))
         if package == _TELEMETRY_GATES and target.name == "IsEnabled":
             return self._telemetry_feature(here, call)
         if _FLAG.match(package) or _URFAVE.match(package):
-            if len(call.arguments) == 1 and _READS.fullmatch(target.name):
-                declared = self._by_name.get(self._text(here.at(call.arguments[0])) or "")
-                return self._flag(declared) if declared else None
-            return self._flag(here.at(call))
+            return self._flag_by_name(here, call, target) if len(call.arguments) < 2 else self._flag(here.at(call))
         return self._flag(here.at(call)) if _KINGPIN.match(package) else None
+
+    def _variable(self, here: Origin, call: go.Call, target: LibraryMember, position: int) -> Value:
+        name, fallback = self._text(here.at(argument(call, 0))), argument(call, 1)
+        if not name:
+            return untraced(code(here.source.site(call.span).short))
+        if position:
+            return Operation("given", [Input("variable", (name,))])
+        default = self._trace(here.at(fallback)) if fallback else Constant("")
+        return Input("variable", (name,), default, target.name == "GetBool")
+
+    def _flag_by_name(self, here: Origin, call: go.Call, target: LibraryMember) -> Value | None:
+        """Return the flag of `GetBool("jobs")` or `Lookup("jobs").Value.String()`, or whether it is given."""
+        asks_if_given = target.name in ("Changed", "IsSet", "GlobalIsSet")
+        holder = argument(call, -1)
+        if not call.arguments and isinstance(holder, go.Select) and isinstance(holder.operand, go.Call):
+            call = holder.operand
+        if not asks_if_given and not _READS.fullmatch(target.name):
+            return None
+        name = self._text(here.at(argument(call, 0)))
+        flag = self._flag(self._by_name[name]) if name in self._by_name else None
+        if flag is None:
+            return untraced(code(here.source.site(call.span).short)) if call.arguments else None
+        return Operation("given", [_without_default(flag)]) if asks_if_given else flag
+
+    @cached_property
+    def first_argument(self) -> Input:
+        return Input("argument", valued_flags=self._valued_flags)
+
+    @cached_property
+    def _valued_flags(self) -> frozenset[str]:
+        """Return the names of the flags that take the next word as their value."""
+        names = set()
+        for declaration, name, _ in self._declarations:
+            expr = declaration.expr
+            if isinstance(expr, go.Call):
+                kind, name = getattr(expr.callee, "name", ""), name or _kingpin_name(expr)
+            else:
+                kind = getattr(self._statics.type_of(expr, declaration.source), "name", "")
+            if not kind.startswith("Bool"):
+                names.add(self._text(declaration.at(name)) or "")
+        return frozenset(names - {""})
 
     def bound_to(self, key: Hashable) -> list[Origin]:
         """Return the declarations of the flags that fill a variable or a field. See `key_of`."""
@@ -89,6 +128,19 @@ class Inputs:
                 return self._flag(declaration, initial)
         return self._flag(declaration)
 
+    def aliases(self, declarations: list[Origin], initial: Value) -> Input | None:
+        """Return as one flag several of one set that are bound to the same variable. The last default holds."""
+        if len(declarations) < 2 or len({_flag_set(declaration) for declaration in declarations}) > 1:
+            return None
+        names: list[str] = []
+        for declaration in declarations:
+            flag = self.flag(declaration, initial)
+            if not isinstance(flag, Input):
+                return None
+            names, initial = [*names, *flag.names], flag.default
+        assert isinstance(flag, Input)
+        return replace(flag, names=tuple(names))
+
     def library_flag(self, field: Origin) -> Value | None:
         """Return `--leader-elect`, for the field that Kubernetes' `BindLeaderElectionFlags` binds it to."""
         if getattr(field.expr, "name", "") != "LeaderElect" or not any(self._calls_named("BindLeaderElectionFlags")):
@@ -109,28 +161,54 @@ class Inputs:
         if form is None:
             return None
         if _KINGPIN.match(package_of(target)):
-            return self._kingpin_flag(declaration, expr, form["type"] == "Bool")
+            return self._kingpin_flag(declaration, expr, form["type"])
         written = expr.arguments[bool(form["bound"]) : -2]
         names = [self._text(declaration.at(name)) for name in written]
         if not names or names[0] is None:
             return None
-        default = default or self._trace(declaration.at(expr.arguments[-2]))
-        if default is DATA:  # a list that is written out
-            default = SOMETHING if getattr(expr.arguments[-2], "items", None) else ZERO
-        return Input("flag", tuple(filter(None, names)), default, form["type"] == "Bool")
+        default = default or self._default(declaration.at(expr.arguments[-2]))
+        is_list = bool(form["many"])
+        is_boolean = form["type"] == "Bool" and not is_list
+        return Input("flag", tuple(filter(None, names)), default, is_boolean, is_list=is_list)
 
-    def _kingpin_flag(self, here: Origin, call: go.Call, is_boolean: bool) -> Value | None:
+    def _default(self, here: Origin) -> Value:
+        """Return a flag's default. What looks like data here is a list that is written out, or a product."""
+        value = self._trace(here)
+        if value is not DATA:
+            return value
+        written = here.expr
+        if not isinstance(written, go.Literal):
+            return SOMETHING if self._statics.type_of(written, here.source) is None else _NO_DEFAULT
+        items = [self._text(here.at(item)) for _, item in written.items]
+        return SOMETHING if None in items else Constant(",".join(filter(None, items)) or None)
+
+    def _kingpin_flag(self, here: Origin, call: go.Call, kind: str) -> Value | None:
         """Read a chain such as `app.Flag("backups", "").Default("true").Envar("BACKUPS").Bool()`."""
         links = {name: self._text(here.at(argument(link, 0))) for name, link in _chain(call)}
         if not links.get("Flag"):
             return None
+        names, is_boolean = [str(links["Flag"])], kind == "Bool"
         default: Value = ZERO
         for name, link in _chain(call):
             if name == "Default":
-                default = self._trace(here.at(argument(link, 0)))
-        if variable := links.get("Envar") or links.get("OverrideDefaultFromEnvar"):
+                default = self._default(here.at(argument(link, 0))) if len(link.arguments) == 1 else SOMETHING
+            elif name == "Short" and isinstance(letter := argument(link, 0), go.Character):
+                names.append(letter.text)
+        variable = links.get("Envar") or links.get("OverrideDefaultFromEnvar")
+        if not variable and "NoEnvar" not in links and self._kingpin_prefix:
+            variable = re.sub(r"\W+", "_", f"{self._kingpin_prefix}_{names[0]}").upper()
+        if variable:
             default = Input("variable", (variable,), default, is_boolean)
-        return Input("flag", (str(links["Flag"]),), default, is_boolean)
+        return Input("flag", tuple(names), default, is_boolean, is_list=kind in ("Strings", "Enums"))
+
+    @cached_property
+    def _kingpin_prefix(self) -> str | None:
+        """Return the application's name, if `DefaultEnvars` gives each flag a variable that starts with it."""
+        if any(self._calls_named("DefaultEnvars")):
+            for here, call, target in self._calls_named("New"):
+                if _KINGPIN.match(package_of(target)):
+                    return self._text(here.at(argument(call, 0)))
+        return None
 
     def _urfave_flag(self, here: Origin, literal: go.Literal) -> Value | None:
         names = self._names(here, literal, "Name", "Aliases")
@@ -138,10 +216,10 @@ class Inputs:
             return None
         type_name = getattr(self._statics.type_of(literal, here.source), "name", "")
         is_boolean, written = type_name.startswith("Bool"), literal.field("Value")
-        default = self._trace(here.at(written)) if written else TRUE if type_name == "BoolTFlag" else ZERO
+        default = self._default(here.at(written)) if written else TRUE if type_name == "BoolTFlag" else ZERO
         if variables := self._names(here, literal, "EnvVar", "EnvVars", "Sources"):
             default = Input("variable", variables, default, is_boolean)
-        return Input("flag", names, default, is_boolean)
+        return Input("flag", names, default, is_boolean, is_list="Slice" in type_name)
 
     @cached_property
     def _declarations(self) -> list[tuple[Origin, go.Expr | None, go.Expr | None]]:
@@ -221,6 +299,8 @@ class Inputs:
                 if isinstance(spec, go.Literal) and (name := self._text(here.at(key))):
                     default = spec.field("Default")
                     found[name] = self._trace(here.at(default)) if default else FALSE
+                    if (stage := getattr(spec.field("PreRelease"), "name", "")) in ("Alpha", "Beta"):
+                        found[name] = Input("feature", (f"All{stage}",), found[name], is_boolean=True)
         return found
 
     def _telemetry_feature(self, here: Origin, call: go.Call) -> Value | None:
@@ -235,8 +315,17 @@ class Inputs:
 
     # Subcommands
 
-    def command(self, here: Origin) -> Value | None:
-        """Return the test that a cobra or urfave/cli command is the one to run. TRUE for any other kind of value."""
+    def action(self, action: go.Action, source: SourceFile) -> Value | None:
+        """Return the test that a command's code is run. TRUE if what holds the code is no command."""
+        here = Origin(action.command, source)
+        command = self._kingpin_test(here) or self._command(here)
+        if not isinstance(command, Input):
+            return command
+        if action.is_inherited:
+            return replace(command, others=()) if command.names else TRUE
+        return command
+
+    def _command(self, here: Origin) -> Value | None:
         type_ = self._statics.type_of(here.expr, here.source)
         if not isinstance(type_, Named) or not (type_.package == _COBRA or _URFAVE.match(type_.package)):
             return TRUE
@@ -249,9 +338,20 @@ class Inputs:
         for child in children:
             others += self._command_names(child)
         if len(children) < len(self._subcommands):
-            return self._below_parents(ends[0], _COMMAND_DEPTH)
+            command = self._below_parents(ends[0], _COMMAND_DEPTH)
+            return command and replace(command, others=self._names_below(literal, children))
         is_root = all(isinstance(child.expr, go.Literal) for child in children) or literal in self._executed
-        return Input("command", others=tuple(others)) if is_root else None
+        return self._test(others=tuple(others)) if is_root else None
+
+    def _test(self, names: tuple[str, ...] = (), above: Value = ZERO, others: tuple[str, ...] = ()) -> Input:
+        return Input("command", names, above, others=others, valued_flags=self._valued_flags)
+
+    def _names_below(self, command: go.Expr, commands: list[Origin]) -> tuple[str, ...]:
+        names: list[str] = []
+        for child in commands:
+            if command in self._parents.get(child.expr, ()):
+                names += self._command_names(child)
+        return tuple(names)
 
     def _below_parents(self, command: Origin, depth: int) -> Input | None:
         """Return the test of a subcommand. Two may share a name, as in `controller start` and `webhook start`."""
@@ -259,7 +359,7 @@ class Inputs:
         parents = self._parents.get(command.expr, {})
         parent = next(iter(parents.values())) if len(parents) == 1 and depth else None
         above = self._below_parents(parent, depth - 1) if parent and parent.expr in self._parents else None
-        return Input("command", names, above or ZERO) if names else None
+        return self._test(names, above or ZERO) if names else None
 
     @cached_property
     def _parents(self) -> dict[go.Expr, dict[go.Expr, Origin]]:
@@ -272,24 +372,41 @@ class Inputs:
                     found.setdefault(child.expr, {}).update(parents)
         return found
 
-    def kingpin_command(self, here: Origin) -> Value | None:
-        """Return the test that `command.FullCommand()` is what was parsed, if the expression is such a call."""
-        call = here.expr
-        if not (isinstance(call, go.Call) and isinstance(call.callee, go.Select) and call.callee.name == "FullCommand"):
+    def kingpin_command(self, parsed: Origin, compared: Origin) -> Value | None:
+        """Return the test of a command, if what kingpin parsed is compared with its `FullCommand()` or its name."""
+        call = compared.expr
+        if isinstance(call, go.Call) and isinstance(call.callee, go.Select) and call.callee.name == "FullCommand":
+            return self._kingpin_test(compared.at(call.callee.operand))
+        if not isinstance(call, go.Text) or not self._kingpin_commands:
             return None
-        made, *others = self._flow.origins(here.at(call.callee.operand))
-        links = dict(_chain(made.expr))
-        name = self._text(made.at(argument(links["Command"], 0))) if "Command" in links else None
-        if others or name is None:
-            return None
-        if "Default" not in links:
-            return Input("command", (name,))
-        return Input("command", others=tuple(known for known in self._kingpin_commands() if known != name))
+        for end in self._flow.origins(parsed):
+            target = self._statics.target(end.expr, end.source) if isinstance(end.expr, go.Call) else None
+            if isinstance(target, LibraryMember) and _KINGPIN.match(package_of(target)) and "Parse" in target.name:
+                return self._kingpin_commands.get(call.value)
+        return None
 
-    def _kingpin_commands(self) -> Iterator[str]:
+    def _kingpin_test(self, command: Origin) -> Input | None:
+        if not self._kingpin_commands:
+            return None
+        made, *others = self._flow.origins(command)
+        links = dict(_chain(made.expr))
+        if others or "Command" not in links or "Flag" in links:
+            return None
+        return self._kingpin_commands.get(self._text(made.at(argument(links["Command"], 0))) or "")
+
+    @cached_property
+    def _kingpin_commands(self) -> dict[str, Input]:
+        """Return the test of each command. The default one runs unless another is named."""
+        names = {}
         for here, call, target in self._calls_named("Command"):
             if _KINGPIN.match(package_of(target)) and (name := self._text(here.at(argument(call, 0)))):
-                yield name
+                names[call] = name
+        found = {name: self._test((name,)) for name in names.values()}
+        for _, call, _ in self._calls_named("Default") if names else ():
+            links = dict(_chain(call))
+            if not call.arguments and (name := names.get(links.get("Command", call))):
+                found[name] = self._test(others=tuple(other for other in found if other != name))
+        return found
 
     def _command_names(self, command: Origin) -> tuple[str, ...]:
         if not isinstance(command.expr, go.Literal):
@@ -363,6 +480,26 @@ class Inputs:
 
 def package_of(target: LibraryMember) -> str:
     return "" if isinstance(target.owner, Handle) else target.owner.package
+
+
+def lists_arguments(target: LibraryMember) -> bool:
+    return target.name == "Args" and bool(_FLAG.match(package_of(target)))
+
+
+def _without_default(value: Value) -> Value:
+    return replace(value, default=_without_default(value.default)) if isinstance(value, Input) else ZERO
+
+
+def _flag_set(declaration: Origin) -> Hashable:
+    """Return what a flag is declared on: a package's name, or a local variable."""
+    receiver = argument(declaration.expr, -1) if isinstance(declaration.expr, go.Call) else declaration.expr
+    while isinstance(receiver, go.Call):  # as in `command.Flags()`
+        receiver = argument(receiver, -1)
+    return receiver
+
+
+def _kingpin_name(call: go.Call) -> go.Expr | None:
+    return next((argument(link, 0) for name, link in _chain(call) if name == "Flag"), None)
 
 
 def is_number(expr: go.Expr | None, text: str) -> bool:

@@ -20,6 +20,7 @@ DEPTH = 100
 _PLURAL = re.compile(rb"\+(?:kubebuilder:resource:(?:\S*,)?path|resourceName)=\"?(\w+)")
 # These hold a subcommand's code, in cobra and urfave/cli.
 _COMMAND_FIELDS = ("Run", "RunE", "PreRun", "PreRunE", "PostRun", "PostRunE", "Action")
+_INHERITED_FIELDS = ("PersistentPreRun", "PersistentPreRunE", "PersistentPostRun", "PersistentPostRunE")
 _NOTABLE_PREFIXES = ("/", "KUBERNETES_SERVICE_HOST", "https://kubernetes.default", "%s/api")  # for Body.texts
 _LONGEST_STRING = 256
 _COMPARISONS = frozenset({"==", "!=", "<", "<=", ">", ">="})
@@ -347,9 +348,11 @@ class _Lowering:
     def command_field(self, targets: list[Node]) -> Iterator[None]:
         """Put the right side of `command.Run = ...` under the test that this command is run."""
         outer = self.branches.current
-        if len(targets) == 1 and self.field_text(targets[0], "field") in _COMMAND_FIELDS:
+        field = self.field_text(targets[0], "field") if len(targets) == 1 else ""
+        if field in _COMMAND_FIELDS or field in _INHERITED_FIELDS:
             name = self.field_text(targets[0], "operand")
-            self.branches.enter(go.Action(self.scopes.lookup(name) or go.Name(name)), _line(targets[0]))
+            command = self.scopes.lookup(name) or go.Name(name)
+            self.branches.enter(go.Action(command, field in _INHERITED_FIELDS), _line(targets[0]))
         yield
         self.branches.current = outer
 
@@ -407,6 +410,11 @@ class _Lowering:
     def on_int_literal(self, node: Node) -> go.Expr:
         return go.Number(self.text(node))
 
+    on_float_literal = on_int_literal
+
+    def on_rune_literal(self, node: Node) -> go.Expr:
+        return go.Character(self.text(node)[1:-1])
+
     def on_selector_expression(self, node: Node, mention: bool = True) -> go.Select:
         parts = node.named_children
         left, right = parts[0], parts[-1]
@@ -441,7 +449,11 @@ class _Lowering:
             callee = self.on_identifier(function, mention=False)
         else:
             callee = self.read(function)
+        outer_branch = self.branches.current
+        if isinstance(callee, go.Select) and callee.name == "Action":  # as kingpin gives a command its code
+            self.branches.enter(go.Action(callee.operand), _line(node))
         arguments = self.read_list(node, "arguments")
+        self.branches.current = outer_branch
         if len(arguments) == 2 and isinstance(callee, go.Name | go.Select) and callee.name in ("copy", "Copy"):
             destination, copied = arguments
             self.store(go.Index(destination), copied, node)
@@ -502,6 +514,8 @@ class _Lowering:
             return operand
         if operator == "!":
             return go.Not(operand)
+        if operator == "-" and isinstance(operand, go.Number):
+            return go.Number(f"-{operand.text}")
         return go.Index(operand) if operator == "<-" else _OPAQUE
 
     def on_binary_expression(self, node: Node) -> go.Expr:
@@ -528,7 +542,7 @@ class _Lowering:
     def literal(self, declared: go.Expr, body: Node, whole: Node) -> go.Expr:
         """Record a composite literal of the `declared` type in the function's body, and return it."""
         items: list[tuple[go.Expr | None, go.Expr]] = []
-        action = go.Action(_OPAQUE)
+        actions = []
         for item in _children(body):
             if item.type != "keyed_element":
                 items.append((None, self.element(item, go.Index(declared))))
@@ -538,11 +552,14 @@ class _Lowering:
             is_field = written.isidentifier() and not isinstance(declared, go.ContainerType)
             name = go.Name(written) if is_field else self.element(key, go.Key(declared))
             outer_branch = self.branches.current
-            if isinstance(name, go.Name) and name.name in _COMMAND_FIELDS:
-                self.branches.enter(action, _line(item))
+            if isinstance(name, go.Name) and (written in _COMMAND_FIELDS or written in _INHERITED_FIELDS):
+                actions.append(go.Action(_OPAQUE, written in _INHERITED_FIELDS))
+                self.branches.enter(actions[-1], _line(item))
             items.append((name, self.element(value, go.Index(declared))))
             self.branches.current = outer_branch
-        result = action.command = go.Literal(declared, tuple(items), self.span(whole, whole))
+        result = go.Literal(declared, tuple(items), self.span(whole, whole))
+        for action in actions:
+            action.command = result
         self.function.body.literals.append(result)
         return result
 
@@ -605,6 +622,8 @@ def _joined(operator: str, parts: list[go.Expr], start: int) -> go.Expr:
     if operator in _COMPARISONS and len(parts) == 2:
         left, right = reversed(parts) if go.is_nil(parts[0]) else parts
         return go.Comparison(operator, left, right, start)
+    if operator == "*" and any(isinstance(part, go.Number) and part.text == "0" for part in parts):
+        return go.Number("0")
     return go.Sum(tuple(parts)) if operator == "+" else _OPAQUE
 
 

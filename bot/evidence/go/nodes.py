@@ -117,6 +117,11 @@ class Number(Expr):
 
 
 @dataclass(eq=False, slots=True)
+class Character(Expr):
+    text: str
+
+
+@dataclass(eq=False, slots=True)
 class Not(Expr):
     operand: Expr
 
@@ -163,6 +168,7 @@ class Action(Expr):
     """The test that a command is run, for what is put in its `Run` or `Action`."""
 
     command: Expr
+    is_inherited: bool = False  # it also runs for the commands below
 
 
 @dataclass(eq=False, slots=True)

@@ -126,8 +126,9 @@ class ClusterValues:
         """Return the calls of a function whose error it tests with `IsForbidden`."""
         found = set()
         for test, error in self._forbidden_tests(func):
-            if call := call_behind(Origin(error, func.source), test.span.start):
+            for call in _calls_behind(Origin(error, func.source), test.span):
                 found.add(call.span)
+                found.update(inner.span for inner in _passed_on(call, func.source))
         return frozenset(found)
 
     def _forbidden_tests(self, func: Func) -> Iterator[tuple[go.Call, go.Expr]]:
@@ -151,6 +152,36 @@ class ClusterValues:
                 if isinstance(tested, go.Local) and tested.index in func.function.parameters:
                     found.setdefault(func.function, []).append(func.function.parameters.index(tested.index))
         return found
+
+
+def _calls_behind(error: Origin, test: go.Span) -> Iterator[go.Call]:
+    """Yield the last call that gave an error its value, and those before it while a branch may skip the later."""
+    branches, around = error.source.file.branches, test.branch
+    offset = test.start
+    while call := call_behind(error, offset):
+        yield call
+        while around > call.span.branch:
+            around = branches[around].parent
+        if around == call.span.branch or call is error.expr or not _has_sibling(error, call):
+            return
+        offset = call.span.start
+
+
+def _has_sibling(error: Origin, call: go.Call) -> bool:
+    """Return whether the call before this one gave the error its value on another arm."""
+    earlier = call_behind(error, call.span.start)
+    branches, branch = error.source.file.branches, call.span.branch
+    while earlier and branch > earlier.span.branch:
+        branch = branches[branch].parent
+    return earlier is not None and branch != earlier.span.branch
+
+
+def _passed_on(call: go.Call, source: SourceFile) -> Iterator[go.Call]:
+    """Yield the calls whose error a function literal returns to this call, as to `retry.OnError`."""
+    for given in call.arguments:
+        for values in source.file.functions[given.index].returns if isinstance(given, go.Closure) else ():
+            if inner := call_behind(Origin(values[-1], source), call.span.end):
+                yield inner
 
 
 def call_behind(error: Origin, offset: int) -> go.Call | None:

@@ -10,7 +10,6 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple, TypeAlias
 
 from bot.evidence.go import nodes as go
-from bot.evidence.go.flow import Origin
 from bot.evidence.go.inputs import Inputs
 from bot.evidence.go.ledger import Spot
 from bot.evidence.go.packages import Func, Named, SourceFile
@@ -67,7 +66,7 @@ class Subcommands:
         bits = [0]
         for branch in source.file.branches[1:]:  # each comes after the one around it
             test = branch.test
-            command = self._inputs.command(Origin(test.command, source)) if isinstance(test, go.Action) else None
+            command = self._inputs.action(test, source) if isinstance(test, go.Action) else None
             if isinstance(command, Input) and command.names:
                 bits.append(self._bits.setdefault(command.names, 1 << len(self._bits)))
             else:

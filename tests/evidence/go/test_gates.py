@@ -14,6 +14,7 @@ DONE = "return ctrl.Result{}, nil"
 LIBRARIES = """import (
 	"flag"; "fmt"; "slices"; "strconv"; "strings"; "github.com/spf13/pflag"; "github.com/alecthomas/kingpin/v2"
 	"github.com/urfave/cli/v2"; "k8s.io/component-base/featuregate"; authv1 "k8s.io/api/authorization/v1"
+	"cmp"; "sync/atomic"; "time"; "github.com/spf13/viper"; kubeenv "k8s.io/utils/env"; "k8s.io/client-go/util/retry"
 """
 ALWAYS, RESOURCES, UNTRACED = When.ALWAYS, When.SOME_RESOURCES, When.UNTRACED
 CLUSTERS, OFF = When.SOME_CLUSTERS, When.NOT_PASSED
@@ -159,7 +160,7 @@ def test_a_reconciler_runs_once_it_is_set_up(start):
         ("kit.Fill(&r.On)", ""),
         ("var c file; kit.Load(&c); r.On = c.Jobs", 'type file struct { Jobs bool `json:"jobs"` }'),
         ('r.On = known["jobs"]', 'var known = map[string]bool{"jobs": false}'),
-        ('r.On = strings.HasPrefix(*flag.String("parts", "", ""), "jobs")', ""),
+        ('r.On = kit.Matches(*flag.String("parts", "", ""), "jobs")', ""),
     ],
 )
 def test_a_value_that_is_not_traced_is_undecided(start, items):
