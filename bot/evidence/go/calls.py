@@ -51,8 +51,8 @@ class Calls:
         """A wrapper of a generated client is mostly called as the library's interface, and counts at that call."""
         wrappers = []
         for func, summary, sure in self.flow.graph.bodies():
-            self._called.update(called for _, called in summary.static_calls)
-            self._called.update(value for _, value in summary.function_values)
+            for _, called in (*summary.static_calls, *summary.function_values):
+                self._called.add(called)
             if self._is_wrapper(func):
                 wrappers.append((func, summary, sure))
             else:
@@ -103,13 +103,18 @@ class Calls:
         methods = func.source.package.methods[func.function.receiver]
         if not methods.keys() >= _CLIENT_METHODS:
             return False
-        sent = (self.statics.target(call, func.source) for call in func.function.body.calls)
-        own = [it for it in sent if isinstance(it, LibraryMember) and isinstance(it.owner, Handle)]
-        return bool(own) and all(it.name == func.function.name and owner_key(it.owner) == "typed" for it in own)
+        sends = False
+        for call in func.function.body.calls:
+            target = self.statics.target(call, func.source)
+            if isinstance(target, LibraryMember) and isinstance(target.owner, Handle):
+                if target.name != func.function.name or target.owner.name != "typed":
+                    return False
+                sends = True
+        return sends
 
     def _outside(self, spot: Spot, call: go.Call, target: LibraryMember) -> None:
         owner = target.owner
-        if any(row.raw for row in target.rows):
+        if target.rows and any(row.raw for row in target.rows):
             self._bypasses.transport(spot)
         elif target.rows:
             self.requests.call(spot, call, target)

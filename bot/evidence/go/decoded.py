@@ -1,6 +1,5 @@
 """The structs that a library may fill. A decoder needs no tags for that, and leaves no write in the source."""
 
-from collections.abc import Iterator
 from functools import cached_property
 from itertools import chain
 
@@ -31,21 +30,22 @@ class Decoded:
 
     @cached_property
     def _given_to_libraries(self) -> set[go.Expr]:
-        return self._structs_in(list(self._arguments(from_files=False)))
+        given: list[Type | None] = []
+        for _, summary, _ in self._graph.bodies():
+            given += summary.structs_given
+        return self._structs_in(given)
 
     @cached_property
     def _from_files(self) -> set[go.Expr]:
-        return self._structs_in(list(self._arguments(from_files=True)))
-
-    def _arguments(self, from_files: bool) -> Iterator[Type | None]:
-        """Yield the types that libraries are given, or only those that a function decodes which reads a file."""
-        for func, summary, _ in self._graph.bodies():
-            if from_files and not any(_reads_file(target) for _, target in summary.library_calls):
+        """Return the structs that are decoded by a function which reads a file."""
+        given: list[Type | None] = []
+        for func, summary, _ in self._graph.bodies_calling(_decodes):
+            if not any(_reads_file(target) for _, target in summary.library_calls):
                 continue
             for call, target in summary.library_calls:
-                decodes = target.name.startswith(("Unmarshal", "Decode"))
-                if not isinstance(target.owner, Handle) and (decodes or not from_files):
-                    yield from (self._statics.type_of(given, func.source) for given in call.arguments)
+                if _decodes(target.name) and not isinstance(target.owner, Handle):
+                    given += [self._statics.type_of(argument, func.source) for argument in call.arguments]
+        return self._structs_in(given)
 
     def _structs_in(self, types: list[Type | None]) -> set[go.Expr]:
         found: set[go.Expr] = set()
@@ -55,6 +55,10 @@ class Decoded:
                 found.add(shape.node)
                 types += [self._statics.type_of(written, shape.source) for written in shape.node.fields.values()]
         return found
+
+
+def _decodes(name: str) -> bool:
+    return name.startswith(("Unmarshal", "Decode"))
 
 
 def _reads_file(target: LibraryMember) -> bool:

@@ -24,14 +24,14 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, cast
 
 from bot.evidence.effects import RECEIVER
 from bot.evidence.go import nodes as go
 from bot.evidence.go.libraries import general
 from bot.evidence.go.packages import Func, Global, Named, SourceFile
 from bot.evidence.go.pointers import stored_through
-from bot.evidence.go.reach import Caller, CallGraph, Write, arity_matches
+from bot.evidence.go.reach import Caller, CallGraph, Write, arity_matches, signature_of
 from bot.evidence.go.statics import (
     COPIES,
     AbstractMethod,
@@ -98,6 +98,7 @@ class Flow:
         self._origins: dict[tuple[Origin, Goal], list[Origin]] = {}
         self._dynamic_callers: dict[go.Function, list[Caller]] = {}
         self._given_to_libraries: set[go.Function] = set()
+        self._library_arguments: dict[tuple[object, int], list[Origin]] = {}
         self._nesting = 0
         # The call graph lacks the calls of function values, as it takes value flow to find them. Each round outdates
         # the origins found so far. There are two, as a function value may itself be passed through such a call.
@@ -331,37 +332,36 @@ class Flow:
             return False
         return any(not row.sets.keys().isdisjoint(goal.sets) for row in target.rows)
 
-    def _call_sites(self, here: Origin, func: Func) -> Iterator[tuple[go.Call, Origin] | None]:
-        """Yield each call of a function, with the place to go on from. None stands for callers that cannot be seen."""
+    def _call_sites(self, here: Origin, function: go.Function) -> list[Origin]:
+        """Return each call of a function, but for those through a library's interface."""
+        if _came_in_through(here, function):
+            _, caller = here.stack[-1]
+            return [Origin(caller.call, caller.source, here.exact, here.stack[:-1])]
+        callers = chain(self.graph.callers.get(function, ()), self._dynamic_callers.get(function, ()))
+        return [Origin(call, source, here.exact and exact) for call, source, exact in callers]
+
+    def _has_unseen_callers(self, func: Func) -> bool:
         function = func.function
-        if here.stack:
-            entered, caller = here.stack[-1]
-            if entered is function:  # the search came in through this call's result, and leaves through that call
-                yield caller.call, Origin(caller.call, caller.source, here.exact, here.stack[:-1])
-                return
-        static = self.graph.callers.get(function, [])
-        dynamic = self._dynamic_callers.get(function, [])
-        through_libraries = self.graph.library_callers(func)
-        for call, source, exact in chain(static, dynamic, through_libraries):
-            yield call, Origin(call, source, here.exact and exact)
+        dynamic = self._dynamic_callers.get(function)
         is_callback = function.receiver and len(function.parameters) <= general().callbacks.get(function.name, -1)
         escapes = function in self._given_to_libraries or (function in self.graph.used_as_values and not dynamic)
-        if is_callback or escapes or not (static or dynamic or through_libraries):
-            yield None
+        is_called = self.graph.callers.get(function) or dynamic or self.graph.library_callers(func)
+        return bool(is_callback or escapes or not is_called)
 
-    def _from_arguments(self, here: Origin, func: Func, position: int) -> Iterator[Origin]:
-        """Yield what each caller passes for the parameter at this position."""
+    def _from_arguments(self, here: Origin, func: Func, position: int) -> list[Origin]:
+        """Return what each caller passes for the parameter at this position."""
         function = func.function
-        is_variadic = function.variadic and position == len(function.parameters) - 1
-        for call_site in self._call_sites(here, func):
-            if call_site is None:
-                yield here
-                continue
-            call, there = call_site
-            if is_variadic:
-                yield from map(there.at, call.arguments[position:])
-            else:
-                yield there.at(argument(call, position) if arity_matches(function, call) else None)
+        found = _passed(function, position, self._call_sites(here, function))
+        if _came_in_through(here, function):
+            return found
+        if callers := self.graph.library_callers(func):  # Hundreds of wrappers can have the same hundreds of these.
+            key = signature_of(function), position
+            if key not in self._library_arguments:
+                self._library_arguments[key] = _passed(function, position, [Origin(*caller) for caller in callers])
+            found += self._library_arguments[key]
+        if self._has_unseen_callers(func):
+            found.append(here)
+        return found
 
     # Generics
 
@@ -375,12 +375,10 @@ class Flow:
             generic = Named(here.source.package.path, func.function.receiver)
             yield from self._from_instances(here, generic, variable.position)
             return
-        for call_site in self._call_sites(here, func):
-            if call_site is None:
-                yield here
-            else:
-                call, there = call_site
-                yield from map(there.at, type_arguments(call, func, variable) or [_UNKNOWN])
+        for there in self._call_sites(here, func.function):
+            yield from map(there.at, type_arguments(cast(go.Call, there.expr), func, variable) or [_UNKNOWN])
+        if not _came_in_through(here, func.function) and self._has_unseen_callers(func):
+            yield here
 
     def _from_instances(self, here: Origin, generic: Named, position: int) -> Iterator[Origin]:
         """Yield the type argument at this position from each instantiation of a generic type."""
@@ -472,6 +470,24 @@ class Flow:
             for values in func.function.returns:
                 if position < len(values):
                     yield Origin(values[position], func.source, here.exact and is_sure, stack)
+
+
+def _came_in_through(here: Origin, function: go.Function) -> bool:
+    """Return whether the search came in through the result of a call of this function. It leaves through that call."""
+    return bool(here.stack) and here.stack[-1][0] is function
+
+
+def _passed(function: go.Function, position: int, call_sites: list[Origin]) -> list[Origin]:
+    """Return what these calls pass for the parameter at this position."""
+    is_variadic = function.variadic and position == len(function.parameters) - 1
+    found: list[Origin] = []
+    for there in call_sites:
+        call = cast(go.Call, there.expr)
+        if is_variadic:
+            found += map(there.at, call.arguments[position:])
+        else:
+            found.append(there.at(argument(call, position) if arity_matches(function, call) else None))
+    return found
 
 
 def _from_writes(writes: list[Write], exact: bool) -> Iterator[Origin]:

@@ -59,7 +59,7 @@ class Gates:
     def at(self, func: Func, span: go.Span) -> Value:
         """Return the gate of some code in a function."""
         if (func, span.branch) not in self._at:
-            guard = self.conditions.guard(Origin(go.Expr(), func.source), span.branch)
+            guard = self.conditions.guard(Origin(go.Expr(), func.source), span.branch) if span.branch else TRUE
             self._at[func, span.branch] = all_of([self._gate(func), TRUE if guard is DATA else guard])
         gate = self._at[func, span.branch]
         return all_of([gate, REFUSAL_HANDLED]) if self.expects_refusal(func, span) else gate
@@ -201,9 +201,8 @@ class Gates:
         for func, summary in self._summaries.items():
             for call, called in summary.static_calls:
                 ways[called].append(_Way(func, call.span))
-            for called, calls in grouped(summary.static_calls, lambda pair: pair[1]).items():
-                if len(calls) > 1:
-                    ways[called] += [_Way(func, span) for span in _on_every_arm(func, [call for call, _ in calls])]
+            for called, above in _called_on_every_arm(func, summary.static_calls):
+                ways[called].append(_Way(func, above))
             for branch, name in summary.types:
                 if name in self._graph.types:
                     ways[name].append(_Way(func, go.Span(0, 0, 0, branch)))
@@ -250,6 +249,14 @@ class Gates:
                 if isinstance(type_ := innermost(self._statics.type_of(value, func.source)), Named):
                     found[type_].append((func, span))
         return found
+
+
+def _called_on_every_arm(func: Func, calls: list[tuple[go.Call, Func]]) -> Iterator[tuple[Func, go.Span]]:
+    if len(calls) < 2:
+        return
+    for called, own in grouped(calls, lambda pair: pair[1]).items():
+        if len(own) > 1:
+            yield from ((called, span) for span in _on_every_arm(func, [call for call, _ in own]))
 
 
 def _on_every_arm(func: Func, calls: list[go.Call]) -> list[go.Span]:

@@ -1,6 +1,7 @@
 """The shape that client-gen and informer-gen give to every clientset, whoever generates it."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from bot.evidence.go.packages import Named
@@ -8,6 +9,7 @@ from bot.model.kinds import default_plural
 
 VERSION = r"v\d+(?:(?:alpha|beta)\d+)?"
 
+_REMEMBERED = 4096
 _GROUP_ACCESSOR = re.compile(r"([A-Z]\w*?)V\d+(?:(?:alpha|beta)\d+)?")
 _TYPED = re.compile(rf"/typed/([\w.-]+)/{VERSION}$")
 _CLIENTSET = re.compile(r"/(?:kubernetes|versioned|\w*clientset)$")
@@ -23,6 +25,7 @@ class Handle(NamedTuple):
     package: str = ""  # of the generated client that it comes from
 
 
+@lru_cache(_REMEMBERED)
 def handle_of(name: Named) -> Handle | None:
     """Return the handle that a generated type is, or that a generated constructor returns."""
     handle = _handle_of(name)
@@ -61,12 +64,14 @@ def _informer_handle(name: str, group: str | None, has_version: bool) -> Handle 
     return None
 
 
+@lru_cache(_REMEMBERED)
 def group_accessor(method: str) -> Handle | None:
     """Return the group's handle for a method named like `AppsV1`, whatever it is called on."""
     found = _GROUP_ACCESSOR.fullmatch(method)
     return Handle("group", found[1].lower()) if found else None
 
 
+@lru_cache(_REMEMBERED)
 def step(handle: Handle, method: str) -> Handle | None:
     """Return the handle that an accessor leads to, as from `CoreV1()` to `Pods()`."""
     accessed = _step(handle, method)

@@ -106,7 +106,9 @@ class Places:
 
     @cached_property
     def _reads_kubeconfigs(self) -> bool:
-        bodies = self._graph.bodies()
+        bodies = self._graph.bodies_calling(
+            lambda name: name.endswith(("Client", "Config")) or name in _FROM_KUBECONFIG
+        )
         return any(any(_is_remote(target) for _, target in summary.library_calls) for _, summary, _ in bodies)
 
     def _configurations(self, client: Origin, links: int) -> Iterator[bool]:

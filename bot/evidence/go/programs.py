@@ -1,10 +1,10 @@
 """One `Program` for each `package main`."""
 
-import gc
 import posixpath
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
+from bot.base.collector import collector_paused, dismantle
 from bot.base.limits import PastLimit
 from bot.base.prose import code
 from bot.evidence.builds.mains import default_name
@@ -18,14 +18,14 @@ from bot.evidence.go.ledger import GoLedger
 from bot.evidence.go.libraries import Libraries, general
 from bot.evidence.go.modules import Module
 from bot.evidence.go.objects import Objects
-from bot.evidence.go.packages import Func, Package, Workspace
+from bot.evidence.go.packages import Package, Workspace
 from bot.evidence.go.pod_accounts import may_give_own_account
 from bot.evidence.go.reach import CallGraph
 from bot.evidence.go.requests import Requests
 from bot.evidence.go.resources import Resources
 from bot.evidence.go.statics import Statics
 from bot.evidence.go.subcommands import Subcommands
-from bot.evidence.go.summaries import FunctionSummary
+from bot.evidence.go.summaries import Summaries
 from bot.inputs.markers import read_markers
 from bot.model.kinds import Kind, builtin_kinds
 from bot.model.needs import Doubt, ParseCache, Program, Site
@@ -39,14 +39,7 @@ REPOSITORY_STEPS = 3_000_000
 _FUNCTION_STEPS = 20  # what a function costs in each program that reaches it
 
 
-@dataclass
-class _Shared:
-    """What the programs of one module have in common."""
-
-    statics: Statics
-    summaries: dict[Func, FunctionSummary] = field(default_factory=dict)
-
-
+@collector_paused()
 def programs(tree: Tree, kinds: Sequence[Kind], cache: ParseCache, stand_ins: Mapping[str, Program]) -> list[Program]:
     """Return each Go program of a tree, with its requests and doubts. One past a limit has only a doubt."""
     workspace = Workspace(tree, cache)
@@ -90,7 +83,7 @@ class _Reader:
     def __init__(self, workspace: Workspace, kinds: Sequence[Kind], cache: ParseCache) -> None:
         self._workspace, self._kinds, self._cache = workspace, kinds, cache
         self._other_files = workspace.tree.fingerprint(_read_for_any_program(workspace.tree))
-        self._shared: dict[str, _Shared] = {}
+        self._shared: dict[str, Summaries] = {}  # by module
         self._steps = REPOSITORY_STEPS
         self._claimed: dict[str, dict[str, None]] = {}  # by resource, the custom groups that markers give it
         builtin = {"*", *(kind.group for kind in builtin_kinds())}
@@ -108,19 +101,18 @@ class _Reader:
         given = main.path, self._other_files, self._kinds, self._claimed
         program, steps = reused(self._cache, "program", files, given, lambda: self._within_limits(main, module, entry))
         self._steps -= steps
-        gc.collect(1)  # What was traced for this program is large and full of cycles, and the next has no use for it.
         return program
 
     def release(self) -> None:
         """Free the memory at once for the other side of a review. Cycles would keep it until a full collection."""
         for shared in self._shared.values():
-            shared.summaries.clear()
             shared.statics.forget()
+        self._shared.clear()
 
     def _within_limits(self, main: Package, module: Module, entry: Site) -> tuple[Program, int]:
         """Return the program, and the steps that it took."""
         if module.folder not in self._shared:
-            self._shared[module.folder] = _Shared(Statics(self._workspace, Libraries(module.versions)))
+            self._shared[module.folder] = Summaries(Statics(self._workspace, Libraries(module.versions)))
         try:
             return self._read(main, entry, self._shared[module.folder])
         except PastLimit:
@@ -129,15 +121,16 @@ class _Reader:
             del self._shared[module.folder]
             return _unread(entry, f"the code of {code(entry.path)} nests too deeply to be followed"), 0
 
-    def _read(self, main: Package, entry: Site, shared: _Shared) -> tuple[Program, int]:
-        graph = CallGraph(main, shared.statics, shared.summaries, PROGRAM_STEPS)
+    def _read(self, main: Package, entry: Site, shared: Summaries) -> tuple[Program, int]:
+        graph = CallGraph(main, shared, PROGRAM_STEPS)
         resources = Resources(shared.statics, self._kinds, self._claimed)
         resources.learn(graph.packages)
         flow = Flow(graph, graph.steps)
         constants = Constants(flow, resources)
         gates = Gates(constants)
         ledger = GoLedger(gates, self._claimed)
-        Calls(Requests(Objects(constants, gates), ledger)).read_all()
+        calls = Calls(Requests(Objects(constants, gates), ledger))
+        calls.read_all()
         grants = Grants(constants, ledger)
         for func, summary, _ in graph.bodies():
             grants.read(func, summary)
@@ -175,6 +168,7 @@ class _Reader:
             inert=inert,
             notice=notice,
         )
+        dismantle(graph, flow, constants, gates.conditions, gates, ledger, calls)  # The next program needs the room.
         return program, steps
 
     def _has_kubernetes_library(self, imported: set[str]) -> bool:

@@ -13,9 +13,9 @@ reached as soon as its type is. Any other exported method of that type is visite
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cache, cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from bot.base.limits import PastLimit
 from bot.evidence.go import nodes as go
@@ -24,12 +24,11 @@ from bot.evidence.go.libraries import general
 from bot.evidence.go.packages import Func, Named, Package, SourceFile
 from bot.evidence.go.statics import (
     AbstractMethod,
-    Statics,
     Type,
     TypeLiteral,
     innermost,
 )
-from bot.evidence.go.summaries import FunctionSummary, summarise
+from bot.evidence.go.summaries import FunctionSummary, Summaries
 
 
 class Write(NamedTuple):
@@ -54,12 +53,16 @@ class Caller(NamedTuple):
     exact: bool
 
 
+Body: TypeAlias = tuple[Func, FunctionSummary, bool]
+"""A function that is reached, its summary, and whether it is sure."""
+
+
 class CallGraph:
     """The functions that one `main` package reaches. Building it raises `PastLimit` once `steps` are spent."""
 
-    def __init__(self, main: Package, statics: Statics, summaries: dict[Func, FunctionSummary], steps: int) -> None:
-        self.statics, self._summaries, self.steps = statics, summaries, steps
-        self.packages = statics.workspace.imported_by(main)
+    def __init__(self, main: Package, summaries: Summaries, steps: int) -> None:
+        self.statics, self._summaries, self.steps = summaries.statics, summaries, steps
+        self.packages = self.statics.workspace.imported_by(main)
         self.roots: list[Func] = []
         for package in self.packages:
             self.roots += package.inits
@@ -77,7 +80,8 @@ class CallGraph:
         self._concrete_methods: dict[str, list[tuple[frozenset[str] | None, Func]]] = defaultdict(list)
         self._abstract_methods: dict[str, set[AbstractMethod]] = defaultdict(set)
         self._method_set = cache(self._find_method_set)
-        self._library_method_calls: dict[str, list[Caller]] = defaultdict(list)
+        self._namesakes: dict[tuple[str, int, bool], list[Caller]] = {}
+        self._bodies: list[Body] = []
         self._library_callers: dict[Func, list[Caller]] = {}
 
         self._todo = [*self.roots]
@@ -94,10 +98,13 @@ class CallGraph:
         for package in self.packages:
             yield from package.sources
 
-    def bodies(self) -> Iterator[tuple[Func, FunctionSummary, bool]]:
-        """Yield each function that is reached, its summary, and whether it is sure."""
-        for func, sure in self.sure.items():
-            yield func, self._summaries[func], sure
+    def bodies(self) -> Sequence[Body]:
+        return self._bodies
+
+    def bodies_calling(self, is_wanted: Callable[[str], object]) -> list[Body]:
+        """Return the bodies that call a library's function or method with a wanted name."""
+        calling = self._summaries.calling(is_wanted)
+        return [body for body in self._bodies if body[0] in calling] if calling else []
 
     @cached_property
     def makes_manager(self) -> bool:
@@ -109,17 +116,18 @@ class CallGraph:
         return False
 
     def _visit(self, func: Func, sure: bool) -> None:
-        is_closure = not func.function.name  # its code counts with the function around it
-        if func in self.sure or is_closure:
+        if func in self.sure or not func.function.name:  # A closure's code counts with the function around it.
             return
         self.sure[func] = sure
-        if func not in self._summaries:
-            self._summaries[func] = summarise(func, self.statics)
         summary = self._summaries[func]
-        self._todo += [called for _, called in summary.static_calls]
-        self._todo += [value for _, value in summary.function_values]
+        self._bodies.append((func, summary, sure))
+        for _, called in summary.static_calls:
+            self._todo.append(called)
+        for _, value in summary.function_values:
+            self._todo.append(value)
         for _, name in summary.types:
-            self._add_type(name)
+            if name not in self.types and self.statics.declaration(name):
+                self._add_type(name)
         for _, method in summary.abstract_calls:
             if method not in self._abstract_methods[method.name]:
                 self._abstract_methods[method.name].add(method)
@@ -196,14 +204,12 @@ class CallGraph:
         """Index the calls by callee and the writes by target, so that a value can be followed backwards."""
         for func, summary, sure in self.bodies():
             source = func.source
-            self.used_as_values.update(value.function for _, value in summary.function_values)
+            for _, named in summary.function_values:
+                self.used_as_values.add(named.function)
             for call, called in summary.static_calls:
                 self.callers[called.function].append(Caller(call, source, sure))
             for abstract_call, method in summary.abstract_calls:
                 self._link_implementers(abstract_call, method, source, sure)
-            for call, target in summary.library_calls:
-                if target.is_method and target.name in self._concrete_methods:
-                    self._library_method_calls[target.name].append(Caller(call, source, exact=False))
             for key, value, span, is_assignment in summary.writes:
                 self.writes[key].append(Write(value, func, span, is_assignment, sure))
 
@@ -229,11 +235,26 @@ class CallGraph:
             return []
         if self.callers.get(function) and not self._embeds_handle(Named(func.source.package.path, function.receiver)):
             return []
-        namesakes = self._library_method_calls.get(function.name, ())
-        return [caller for caller in namesakes if arity_matches(function, caller.call)]
+        if function.name not in self._concrete_methods:
+            return []
+        key = signature_of(function)
+        if key not in self._namesakes:
+            self._namesakes[key] = list(self._calls_of_namesakes(function))
+        return self._namesakes[key]
+
+    def _calls_of_namesakes(self, function: go.Function) -> Iterator[Caller]:
+        for func, summary, _ in self.bodies_calling(function.name.__eq__):
+            for call, target in summary.library_calls:
+                if target.name == function.name and target.is_method and arity_matches(function, call):
+                    yield Caller(call, func.source, exact=False)
 
     def _embeds_handle(self, receiver: Named) -> bool:
         return any(isinstance(part, Handle) for part, _ in self.statics.embedded(receiver))
+
+
+def signature_of(function: go.Function) -> tuple[str, int, bool]:
+    """Return all that decides which calls of libraries' methods may be meant for this one."""
+    return function.name, len(function.parameters), function.variadic
 
 
 def arity_matches(function: go.Function, call: go.Call) -> bool:

@@ -31,6 +31,7 @@ from bot.evidence.tables import CallRow
 
 _DEPTH = 120
 _APPLY_CONFIGURATION = re.compile(rf"/applyconfigurations?/.+/{generated.VERSION}$")
+_STRING = Named("", "string")
 COPIES = ("DeepCopy", "DeepCopyObject")  # methods whose result stands for their receiver
 
 
@@ -114,18 +115,20 @@ class Statics:
     def forget(self) -> None:
         self._types.clear()
         self._targets.clear()
+        self.member.cache_clear()
 
     def type_of(self, expr: go.Expr | None, source: SourceFile) -> Type | None:
         """Return the static type of an expression. A type's own expression gives that type."""
         if expr is None or self._depth > _DEPTH:
             return None
         known = self._types[source]
-        if expr not in known:
-            known[expr] = None  # what a cycle finds
-            self._depth += 1
-            known[expr] = self._infer(expr, source)
-            self._depth -= 1
-        return known[expr]
+        if expr in known:
+            return known[expr]
+        known[expr] = None  # what a cycle finds
+        self._depth += 1
+        type_ = known[expr] = self._infer(expr, source)
+        self._depth -= 1
+        return type_
 
     def _infer(self, expr: go.Expr, source: SourceFile) -> Type | None:
         match expr:
@@ -151,7 +154,7 @@ class Statics:
             case go.Closure():
                 return _signature(Func(source.file.functions[expr.index], source))
             case go.Text():
-                return Named("", "string")
+                return _STRING
         return None
 
     def _type_of_element(self, expr: go.Index | go.Key, source: SourceFile) -> Type | None:
@@ -202,12 +205,14 @@ class Statics:
 
     def underlying(self, type_: Type | None) -> Type | None:
         """Return the underlying type, as Go defines it. A type outside the repository is its own."""
-        for _ in range(_DEPTH):
-            if not isinstance(type_, Named) or not (declared := self.declaration(type_)):
-                return type_
+        links = 0
+        while isinstance(type_, Named) and (declared := self.declaration(type_)):
+            links += 1
+            if links >= _DEPTH:
+                return None
             declaration, source = declared
             type_ = self.type_of(declaration.type, source)
-        return None
+        return type_
 
     def _type_of_library_field(self, member: LibraryMember) -> Type | None:
         owner = member.owner

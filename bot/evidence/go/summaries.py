@@ -1,6 +1,7 @@
 """What one function's body calls, names and writes, with each name resolved."""
 
-from collections.abc import Hashable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 
 from bot.evidence.go import nodes as go
@@ -15,6 +16,7 @@ from bot.evidence.go.statics import (
     Statics,
     Type,
     TypeLiteral,
+    innermost,
 )
 
 _EMPTY: list[object] = []
@@ -38,6 +40,7 @@ class FunctionSummary:
     library_calls: list[tuple[go.Call, LibraryMember]] = field(default_factory=list)
     visits: Sequence[go.Call] = ()  # the library calls that pass their first argument's items to their second
     handed_out: Sequence[go.Expr] = ()  # the functions with parameters that any other part of a library is given
+    structs_given: Sequence[TypeLiteral] = ()  # to a library that is no client, by themselves or in a container
     dynamic_calls: list[go.Call] = field(default_factory=list)  # of function values
     lost: list[go.Call] = field(default_factory=list)  # stand-ins for code that was not parsed
     function_values: list[tuple[int, Func]] = field(default_factory=list)  # named but not called, by branch
@@ -47,7 +50,28 @@ class FunctionSummary:
     library_writes: list[tuple[Handle | Named | LibraryValue, str, go.Expr, go.Span]] = field(default_factory=list)
 
 
-def summarise(func: Func, statics: Statics) -> FunctionSummary:
+class Summaries(dict[Func, FunctionSummary]):
+    """Those of one module, each made when it is first asked for."""
+
+    def __init__(self, statics: Statics) -> None:
+        self.statics = statics
+        self._by_library_call: dict[str, list[Func]] = defaultdict(list)
+
+    def __missing__(self, func: Func) -> FunctionSummary:
+        summary = self[func] = _summarise(func, self.statics)
+        for name in {target.name for _, target in summary.library_calls}:
+            self._by_library_call[name].append(func)
+        return summary
+
+    def calling(self, is_wanted: Callable[[str], object]) -> set[Func]:
+        """Return those of the functions so far that call a library's function or method with a wanted name."""
+        found: set[Func] = set()
+        for name in filter(is_wanted, self._by_library_call):
+            found.update(self._by_library_call[name])
+        return found
+
+
+def _summarise(func: Func, statics: Statics) -> FunctionSummary:
     """Return the summary of a top-level function, its closures included."""
     body = func.function.body
     builder = _SummaryBuilder(func, statics)
@@ -59,7 +83,7 @@ def summarise(func: Func, statics: Statics) -> FunctionSummary:
         builder.add_assignment(assignment)
     for literal in body.literals:
         builder.add_literal(literal)
-    builder.add_functions_for_libraries()
+    builder.add_what_libraries_get()
     return _without_empty_lists(builder.summary)
 
 
@@ -69,6 +93,10 @@ def _without_empty_lists(summary: FunctionSummary) -> FunctionSummary:
         if getattr(summary, name) == _EMPTY:
             setattr(summary, name, _EMPTY)
     return summary
+
+
+def _takes_arguments(shape: Type | None) -> bool:
+    return isinstance(shape, TypeLiteral) and isinstance(shape.node, go.FunctionType) and shape.node.arity > 0
 
 
 class _SummaryBuilder:
@@ -104,8 +132,9 @@ class _SummaryBuilder:
             self.summary.function_values += [(branch, func) for func in symbol]
         elif isinstance(symbol, Named):
             self.summary.types[branch, symbol] = None
-            rows = self.statics.libraries.calls.get((symbol.package, symbol.name), [])
-            if isinstance(mention, go.Select) and any(row.sends for row in rows) and not self._is_aliased(mention):
+            rows = self.statics.libraries.calls.get(symbol)
+            sends = rows and any(row.sends for row in rows)
+            if sends and isinstance(mention, go.Select) and not self._is_aliased(mention):
                 self._add_implied_call(mention, self.statics.library_function(symbol))
         elif isinstance(symbol, Global) and (aliased := self.statics.aliased_function(symbol)):
             span = mention.span if isinstance(mention, go.Select) else self._span
@@ -130,24 +159,27 @@ class _SummaryBuilder:
         """Count a library's function that is used as a value as called, with arguments that are not known."""
         self.summary.library_calls.append((go.Call(mention, (), (), mention.span), target))
 
-    def add_functions_for_libraries(self) -> None:
-        """Add the functions that a library is given. Add all else first."""
-        summary = self.summary
-        given: list[go.Expr] = []
-        visits = []
+    def add_what_libraries_get(self) -> None:
+        """Add the functions and structs that a library is given. Add all else first."""
+        summary, statics = self.summary, self.statics
+        visits, functions, structs = [], [], []
         for call, target in summary.library_calls:
-            if not (target.rows and any(row.visits for row in target.rows)):
-                given += call.arguments
-            elif len(call.arguments) == 2:
+            is_visit = any(row.visits for row in target.rows) if target.rows else False
+            if is_visit and len(call.arguments) == 2:
                 visits.append(call)
-        given += [value for _, _, value, _ in summary.library_writes]
-        summary.visits, summary.handed_out = tuple(visits), tuple(filter(self._takes_arguments, given))
-
-    def _takes_arguments(self, value: go.Expr) -> bool:
-        if isinstance(value, go.Text | go.Number):
-            return False
-        type_ = self.statics.underlying(self.statics.type_of(value, self.source))
-        return isinstance(type_, TypeLiteral) and isinstance(type_.node, go.FunctionType) and type_.node.arity > 0
+            for given in call.arguments:
+                type_ = statics.type_of(given, self.source)
+                shape = statics.underlying(innermost(type_))
+                if not isinstance(shape, TypeLiteral):
+                    continue
+                if isinstance(shape.node, go.StructType) and not isinstance(target.owner, Handle):
+                    structs.append(shape)
+                elif not is_visit and _takes_arguments(statics.underlying(type_)):
+                    functions.append(given)
+        for _, _, value, _ in summary.library_writes:
+            if _takes_arguments(statics.underlying(statics.type_of(value, self.source))):
+                functions.append(value)
+        summary.visits, summary.handed_out, summary.structs_given = tuple(visits), tuple(functions), tuple(structs)
 
     def add_assignment(self, assignment: go.Assignment) -> None:
         target, value, span = assignment
