@@ -2,21 +2,21 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import chain
 
-from bot.base.grouping import grouped
 from bot.base.prose import code, series
+from bot.compare.people import roles_for_people
 from bot.fix.controllers import Controllers
 from bot.fix.edits import Edit, Left, about
 from bot.fix.marker_comments import fitted_to_markers
 from bot.fix.reading import Reading
 from bot.fix.template import Splice, Template, Unsafe
+from bot.fix.undocumented import undocumented
 from bot.fix.wording import comment, comment_lines
 from bot.fix.written import first_line
 from bot.model.rbac import Permission, Place
 from bot.model.usage import Verdict
 from bot.model.wording import grants_of, summary
-from bot.review.copies import Copies
-from bot.review.twins import Twins
 
 _DIRECTIVE = re.compile(r"#\s*[\w:@-]+[ :](?:ignore|skip|disable)|#\s*no(?:lint|qa|sec|semgrep)", re.IGNORECASE)
 _STARTS_A_RULE = re.compile(r"\s*(?:-\s|\{|//)")
@@ -24,44 +24,18 @@ _STARTS_A_RULE = re.compile(r"\s*(?:-\s|\{|//)")
 
 def comments(reading: Reading) -> Iterator[Edit | Left]:
     """Yield a comment for each rule or marker that lacks one, or the reason why a person has to write it."""
-    verdicts, undocumented = _what_takes_a_comment(reading)
-    controllers = Controllers.of(reading.comparisons, reading.first.source.kinds)
+    controllers = Controllers.of(reading.comparisons, reading.first.source.kinds, reading.tree)
     proposals: dict[Place, Edit | Left] = {}
-    for place, permissions in grouped(verdicts, lambda held: held.marker or held.rule).items():
-        if place in undocumented:
-            its_verdicts = {held: verdicts[held] for held in permissions}
-            try:
-                proposals[place] = comment_on(reading.file(place), place, its_verdicts, controllers)
-            except Unsafe as cause:
-                proposals[place] = about("comment", permissions, f"There is no place for a comment: {cause}.")
-    yield from fitted_to_markers(reading, proposals)
-
-
-def _what_takes_a_comment(reading: Reading) -> tuple[dict[Permission, Verdict], set[Place]]:
-    """Return the verdict on each permission that a person writes, and the rules and markers that lack a comment."""
-    copied = _in_repeating_manifests(reading)
-    verdicts: dict[Permission, Verdict] = {}
-    undocumented: set[Place] = set()
-    for comparison, role in reading.roles:
-        for rule in role.rules:
-            for held in rule.permissions:
-                if held.marker or held.rule.path not in reading.built:
-                    verdicts[held] = reading.verdict(comparison, held)
-                    exempt = held.comment if held.marker else rule.comment or held in copied
-                    if not exempt and reading.asks_for("undocumented-rule", role, held):
-                        undocumented.add(held.marker or held.rule)
-    return verdicts, undocumented
-
-
-def _in_repeating_manifests(reading: Reading) -> set[Permission]:
-    """Return the permissions of plain manifests that repeat another install's, whose comment explains both."""
-    copies = Copies(reading.comparisons, Twins(reading.comparisons), keep_verdicts=False)
-    copied: set[Permission] = set()
-    for comparison in reading.comparisons:
-        if not comparison.head.format.templated:
-            _, copy = copies.split(comparison)
-            copied.update(change.permission for change in copy.changes)
-    return copied
+    for place, verdicts in undocumented(reading).items():
+        try:
+            proposals[place] = comment_on(reading.file(place), place, verdicts, controllers)
+        except Unsafe as cause:
+            proposals[place] = about("comment", verdicts, f"There is no place for a comment: {cause}.")
+    people = set(chain.from_iterable(map(roles_for_people, reading.comparisons)))
+    for proposal in fitted_to_markers(reading, proposals):
+        if isinstance(proposal, Left) and proposal.role in people:
+            proposal = proposal._replace(reason="Say who it is for, in a comment above the role.")
+        yield proposal
 
 
 def comment_on(

@@ -15,12 +15,12 @@ from bot.base.limits import Unreadable
 from bot.base.prose import code
 from bot.compare.descriptions import families
 from bot.fix.built import FROM_MARKERS, FROM_OTHER_MARKERS, how_built
-from bot.fix.reading import Reading, Written, written
+from bot.fix.reading import InInstall, Reading, Written, in_install, written
 from bot.inputs.layout import runs_this_source
 from bot.inputs.markers import markers_of, read_markers
 from bot.model.comparison import Comparison
 from bot.model.coverage import access
-from bot.model.rbac import Grant, Permission, Role
+from bot.model.rbac import Grant, Permission, Place, Role
 from bot.review.twins import Source, Twins, nameless
 from bot.trees.inputs import TEMPLATE
 
@@ -118,24 +118,36 @@ def with_copies(reading: Reading, sets: Sequence[Sequence[Copy]], beyond_scope: 
     return replace(reading, followers=frozenset(followers), lenders=_lenders(reading, sets))
 
 
-def _lenders(reading: Reading, sets: Sequence[Sequence[Copy]]) -> dict[Written, Written]:
-    """Return, for each permission of a generated role that nothing binds, the copy whose verdict holds for it.
-
-    Such a role is only there to be copied. The copy has to serve every program that the markers belong to.
-    """
+def _lenders(reading: Reading, sets: Sequence[Sequence[Copy]]) -> dict[InInstall, InInstall]:
+    """Return, for each permission that no workload of its install holds, the copy whose verdict holds for it."""
     found = {}
     for copies in sets:
         for copy in copies:
-            is_generated = reading.built.get(copy.held.rule.path) == FROM_MARKERS
-            if is_generated and not any(_is_bound(other) for other in copies if other.role.place == copy.role.place):
-                owners = copy.comparison.usage.programs.get(copy.role.ref, frozenset())
-                if lender := next((other for other in copies if owners and owners <= _programs(other)), None):
-                    found[written(copy.held)] = written(lender.held)
+            if lender := _same_role_in_use(copy, copies) or _copy_of_unbound_role(reading, copy, copies):
+                found[in_install(copy.comparison, copy.held)] = in_install(lender.comparison, lender.held)
     return found
 
 
-def _is_bound(copy: Copy) -> bool:
-    return bool(access(copy.comparison.head).reach(copy.role))
+def _same_role_in_use(copy: Copy, copies: Sequence[Copy]) -> Copy | None:
+    """An overlay with no workload, as for running the operator on a laptop, serves whom the other overlays run."""
+    if copy.comparison.head.workloads or not copy.comparison.head.format.layered:
+        return None
+    in_use = (other for other in copies if other.role.place == copy.role.place and _programs(other))
+    return next((other for other in in_use if _subjects(copy) <= _subjects(other)), None)
+
+
+def _copy_of_unbound_role(reading: Reading, copy: Copy, copies: Sequence[Copy]) -> Copy | None:
+    """A generated role that nothing binds is there to be copied. The copy has to serve all the markers' programs."""
+    is_generated = reading.built.get(copy.held.rule.path) == FROM_MARKERS
+    if not is_generated or any(_subjects(other) for other in copies if other.role.place == copy.role.place):
+        return None
+    owners = copy.comparison.usage.programs.get(copy.role.ref, frozenset())
+    return next((other for other in copies if owners and owners <= _programs(other)), None)
+
+
+def _subjects(copy: Copy) -> set[Place]:
+    """Return where each of its holders is named."""
+    return {binding.place for binding in access(copy.comparison.head).reach(copy.role)}
 
 
 def _programs(copy: Copy) -> set[str]:

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from bot.fix.edits import Edit, Left
+from bot.fix.markers import markers_from
 from bot.fix.reading import Reading
 from bot.fix.template import Splice, Template
-from bot.inputs.markers import Marker, file_markers, parse_marker
+from bot.inputs.markers import Marker
 from bot.model.rbac import Place
 
 
@@ -26,28 +27,16 @@ def fitted_to_markers(reading: Reading, proposals: Mapping[Place, Edit | Left]) 
             yield proposal
         elif place not in covered:
             file = reading.file(place)
-            own, *below = _run(file, place, _text(proposal))
+            own, *below = markers_from(file, place, _text(proposal))
             while below and below[0].comment and _goes_with(below[0], own, proposals):
                 covered.add(below.pop(0).place)
             splices = [*proposal.splices[place.path], *_end(file, below, proposals)]
             yield replace(proposal, splices={place.path: splices})
 
 
-def _text(proposal: Edit | Left | None) -> str | None:
+def _text(proposal: Edit | Left | None) -> str:
     """Return the comment lines that a proposal inserts."""
-    return proposal.splices[proposal.subject.place.path][0].text if isinstance(proposal, Edit) else None
-
-
-def _run(file: Template, place: Place, comment: str | None) -> list[Marker]:
-    """Return the marker and those directly below it, as they read with this comment above them."""
-    lines = []
-    for line in file.lines[place.line - 1 :]:
-        text = file.text[line.start : line.end]
-        if not parse_marker(text, place):
-            break
-        lines.append(text)
-    markers = file_markers(place.path, "".join([comment or "", *lines]))
-    return [replace(marker, place=place._replace(line=number)) for number, marker in enumerate(markers, place.line)]
+    return proposal.splices[proposal.subject.place.path][0].text if isinstance(proposal, Edit) else ""
 
 
 def _goes_with(marker: Marker, first: Marker, proposals: Mapping[Place, Edit | Left]) -> bool:
@@ -58,12 +47,9 @@ def _goes_with(marker: Marker, first: Marker, proposals: Mapping[Place, Edit | L
 
 
 def _end(file: Template, below: list[Marker], proposals: Mapping[Place, Edit | Left]) -> list[Splice]:
-    """Return the empty comment line above these markers, if one takes the comment before another comment starts."""
-    for marker in below:
-        if isinstance(proposals.get(marker.place), Edit):
-            break
-        if marker.comment:
-            line = file.lines[below[0].place.line - 1]
-            indent = file.text[line.start : line.end].partition("//")[0]
-            return [Splice(line.start, line.start, f"{indent}//{file.newline}")]
-    return []
+    """Return an empty comment line above these markers, unless the first gets a comment of its own."""
+    if not below or isinstance(proposals.get(below[0].place), Edit):
+        return []
+    line = file.lines[below[0].place.line - 1]
+    indent = file.text[line.start : line.end].partition("//")[0]
+    return [Splice(line.start, line.start, f"{indent}//{file.newline}")]

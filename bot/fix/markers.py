@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 
 from bot.base.grouping import grouped
 from bot.base.prose import code
@@ -10,7 +11,7 @@ from bot.fix.reading import Reading
 from bot.fix.template import Splice, Template, Unsafe
 from bot.fix.wording import bind_comment, comment_lines
 from bot.inputs.markers import Marker, file_markers, markers_of, parse_marker, read_markers
-from bot.model.rbac import Grant, Permission, Role
+from bot.model.rbac import Grant, Permission, Place, Role
 from bot.model.wording import grants_of
 from bot.trees.tree import decode
 
@@ -21,7 +22,7 @@ _ARGUMENT = re.compile(r"""(\w+)=((?:"[^"]*"|`[^`]*`|\{[^}]*\}|[^,"`{\s])*)""")
 def needed_elsewhere(reading: Reading, unused: Collection[Permission]) -> set[Permission]:
     """Return those among the unused whose marker also generates a permission that stays."""
     generated: dict[tuple[Marker, Grant], list[Permission]] = {}
-    for role, markers in _sources(reading).items():
+    for role, markers in generated_roles(reading).items():
         holders: dict[Grant, list[Permission]] = {}
         for held in role.permissions:
             for grant in held.grants:
@@ -41,7 +42,7 @@ def _marker_changes(before: Reading, after: Reading) -> tuple[dict[Marker, set[G
     gone: dict[Marker, set[Grant]] = {}
     added: dict[Marker, list[Grant]] = {}
     now = {(role.place.path, role.ref): _generated_grants(role) for role in after.all_roles}
-    for role, markers in _sources(before).items():
+    for role, markers in generated_roles(before).items():
         had, has = _generated_grants(role), now[role.place.path, role.ref]
         lost = set(had).difference(has)
         marked: set[Grant] = set()
@@ -63,38 +64,54 @@ def _generated_grants(role: Role) -> tuple[Grant, ...]:
 def marker_files(before: Reading, after: Reading) -> dict[str, bytes]:
     """Return the Go files from which controller-gen would write the roles of `after`."""
     gone, added = _marker_changes(before, after)
+    emptied = {marker.place for marker, lost in gone.items() if lost.issuperset(marker.grants)}
     files = {}
     for path, markers in grouped(gone | added, lambda marker: marker.place.path).items():
         file = before.file(markers[0].place)
-        splices = [narrowed(file, marker, gone[marker]) for marker in markers if marker in gone]
+        splices = [narrowed(file, marker, gone[marker], emptied) for marker in markers if marker in gone]
         splices += [_bind_markers(file, marker, added[marker]) for marker in markers if marker in added]
         files[path] = file.encode(file.edited(splices))
         _confirm(path, before.tree.read(path), files[path], gone, added)
     return files
 
 
-def _sources(reading: Reading) -> dict[Role, list[Marker]]:
+def generated_roles(reading: Reading) -> dict[Role, list[Marker]]:
     """Return each generated role, with the markers of the packages that it comes from."""
     markers = read_markers(reading.tree)
     roles = reading.all_roles
     return {role: markers_of(role, markers) for role in roles if any(held.marker for held in role.permissions)}
 
 
-def narrowed(file: Template, marker: Marker, gone: Collection[Grant]) -> Splice:
-    """Return the marker's line without these grants: as one marker, as several, or as none."""
+def narrowed(file: Template, marker: Marker, gone: Collection[Grant], emptied: Collection[Place] = ()) -> Splice:
+    """Return the marker's line without these grants: as one marker, as several, or as none.
+
+    Its comment goes with the last of the markers below it. `emptied` are the others that lose all of their grants.
+    """
     line = file.lines[marker.place.line - 1]
     kept = [(str(grant.group), str(grant.resource), grant.verb) for grant in marker.grants if grant not in gone]
     parts = parts_of(kept)
     if parts:
         return Splice(line.start, line.end, "".join(_only(file.text[line.start : line.end], part) for part in parts))
     start = line.start
-    below = file.text[line.end : file.line(line.end).end]
-    while marker.comment and start and not parse_marker(below, marker.place):
+    is_last = all(below.place in emptied for below in markers_from(file, marker.place)[1:])
+    while marker.comment and start and is_last:
         above = file.text[file.line(start - 1).start : start]
         if not above.lstrip().startswith("//") or "+kubebuilder" in above:
             break
         start -= len(above)
     return Splice(start, line.end)
+
+
+def markers_from(file: Template, place: Place, comment: str = "") -> list[Marker]:
+    """Return the marker and those directly below it, as they read with this comment above them."""
+    lines = []
+    for line in file.lines[place.line - 1 :]:
+        text = file.text[line.start : line.end]
+        if not parse_marker(text, place):
+            break
+        lines.append(text)
+    markers = file_markers(place.path, "".join([comment, *lines]))
+    return [replace(marker, place=place._replace(line=number)) for number, marker in enumerate(markers, place.line)]
 
 
 def _only(line: str, part: Sequence[Collection[str]]) -> str:

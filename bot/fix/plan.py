@@ -25,6 +25,7 @@ from bot.model.findings import Finding
 from bot.model.needs import ParseCache
 from bot.model.rbac import Grant, Place, Ref, Unread
 from bot.model.result import Review
+from bot.model.unknown import Cause
 from bot.model.wording import summary
 from bot.report.logged import log_notices
 from bot.review.flow import Options, review
@@ -111,9 +112,11 @@ def fix(
 
 
 def _notices(reading: Reading) -> tuple[str, ...]:
+    """That an install runs no program is only news if none does."""
     notices = log_notices(Review(installs=tuple(reading.comparisons), log=reading.options.log))
+    has_program = any(comparison.usage.operator_roles for comparison in reading.comparisons)
     for comparison, role in reading.roles:
-        if reading.in_scope(role):
+        if reading.in_scope(role) and not (has_program and comparison.usage.cause is Cause.NO_PROGRAM):
             notices += comparison.usage.notices
     return tuple(dict.fromkeys(notices))
 

@@ -34,6 +34,14 @@ def written(held: Permission) -> Written:
     return Written(held.role, held.rule.path, held.grants)
 
 
+InInstall = tuple[InstallId, Written]
+
+
+def in_install(comparison: Comparison, held: Permission) -> InInstall:
+    """Two overlays can install one role under the same name."""
+    return comparison.head.id, written(held)
+
+
 @dataclass(frozen=True, eq=False)
 class Reading:
     tree: Tree
@@ -43,7 +51,7 @@ class Reading:
     first: Revision  # a fix changes no code, so what this knows of the source holds throughout
     built: Mapping[str, Build]  # edited like the others, to see what they will hold, and never written
     followers: frozenset[Written] = frozenset()  # copies of what is in the scope, which change with it
-    lenders: Mapping[Written, Written] = field(default_factory=dict)  # the copy whose verdict holds for a permission
+    lenders: Mapping[InInstall, InInstall] = field(default_factory=dict)  # the copy whose verdict holds for another
     kept: Mapping[Written, str] = field(default_factory=dict)  # unused, with why it has to stay with its copies
     _files: dict[str, Template] = field(default_factory=dict, init=False)
 
@@ -78,14 +86,15 @@ class Reading:
             yield from install.roles
 
     def verdict(self, comparison: Comparison, held: Permission) -> Verdict:
-        lender = self.lenders.get(written(held))
+        lender = self.lenders.get(in_install(comparison, held))
         return self._lent.get(lender, Verdict()) if lender else comparison.usage.of(held)
 
     @cached_property
-    def _lent(self) -> dict[Written, Verdict]:
-        verdicts: dict[Written, Verdict] = {}
+    def _lent(self) -> dict[InInstall, Verdict]:
+        verdicts: dict[InInstall, Verdict] = {}
         for comparison in self.comparisons:
-            verdicts.update((written(held), verdict) for held, verdict in comparison.usage.verdicts.items())
+            for held, verdict in comparison.usage.verdicts.items():
+                verdicts[in_install(comparison, held)] = verdict
         return verdicts
 
     def asks_for(self, check: str, role: Role, held: Permission | None = None) -> bool:

@@ -11,7 +11,7 @@ from bot.fix.plan import Fix, Left
 from bot.model.wording import summary
 from bot.report import data
 from bot.report.page import Aside, Block, Bullets, Conclusion, Findings, Heading, Prose
-from bot.report.summary import role_tables, unread_files
+from bot.report.summary import also_in_copies, role_tables, unread_files
 
 _HEADINGS = {"remove": "Not removed", "comment": "Needs a comment from a person", "split": "Not moved"}
 
@@ -28,6 +28,7 @@ def describe(fix: Fix) -> Iterator[Block]:
         else:
             yield Prose(f"Regenerate {code(path)}, which is not edited: {how_built(build)}.")
     yield from role_tables(fix.review)
+    yield from also_in_copies(fix.review)
     if fix.moves:
         yield Heading(Prose("Moved"))
         yield Bullets([Prose(f"{code(m.role.name)}, from {code(m.source)} to {code(m.target)}.") for m in fix.moves])
@@ -53,15 +54,15 @@ def _conclusion(fix: Fix) -> Conclusion:
     ]
     facts = ", ".join(f"{count(number, noun)} {what}" for number, noun, what in done if number)
     outcome = f"{facts or 'edits'}, in {count(len(fix.files), 'file')}" if fix.files else "nothing to change"
-    left = {(entry.place, entry.role) for entry in fix.left}
+    left = {(entry.place, entry.role.written) for entry in fix.left}
     rest = f"{count(len(left), 'item')} left for a person." if left else ""
     return Conclusion(f"RBAC fix: {outcome}", rest, "error" if fix.unread else "note" if fix.left else None)
 
 
 def _cause(entry: Left) -> tuple[str, str, str]:
-    """A marker is left once, under however many names its role is installed."""
+    """A rule is left once, under however many names its role is installed."""
     is_marker = entry.place.path.endswith(".go")
-    return "" if is_marker else entry.role.name, entry.place.path, entry.reason
+    return "" if is_marker else entry.role.written.name, entry.place.path, entry.reason
 
 
 def _bullet(entries: list[Left]) -> Prose:
@@ -69,7 +70,7 @@ def _bullet(entries: list[Left]) -> Prose:
     first = entries[0]
     rules = (f"{summary(entry.grants)} (line {entry.place.line})" for entry in entries if entry.grants)
     listed = "; ".join(dict.fromkeys(rules)) or f"line {first.place.line}"
-    return Prose(f"{code(first.role.name)} in {code(first.place.path)}: {listed}. {first.reason}")
+    return Prose(f"{code(first.role.written.name)} in {code(first.place.path)}: {listed}. {first.reason}")
 
 
 def as_data(fix: Fix) -> data.Json:

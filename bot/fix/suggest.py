@@ -93,7 +93,7 @@ def _edit(reading: Reading, comparisons: list[Comparison], finding: Finding) -> 
     if any(verdict.usage != "used" for verdict in verdicts.values()):
         return None
     place = _comment_place(reading, finding, meant)
-    controllers = Controllers.of([comparison], comparison.kinds)
+    controllers = Controllers.of([comparison], comparison.kinds, reading.tree)
     edit = comment_on(reading.file(place), place, verdicts, controllers, whole=len(meant) == len(in_rule))
     return edit if isinstance(edit, Edit) else None
 

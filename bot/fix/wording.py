@@ -35,7 +35,7 @@ _EMPTY_WORDS = frozenset(
 
 
 class _Offer(NamedTuple):
-    """A sentence. `{things}` is still open in it, so that resources with the same one can share it."""
+    """A sentence. `{things}` and `{thing}` are still open in it, so that resources with the same one can share it."""
 
     text: str
     verbs: Collection[str]
@@ -78,16 +78,27 @@ def comment(needs: Mapping[Permission, Sequence[Need]], controllers: Controllers
             bound += [name for name in held.names if name in roles]
         else:
             others.append(held)
-    things: dict[str, list[str]] = {}
+    subjects: dict[str, list[_Subject]] = {}
     for alike in grouped(others, lambda held: held.target).values():
         subject = _Subject(alike[0], list(chain.from_iterable(needs[held] for held in alike)), controllers, path)
         chosen = _chosen(subject.offers(), {held.verb for held in alike})
         if not chosen:
             return ""
         for text in chosen:
-            things.setdefault(text, []).append(subject.plural)
-    sentences = [text.replace("{things}", series(names, most=6)) for text, names in things.items()]
+            subjects.setdefault(text, []).append(subject)
+    sentences = [_said_of(text, alike) for text, alike in subjects.items()]
     return " ".join([*sentences, *([bind_comment(bound)] if bound else [])])
+
+
+def _said_of(text: str, subjects: Sequence["_Subject"]) -> str:
+    """Return one sentence for all the resources that share it."""
+    singulars = _at_most_a_few(list(dict.fromkeys(subject.singular for subject in subjects)))
+    text = text.replace("{things}", series((subject.plural for subject in subjects), most=6))
+    return text.replace("{thing}'s", series(f"{name}'s" for name in singulars)).replace("{thing}", series(singulars))
+
+
+def _at_most_a_few(kinds: list[str]) -> list[str]:
+    return kinds if len(kinds) <= _MOST_OWNERS else ["custom resource"]
 
 
 def _chosen(offers: Iterable[_Offer], verbs: set[str]) -> list[str]:
@@ -110,7 +121,7 @@ class _Subject:
         self._local = controllers.at(path) if path.endswith(".go") else []  # A marker speaks for its own controller.
         kind = controllers.kind(self._resource)
         self.plural = (kind and kind.plural) or code(held.url or name)
-        self._singular = kind.kind if kind else f"of the {self.plural}"
+        self.singular = kind.kind if kind else f"of the {self.plural}"
 
     def offers(self) -> Iterator[_Offer]:
         """Yield the sentences that hold, the best first."""
@@ -130,13 +141,15 @@ class _Subject:
         if self._resource.name == "events" and "create" in verbs:
             yield _Offer("Report what the operator does as events.", ("create", "patch", "update"))
         elif self._subresource == "status" and is_reconciled:
-            yield _Offer(f"Report each {self._singular}'s status.", verbs)
+            yield _Offer("Report each {thing}'s status.", verbs)
         elif not self._subresource:
             yield from self._by_ownership(is_reconciled)
 
     def _by_ownership(self, is_reconciled: bool) -> Iterator[_Offer]:
         creations = [need for need in self._needs if need.verb == "create" and not _has_own_reason(need)]
         owners = self._nearest(self._controllers.owners(self._resource, creations)) if creations else []
+        if creations and not owners and all(map(self._controllers.is_in_shared_helper, creations)):
+            owners = [one for one in self._served(self._needs) if one != self._resource]
         in_its_owners_file = owners and self._local and self._local != [self._resource]
         if is_reconciled and not in_its_owners_file:
             yield _Offer(_RECONCILED, (*_READS, "update", "patch"))
@@ -188,10 +201,9 @@ class _Subject:
         return [resource for resource in resources if resource in self._local] or resources
 
     def _filled(self, text: str, owners: Sequence[Resource] = ()) -> str:
-        names = sorted({kind.kind for kind in map(self._controllers.kind, owners) if kind})
-        names = names if len(names) <= _MOST_OWNERS else ["custom resource"]
+        names = _at_most_a_few(sorted({kind.kind for kind in map(self._controllers.kind, owners) if kind}))
         whose = series(f"{name}'s" for name in names)
-        return text.format(each=f"each {series(names)}", whose=f"each {whose}", thing=self._singular, things="{things}")
+        return text.format(each=f"each {series(names)}", whose=f"each {whose}", thing="{thing}", things="{things}")
 
 
 def _has_own_reason(need: Need) -> bool:

@@ -202,6 +202,10 @@ def _grid(comparison: Comparison, permissions: Sequence[Permission]) -> Grid:
 
 def asides(review: Review) -> Iterator[Block]:
     yield from map(Aside, review.notices)
+    yield from also_in_copies(review)
+
+
+def also_in_copies(review: Review) -> Iterator[Block]:
     if copies := [code(path) for path in sorted(_files(review.copies) - _files(review.installs))]:
         what = "roles are" if review.auditing else "change is"
         yield Aside(f"The same {what} also in {count(len(copies), 'copy', 'copies')}: {series(copies, most=3)}.")

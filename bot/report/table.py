@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from bot.base.conditions import Condition, describe, without
@@ -11,7 +12,7 @@ from bot.model.comparison import BindingChange, Change, Comparison, Repeat, Reus
 from bot.model.coverage import Index
 from bot.model.findings import SEVERITIES, Finding
 from bot.model.needs import Site
-from bot.model.rbac import Binding, Grant, Install, Permission, Place, Ref, Role
+from bot.model.rbac import Binding, Grant, Install, Permission, Place, Ref, Role, Rule
 from bot.model.result import Review
 from bot.model.wording import blocks, grants_of, named
 from bot.report import reuse
@@ -305,15 +306,31 @@ class _TableBuilder:
             yield from _selector_rows(role, old)
             yield from self._newly_commented_rows(role, changed)
 
+    @cached_property
+    def _first_readings(self) -> dict[Place, Rule]:
+        """Overlays share a file, and a chart's modes share a rule. Its new comment is shown for the first."""
+        first: dict[Place, Rule] = {}
+        for comparison in (*self.review.installs, self.comparison):
+            for rule in comparison.head.rules:
+                first.setdefault(rule.place, rule)
+        return first
+
     def _newly_commented_rows(self, role: Role, changed: Collection[Permission]) -> Iterator[TableRow]:
         if self.comparison.head.foreign_at(role.place.path):
             return
+        documented: dict[str, list[Permission]] = {}
         for rule in role.rules:
             earlier = self.comparison.earlier.get(rule, ())
-            if rule.comment and earlier and not any(before.comment for before in earlier):
-                reason = Prose(rule.comment[:_LONGEST_REASON])
-                for block in blocks(grants_of(held for held in rule.permissions if held not in changed)):
-                    yield TableRow(block.words(most=_MOST_NAMES), RowStatus(RowKind.DOCUMENT), reason)
+            is_new = rule.comment and earlier and not any(before.comment for before in earlier)
+            if is_new and self._first_readings[rule.place] is rule:
+                for held in rule.permissions:
+                    # A generated rule joins several markers, and each has its own comment or none.
+                    comment = held.comment if held.marker else rule.comment
+                    if comment and held not in changed:
+                        documented.setdefault(comment[:_LONGEST_REASON], []).append(held)
+        for reason, alike in documented.items():
+            for block in blocks(grants_of(alike)):
+                yield TableRow(block.words(most=_MOST_NAMES), RowStatus(RowKind.DOCUMENT), Prose(reason))
 
 
 def _repeat_row(repeat: Repeat, number: int, whole: bool) -> TableRow:

@@ -110,3 +110,30 @@ def test_copies_without_markers_keep_in_step_too():
         MANIFEST,
     ]
     assert not fixed(operator(rules) | {MANIFEST: f"{SIDECAR}---\n{rules}"}, ["remove"]).files
+
+
+def overlays(extra=""):
+    workload, _, binding = DEPLOYMENT.partition("---\n")
+    return repository() | {
+        MANAGER: workload,
+        "config/manager/kustomization.yaml": "resources: [manager.yaml]\n",
+        "config/rbac/binding.yaml": binding,
+        "config/rbac/kustomization.yaml": "resources: [role.yaml, binding.yaml]\n",
+        "config/default/kustomization.yaml": "resources: [../rbac, ../manager]\n",
+        "config/laptop/kustomization.yaml": f"resources: [../rbac{extra}]\n",
+    }
+
+
+def test_an_overlay_with_no_workload_follows_the_one_that_runs_the_operator():
+    assert sorted(fixed(overlays(), ["remove"]).files) == [TEMPLATE, GO]
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        DEPLOYMENT.partition("---\n")[2].replace("  name: op", "  name: team").replace("ServiceAccount", "Group"),
+        SIDECAR.partition("---\n")[0],
+    ],
+)
+def test_an_overlay_with_another_holder_or_workload_keeps_the_role(more):
+    assert not fixed(overlays(", more.yaml") | {"config/laptop/more.yaml": more}, ["remove"]).files

@@ -75,6 +75,17 @@ def marker(resources, verbs, groups='""'):
             ],
             [marker("configmaps;services", "create"), marker("services", "delete"), ""],
         ),
+        (
+            [
+                marker("configmaps;services", "create"),
+                marker("services", "delete"),
+                "// Kept for older releases.",
+                marker("secrets", "create;delete;patch"),
+                marker("configmaps", "delete;patch"),
+                marker("services", "patch"),
+            ],
+            [marker("configmaps;services", "create"), marker("services", "delete")],
+        ),
     ],
 )
 def test_the_markers_change_and_the_role_is_left_to_its_generator(before, after):
@@ -152,3 +163,20 @@ def test_what_an_overlay_patches_in_gets_no_marker():
         "overlays/b/patch.yaml": yaml.safe_dump([added]),
     }
     assert fixed(files, ["remove"]).files == {GO: (CONTROLLER % marker("configmaps", "create")).encode()}
+
+
+def test_each_marker_of_one_permission_gets_a_comment_unless_a_person_wrote_one():
+    line, other = marker("configmaps", "create"), "internal/controller/more.go"
+    files = project(line, configmaps="create") | {other: f"package controller\n\n{line}\n"}
+    result = fixed(files, ["comment"])
+    assert [f"// Create ConfigMaps to publish peers.\n{line}" in text(result, path) for path in (GO, other)] == [
+        True
+    ] * 2
+    explained = f"package controller\n\n// Tell the peers of each other.\n{line}\n"
+    assert not fixed(files | {other: explained}, ["comment"]).files
+
+
+def test_a_comment_does_not_seem_to_head_the_markers_below_its_own():
+    markers = [marker("configmaps", "create"), marker("nodes", "get")]
+    result = fixed(project("\n".join(markers), configmaps="create", nodes="get"), ["comment"])
+    assert "\n".join(["// Create ConfigMaps to publish peers.", markers[0], "//", markers[1]]) in text(result, GO)

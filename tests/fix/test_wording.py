@@ -14,6 +14,8 @@ from bot.model.kinds import Kind
 from bot.model.needs import Need, Relation, Site
 from bot.model.purpose import Purpose
 from bot.model.rbac import Permission, Place, Ref
+from tests.charts import chart, rule, tree
+from tests.charts import role as role_of
 from tests.fix.program import DEPLOYMENT, fixed, text
 from tests.fix.test_markers import GO, GO_MOD, MAIN, ROLE, marker
 
@@ -35,10 +37,10 @@ def watch(target, path=WIDGETS, relation=None):
 SETUPS = [watch("widgets", WIDGETS, Relation.RECONCILED), watch("gadgets", GADGETS, Relation.RECONCILED)]
 
 
-def worded(calls, path="role.yaml", others=SETUPS):
+def worded(calls, path="role.yaml", others=SETUPS, files=None):
     place = Place(path, 1)
     needs = {Permission(Ref("Role", "op"), one.group, one.resource, one.verb, place, place): [one] for one in calls}
-    return comment(needs, Controllers([*others, *calls], KINDS), path)
+    return comment(needs, Controllers([*others, *calls], KINDS, files and tree(files)), path)
 
 
 @pytest.mark.parametrize(
@@ -47,6 +49,10 @@ def worded(calls, path="role.yaml", others=SETUPS):
         ([SETUPS[0], call("widgets", "update")], "Watch and reconcile Widgets."),
         (SETUPS, "Watch and reconcile Widgets and Gadgets."),
         ([call("widgets/status", "patch", HELPERS)], "Report each Widget's status."),
+        (
+            [call("widgets/status", "patch"), call("gadgets/status", "patch")],
+            "Report each Widget's and Gadget's status.",
+        ),
         ([call("apps:statefulsets", "create"), call("apps:statefulsets", "delete")], "Run each Widget's servers."),
         (
             [call("configmaps", "create", HELPERS, "Create"), watch("configmaps", GADGETS, Relation.OWNED)],
@@ -103,6 +109,26 @@ def test_with_no_framework_the_controller_is_the_code_that_writes_a_status():
 def test_a_marker_speaks_for_its_own_controller():
     calls = [call("batch:jobs", "create"), call("batch:jobs", "create", GADGETS)]
     assert worded(calls, GADGETS) == "Run each Gadget's one-off tasks."
+
+
+@pytest.mark.parametrize(
+    ("source", "said"),
+    [
+        ("func add(w *v1.Widget)", "Hold each Widget's configuration."),
+        ("func add(*v1.Widget, *v1.Gadget)", ""),
+        ("", ""),
+    ],
+)
+def test_a_file_beside_several_controllers_serves_the_one_whose_kind_it_names(source, said):
+    path = "controller/config.go"
+    assert worded([call("configmaps", "create", path)], files={path: source}) == said
+
+
+def test_what_a_shared_helper_creates_belongs_to_the_controller_that_reads_it():
+    calls = [call("services", "create", HELPERS, "Create"), call("services", "get")]
+    also = call("secrets", "create", HELPERS, "Create")
+    assert worded(calls, others=[*SETUPS, also]) == "Make each Widget reachable on the network."
+    assert worded(calls) == ""
 
 
 def test_the_rust_example(tmp_path):
@@ -178,3 +204,18 @@ def test_markers_share_a_comment_only_where_it_fits():
     assert text(result, GO) == CONTROLLER % "\n".join(said)
     assert [bool(one.comment) for one in file_markers(GO, text(result, GO))] == [True, True, True, False]
     assert [entry.grants[0].resource for entry in result.left] == ["daemonsets"]
+
+
+def test_the_role_for_leader_election_does_not_take_the_controllers_reasons():
+    jobs = role_of(rule("jobs", "list", "watch", group="batch"))
+    election = rule("leases", "get", "create", "update", group="coordination.k8s.io")
+    election = role_of(election + rule("jobs", "list", "watch", group="batch"), "election")
+    binding = DEPLOYMENT.partition("---\n")[2].replace("ClusterRole, name: op", "Role, name: election")
+    election = f"{election}---\n{binding}".replace("ClusterRole", "Role")
+    source = (CONTROLLER % "").replace("Options{}", "Options{LeaderElection: true}").encode()
+    files = {"go.mod": GO_MOD, "main.go": MAIN, GO: source, "util/util.go": UTIL}
+    result = fixed(files | chart(election, operator=DEPLOYMENT, main=jobs), ["comment"])
+    assert [line.strip() for line in text(result).splitlines() if "#" in line] == [
+        "# Elect a leader, so that only one replica acts at a time."
+    ]
+    assert "# Watch and reconcile Jobs." in text(result, "chart/templates/main.yaml")

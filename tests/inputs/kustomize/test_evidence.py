@@ -76,7 +76,8 @@ def test_a_fix_removes_an_operation_but_leaves_no_empty_patch():
 
 
 def test_a_fix_comments_a_shared_rule_once_and_a_patch_above_its_operation():
-    files = FILES | crate(call("Pod", "get") + call("Node", "get")) | {ROLE: role(rule("pods", "get"))}
+    function = f"async fn find_peers(client: Client) {{ {call('Pod', 'get')} {call('Node', 'get')} }}"
+    files = FILES | crate("find_peers(client).await;", function) | {ROLE: role(rule("pods", "get"))}
     result = fixed(files | {PROD: FILES[PROD] + ADD_RULE.replace("get, list", "get")}, "comment")
     assert result[ROLE].count("#") == 1
     assert result[PROD].split("\n")[6].startswith("      # ")
