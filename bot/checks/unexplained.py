@@ -71,7 +71,7 @@ def called_in(comparison: Comparison, permissions: Sequence[Permission]) -> tupl
     """Return a sentence that helps to write the comment, and the lines that it cites."""
     verdicts = [comparison.usage.of(permission) for permission in permissions]
     if all(verdict.usage == "unused" for verdict in verdicts):
-        return "Nothing in the source needs it, so remove it or give a reason. ", ()
+        return "Nothing in the source needs it. ", ()
     used = [verdict for verdict in verdicts if verdict.usage == "used" and verdict.sites]
     requests = _first_sites(verdict for verdict in used if not reasons.only_admission_asks(verdict.needs))
     owners = _first_sites(verdict for verdict in used if reasons.only_admission_asks(verdict.needs))
@@ -79,8 +79,8 @@ def called_in(comparison: Comparison, permissions: Sequence[Permission]) -> tupl
     if owners:
         verbs = {p.verb for p in permissions if reasons.only_admission_asks(comparison.usage.of(p).needs)}
         text += (
-            f"Only admission asks for {series(map(code, sorted(verbs)))}, {reasons.WHERE_ADMISSION_ASKS}, "
-            f"as an owner is set in {series(code(site.short) for site in owners)}. "
+            f"Only admission asks for {series(map(code, sorted(verbs)))}, {reasons.WHERE_ADMISSION_ASKS}: "
+            f"an owner is set in {series(code(site.short) for site in owners)}. "
         )
     return text, tuple(dict.fromkeys(requests + owners))
 

@@ -64,8 +64,8 @@ def name_in(install: Install, text: str) -> Name:
     found = install.release and re.search(rf"(?<![a-z0-9]){re.escape(install.release.name)}(?![a-z0-9])", text)
     if not found:
         return Name(text)
-    if found[0] == text:  # It would fit every name. A release is most often named after its chart.
-        return Name(posixpath.basename(install.root) or text)
+    if found[0] == text:  # It would fit every name.
+        return _named_after_the_chart(install, text)
     return Name(text, (text[: found.start()], text[found.end() :]))
 
 
@@ -94,7 +94,10 @@ def holder_of(install: Install, usage: Usage, subject: Ref) -> Holder:
     programs: set[Hashable] = set(usage.programs.get(Ref(subject.kind, subject.name), ()))
     for workload in _workloads_by_account(install).get(subject.name, ()):
         programs.update(_image_and_command(workload.containers))
-    return _named(install, subject)._replace(programs=frozenset(programs))
+    holder = _named(install, subject)
+    if install.release and _unnamed_accounts(install) == {subject.name}:
+        holder = holder._replace(name=_named_after_the_chart(install, subject.name))
+    return holder._replace(programs=frozenset(programs))
 
 
 def tenure_of(install: Install, usage: Usage, binding: Binding) -> Tenure:
@@ -123,6 +126,18 @@ def _named(install: Install, ref: Ref) -> Holder:
     name, namespace = name_in(install, ref.name), _fixed(install, ref.namespace)
     follows_release = install.release and (name.around_release or namespace is None)
     return Holder(ref.kind, name, namespace, chart=install.root if follows_release else None)
+
+
+def _named_after_the_chart(install: Install, text: str) -> Name:
+    """A release is most often named after its chart, and so is its main account."""
+    return Name(posixpath.basename(install.root) or text)
+
+
+@memoized
+def _unnamed_accounts(install: Install) -> set[str]:
+    """Return the bound accounts of whose name no part is known, as when an absent library chart gives it."""
+    subjects = (binding.subject for binding in install.bindings if binding.subject.kind == "ServiceAccount")
+    return {one.name for one in subjects if is_unknown(one.name) and re.fullmatch(r"<[^<>]*>", one.name)}
 
 
 def _all_among(tenures: Sequence[Tenure], others: Sequence[Tenure]) -> bool:

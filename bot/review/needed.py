@@ -60,7 +60,7 @@ class Needed:
             return replace(finding, severity="note")
         if len(rest) == len(finding.grants):
             return finding
-        return replace(finding, detail=f"{finding.detail} The source shows no need for {summary(rest)}.")
+        return replace(finding, detail=f"{finding.detail} The source does not account for {summary(rest)}.")
 
     def _is_used(self, comparison: Comparison, role: Ref | None, grant: Grant) -> bool:
         return any((holders, grant) in self._used for holders in self._holders.get((comparison, role), ()))

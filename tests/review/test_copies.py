@@ -72,6 +72,21 @@ def test_a_prefix_is_allowed_only_where_the_chart_applies_one():
     assert len(flagged(lambda rules: chart(bound(rules)) | {"deploy/a.yaml": bound(rules, "demo-op")})) == 2
 
 
+@pytest.mark.parametrize(
+    ("helpers", "name", "is_copy"),
+    [(["account"], "chart", True), (["account"], "web", False), (["account", "cleaner"], "chart", False)],
+)
+def test_a_charts_only_account_from_an_absent_library_is_named_after_the_chart(helpers, name, is_copy):
+    accounts = (f'{{{{ include "common.{helper}" . }}}}' for helper in helpers)
+    bindings = [binding("op", account, "{{ .Release.Namespace }}") for account in accounts]
+    others = "".join(f"---\n{text.replace('name: ' + repr('op'), 'name: view')}" for text in bindings[1:])
+
+    def files(rules):
+        return chart(f"{role(rules)}---\n{bindings[0]}{others}") | {"deploy/a.yaml": bound(rules, name)}
+
+    assert len(flagged(files)) == (1 if is_copy else 2)
+
+
 def test_the_releases_namespace_is_not_one_that_lies_beside_the_account():
     def files(within):
         own = "{{ .Release.Namespace }}"
