@@ -101,6 +101,8 @@ def why_unused(permission: Permission, requests: Requests, kinds: Sequence[Kind]
     if verb == "escalate":
         return WhyUnused("No code writes a role.")
     own = sorted(requests.on_resource.get((permission.group, permission.resource), ()), key=lambda n: n.optional)
+    if "*" in (permission.group, permission.resource):
+        own = [need for need in requests.allowed_by(replace(permission, verb="*")) if need.verb in _WORDS]
     status = requests.on_resource.get((permission.group, f"{permission.resource}/status"))
     if status and verb in ("patch", "update") and not any(need.verb in ("patch", "update") for need in own):
         site = status[0].site

@@ -68,6 +68,8 @@ BUILDS = {
         "dev/names.sh": "MAIN=$(git rev-parse --show-toplevel)/cmd/op/main.go\n",
         "dev/any.sh": 'if CGO_ENABLED=0 go build -o "$OUT" "$MAIN"\nthen echo built; fi\n',
     },
+    "a link": running("{name: manager, image: acme/all, command: [/viewer]}")
+    | {"Dockerfile": "FROM go\nCOPY . .\nRUN go build -o /all ./cmd/op && ln -s all /viewer\n"},
     "setting": {SETTINGS_PATH: "programs: {manager: cmd/op}"},
 }
 
@@ -150,6 +152,15 @@ def test_a_foreign_container_leaves_a_note_until_it_is_said_to_send_nothing():
     (note,) = findings(audited(files), "unused-permission")
     assert (note.severity, note.title) == ("note", "This repository's code does not need `create` on `batch/jobs`")
     assert usages(files | {SETTINGS_PATH: "programs: {side: none}"}) == PROVED
+
+
+@pytest.mark.parametrize(
+    ("image", "jobs"),
+    [("csi-node-driver-registrar", "unused"), ("livenessprobe", "unused"), ("csi-attacher", "unknown")],
+)
+def test_a_sidecar_that_is_known_to_send_nothing(image, jobs):
+    files = running(f"{{name: manager, image: widget-operator, command: [/manager]}}, {{name: b, image: a/{image}}}")
+    assert usages(MAKE | files) == ("used", jobs)
 
 
 @pytest.mark.parametrize(("values", "jobs"), [("size: 2", "unused"), ("runAs: manager", "unknown")])

@@ -35,6 +35,7 @@ REASONS = [
         CONTROLLER,
         "The code gets Jobs from a watch (`main.rs:4`), which takes `list` and `watch`. Nothing fetches one by name.",
     ),
+    ("delete *", call("Secret", "get"), "`*` are only fetched by name (`main.rs:4`)."),
     ("delete secrets", call("Secret", "get"), "Secrets are only fetched by name (`main.rs:4`)."),
     (
         "patch secrets",

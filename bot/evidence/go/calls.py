@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cached_property
 
 from bot.base.prose import code
 from bot.evidence.effects import RECEIVER
@@ -34,6 +35,7 @@ _CONNECTS = re.compile(
     r"Client|Manager|Main|Kube(?:r?netes)?Config|RESTConfig|^(?:Run|Start|Execute)(?![a-z])|Command$"
 )
 _API_TYPES = re.compile(rf"/{VERSION}$|/applyconfigurations?/|/listers/|/scheme$")
+_GRPC_STUB = re.compile(r"New\w+Client")
 _OPTIONS = re.compile(r"(?:Get|List|Create|Update|Patch|Apply|Delete)Options")
 _OWNS = re.compile(r"(?<!Field)Owner|ControllerRef")
 _CLIENT_METHODS = {"Get", "List", "Watch", "Create", "Update", "Patch", "Delete"}
@@ -151,7 +153,7 @@ class Calls:
             or self.libraries.covers(package)
         ):
             return
-        if package.endswith("/fake"):
+        if package.endswith("/fake") or package in self._grpc_packages:
             return
         if _OWNS.search(target.name):
             self.ledger.doubt(spot, f"{code(name)} may set an owner", ["update"], Resource(None, "*/finalizers"))
@@ -159,6 +161,18 @@ class Calls:
             return
         if self._takes_context(call, spot.func.source) or _CONNECTS.search(target.name):
             self.ledger.doubt(spot, f"{code(name)}, which is outside the repository, may make a client of its own")
+
+    @cached_property
+    def _grpc_packages(self) -> set[str]:
+        """Return the generated packages whose clients are made from a gRPC connection, and talk over that alone."""
+        found = set()
+        for func, summary, _ in self.flow.graph.bodies():
+            for call, target in summary.library_calls:
+                if len(call.arguments) == 1 and _GRPC_STUB.fullmatch(target.name) and not target.is_method:
+                    parts = self.statics.embedded(self.statics.type_of(call.arguments[0], func.source))
+                    if any(getattr(part, "package", "") == "google.golang.org/grpc" for part, _ in parts):
+                        found.add(target.owner.package)
+        return found
 
     def _is_set_up_by_its_sdk(self, call: go.Call, package: str, source: SourceFile) -> bool:
         """Return whether a call is given nothing but a value of a package above its own, which is far from Kubernetes.

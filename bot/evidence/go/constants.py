@@ -15,6 +15,7 @@ from bot.evidence.go.statics import LibraryMember, LibraryValue, argument
 MOST = 64  # strings that one concatenation may give
 _LONGEST = 512  # characters in each
 _NESTING = 16
+_OF_THE_PACKAGE = ("GroupVersion", "GroupVersionKind", "GroupVersionResource", "GVK", "GVR")  # its variables' endings
 # The fields of apimachinery's structs, for literals that give them by position.
 _FIELD_ORDER = {
     "GroupVersionKind": ("Group", "Version", "Kind"),
@@ -110,7 +111,7 @@ class Constants:
         if isinstance(expr, go.Literal):
             return self._field_of_literal(end, expr, field)
         symbol = self.statics.workspace.symbol(expr, end.source)
-        if isinstance(symbol, Named) and symbol.name.endswith("GroupVersion") and field == "Group":
+        if isinstance(symbol, Named) and symbol.name.endswith(_OF_THE_PACKAGE) and field == "Group":
             return [self.resources.group_of(symbol.package)]
         if isinstance(expr, go.Call):
             return self._field_of_result(end, expr, field)

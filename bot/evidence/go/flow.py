@@ -209,7 +209,7 @@ class Flow:
         if isinstance(expr, go.Local):
             yield from self._from_variable(here, here.source.file.variables[expr.index], goal)
         elif isinstance(expr, go.Name | go.Select):
-            yield from self._from_name(here, expr)
+            yield from self._from_name(here, expr, goal)
         elif isinstance(expr, go.Call):
             yield from self._from_call(here, expr, 0, goal)
         elif isinstance(expr, go.Result):
@@ -401,16 +401,33 @@ class Flow:
 
     # Packages' variables, and fields
 
-    def _from_name(self, here: Origin, expr: go.Name | go.Select) -> Iterator[Origin]:
+    def _from_name(self, here: Origin, expr: go.Name | go.Select, goal: Goal) -> Iterator[Origin]:
         symbol = self.statics.workspace.symbol(expr, here.source)
         if isinstance(symbol, Global):
+            calls = self._calls_on_globals.get(symbol.variable, []) if goal.sets else []
+            setters = [(call, source) for call, source in calls if self._is_setter(call, source, goal)]
+            for call, source in setters:
+                yield Origin(call, source, here.exact and len(setters) == 1)
             for value in symbol.variable.values:
-                yield Origin(value, symbol.source, here.exact)
+                if not (setters and _is_blank(value)):
+                    yield Origin(value, symbol.source, here.exact)
             yield from _from_writes(self.graph.writes.get(symbol.variable, []), here.exact)
         elif not symbol and isinstance(expr, go.Select):
             yield from self._from_field(here, expr)
         else:
             yield here
+
+    @cached_property
+    def _calls_on_globals(self) -> dict[go.Variable, list[tuple[go.Call, SourceFile]]]:
+        """Return, for each package's variable, the calls of library methods that set something on it."""
+        found = defaultdict(list)
+        for func, summary, _ in self.graph.bodies():
+            for call, target in summary.library_calls:
+                receiver = argument(call, RECEIVER) if any(row.sets for row in target.rows) else None
+                symbol = self.statics.workspace.symbol(receiver, func.source) if receiver else None
+                if isinstance(symbol, Global):
+                    found[symbol.variable].append((call, func.source))
+        return found
 
     def _from_field(self, here: Origin, expr: go.Select) -> Iterator[Origin]:
         member = self.statics.member(self.statics.type_of(expr.operand, here.source), expr.name)

@@ -3,10 +3,13 @@
 from itertools import product
 
 from bot.evidence.go import nodes as go
+from bot.evidence.go.applied import RBAC_BUILDERS, Chain, rbac_chains
 from bot.evidence.go.constants import Constants
+from bot.evidence.go.flow import Origin
 from bot.evidence.go.ledger import GoLedger, Spot
 from bot.evidence.go.packages import Func, Named
 from bot.evidence.go.pod_accounts import ACCOUNT_FIELDS
+from bot.evidence.go.statics import LibraryMember
 from bot.evidence.go.summaries import FunctionSummary
 from bot.evidence.roles import BINDINGS, ROLES, RuleReader, WrittenRule, may_write
 from bot.model import cluster
@@ -27,7 +30,7 @@ class Grants:
             whole, spot = self.constants.statics.type_of(literal, func.source), Spot(func, literal.span, False)
             if not isinstance(whole, Named) or not literal.items:
                 continue
-            if self._is_rbac(whole, "PolicyRule") and may_write(self.ledger, ROLES):
+            if self._is_rbac(whole, "PolicyRule", "PolicyRuleApplyConfiguration") and may_write(self.ledger, ROLES):
                 self._rule(spot, literal)
             elif self._is_rbac(whole, "RoleRef") and may_write(self.ledger, BINDINGS):
                 kinds, names = self._texts(spot, literal.field("Kind")), self._texts(spot, literal.field("Name"))
@@ -35,6 +38,28 @@ class Grants:
                     self.ledger.add_binding(spot.site, kind or None, role or None)
         for owner, name, value, span in summary.library_writes:
             self._setting(Spot(func, span, False), owner, name, value)
+        for call, target in summary.library_calls:
+            if target.name.removeprefix("With") in ACCOUNT_FIELDS and call.arguments:
+                self._setting(Spot(func, call.span, False), None, target.name.removeprefix("With"), call.arguments[0])
+        for chain in rbac_chains(summary):
+            self._applied(Spot(func, chain.span, False), chain)
+
+    def _applied(self, spot: Spot, chain: Chain) -> None:
+        def texts(field: str) -> list[str | None]:
+            found: list[str | None] = [] if chain.is_whole else [None]
+            for value in chain.fields.get(field, ()):
+                found += self._texts(spot, value)
+            return found
+
+        if chain.kind == "PolicyRule" and may_write(self.ledger, ROLES):
+            rule = WrittenRule(*map(texts, _RULE_FIELDS))
+            self._rules.read(rule, spot.site, spot.func.function.name, writes_roles=True)
+        elif chain.kind == "RoleRef" and may_write(self.ledger, BINDINGS):
+            for kind, role in product(texts("Kind") or [None], texts("Name") or [None]):
+                self.ledger.add_binding(spot.site, kind or None, role or None)
+        elif "Rules" in chain.fields and may_write(self.ledger, ROLES):
+            for value in chain.fields["Rules"]:
+                self._rule_list(spot, value)
 
     def _setting(self, spot: Spot, owner: object, name: str, value: go.Expr) -> None:
         if name in ACCOUNT_FIELDS:
@@ -55,8 +80,15 @@ class Grants:
         if isinstance(value, go.Literal) and not value.items:
             return
         for end in self.constants.flow.origins(spot.value(value)):
-            if not isinstance(end.expr, go.Literal | go.Overwritten) and not _is_copied(end.expr):
+            if not isinstance(end.expr, go.Literal | go.Overwritten) and not (
+                _is_copied(end.expr) or self._is_built(end)
+            ):
                 self.ledger.doubt(spot, why)
+
+    def _is_built(self, end: Origin) -> bool:
+        """Return whether a rule is the result of a builder's call, whose chain is read where it stands."""
+        target = self.constants.statics.target(end.expr, end.source) if isinstance(end.expr, go.Call) else None
+        return isinstance(target, LibraryMember) and target.owner.package.startswith(RBAC_BUILDERS)
 
     def _rule(self, spot: Spot, literal: go.Literal) -> None:
         values = [literal.field(name) for name in _RULE_FIELDS]

@@ -187,6 +187,8 @@ class Resources:
             return None
         groups = self._foreign.groups_of_client(client.package, client.group)
         fitting = [group for group in groups if _is_word_for(client.group, group)]
+        if client.group in ("api", "apis"):  # the folder of a project's main group, as the Gateway API has it
+            fitting = list(groups)
         if len(fitting) == 1:
             return fitting[0]
         return fitting_group(f"{client.package}/{client.group}/v1", self._claimed.get(client.resource, ()))

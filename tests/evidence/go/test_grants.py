@@ -49,3 +49,39 @@ def test_the_account_of_a_pod():
 def test_impersonation(statement, identities):
     program = program_of(operator(f"cfg := ctrl.GetConfigOrDie(); {statement}"))
     assert [found.identity for found in program.impersonations] == identities
+
+
+def applying(body):
+    files = operator(body)
+    builders = 'import (ac "k8s.io/client-go/applyconfigurations/rbac/v1"'
+    files["cmd/main.go"] = files["cmd/main.go"].replace("import (", builders)
+    return program_of(files)
+
+
+BUILT = 'ac.PolicyRule().WithAPIGroups("").WithResources("pods").WithVerbs("get").WithVerbs("list")'
+
+
+@pytest.mark.parametrize(
+    ("rule", "passed_on", "doubts"),
+    [
+        (f"rule := {BUILT}", {"get", "list"}, ""),
+        (f'rule := {BUILT}; rule.WithResources("secrets")', {"get", "list"}, "* *; * secrets"),
+        ("rule := kit.Rule()", set(), "* *"),
+    ],
+)
+def test_the_rules_of_an_applied_role_are_passed_on(rule, passed_on, doubts):
+    program = applying(f'{rule}; r.Apply(ctx, ac.Role("a", "b").WithRules(rule))')
+    assert {need.verb for need in program.passes_on if need.resource == "pods"} == passed_on
+    assert doubts_of(program) == doubts
+
+
+@pytest.mark.parametrize(("name", "expected"), [('"reader"', "reader"), ("widget.Name", None)])
+def test_an_applied_binding_names_its_role(name, expected):
+    reference = f'ac.RoleRef().WithKind("ClusterRole").WithName({name})'
+    (use,) = applying(f'r.Apply(ctx, ac.RoleBinding("a", "b").WithRoleRef({reference}))').binds
+    assert (use.kind, use.name) == ("ClusterRole", expected)
+
+
+def test_the_account_of_an_applied_pod():
+    program = applying('r.Apply(ctx, corev1ac.Pod("a", "b").WithSpec(corev1ac.PodSpec().WithServiceAccountName("x")))')
+    assert [name for name, _ in program.pod_accounts] == ["x"]

@@ -12,7 +12,6 @@ FAKE = "k8s.io/client-go/kubernetes/fake"
     ("package", "body", "expected"),
     [
         ("sigs.k8s.io/scheduler-library/pkg/simulator", "simulator.NewReadonlyClient(ctrl.GetConfigOrDie())", READS),
-        ("k8s.io/client-go/applyconfigurations/rbac/v1", 'v1.PolicyRule().WithVerbs("get")', "? * *"),
         (
             "github.com/kubeflow/trainer/pkg/runtime/core",
             "core.New(ctx, r.Client, nil)",

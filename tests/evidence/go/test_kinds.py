@@ -271,3 +271,27 @@ def test_subresources_that_are_passed_on_may_be_none():
     found = summary(operator('edit(cs); edit(cs, "status")', items))
     assert "(patch pods); " in found
     assert "(patch pods/status)" in found
+
+
+@pytest.mark.parametrize(
+    ("setup", "expected"),
+    [
+        ('model.SetGroupVersionKind(batchv1.SchemeGroupVersion.WithKind("Job"))', "delete batch/jobs"),
+        ("", "? delete *"),
+    ],
+)
+def test_a_package_s_variable_is_given_its_kind_elsewhere(setup, expected):
+    items = f"var model = &unstructured.Unstructured{{}}\nfunc init() {{ {setup} }}"
+    assert summary(operator("r.Delete(ctx, model.DeepCopy())", items)) == expected
+
+
+@pytest.mark.parametrize(("package", "group"), [("routev1", "route.openshift.io"), ("kit", None)])
+def test_a_resource_that_an_api_package_names_is_in_its_group(package, group):
+    program = program_of(operator(f"dynamic.NewForConfigOrDie(nil).Resource({package}.ThingGVR).List(ctx, o)"))
+    assert [doubt.group for doubt in program.doubts] == [group]
+
+
+def test_the_informers_of_a_project_s_main_group():
+    informers = "sigs.k8s.io/gateway-api/pkg/client/informers/externalversions/apis/v1"
+    found = sent("var routes v1.HTTPRouteInformer; routes.Informer()", informers)
+    assert found == "list gateway.networking.k8s.io/httproutes; watch gateway.networking.k8s.io/httproutes"

@@ -229,3 +229,9 @@ def test_a_login_to_vault_is_no_clientset():
     library = 'import (vault "github.com/hashicorp/vault/api/auth/kubernetes"'
     files["cmd/main.go"] = files["cmd/main.go"].replace("import (", library)
     assert summary(files) == "(create authentication.k8s.io/tokenreviews); create batch/jobs"
+
+
+@pytest.mark.parametrize(("given", "expected"), [("*grpc.ClientConn", ""), ("kit.Options", "? * *")])
+def test_a_client_of_a_grpc_server_is_none_of_kubernetes(given, expected):
+    body = f"var to {given}; operator.NewOperatorClient(to).Mutate(ctx, nil)"
+    assert sent(body, "google.golang.org/grpc", "globex.dev/plugins/operator") == expected

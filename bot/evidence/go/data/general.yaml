@@ -65,7 +65,9 @@ harmless_commands: [git, gpg, openssl, ssh, ssh-keygen, tar, gzip, unzip, cp, mv
                     kill, uname, hostname, mount, umount, findmnt, lsblk, blkid, ip, iptables, ip6tables, nft, sysctl, modprobe,
                     dd, fuser, shred, udevadm, dmsetup, cryptsetup, sgdisk, wipefs, blockdev, lvs, vgs, pvs, lvchange, vgchange,
                     resize2fs, xfs_growfs, fsck, ipset, conntrack, ethtool, tc, nginx, haproxy, vtysh, diff, sleep,
-                    pgrep, pkill]
+                    pgrep, pkill, postgres, initdb, psql, pgbouncer, pg_ctl, pg_isready, pg_dump, pg_dumpall, pg_restore,
+                    pg_basebackup, pg_controldata, pg_rewind, pg_upgrade, mysql, mysqladmin, mysqldump, mysqlbinlog, xtrabackup,
+                    xbcloud, xbstream, mongodump, mongorestore, redis-cli, zstd, xz]
 
 # Handles that can send nothing beyond what was counted when they were made, whoever is given them.
 passive: [recorder, events-recorder, broadcaster, events-broadcaster, discovery, lock, request-source, webhook-builder, reflected]

@@ -26,10 +26,6 @@
       may: [update]
       doubt: an owner reference that is applied may block deletion
 
-- library: k8s.io/client-go/applyconfigurations/rbac/v1
-  rows:
-    - {of: "~", call: PolicyRule, doubt: "the rules of a role that is applied are not read, and its writer must hold them"}
-
 # Its transport refuses every method that writes.
 - library: sigs.k8s.io/scheduler-library
   rows:
