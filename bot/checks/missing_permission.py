@@ -13,12 +13,16 @@ from bot.checks.modes import needs_unmet_in_a_mode
 from bot.model.comparison import Comparison
 from bot.model.coverage import covers
 from bot.model.findings import Finding, Severity
+from bot.model.gates import Input
 from bot.model.needs import Site
-from bot.model.rbac import Grant, Place, Ref
+from bot.model.rbac import Grant, Install, Place, Ref
 from bot.model.sending import When
 from bot.model.usage import Gap, Usage
 from bot.model.wording import summary
+from bot.model.words import Word
+from bot.usage.arguments import switched_on_by
 from bot.usage.reasons import why_used
+from bot.usage.startup import spelt
 
 
 class NewGap(NamedTuple):
@@ -27,6 +31,7 @@ class NewGap(NamedTuple):
     gap: Gap
     severity: Severity
     taken_away: bool  # the base allowed the request
+    passed: tuple[Input, Word] | None = None  # what the pull request switches an old call on with
 
 
 def missing_permission(comparison: Comparison) -> Iterator[Finding]:
@@ -62,7 +67,8 @@ def new_gaps(comparison: Comparison) -> list[NewGap]:
         is_old = key in known and known[key] <= gap.sending.when
         # An account that never had a role here gets its permissions from somewhere else.
         if key not in seen and not is_old and (key in worked or gap.role):
-            found.append(NewGap(gap, severity, key in worked))
+            passed = switched_on_by(gap, comparison.base, comparison.head) if key in known else None
+            found.append(NewGap(gap, severity, key in worked, passed))
         seen.add(key)
     return found
 
@@ -105,7 +111,9 @@ def _patch_sites(usage: Usage) -> set[Site]:
 
 
 def place_of(comparison: Comparison, new: NewGap) -> Place:
-    """Return the call when the call is new, and otherwise the place in the role."""
+    """Return the call or the argument when that is new, and otherwise the place in the role."""
+    if new.passed:
+        return Place(new.passed[1].path, new.passed[1].line)
     new_call = not comparison.auditing and not new.taken_away and bool(comparison.base_usage.verdicts)
     site = new.gap.needs[0].site
     return Place(site.path, site.line) if new_call else new.gap.place
@@ -116,7 +124,7 @@ def _finding(comparison: Comparison, group: list[NewGap]) -> Finding:
     needs = list(chain.from_iterable(gap.needs for gap in gaps))
     sites = tuple(dict.fromkeys(need.site for need in needs))
     grants = tuple(gap.grant for gap in gaps)
-    first, severity, taken_away = group[0]
+    first, severity, taken_away, passed = group[0]
     sure = severity == "error"
     if not taken_away:
         verb, advice = "needs", _how_to_add(comparison, gaps, sites)
@@ -126,12 +134,14 @@ def _finding(comparison: Comparison, group: list[NewGap]) -> Finding:
         verb, advice = "may still need", "Keep the grant, or test on a fresh cluster"
     cause = first.sending.cause if all(gap.sending.cause == first.sending.cause for gap in gaps) else ""
     when = f" It is sent only {cause}." if cause and not sure else ""
+    if passed and not when:
+        when = f" This change switches it on, with {spelt(passed[0])}."
     unread = comparison.usage.unread_grantor
     caveat = f" {code(unread.path)} names or holds something that was not read, which may grant it." if unread else ""
     return CHECK.finding(
         place_of(comparison, group[0]),
         f"The source {verb} {summary(grants)}",
-        f"{why_used(needs)}{when} {lack(first)}, "
+        f"{why_used(needs)}{when} {lack(first, comparison.head)}, "
         f"so the API server refuses the request{'' if sure else ' whenever it is sent'}. {advice}.{caveat}",
         severity=None if sure and not unread else "warning",
         role=first.role,
@@ -141,14 +151,15 @@ def _finding(comparison: Comparison, group: list[NewGap]) -> Finding:
     )
 
 
-def lack(gap: Gap) -> str:
+def lack(gap: Gap, install: Install) -> str:
     """Return the start of a sentence on why the request is not allowed."""
     if gap.held_at_home:
         role = code(gap.held_at_home.name)
         return f"{role} grants this only in the operator's own namespace, while the request reaches into others"
     if gap.switch:
         return f"The values that send it do not bring the grant, which holds only if {code(gap.switch)}"
-    return f"No role of {code(gap.account.name)} grants this"
+    overlay = f" in {code(install.root)}" if install.manifest_roots and install.root else ""
+    return f"No role of {code(gap.account.name)}{overlay} grants this"
 
 
 def _how_to_add(comparison: Comparison, gaps: list[Gap], sites: tuple[Site, ...]) -> str:

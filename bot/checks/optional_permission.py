@@ -22,7 +22,8 @@ def optional_permission(comparison: Comparison) -> Iterator[Finding]:
         yield CHECK.finding(
             place_of(comparison, first),
             f"The source can need {summary(grants)}",
-            f"{why_used(needs)} It is sent only {cause}. {lack(first.gap)}, so whoever needs that must add the grant.",
+            f"{why_used(needs)} It is sent only {cause}. "
+            f"{lack(first.gap, comparison.head)}, so whoever needs that must add the grant.",
             role=first.gap.role,
             grants=grants,
             subject=account,

@@ -340,6 +340,7 @@ class Install:
     unlisted: frozenset[str] = frozenset()  # its files that lie beside a kustomization, and that none lists
     release: Release | None = None
     values_file: str | None = None  # the further values that a chart was read with, such as `values-prod.yaml`
+    positions: Mapping[tuple[str, str | None], bool] = field(default_factory=dict)  # of its switches, as in force
     values_given: bool = False  # a chart that was read with more than its own defaults
     trials: tuple[Trial, ...] = ()
     once_per_cluster: bool = False  # a chart that makes a CRD or an APIService, so a cluster has one release of it

@@ -1,6 +1,6 @@
 """What a container is told when it starts, on every branch of its chart."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from bot.base.conditions import ALWAYS, Condition
 
@@ -13,6 +13,8 @@ class Word:
     condition: Condition = ALWAYS
     active: bool = True
     switch: Condition = ALWAYS  # where it ends in a printed value of the chart, the test that this value is set
+    path: str = field(default="", compare=False)
+    line: int = field(default=0, compare=False)
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,8 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 
-from bot.base.conditions import both, describe, either, implies, possible, subjects, without
+from bot.base.conditions import both, describe, either, implies, possible, without
 from bot.base.grouping import grouped
 from bot.model import cluster
 from bot.model.coverage import Holding, Index, access, same_namespace
@@ -13,8 +14,10 @@ from bot.model.needs import Need
 from bot.model.purpose import Purpose
 from bot.model.rbac import Grant, Install, Place, Ref
 from bot.model.sending import Sending, When, together
+from bot.model.words import Told
 from bot.usage.accounts import AccountUse
 from bot.usage.deciding import Decider
+from bot.usage.other_values import may_bring
 from bot.usage.programs import Run
 from bot.usage.requests import grant_of
 
@@ -29,6 +32,8 @@ class AccountAccess:
         self.runs = [run for run in use.runs if run.own]
         self._access = access(install)
         self._deciders = {run: Decider(run.container) for run in self.runs}
+        self._without_settings = cache(_decider_without_settings)
+        self._positions = install.positions
         self._held = list(self._access.held(self.account))
         # Object names are not traced, so a permission for some names may be the one that a call relies on.
         self._index = Index((replace(held.permission, names=()), held) for held in self._held)
@@ -89,18 +94,26 @@ class AccountAccess:
                     return True
         return False
 
-    def unrelated_switch(self, grant: Grant, run: Run, sending: Sending) -> str | None:
+    def switch_left_off(self, need: Need, run: Run, sending: Sending) -> str | None:
         """Describe the switch that a grant is behind, if it is off and the values that send the request leave it so."""
+        grant = grant_of(need)
         holdings = self.holdings(grant)
-        if not sending.condition or sending.when > When.OTHER_VALUES or not run.workload.active:
+        if sending.when > When.OTHER_VALUES or not run.workload.active:
             return None
         if grant in self._builtin or any(map(_is_active, holdings)) or not any(map(_is_active, self._held)):
             return None
+        if not sending.condition and not self._is_asked_for(need, run):
+            return None  # The grant's switch may turn the call off in a way that is not seen.
         granted = either(held.condition for held in holdings)
-        if subjects(granted) & subjects(sending.condition):
+        if may_bring(sending.condition, granted, self._positions):
             return None
         in_force = both(*(held.condition for held in self._held if _is_active(held)))
-        return describe(without(granted, in_force))
+        return describe(without(granted, both(in_force, sending.condition)) or granted)
+
+    def _is_asked_for(self, need: Need, run: Run) -> bool:
+        """Return whether a request is sent only because of a flag or a variable that the container is given."""
+        unasked = self._without_settings(run).sending(need.gate)
+        return unasked is None or unasked.when is When.NOT_PASSED
 
     def required_requests(self, run: Run) -> dict[Grant, list[Need]]:
         """Return the requests that the program is sure to send under this account, with the values in force."""
@@ -166,6 +179,14 @@ class AccountAccess:
         given = both(run.condition, either(installed))
         granted = either(held.condition for held in holdings)
         return describe(tuple(term for term in granted if not implies(given, (term,))))
+
+
+def _decider_without_settings(run: Run) -> Decider:
+    """Return the decider of a container that names the same subcommand, and gets no flag or variable."""
+    if run.container is None:
+        return Decider(None)
+    words = tuple(word for word in run.container.told.arguments if not word.text.startswith("-"))
+    return Decider(replace(run.container, told=Told(words)))
 
 
 def _is_active(held: Holding) -> bool:

@@ -53,14 +53,14 @@ class Decider:
         order: list[Value] = []
         users: dict[Value, dict[Value, None]] = defaultdict(dict)
         self._outcomes[start] = {}
-        stack = [(start, iter(_parts(start)))]
+        stack = [(start, iter(parts_of(start)))]
         while stack:
             value, parts = stack[-1]
             for part in parts:
                 users[part][value] = None
                 if part not in self._outcomes:
                     self._outcomes[part] = {}
-                    stack.append((part, iter(_parts(part))))
+                    stack.append((part, iter(parts_of(part))))
                     break
             else:
                 order.append(value)
@@ -142,7 +142,7 @@ class Decider:
                 yield text, together(sending, chosen)
 
 
-def _parts(value: Value) -> list[Value]:
+def parts_of(value: Value) -> list[Value]:
     if isinstance(value, Operation):
         return value.parts
     return [value.default] if isinstance(value, Input) else []

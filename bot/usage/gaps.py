@@ -65,7 +65,7 @@ def _gaps_of(access: AccountAccess, run: Run) -> Iterator[Gap]:
         if not sent:
             continue
         first, surest = min(sent, key=lambda pair: (pair[1].when, len(pair[1].condition)))
-        switch = access.unrelated_switch(grant, run, surest) if is_allowed else None
+        switch = access.switch_left_off(first, run, surest) if is_allowed else None
         if not is_allowed or switch or homes[first]:
             role, place = access.where_to_add(grant, run, cluster_wide=bool(homes[first]))
             cited = tuple(need for need, sending in sent if sending.when is surest.when)
@@ -105,7 +105,7 @@ def conditional(accounts: Sequence[AccountAccess]) -> Iterator[Gap]:
             if not any(held.permission.condition for held in access.holdings(grant)):
                 continue
             ungated = tuple(need for need in needs if access.sending(need, run) == ALWAYS_SENT)
-            if not ungated or (access, grant) in reported:
+            if not ungated or (access, grant) in reported or access.switch_left_off(ungated[0], run, ALWAYS_SENT):
                 continue
             if switch := access.switch(grant, run):
                 reported.add((access, grant))

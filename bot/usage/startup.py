@@ -36,17 +36,17 @@ class Startup:
         """Return what an input can be, given what its default can."""
         if wanted.kind == "command":
             return self._command(wanted) if wanted.default is ZERO else self._nested_command(wanted, list(default))
-        told = list(self._told(wanted))
+        told = list(self.told(wanted))
         found: list[Outcome] = []
         for position, word in enumerate(told):
             # Of several, the last wins.
             found += self._values_of(word, wanted, self._unless(told[position + 1 :]))
         untold = self._unless(told)
         if wanted.kind == "variable" and self._container.told.more_variables and not told:
-            return [(ANY, Sending(When.UNTRACED, f"with {_spelt(wanted)}, which `envFrom` may set"))]
+            return [(ANY, Sending(When.UNTRACED, f"with {spelt(wanted)}, which `envFrom` may set"))]
         for text, sending in default:
             found.append((text, together(sending, untold)))
-        found.append((ANY, Sending(When.NOT_PASSED, f"with another setting of {_spelt(wanted)} than this install's")))
+        found.append((ANY, Sending(When.NOT_PASSED, f"with another setting of {spelt(wanted)} than this install's")))
         return found
 
     def _nested_command(self, wanted: Input, above: list[Outcome]) -> list[Outcome]:
@@ -64,11 +64,11 @@ class Startup:
         if not wanted.names:
             found.append(("true", below))
         if any(is_unknown(word.text) and word.active for word in plain):
-            found.append(("true", Sending(When.UNTRACED, f"by {_spelt(wanted)}, and an argument is not known")))
-        found.append(("true", Sending(When.NOT_PASSED, f"by {_spelt(wanted)}, which this install does not run")))
+            found.append(("true", Sending(When.UNTRACED, f"by {spelt(wanted)}, and an argument is not known")))
+        found.append(("true", Sending(When.NOT_PASSED, f"by {spelt(wanted)}, which this install does not run")))
         return [*found, ("false", self._unless(named))]
 
-    def _told(self, wanted: Input) -> Iterator[Word]:
+    def told(self, wanted: Input) -> Iterator[Word]:
         """Yield each value that the container gives the input, as a word with the condition of the whole argument."""
         if wanted.kind == "variable":
             yield from (word for name, word in self._container.told.variables if name in wanted.names)
@@ -76,6 +76,8 @@ class Startup:
             yield from self._features(wanted.names[0])
         elif wanted.kind == "argument":
             yield from reversed(list(self._plain_words(wanted)))
+        elif wanted.kind == "command":
+            yield from (word for word in self._plain_words(wanted) if word.text in wanted.names)
         elif wanted.is_list:
             yield from self._gathered(self._flags(wanted))
         else:
@@ -137,7 +139,7 @@ class Startup:
         given = together(self._when(word), not_overridden)
         text = self._expanded(word.text)
         if text is None:
-            unknown = Sending(When.UNTRACED, f"with a setting of {_spelt(wanted)} that is not known before the install")
+            unknown = Sending(When.UNTRACED, f"with a setting of {spelt(wanted)} that is not known before the install")
             yield ANY, together(given, unknown)
             if not self._is_in_force(word):  # It is rendered once users supply its value.
                 yield SOMETHING.text, given
@@ -208,7 +210,7 @@ def _split_scripts(words: Iterable[Word]) -> Iterator[Word]:
         is_script = bool(_SCRIPT_FLAG.fullmatch(word.text))
 
 
-def _spelt(wanted: Input) -> str:
+def spelt(wanted: Input) -> str:
     """As in "`--backups`" or "the subcommand `restore`"."""
     if not wanted.names:
         return "the first argument" if wanted.kind == "argument" else "the command with no subcommand"

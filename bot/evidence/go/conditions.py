@@ -397,15 +397,20 @@ class Conditions:
             return _for_some_resources(here.source, expr) if by_users else DATA
         if self.cluster.is_object(self._statics.type_of(expr, here.source)):
             return DATA
-        key = member.struct.identity, expr.name
-        may_be_decoded = expr.name in member.struct.tagged or not self._decoded.is_written_out(member)
-        if tagged := self.inputs.of_tag(expr.name, member):
-            return tagged
-        if self._decoded.is_from_file(member) and not self.inputs.bound_to(key):
+        return self.inputs.of_tag(expr.name, member) or self._own_field(here, expr, member)
+
+    def _own_field(self, here: Origin, expr: go.Select, field: Field) -> Value:
+        key = field.struct.identity, expr.name
+        if self.inputs.bound_to(key):
+            return self._once(key, here)
+        if self._decoded.is_from_file(field):
             return self._untraced(here.source, expr.span.line)
-        if may_be_decoded and not self.inputs.bound_to(key):
-            return self._computed([here.at(expr.operand)]) or self._untraced(here.source, expr.span.line)
-        return self._once(key, here)
+        if expr.name not in field.struct.tagged and self._decoded.is_written_out(field):
+            return self._once(key, here)
+        # A decoder may fill it, so it is as open as its struct, and as whatever the code copies into it.
+        holder = self._computed([here.at(expr.operand)]) or self._untraced(here.source, expr.span.line)
+        copies = [write for write in self._graph.writes.get(key, ()) if not isinstance(write.expr, go.Overwritten)]
+        return self._computed_from([holder, *map(self._written, copies[:_MOST_PARTS])]) or holder
 
     def _once(self, key: Hashable, here: Origin) -> Value:
         """Return the value of a field or a package's variable, which is the same wherever it is read."""

@@ -1,5 +1,6 @@
 """The structs that a library may fill. A decoder needs no tags for that, and leaves no write in the source."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import chain
 
@@ -37,7 +38,7 @@ class Decoded:
 
     @cached_property
     def _from_files(self) -> set[go.Expr]:
-        """Return the structs that are decoded by a function which reads a file."""
+        """Return the structs that are decoded by a function which reads a file, and the kinds of such files."""
         given: list[Type | None] = []
         for func, summary, _ in self._graph.bodies_calling(_decodes):
             if not any(_reads_file(target) for _, target in summary.library_calls):
@@ -45,7 +46,16 @@ class Decoded:
             for call, target in summary.library_calls:
                 if _decodes(target.name) and not isinstance(target.owner, Handle):
                     given += [self._statics.type_of(argument, func.source) for argument in call.arguments]
-        return self._structs_in(given)
+        return self._structs_in([*given, *self._configuration_kinds()])
+
+    def _configuration_kinds(self) -> Iterator[Type]:
+        """Yield the types that have a kind and no metadata. No API serves those: they are written in files."""
+        for name in self._graph.types:
+            shape = self._statics.underlying(name)
+            if isinstance(shape, TypeLiteral) and isinstance(shape.node, go.StructType):
+                fields = shape.node.fields
+                if "TypeMeta" in shape.node.embedded and fields.keys().isdisjoint(("ObjectMeta", "ListMeta", "Items")):
+                    yield name
 
     def _structs_in(self, types: list[Type | None]) -> set[go.Expr]:
         found: set[go.Expr] = set()

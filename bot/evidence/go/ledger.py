@@ -69,7 +69,7 @@ class GoLedger(Ledger):
             self.add_need(
                 site,
                 function,
-                effect.sure_only_if(is_sure),
+                effect.sure_only_if(is_sure and _is_served(resource, effect.verb)),
                 target,
                 gate,
                 expects_refusal=expects_refusal,
@@ -93,3 +93,8 @@ class GoLedger(Ledger):
         """Note a doubt about everything, for the containers that have this environment variable."""
         self.spots[spot.site] = spot
         self.doubts[Doubt(spot.site, why, variable=variable)] = None
+
+
+def _is_served(resource: Resource, verb: str) -> bool:
+    """A review can only be created, so no grant would let another request for it succeed."""
+    return verb == "create" or resource.group not in ("authentication.k8s.io", "authorization.k8s.io")

@@ -19,6 +19,7 @@ from bot.evidence.go.reads import Reads
 from bot.evidence.go.resources import Resource, below
 from bot.evidence.go.statics import Collection, LibraryMember, argument
 from bot.evidence.tables import CallRow
+from bot.model.gates import FALSE, Value, all_of, any_of
 from bot.model.purpose import Purpose
 
 _WATCH = ("list", "watch")
@@ -38,6 +39,8 @@ class Requests:
             if is_remote == {True}:
                 return
             spot = spot._replace(sure=spot.sure and True not in is_remote)
+        elif any(row.sends for row in target.rows) and self._places.is_given_another_cluster(spot.value(call), call):
+            spot = spot._replace(sure=False)
         for row in target.rows:
             if not row.sends or not self._applies(spot, row, call.arguments):
                 continue
@@ -162,21 +165,47 @@ class Requests:
             subresources = self._subresources(spot, call, receiver, pattern)
             # Where several kinds share a helper, each may take another branch of it.
             is_shared = len({resource[:2] for resource in resources}) > 1
+            gates = {} if is_shared else self._passed_by_callers(spot, call, pattern)
             sure = len(subresources) == 1 and not (is_shared and self.objects.gates.is_choice(spot.func, call.span))
+            sure |= bool(gates)
             sure &= self._meets_conditions(spot, call, receiver, row)
             if target.name == "For":
                 self._reconciled.update(resource[:2] for resource in resources)
             for whole in resources:
                 effects = self._effects(spot, call, target, row, whole, written)
-                elsewhere = self._places.elsewhere(spot.value(call), target, row, effects)
+                goes_elsewhere = self._places.elsewhere(spot.value(call), target, row, effects)
+                elsewhere = self._places.cache_is_open(whole) if goes_elsewhere else FALSE
                 for subresource in subresources:
                     resource = below(whole, subresource)._replace(exact=whole.exact and sure, elsewhere=elsewhere)
-                    if row.only_with or row.upsert:
-                        self._waiting.append((spot, resource, row))
-                    else:
-                        self.ledger.need(spot, resource, effects)
-                    if row.purpose is Purpose.UPDATE and self._may_create(spot, call, resource):
-                        self.ledger.need(spot, resource, effects_of(Purpose.CREATE_BY_UPDATE, may=["create"]))
+                    if gates:
+                        resource = resource._replace(gate=all_of([resource.gate, gates.get(subresource, FALSE)]))
+                    self._note(spot, call, row, resource, effects)
+
+    def _note(self, spot: Spot, call: go.Call, row: CallRow, resource: Resource, effects: Sequence[Effect]) -> None:
+        if row.only_with or row.upsert:
+            self._waiting.append((spot, resource, row))
+        else:
+            self.ledger.need(spot, resource, effects)
+        if row.purpose is Purpose.UPDATE and self._may_create(spot, call, resource):
+            self.ledger.need(spot, resource, effects_of(Purpose.CREATE_BY_UPDATE, may=["create"]))
+
+    def _passed_by_callers(self, spot: Spot, call: go.Call, pattern: TargetPattern) -> dict[str | None, Value]:
+        """Return the gate of each subresource, where a helper passes on the one that its callers write out."""
+        given = argument(call, pattern.subresource) if isinstance(pattern.subresource, int) else None
+        variable = spot.func.source.file.variables[given.index] if isinstance(given, go.Local) else None
+        if variable is None or variable.function is None or variable.position < 0 or variable.values:
+            return {}
+        gates, found = self.objects.gates, dict[str | None, Value]()
+        if gates.is_choice(spot.func, call.span):  # It may pick its request by the subresource.
+            return {}
+        helper = spot.func.source.file.functions[variable.function]
+        for outer, source, _ in self.objects.flow.graph.callers.get(helper, ()):
+            written = argument(outer, variable.position) or go.Text("")
+            if not isinstance(written, go.Text):
+                return {}
+            reached = gates.at(gates.around(source, outer.span.start), outer.span)
+            found[written.value] = any_of([found.get(written.value, FALSE), reached])
+        return found
 
     def _may_create(self, spot: Spot, call: go.Call, resource: Resource) -> bool:
         """Return whether an update may be of an absent object, of a kind that the API server then creates."""

@@ -39,12 +39,17 @@ class _Goal:
     tries: int = 0
 
 
-def explore(read: Read, budget: Budget, always: Condition) -> list[Unreadable]:
+def explore(
+    read: Read, budget: Budget, always: Condition, in_force: dict[tuple[str, str | None], bool]
+) -> list[Unreadable]:
     """Call `read` until every arm has been seen, and return what could not be read.
 
-    `always` is the condition of the whole template.
+    `always` is the condition of the whole template. `in_force` gets the usual position of each switch.
     """
-    return _Search(read, budget, always).run()
+    search = _Search(read, budget, always)
+    problems = search.run()
+    in_force.update(search.usual)
+    return problems
 
 
 class _Search:

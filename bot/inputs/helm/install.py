@@ -85,7 +85,7 @@ def read_loaded(
     reader = Reader(loader.text, values.namespace)
     trials: list[Trial] = []
     own: dict[str, GivenValue] = {}
-    once = False
+    once, positions = False, {}
     if values.charts.wanted:  # The review starts again once they are fetched.
         return reader.install(chart)
     try:
@@ -98,7 +98,7 @@ def read_loaded(
         release = _Release(loader, reader, assembly, values, workloads)
         release.rendered = rendered
         release.read(changed)
-        once = release.is_once_per_cluster()
+        once, positions = release.is_once_per_cluster(), release.positions
         if workloads and not release.overruns and rendered is None and not chart.format.foreign:
             for wanted in release.mentions.wanted(values, release.values, assembly.all_on[0].name, once):
                 trials.append(_trial(wanted, loader, loaded, chart, given, values))
@@ -112,7 +112,7 @@ def read_loaded(
         replace(fetched, values=own, scope=f".Values.{fetched.key}", left_off=left_off(install, fetched.root))
         for fetched in loader.fetched
     ]
-    return replace(install, trials=tuple(trials), once_per_cluster=once, foreign=tuple(foreign))
+    return replace(install, trials=tuple(trials), once_per_cluster=once, positions=positions, foreign=tuple(foreign))
 
 
 def _trial(wanted: Wanted, loader: Loader, loaded: Chart, chart: InstallId, given: Map, values: Values) -> Trial:
@@ -154,6 +154,7 @@ class _Release:
         self.rendered: list[Text] | None = None
         self.programs = values.programs
         self.mentions = Mentions()
+        self.positions: dict[tuple[str, str | None], bool] = {}
         self.templates = _templates(assembly.all_on, loader, reader)
         self.disabled = [part.condition for part in assembly.all_on if not part.active]
 
@@ -227,7 +228,7 @@ class _Release:
             return merger.wishes, [problem for rbac, problem in failed if rbac]
 
         try:
-            problems = explore(render, budget, part.condition)
+            problems = explore(render, budget, part.condition, self.positions)
         except (Unreadable, RecursionError) as error:
             problem = error if isinstance(error, Unreadable) else Unreadable("it nests too deeply to be read")
             problems = [problem] if may_hold_rbac(texts, self.data) else []

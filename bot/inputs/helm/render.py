@@ -15,11 +15,12 @@ With `write: false`, this gives `get`, from line 2 and under no condition, and l
 4 and under `.Values.write`.
 """
 
+import re
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from bot.base import limits
-from bot.base.conditions import ALWAYS, NEVER, Condition, both, opposite, size, without
+from bot.base.conditions import ALWAYS, NEVER, Condition, both, describe, opposite, size, without
 from bot.base.limits import Budget, PastLimit, Unreadable
 from bot.inputs.helm import functions
 from bot.inputs.helm.data import (
@@ -43,6 +44,10 @@ from bot.inputs.helm.switches import Passed, Switches
 from bot.inputs.helm.syntax import WORD, Arm, Source, written
 from bot.inputs.helm.variables import Variable
 from bot.inputs.yaml.traced import Span, Spot, Stamp, Text, realign
+
+_SPELT_VALUE = re.compile(
+    r'(?:(?:s?quote|toString|printf "[^"%]*%[stv]"|default "(?!true)[^"]*") \(?)*(\.Values\.[^ ()]+)\)*'
+)
 
 _EITHER_ARM = Arm(empty=False)
 _LONGEST_WORD = 300
@@ -250,9 +255,12 @@ class Renderer:
 
     def _spelt_value(self, value: Any, symbol: Any) -> Text | None:
         """Return a value of the chart as text that remembers its name, for `--backups={{ .Values.backups }}`."""
-        name = symbol.removeprefix("quote ") if isinstance(value, bool | str) and isinstance(symbol, str) else ""
-        if not name.startswith(".Values.") or " " in name:
+        if isinstance(symbol, Logic) and len(symbol.condition) == 1:  # as `default false` leaves it
+            symbol = describe(symbol.condition)
+        found = _SPELT_VALUE.fullmatch(symbol) if isinstance(value, bool | str) and isinstance(symbol, str) else None
+        if not found:
             return None
+        name = found[1]
         if isinstance(value, Text) and value.spans:
             return Text(value, [(at, spot, stamp._replace(printed=name)) for at, spot, stamp in value.spans])
         if "\n" in to_string(value):

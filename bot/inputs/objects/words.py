@@ -29,4 +29,4 @@ def _words(slot: Slot) -> Iterator[Word]:
     """Yield the texts that a slot can have. The one in force comes last, as of several the last wins."""
     for scalar in sorted(slot.scalars.values(), key=lambda scalar: scalar.active):
         switch = (Switch(scalar.printed),) if scalar.printed else ALWAYS
-        yield Word(scalar.value, scalar.condition, scalar.active, switch)
+        yield Word(scalar.value, scalar.condition, scalar.active, switch, *scalar.spot.place)

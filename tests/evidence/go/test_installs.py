@@ -3,7 +3,7 @@
 import pytest
 
 from tests.charts import audited, findings, reviewed
-from tests.evidence.go.module import WORKLOAD, chart, operator, role
+from tests.evidence.go.module import WORKLOAD, chart, config, operator, role
 
 BASE = "example.com/widgets get,list,watch"
 SET_UP = "ctrl.NewControllerManagedBy(mgr).For(&widgetv1.Widget{}).Complete(r)"
@@ -29,7 +29,11 @@ def test_a_pull_request_that_only_adds_an_argument_is_reviewed():
     options = 'LeaderElection: *flag.Bool("leader-elect", false, "")'
     base = install(options=options)
     assert lacks(base) == []
-    assert lacks(install(options=options, container="args: [--leader-elect]"), base) == [("error", "leases")]
+    head = install(options=options, container="args:\n- --verbose\n- --leader-elect")
+    (finding,) = findings(reviewed(base, head, evidence=True), "missing-permission")
+    assert (finding.severity, finding.grants[0].resource) == ("error", "leases")
+    assert "switches it on, with `--leader-elect`" in finding.message
+    assert head[finding.place.path].splitlines()[finding.place.line - 1].endswith("- --leader-elect")
 
 
 @pytest.mark.parametrize(
@@ -39,6 +43,8 @@ def test_a_pull_request_that_only_adds_an_argument_is_reviewed():
         ('env: [{name: MODE, value: "{{ .Values.mode }}"}]', '""', 'os.Getenv("MODE") == "jobs"'),
         ("args:\n- --mode={{ .Values.mode }}", '""', '*flag.String("mode", "", "") != ""'),
         ("args:\n- --mode={{ .Values.mode }}", "pods", '*flag.String("mode", "", "") == "jobs"'),
+        ("args:\n- --mode={{ .Values.mode | default false }}", "", '*flag.Bool("mode", false, "")'),
+        ('args:\n- {{ printf "--mode=%t" .Values.mode | quote }}', "false", '*flag.Bool("mode", false, "")'),
         ("args:\n- --mode={{ .Values.mode }}", "false", '*flag.Bool("mode", false, "")'),
     ],
 )
@@ -86,6 +92,20 @@ BY_FIELD = "ByObject: map[client.Object]ctrlcache.ByObject{&corev1.ConfigMap{}: 
         ('r.Recorder.Event(widget, "Normal", "Made", "")', "", ["events"]),
         (MAP % "widget.Namespace", 'DefaultNamespaces: map[string]ctrlcache.Config{"system": {}}', []),
         (READ, BY_FIELD, []),
+        (READ, BY_FIELD.replace("ConfigMap", "Secret"), ["configmaps"]),
+        (READ, BY_FIELD.replace("corev1.ConfigMap", "widgetv1.Widget"), []),
+        ("maps := cs.CoreV1().ConfigMaps(widget.Namespace); maps.Create(ctx, nil, none)", "", ["configmaps"]),
+        ("cs.CoreV1().ConfigMaps(metav1.NamespaceAll).List(ctx, all)", "", ["configmaps"]),
+        ('cs.CoreV1().ConfigMaps("system").List(ctx, all)', "", []),
+        ("r.Direct.Get(ctx, client.ObjectKeyFromObject(widget), &corev1.ConfigMap{})", "", ["configmaps"]),
+        ("r.Direct.List(ctx, &corev1.ConfigMapList{})", "", ["configmaps"]),
+        ("r.Direct.List(ctx, &corev1.ConfigMapList{}, client.InNamespace(widget.Namespace))", "", ["configmaps"]),
+        ('r.Direct.List(ctx, &corev1.ConfigMapList{}, client.InNamespace("system"))', "", []),
+        (
+            "m := metav1.ObjectMeta{Namespace: req.Namespace}; r.Create(ctx, &corev1.ConfigMap{ObjectMeta: m})",
+            "",
+            ["configmaps"],
+        ),
     ],
 )
 def test_a_role_in_the_operators_namespace_does_not_reach_those_of_its_users(body, cache, expected):
@@ -96,10 +116,19 @@ def test_a_role_in_the_operators_namespace_does_not_reach_those_of_its_users(bod
 
 @pytest.mark.parametrize(
     ("config", "expected"),
-    [("clientcmd.RESTConfigFromKubeConfig(kit.Bytes())", []), ("rest.InClusterConfig()", [("error", "nodes")])],
+    [
+        ("clientcmd.RESTConfigFromKubeConfig(kit.Bytes())", []),
+        ("clientcmd.NewDefaultClientConfig(clientcmd.Load(kit.Bytes()), nil).ClientConfig()", []),
+        ("&rest.Config{Host: widget.Spec.Kind}, 0", []),
+        ('clientcmd.BuildConfigFromFlags("", "")', [("error", "nodes")]),
+        ("rest.InClusterConfig()", [("error", "nodes")]),
+    ],
 )
 def test_a_client_for_another_cluster_needs_nothing_here(config, expected):
     body = f"config, _ := {config}; other, _ := kubernetes.NewForConfig(config); other.CoreV1().Nodes().List(ctx, all)"
+    assert lacks(install(body)) == expected
+    body = f"config, _ := {config}; c, _ := client.New(config, none); "
+    body += "controllerutil.CreateOrUpdate(ctx, c, &corev1.Node{}, f)"
     assert lacks(install(body)) == expected
 
 
@@ -115,3 +144,67 @@ def test_the_advice_names_a_role_that_is_installed():
     files = install("r.Delete(ctx, &corev1.Pod{})", more=f"{{{{ if .Values.spare }}}}\n{spare}{{{{ end }}}}")
     (finding,) = findings(audited(files, evidence=True), "missing-permission")
     assert finding.role.name == "manager-role"
+
+
+PATCHES = """func patch(cs kubernetes.Interface, subresources ...string) {
+    cs.CoreV1().Pods("a").Patch(nil, "a", types.JSONPatchType, nil, metav1.PatchOptions{}, subresources...) }"""
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ('patch(cs, "status")', [("error", "pods/status")]),
+        ("patch(cs)", [("error", "pods")]),
+        ('patch(cs); if widget.Spec.Exposed { patch(cs, "status") }', [("error", "pods"), ("warning", "pods/status")]),
+    ],
+)
+def test_a_helper_sends_the_subresource_that_each_caller_gives_it(body, expected):
+    files = install(body)
+    files["cmd/main.go"] += PATCHES
+    assert lacks(files) == expected
+
+
+@pytest.mark.parametrize(("method", "expected"), [("Create", [("error", "tokenreviews")]), ("Delete", [])])
+def test_a_verb_that_a_review_does_not_serve_is_not_missing(method, expected):
+    files = install(f"r.{method}(ctx, &authn.TokenReview{{}})")
+    files["cmd/main.go"] = files["cmd/main.go"].replace("import (", 'import (authn "k8s.io/api/authentication/v1"')
+    assert lacks(files) == expected
+
+
+ELECTION = 'LeaderElection: *flag.Bool("leader-elect", false, "")'
+LEASES = AT_HOME.replace('""\n  resources:\n  - configmaps', "coordination.k8s.io\n  resources:\n  - leases").replace(
+    "- watch", "- update"
+)
+IF_AVAILABLE = "args:\n{{- if .Values.available }}\n- --leader-elect\n{{- end }}"
+BOTH = "and .Values.available .Values.leases"
+
+
+@pytest.mark.parametrize(
+    ("container", "switch", "values", "expected"),
+    [
+        (IF_AVAILABLE, ".Values.available", "", []),
+        (IF_AVAILABLE, ".Values.leases", "", ["warning"]),
+        (IF_AVAILABLE, BOTH, "", ["warning"]),
+        (IF_AVAILABLE, BOTH, "leases: true", []),
+        (IF_AVAILABLE, BOTH, "available: true", ["error"]),
+        (IF_AVAILABLE.replace(".Values.available", "gt (int .Values.n) 1"), "ge (int .Values.n) 2", "n: 1", []),
+        ("args: [--leader-elect]", ".Values.leases", "", ["error"]),
+        ("args: [--leader-elect]", ".Values.leases", "leases: true", []),
+    ],
+)
+def test_the_values_that_pass_an_argument_must_bring_its_grant(container, switch, values, expected):
+    files = install("", "", ELECTION, container, values, more=f"{{{{ if {switch} }}}}\n{LEASES}{{{{ end }}}}")
+    assert [severity for severity, _ in lacks(files)] == expected
+
+
+def test_a_gap_names_the_overlay_that_has_it():
+    files = operator(start=SET_UP, options=ELECTION) | config(BASE)
+    files["cmd/main.go"] = files["cmd/main.go"].replace("import (", IMPORTS)
+    files["config/kustomization.yaml"] = "resources: [rbac/role.yaml, manager/manager.yaml]"
+    files["overlays/one/kustomization.yaml"] = files["overlays/two/kustomization.yaml"] = "resources: [../../config]\n"
+    files["overlays/two/kustomization.yaml"] += """patches:
+- target: {kind: Deployment}
+  patch: "[{op: add, path: /spec/template/spec/containers/0/args, value: [--leader-elect]}]"
+"""
+    (finding,) = findings(audited(files, evidence=True), "missing-permission")
+    assert "No role of `manager` in `overlays/two` grants this" in finding.message

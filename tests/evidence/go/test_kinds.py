@@ -269,8 +269,7 @@ def test_a_conversion_to_a_library_s_kind(made, expected):
 def test_subresources_that_are_passed_on_may_be_none():
     items = 'func edit(cs kubernetes.Interface, more ...string) { cs.CoreV1().Pods("").Patch(c, "", t, d, o, more...) }'
     found = summary(operator('edit(cs); edit(cs, "status")', items))
-    assert "(patch pods); " in found
-    assert "(patch pods/status)" in found
+    assert found == "patch pods; patch pods/status"
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.evidence.go.test_gates import ALWAYS, CLUSTERS, DONE, FLAG, GATES, JOB, OFF, UNTRACED, when
+from tests.evidence.go.test_gates import ALWAYS, CLUSTERS, DONE, FLAG, GATES, JOB, OFF, RESOURCES, UNTRACED, when
 
 SWITCHED = f"if r.On {{ {JOB} }}"
 LIST = '*pflag.StringSlice("do", nil, "")'
@@ -124,3 +124,15 @@ FAILED = "return ctrl.Result{}, err"
 )
 def test_a_refusal_excuses_its_own_call_and_no_later_one(body, expected):
     assert when(body, FLAG) is expected
+
+
+@pytest.mark.parametrize(("metadata", "expected"), [("", UNTRACED), ("metav1.ObjectMeta;", RESOURCES)])
+def test_a_kind_with_no_metadata_is_a_configuration_file(metadata, expected):
+    items = f'type Args struct {{ metav1.TypeMeta; {metadata} Jobs bool `json:"jobs"` }}'
+    assert when(f"if kit.Object(ctx).(*Args).Jobs {{ {JOB} }}", items=items) is expected
+
+
+@pytest.mark.parametrize(("copy", "expected"), [("c.Jobs = widget.Spec.Exposed", RESOURCES), ("c.Jobs = true", ALWAYS)])
+def test_a_decoded_field_is_as_open_as_what_is_copied_into_it(copy, expected):
+    body = f"c := kit.Fetch(ctx).(*settings); {copy}; if c.Jobs {{ {JOB} }}"
+    assert when(body, items='type settings struct { Jobs bool `name:"jobs"` }') is expected
