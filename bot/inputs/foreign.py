@@ -91,7 +91,7 @@ def deployers(path: str, text: str) -> Iterator[Foreign]:
         for line, version, kind, name in _objects(document):
             tool, kinds = _DEPLOYERS.get(version.partition("/")[0], ("", set()))
             if kind in kinds:
-                what = f"the {tool} {code(kind)} {code(name)}" if name else f"a {tool} {code(kind)}"
+                what = f"the {tool} {code(kind)} {code(name)}" if name else f"an unnamed {tool} {code(kind)}"
                 yield Foreign(lines.start + line, lines, what, "what it installs was not read", _content(document))
 
 

@@ -28,6 +28,10 @@ class Cause(Enum):
         "their account also runs code that was not read",
         "Give that container its own account, or `none` under `programs` in the settings if it sends no request.",
     )
+    LENT_ACCOUNT = (
+        "the operator may start other pods under its own account",
+        f"Give those pods an account of their own, or {_TEST_RUN}.",
+    )
     OTHER_PODS = (
         "the operator binds their role for other pods",
         f"To see what those use, {_TEST_RUN}.",

@@ -20,7 +20,7 @@ WORST = 5
 _WORST_OF_ONE_CHECK = 2
 _CHECK_ORDER = {check.name: position for position, check in enumerate(CHECKS)}
 # Their reason says which call or container is meant.
-_CAUSES_WITH_A_CULPRIT = (Cause.UNDECIDED, Cause.OTHER_CODE, Cause.UNREAD, Cause.UNRESOLVED)
+_CAUSES_WITH_A_CULPRIT = (Cause.UNDECIDED, Cause.OTHER_CODE, Cause.LENT_ACCOUNT, Cause.UNREAD, Cause.UNRESOLVED)
 
 
 def overview(review: Review) -> Iterator[Block]:

@@ -151,7 +151,9 @@ def _successors(comparison: Comparison) -> dict[Role, Role]:
 
 @memoized
 def _generated_files(install: Install) -> set[str]:
-    return {role.place.path for role in install.roles if any(held.marker for held in role.permissions)}
+    """A file with other objects beside a generated role was built from several, and nobody edits it."""
+    generated = Counter(role.place.path for role in install.roles if any(held.marker for held in role.permissions))
+    return {path for path, count in generated.items() if count == _objects_by_file(install)[path]}
 
 
 @memoized

@@ -21,6 +21,7 @@ class AccountUse:
     account: Ref
     runs: list[Run] = field(default_factory=list)
     unread_reasons: list[str] = field(default_factory=list)  # why code that was not read may use the account too
+    lent_reasons: list[str] = field(default_factory=list)  # the same, for pods that a program starts
     foreign_reasons: list[str] = field(default_factory=list)  # the same, for containers of other projects
     container_values: list[str] = field(default_factory=list)  # values through which users can add containers
     undecided: list[Unjudged] = field(default_factory=list)  # containers that may run a program of the repository
@@ -91,7 +92,7 @@ def _add_container(
     for program in choice.programs:
         use.runs.append(Run(program, workload, condition, container=container))
         if may_lend_account(container, use.account, program, source.tree):
-            use.unread_reasons.append(reasons.told_its_account(container, workload))
+            use.lent_reasons.append(reasons.told_its_account(container, workload))
 
 
 def _add_started_pods(uses: Collection[AccountUse]) -> None:
@@ -101,7 +102,7 @@ def _add_started_pods(uses: Collection[AccountUse]) -> None:
         for name, site in program.pod_accounts:
             for use in uses:
                 if f"-{use.account.name}".endswith(f"-{name}"):
-                    use.unread_reasons.append(reasons.account_given_to_pods(site))
+                    use.lent_reasons.append(reasons.account_given_to_pods(site))
 
 
 def _is_left_to_users(container: Container) -> bool:

@@ -117,6 +117,8 @@ def _unread_users(
                 yield Verdict(reason=undecided.reason, cause=Cause.UNDECIDED)
             for reason in accounts[subject.name].unread_reasons:
                 yield Verdict(reason=reason, cause=Cause.OTHER_CODE)
+            for reason in accounts[subject.name].lent_reasons:
+                yield Verdict(reason=reason, cause=Cause.LENT_ACCOUNT)
         else:
             yield Verdict(reason=reasons.subject_without_workload(subject), cause=Cause.NO_WORKLOAD)
 

@@ -11,6 +11,7 @@ from tests.evidence.operators import OWN, binding, binds, call, may_bind, operat
 KINDS = ("pods", "services", "configmaps", "endpoints", "limitranges", "resourcequotas")
 READS = "".join(rule(kind, "get") for kind in KINDS)
 READ = call("Pod", "get")
+TOLD_ITS_ACCOUNT = OWN.removesuffix("}") + ", env: [{name: SERVICE_ACCOUNT, value: op}]}"
 
 
 def text(result):
@@ -70,6 +71,11 @@ def test_a_review_has_no_overview_and_folds_nothing():
             operator(may_bind("worker"), binds('"worker"'), worker=role(READS, "worker")),
             "the operator binds their role for other pods",
             "`--audit-log`",
+        ),
+        (
+            operator(READS, call("Pod", "create"), deployment=workload(TOLD_ITS_ACCOUNT)),
+            "the operator may start other pods under its own account. The container",
+            "Give those pods an account of their own",
         ),
         (operator(READS, READ, other=binding(subject="x") + "{{ end }}"), "could not be read", "Mend that file"),
         (operator(rule("nodes/metrics", "get"), READ), "no call can show their use", "in a comment"),

@@ -216,3 +216,12 @@ def test_a_comment_at_the_marker_or_in_the_chart_explains_all_three_places(place
         sign, text = start[place]
         head[place] = head[place].replace(text, f"{sign} Find free ports.\n{text}")
     assert len(reviewed(operator(), head, evidence=True).findings) == (0 if place else 1)
+
+
+def test_a_finding_is_not_placed_in_a_file_that_was_built_from_the_generated_role_and_others():
+    election = role(rule("leases", "get", group="coordination.k8s.io"), "election")
+    files = operator() | {"config/rbac/election_role.yaml": election}
+    files["dist/install.yaml"] = f"{files['config/rbac/role.yaml']}\n---\n{election}"
+    [finding] = findings(audited(files, evidence=True), "undocumented-rule")
+    assert finding.place.path == "config/rbac/election_role.yaml"
+    assert [place.path for place in finding.also] == ["dist/install.yaml"]
