@@ -28,6 +28,8 @@ from bot.trees.tree import Tree
 
 _CHECKS = ("unused-permission", "undocumented-rule", "unexplained-addition")
 _MOST_FINDINGS = 30
+_MOST_PARTS = 10  # rules of one folded finding that a suggestion edits
+_WIDEST_GAP = 6  # unchanged lines inside one hunk: three of context on each side
 
 
 class Suggestion(NamedTuple):
@@ -69,10 +71,31 @@ def _proposals(reading: Reading, comparisons: list[Comparison], findings: list[F
     """Return the edits that would settle these findings, each with its finding."""
     edits = {}
     for finding in findings:
-        with suppress(Unsafe):
-            if edit := _edit(reading, comparisons, finding):
-                edits[edit] = finding
+        # A folded finding asks for one comment, on its first rule, or for a removal from each.
+        parts = finding.unfolded[: _MOST_PARTS if finding.check == "unused-permission" else 1]
+        its_edits = []
+        for part in parts:
+            with suppress(Unsafe):
+                if edit := _edit(reading, comparisons, part):
+                    its_edits.append(edit)
+        if its_edits:
+            edits[_joined(reading, its_edits)] = finding
     return edits
+
+
+def _joined(reading: Reading, edits: list[Edit]) -> Edit:
+    """Return the topmost edit, together with those that follow it closely enough to lie in one hunk of a diff."""
+    joined, *others = sorted(edits, key=lambda edit: edit.subject.place)
+    path = joined.subject.place.path
+    for edit in others:
+        if path not in edit.splices:
+            break
+        above, below = _suggestion(reading, joined), _suggestion(reading, edit)
+        if below.first_line - above.last_line - 1 > _WIDEST_GAP:
+            break
+        splices = [*joined.splices[path], *edit.splices[path]]
+        joined = replace(joined, splices={path: splices}, removes=joined.removes + edit.removes)
+    return joined
 
 
 def _edit(reading: Reading, comparisons: list[Comparison], finding: Finding) -> Edit | None:

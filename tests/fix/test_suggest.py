@@ -52,6 +52,41 @@ def test_only_what_the_pull_request_adds_is_removed():
     assert offered(base, head) == {"unused-permission": (TEMPLATE, 12, 12, "")}
 
 
+def test_one_suggestion_removes_the_adjacent_rules_of_a_folded_finding():
+    added = "# For old clusters.\n" + rule("nodes", "get") + rule("nodes/status", "get")
+    base, head = operator(role(OLD)), operator(role(OLD + added))
+    assert offered(base, head) == {"unused-permission": (TEMPLATE, 11, 17, "")}
+    assert not reviewed(base, accepted(head, offered(base, head)["unused-permission"]), evidence=True).findings
+
+
+def test_rules_that_lie_apart_are_removed_one_at_a_time():
+    between = OLD + "# Its tuning.\n" + rule("configmaps", "get")
+    rules = "# For old clusters.\n" + rule("nodes", "get") + between + rule("nodes/status", "get")
+    base, head = operator(role(between)), operator(role(rules))
+    assert offered(base, head) == {"unused-permission": (TEMPLATE, 6, 9, "")}
+    head = accepted(head, offered(base, head)["unused-permission"])
+    assert not reviewed(base, accepted(head, offered(base, head)["unused-permission"]), evidence=True).findings
+
+
+def test_one_suggested_comment_settles_a_verb_in_several_rules():
+    def rules(*verbs):
+        return "# Finds its peers.\n" + rule("pods", *verbs) + "# Finds their ports.\n" + rule("services", *verbs)
+
+    base, head = operator(role(rules("list"))), operator(role(rules("list", "get")))
+    [finding] = reviewed(base, head, evidence=True).findings
+    assert len(finding.parts) == 2
+    assert not reviewed(base, accepted(head, offered(base, head)[finding.check]), evidence=True).findings
+
+
+def test_one_suggestion_narrows_the_markers_of_a_folded_finding():
+    def project(verbs):
+        markers = "\n".join(test_markers.marker(resource, verbs) for resource in ("configmaps", "services"))
+        return test_markers.project(markers, configmaps=verbs.replace(";", " "), services=verbs.replace(";", " "))
+
+    base, head = project("create"), project("create;patch")
+    assert accepted(head, offered(base, head)["unused-permission"])[test_markers.GO] == base[test_markers.GO]
+
+
 def test_a_deletion_marks_its_own_rule_and_not_the_like_lines_below():
     base, head = (operator(role(added + OLD.partition("\n")[2])) for added in ("", rule("nodes", "get")))
     assert offered(base, head) == {"unused-permission": (TEMPLATE, 6, 8, "")}
