@@ -1,5 +1,6 @@
 """Strings and struct fields whose values the source fixes. None in a result stands for one that it does not."""
 
+import re
 from collections.abc import Sequence
 from itertools import islice, product
 
@@ -15,6 +16,7 @@ from bot.evidence.go.statics import LibraryMember, LibraryValue, argument
 MOST = 64  # strings that one concatenation may give
 _LONGEST = 512  # characters in each
 _NESTING = 16
+_SPRINTF = Named("fmt", "Sprintf")
 _OF_THE_PACKAGE = ("GroupVersion", "GroupVersionKind", "GroupVersionResource", "GVK", "GVR")  # its variables' endings
 # The fields of apimachinery's structs, for literals that give them by position.
 _FIELD_ORDER = {
@@ -52,7 +54,10 @@ class Constants:
         if isinstance(expr, go.Text):
             return [expr.value]
         if isinstance(expr, go.Sum):
-            return self._concatenations(end, expr)
+            return self._concatenations(end, expr.parts)
+        if isinstance(expr, go.Call) and self.statics.workspace.symbol(expr.callee, end.source) == _SPRINTF:
+            parts = _formatted(expr)
+            return self._concatenations(end, parts) if parts else [None]
         symbol = self.statics.workspace.symbol(expr, end.source)
         if isinstance(symbol, Named):
             if symbol.name == "GroupName":
@@ -66,9 +71,9 @@ class Constants:
             return [group and f"{group}/" for group in self.texts(end.at(expr.callee.operand), "Group")]
         return [None]
 
-    def _concatenations(self, end: Origin, expr: go.Sum) -> list[str | None]:
+    def _concatenations(self, end: Origin, summands: Sequence[go.Expr]) -> list[str | None]:
         """Return each string that `a + b` can be. Past the limits, it is not known."""
-        choices = [self.texts(end.at(part)) for part in expr.parts]
+        choices = [self.texts(end.at(part)) for part in summands]
         joined: list[str | None] = []
         for parts in islice(product(*choices), MOST + 1):
             joined.append(None if None in parts else "".join(map(str, parts)))
@@ -141,6 +146,8 @@ class Constants:
             return self.texts(end.at(argument(call, 0)))
         if target.is_method and target.name in ("WithKind", "WithResource", "WithVersion", "GroupVersion"):
             return self.texts(end.at(argument(call, RECEIVER)), field)
+        if target.name == "ParseGroupVersion" and field == "Group":
+            return [group_in(api_version) for api_version in self.texts(end.at(argument(call, 0)))]
         if target.name == "FromAPIVersionAndKind":
             if field == "Kind":
                 return self.texts(end.at(argument(call, 1)))
@@ -156,6 +163,20 @@ class Constants:
             for group, name in product(groups, names):
                 found.append((group, name or None, exact))
         return found
+
+
+def _formatted(call: go.Call) -> list[go.Expr]:
+    """Return the pieces that `fmt.Sprintf` joins. There are none unless its format is written out, with plain verbs."""
+    template = argument(call, 0)
+    if not isinstance(template, go.Text):
+        return []
+    between = re.split("%[sv]", template.value)
+    if len(between) != len(call.arguments) or any("%" in text for text in between):
+        return []
+    pieces: list[go.Expr] = [go.Text(between[0])]
+    for value, text in zip(call.arguments[1:], between[1:], strict=True):
+        pieces += [value, go.Text(text)]
+    return pieces
 
 
 def group_in(api_version: str | None) -> str | None:

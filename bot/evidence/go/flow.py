@@ -288,6 +288,8 @@ class Flow:
         if goal.sets:
             setters = [call for call in variable.methods if self._is_setter(call, here.source, goal)]
         yield from map(here.at, setters)
+        if setters:
+            yield from self._set_elsewhere(variable, goal)
         values = self._assigned_values(variable, here.source, has_setters=bool(setters))
         for value in values:
             if goal.enough and isinstance(value, go.Overwritten):
@@ -299,6 +301,34 @@ class Flow:
             yield from self._from_arguments(here, func, variable.position)
         elif not (variable.initial or setters or values or self._is_container(here)):
             yield here  # it keeps its zero value
+
+    def _set_elsewhere(self, variable: go.Variable, goal: Goal) -> Iterator[Origin]:
+        """Yield the setters that a variable's fresh object meets under another name, such as a helper's parameter."""
+        for value in filter(_is_blank, variable.values):
+            made = argument(value, 0) if isinstance(value, go.Call) else value  # a trail ends at the `T` of `new(T)`
+            for call, source in self._setters_by_object.get(made, ()):
+                if self._is_setter(call, source, goal):
+                    yield Origin(call, source, exact=False)
+
+    @cached_property
+    def _setters_by_object(self) -> dict[go.Expr | None, list[tuple[go.Call, SourceFile]]]:
+        """Return, by where an object is made, the calls that set its kind through a parameter or a field."""
+        found: dict[go.Expr | None, list[tuple[go.Call, SourceFile]]] = defaultdict(list)
+        for call, source in self._kind_setters:
+            receiver = argument(call, RECEIVER)
+            if not isinstance(receiver, go.Local) or source.file.variables[receiver.index].function is not None:
+                for end in self.origins(Origin(receiver or _UNKNOWN, source)):
+                    found[end.expr].append((call, source))
+        return found
+
+    @cached_property
+    def _kind_setters(self) -> list[tuple[go.Call, SourceFile]]:
+        found = []
+        for func, summary, _ in self.graph.bodies():
+            for call, target in summary.library_calls:
+                if target.name.startswith("Set") and any(row.sets for row in target.rows):
+                    found.append((call, func.source))
+        return found
 
     def _from_pointer(self, here: Origin, variable: go.Variable, lent: go.Overwritten) -> Iterator[Origin]:
         """Yield the objects that may be stored in a variable through its address."""
@@ -404,7 +434,7 @@ class Flow:
     def _from_name(self, here: Origin, expr: go.Name | go.Select, goal: Goal) -> Iterator[Origin]:
         symbol = self.statics.workspace.symbol(expr, here.source)
         if isinstance(symbol, Global):
-            calls = self._calls_on_globals.get(symbol.variable, []) if goal.sets else []
+            calls = self._setters_by_global.get(symbol.variable, []) if goal.sets else []
             setters = [(call, source) for call, source in calls if self._is_setter(call, source, goal)]
             for call, source in setters:
                 yield Origin(call, source, here.exact and len(setters) == 1)
@@ -418,15 +448,14 @@ class Flow:
             yield here
 
     @cached_property
-    def _calls_on_globals(self) -> dict[go.Variable, list[tuple[go.Call, SourceFile]]]:
-        """Return, for each package's variable, the calls of library methods that set something on it."""
+    def _setters_by_global(self) -> dict[go.Variable, list[tuple[go.Call, SourceFile]]]:
+        """Return, for each package's variable, the calls that set its kind."""
         found = defaultdict(list)
-        for func, summary, _ in self.graph.bodies():
-            for call, target in summary.library_calls:
-                receiver = argument(call, RECEIVER) if any(row.sets for row in target.rows) else None
-                symbol = self.statics.workspace.symbol(receiver, func.source) if receiver else None
-                if isinstance(symbol, Global):
-                    found[symbol.variable].append((call, func.source))
+        for call, source in self._kind_setters:
+            if isinstance(
+                symbol := self.statics.workspace.symbol(argument(call, RECEIVER) or _UNKNOWN, source), Global
+            ):
+                found[symbol.variable].append((call, source))
         return found
 
     def _from_field(self, here: Origin, expr: go.Select) -> Iterator[Origin]:
@@ -449,7 +478,9 @@ class Flow:
         """Yield what flows into the call's result at this position."""
         target = self.statics.target(call, here.source)
         if isinstance(target, Named):  # a conversion, or a built-in function
-            if target.package or target.name in _PASS_THROUGH:
+            if goal.enough and _is_inferred_from_arguments(call.callee, here.source):
+                yield here.at(call.callee)  # In `PT(new(T))`, the callers may only show what `PT` is.
+            elif target.package or target.name in _PASS_THROUGH:
                 yield from map(here.at, call.arguments)
             elif target.name != "make":  # which gives an empty container
                 yield here
@@ -520,6 +551,16 @@ def _calls_each(call: go.Call, source: SourceFile) -> bool:
     if isinstance(items, go.Local):
         items = source.file.variables[items.index].initial
     return isinstance(items, go.Literal)
+
+
+def _is_inferred_from_arguments(type_: go.Expr, source: SourceFile) -> bool:
+    """Return whether a type is a type parameter that one of its function's parameters is declared with."""
+    variables = source.file.variables
+    owner = variables[type_.index].function if isinstance(type_, go.Local) else None
+    if not isinstance(type_, go.Local) or owner is None:
+        return False
+    declared = [variables[index].type for index in source.file.functions[owner].parameters]
+    return any(isinstance(it, go.Local) and it.index == type_.index for it in declared)
 
 
 def _only_visits(value: go.Expr, container: Type | None) -> bool:

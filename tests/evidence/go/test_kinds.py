@@ -294,3 +294,37 @@ def test_the_informers_of_a_project_s_main_group():
     informers = "sigs.k8s.io/gateway-api/pkg/client/informers/externalversions/apis/v1"
     found = sent("var routes v1.HTTPRouteInformer; routes.Informer()", informers)
     assert found == "list gateway.networking.k8s.io/httproutes; watch gateway.networking.k8s.io/httproutes"
+
+
+JOB_KIND, POD_KIND = 'batchv1.SchemeGroupVersion.WithKind("Job")', 'corev1.SchemeGroupVersion.WithKind("Pod")'
+
+
+@pytest.mark.parametrize("made", ["&unstructured.Unstructured{}", "new(unstructured.Unstructured)"])
+@pytest.mark.parametrize(("given", "more"), [("u", "; (delete pods)"), ("&unstructured.Unstructured{}", "")])
+def test_a_helper_may_give_an_object_another_kind(made, given, more):
+    body = f"u := {made}; u.SetGroupVersionKind({JOB_KIND}); change({given}); r.Delete(ctx, u)"
+    items = f"func change(u *unstructured.Unstructured) {{ u.SetGroupVersionKind({POD_KIND}) }}"
+    assert summary(operator(body, items)) == f"delete batch/jobs{more}"
+
+
+@pytest.mark.parametrize(
+    ("version", "expected"),
+    [
+        ('fmt.Sprintf("%s/%v", "batch", "v1")', "delete batch/jobs"),
+        ('fmt.Sprintf("%s/v1", key.Name)', "? delete jobs"),
+        ('fmt.Sprintf("%.2s/v1", "batch")', "? delete jobs"),
+    ],
+)
+def test_a_formatted_api_version(version, expected):
+    body = f'u := &unstructured.Unstructured{{}}; u.SetKind("Job"); u.SetAPIVersion({version}); r.Delete(ctx, u)'
+    assert sent(body, "fmt") == expected
+
+
+def test_a_parsed_group_and_version():
+    body = 'v, _ := schema.ParseGroupVersion("batch/v1"); dynamic.New(nil).Resource(v.WithResource("jobs")).List(c, o)'
+    assert summary(operator(body)) == "list batch/jobs"
+
+
+def test_a_type_parameter_that_is_inferred_from_its_pointer():
+    items = "func drop[T any, PT interface{*T; client.Object}](c client.Client, like PT) { c.Delete(nil, PT(new(T))) }"
+    assert summary(operator("drop(r, &corev1.Pod{})", items)) == "delete pods"
