@@ -142,6 +142,12 @@ def equality(left: Value, right: Value) -> Value:
     return Operation("equal", [left, right])
 
 
+def ordering(left: Value, operator: str, right: Value) -> Value:
+    """Return the comparison of two numbers by `<`, `>`, `<=` or `>=`."""
+    is_less = Operation("less", [left, right] if operator in ("<", ">=") else [right, left])
+    return is_less if operator in ("<", ">") else negation(is_less)
+
+
 def one_of(options: Iterable[tuple[Value, Value]]) -> Value:
     """Return the value of each pair of a gate and a value, whenever that gate is true."""
     possible = [(gate, value) for gate, value in dict.fromkeys(options) if gate is not FALSE]
@@ -179,6 +185,10 @@ class Deciders:
     def of_all(self, values: Iterable[Value]) -> Open | None:
         deciders = [decider for value in values if value is not self._ignored and (decider := self.of(value))]
         return max(deciders, key=lambda decider: decider.sending.when, default=None)
+
+    def is_told(self, value: Value) -> bool:
+        """Return whether a value is made from what the container tells the program."""
+        return not isinstance(value, Open) and is_from_startup(self.of(value))
 
     def equality(self, left: Value, right: Value) -> Value:
         """Data that is compared with a start-up value, as a namespace with the operator's own, is data."""

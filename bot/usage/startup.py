@@ -100,7 +100,7 @@ class Startup:
             name, has_value, value = word.text.lstrip("-").partition("=")
             if not word.text.startswith("-"):
                 continue
-            if name.replace("_", "-") not in (known.replace("_", "-") for known in wanted.names):
+            if _in_any_style(name) not in map(_in_any_style, wanted.names):
                 if wanted.is_boolean and name.removeprefix("no-") in wanted.names:  # kingpin's negation
                     yield replace(word, text="false")
             elif has_value:
@@ -191,6 +191,11 @@ class Startup:
         if not condition or not possible(condition):
             return None
         return Sending(When.OTHER_VALUES, f"if {code(describe(condition))}", condition)
+
+
+def _in_any_style(name: str) -> str:
+    """Return the same for `leader-elect`, `leader_elect` and `leaderElect`. A short flag keeps its case."""
+    return name.replace("-", "").replace("_", "").lower() if len(name) > 1 else name
 
 
 def _cut(word: Word, text: str) -> Word:

@@ -60,6 +60,7 @@ from bot.model.gates import (
     is_from_startup,
     negation,
     one_of,
+    ordering,
     untraced,
 )
 from bot.model.needs import Site
@@ -241,10 +242,12 @@ class Conditions:
     def _with_number(self, here: Origin, operator: str, number: str) -> Value | None:
         """Return the comparison of a value, or of its length, with a number."""
         measured = _without_len(here)
-        if operator in ("<", ">", "<=", ">=") and measured is here and self._is_told(value := self.value(here)):
-            parts = [value, Constant(number)]
-            is_less = Operation("less", parts if operator in ("<", ">=") else parts[::-1])
-            return is_less if operator in ("<", ">") else negation(is_less)
+        if (
+            operator in ("<", ">", "<=", ">=")
+            and measured is here
+            and self._deciders.is_told(value := self.value(here))
+        ):
+            return ordering(value, operator, Constant(number))
         tested = self.value(measured)
         if (first := self._first_argument(measured)) is not None and number.isdecimal():
             tested, number = self.inputs.first_argument, str(int(number[:9]) - first)
@@ -253,10 +256,6 @@ class Conditions:
         if (operator, number) in (("!=", "0"), (">", "0"), (">=", "1")):
             return negation(equality(tested, ZERO))
         return None
-
-    def _is_told(self, value: Value) -> bool:
-        """Return whether a value is made from what the container tells the program."""
-        return not isinstance(value, Open) and is_from_startup(self.decider(value))
 
     def _first_argument(self, here: Origin) -> int | None:
         """Return where the arguments start in a list: at 1 in `os.Args`, and at 0 in `flag.Args()`."""
@@ -314,7 +313,7 @@ class Conditions:
         if package_of(target) == "os":  # such as whether a file is mounted
             return self._unknown(tested.source, call.span)
         parses = texts.PARSES.get(f"{package_of(target)}.{target.name}")
-        if parses and self._is_told(text := self.value(tested.at(argument(call, 0)))):
+        if parses and self._deciders.is_told(text := self.value(tested.at(argument(call, 0)))):
             return Operation(parses, [text])
         return DATA
 
@@ -565,7 +564,7 @@ class Conditions:
             return self.value(here.at(call.arguments[0]))
         if call.arguments and name in texts.FOLLOWED:
             arguments = [self.value(here.at(given)) for given in call.arguments]
-            return texts.result_of(name, arguments) if self._is_told(arguments[0]) else None
+            return texts.result_of(name, arguments) if self._deciders.is_told(arguments[0]) else None
         if package.startswith(_SETTINGS_STORES):
             return self._untraced(here.source, call.span.line)
         return self._loaded(here.at(argument(call, -1))) if name == "atomic.Load" else None

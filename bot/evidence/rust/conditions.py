@@ -24,14 +24,34 @@ from bot.evidence.rust.trace import Call, Closed, Edge
 from bot.evidence.rust.types import Named, head_of, settled
 from bot.evidence.rust.world import World
 from bot.model import gates
-from bot.model.gates import DATA, FALSE, SOME_CLUSTERS, SOMETHING, TRUE, ZERO, Constant, Input, Open, Operation, Value
+from bot.model.gates import (
+    DATA,
+    FALSE,
+    SOME_CLUSTERS,
+    SOMETHING,
+    TRUE,
+    ZERO,
+    Constant,
+    Input,
+    Open,
+    Operation,
+    Operator,
+    Value,
+)
 from bot.model.sending import When
 
 _STEPS = 50_000  # for one program. Past them, a value is untraced.
 _NESTING = 60
 _CALL_DEPTH = 3  # to which a function is traced anew for each call, as `env_flag(name)` must be
 
-_SAME = language.KEEPING | language.TEXTUAL | {"to_lowercase", "to_ascii_lowercase", "trim"}
+_SAME = language.KEEPING | language.TEXTUAL | {"trim"}
+_CONVERSIONS: dict[str, Operator] = {
+    "to_lowercase": "lower",
+    "to_ascii_lowercase": "lower",
+    "to_uppercase": "upper",
+    "to_ascii_uppercase": "upper",
+}
+_TESTS: dict[str, Operator] = {"contains": "contains", "starts_with": "starts", "ends_with": "ends"}
 _GIVEN = {"is_some": True, "is_ok": True, "is_none": False, "is_err": False}
 _FALLBACKS = ("unwrap_or", "unwrap_or_else", "or", "or_else")
 _DISCOVERY = ("apiserver_version", "list_api_group", "list_core_api", "group", "pinned_")
@@ -181,11 +201,15 @@ class Conditions:
                 return self._named(frame, expr)
             case "struct":
                 return SOMETHING
+            case "macro" if expr.name == "cfg":
+                return gates.untraced(self._cited(frame, expr))
         return self._computed(frame, expr.parts) or (DATA if expr.op == "other" else self._unknown(frame, expr))
 
     def _binary(self, operator: str, left: Value, right: Value) -> Value:
         if operator in ("&&", "||"):
             return (gates.all_of if operator == "&&" else gates.any_of)([left, right])
+        if operator in ("<", ">", "<=", ">=") and isinstance(right, Constant) and self._deciders.is_told(left):
+            return gates.ordering(left, operator, right)
         if operator == ">" and isinstance(right, Constant) and right.text == "0":
             return gates.negation(gates.equality(left, ZERO))
         if operator not in ("==", "!="):
@@ -341,7 +365,11 @@ class Conditions:
             return self._or_else(receiver, receiver, results[0])
         if name in ("map", "and_then", "is_some_and", "is_ok_and", "map_or") and results:
             return self._or_else(receiver, results[-1], results[0] if name == "map_or" else ZERO)
-        if name in _SAME:
+        if name in ("then", "then_some") and results:
+            return gates.one_of([(receiver, results[0]), (gates.negation(receiver), ZERO)])
+        if self._deciders.is_told(receiver) and (found := _on_text(name, receiver, results)):
+            return found
+        if name in _SAME or name in _CONVERSIONS:
             return receiver
         return self._deciders.of_all([receiver, *results]) or DATA
 
@@ -355,13 +383,28 @@ class Conditions:
         return self._deciders.of_all(self.value(frame, operand) for operand in operands)
 
     def _unknown(self, frame: Frame, expr: Expr) -> Value:
-        return DATA if self._gates.serves(frame.routine) else gates.untraced(self._cited(frame, expr))
+        is_serving = self._gates.serves(frame.routine) and not frame.routine.function.constant  # A static is set once.
+        return DATA if is_serving else gates.untraced(self._cited(frame, expr))
 
     def _cited(self, frame: Frame, expr: Expr) -> str:
         while not expr.line and expr.parts:
             expr = expr.parts[0]
         located = expr if expr.line else expr._replace(line=frame.routine.function.line)
         return code(site_of(located, frame.routine.module.file).short)
+
+
+def _on_text(method: str, text: Value, arguments: list[Value]) -> Value | None:
+    """Return the result of a method of a flag or a variable, if it is one that is followed."""
+    if method in _CONVERSIONS:
+        return Operation(_CONVERSIONS[method], [text])
+    other = arguments[0] if arguments else None
+    if not isinstance(other, Constant) or other is SOMETHING:
+        return None
+    if method == "eq_ignore_ascii_case":
+        return gates.equality(Operation("lower", [text]), Constant((other.text or "").lower()))
+    if method == "contains" and isinstance(text, Input) and text.is_list:
+        return Operation("lists", [text, other])
+    return Operation(_TESTS[method], [text, other]) if method in _TESTS else None
 
 
 def _wraps(path: ir.Path) -> bool:

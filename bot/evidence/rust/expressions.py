@@ -231,6 +231,8 @@ class Lowering:
         """A macro's body is bare tokens. Most are a list of expressions, which are parsed again as such."""
         name = "".join(path_of(node.child_by_field_name("macro"))[-1:])
         tokens = node.named_children[-1]
+        if name == "matches" and (test := self._matches(_tokens(tokens))):
+            return test
         if name in macros.INERT and not _WAITS.search(self.source, tokens.start_byte, tokens.end_byte):
             return macros.mentions(tokens.text or b"")
         if name == "json":
@@ -239,6 +241,16 @@ class Lowering:
         if name == "vec":
             return Expr("list", parts)
         return Expr("macro", parts, name, Type(), self._line(node), self._quote(node, node))
+
+    def _matches(self, tokens: list[Node]) -> Expr | None:
+        """Return `matches!(value, pattern)` as the `match` that it stands for."""
+        pieces = macros.split(tokens)
+        if len(pieces) != 2:
+            return None
+        value, pattern = (self.source[piece[0].start_byte : piece[-1].end_byte] for piece in pieces)
+        source = b"fn f(){match %b {%b => true, _ => false}}" % (value, pattern)
+        body = _function_body(source, self.budget)
+        return body and Lowering(source, self.budget, self._line(tokens[0]), self._depth + 10).expr(body).parts[0]
 
     def _fragment(self, tokens: list[Node], macro: str = "") -> Expr:
         """Return one argument of a macro, parsed again as the body of a function. It is opaque if that fails."""

@@ -4,7 +4,7 @@ import re
 
 from bot.base.spelling import kebab_case
 from bot.evidence.rust import ir
-from bot.model.gates import FALSE, SOMETHING, ZERO, Constant, Input, Value
+from bot.model.gates import FALSE, SOMETHING, ZERO, Constant, Input, Value, negation
 
 _SETTING = re.compile(r"""(\w+)(?:\s*[=(]\s*(?:"((?:[^"\\]|\\.)*+)"|'(.)'|([\w:.]+)))?""")
 
@@ -15,20 +15,25 @@ def option(owner: ir.Struct, name: str) -> Value | None:
     settings = {found[1]: found for found in _SETTING.finditer(written)}
     if "flatten" in settings or "subcommand" in settings:
         return SOMETHING
-    is_boolean = dict(owner.fields).get(name) == ir.Type(("bool",))
+    type_ = dict(owner.fields).get(name, ir.Type())
+    is_boolean = type_.path == ("bool",)
     value, names = _default(settings, is_boolean), _names(settings, name)
     action = settings["action"][0] if "action" in settings else ""
-    if value is None or not names or action.endswith("SetFalse"):
+    if value is None or not names:
         return None
+    if action.endswith("SetFalse"):
+        return None if "env" in names else negation(Input("flag", tuple(names.values()), FALSE, is_boolean=True))
     if variable := names.pop("env", None):
         value = Input("variable", (variable,), value, is_boolean)
-    return Input("flag", tuple(names.values()), value, is_boolean and not action.endswith("Set")) if names else value
+    takes_no_word, is_list = is_boolean and not action.endswith("Set"), type_.path == ("Vec",)
+    return Input("flag", tuple(names.values()), value, takes_no_word, is_list=is_list) if names else value
 
 
 def _names(settings: dict[str, re.Match[str]], field: str) -> dict[str, str]:
     """Return the names of a field's flags and variable, or nothing if a constant gives one."""
     names = {}
-    for key, by_default in (("long", kebab_case(field)), ("short", field[:1]), ("env", field.upper())):
+    defaults = {"long": kebab_case(field), "short": field[:1], "env": field.upper(), "alias": "", "visible_alias": ""}
+    for key, by_default in defaults.items():
         if found := settings.get(key):
             if found[4]:
                 return {}

@@ -90,7 +90,9 @@ class Outline:
 
     def _plain(self, expr: Expr) -> None:
         for part in expr.parts:
-            if part.op == "closure" and expr.op == "method":
+            if part.op == "closure" and expr.op == "method" and expr.name == "then" and len(part.parts) == 1:
+                self._under(Test(expr.parts[0], True), part)
+            elif part.op == "closure" and expr.op == "method":
                 self._closure(part, expr.parts[0])  # as in `value.map(|it| ..)`
             else:
                 self._walk(part)

@@ -23,6 +23,8 @@ struct WidgetSpec { exposed: bool, backup: Option<Backup> }
     #[arg(long, env)] job_image: Option<String>,
     #[arg(long, value_enum, default_value_t = Kind::PlainPods)] kind: Kind,
     #[arg(long, default_value_t = 0)] workers: u8,
+    #[arg(long, alias = "make")] kinds: Vec<String>,
+    #[arg(long = "no-batch", action = ArgAction::SetFalse)] batch: bool,
 }
 struct Context { client: Client, on: bool }
 fn switch(name: &str) -> bool { std::env::var(name).map(|value| value != "false").unwrap_or(true) }
@@ -83,6 +85,9 @@ def test_errors_and_objects_are_no_switch_but_a_field_of_the_resource_is(body, e
         f"let Context {{ on, .. }} = ctx; if on && ready() {{ {JOB} }}",
         f"let mut wanted = false; if ctx.on {{ wanted = true; }} if wanted {{ {JOB} }}",
         f"loop {{ if !ctx.on {{ break; }} {JOB} }}",
+        f"ctx.on.then(|| async {{ {JOB} }});",
+        f"if let Some(count) = ctx.on.then_some(1) {{ {JOB} }}",
+        f"if matches!(ctx.on, true) {{ {JOB} }}",
         "run(client, ctx.on).await;",
         "make(client, Pod::default()).await; if ctx.on { make(client, Job::default()).await; }",
     ],
@@ -102,6 +107,14 @@ def test_each_way_to_put_code_behind_a_flag(body):
         ("args.job_image.is_some()", "", "JOB_IMAGE=busybox"),
         ("args.kind != Kind::PlainPods", "", "--kind=batch-jobs"),
         ("match args.kind { Kind::BatchJobs => true, _ => false }", "", "--kind=batch-jobs"),
+        ("matches!(args.kind, Kind::BatchJobs)", "", "--kind=batch-jobs"),
+        ('matches!(std::env::var("JOBS").as_deref(), Ok("1" | "yes"))', "JOBS=no", "JOBS=yes"),
+        ('args.mode.to_lowercase() != "off"', "MODE=Off", ""),
+        ('args.mode.eq_ignore_ascii_case("Jobs")', "", "MODE=JOBS"),
+        ('args.mode.starts_with("job")', "MODE=cronjobs", "--runMode=jobs"),
+        ('args.kinds.contains(&"jobs".to_string())', "--kinds=cronjobs", "--make=jobs --kinds=pods"),
+        ("args.batch", "--no-batch", ""),
+        ("args.workers > 1", "--workers=1", "--workers=2"),
         ("args.workers > 0", "--workers=0", "--workers=2"),
         ('std::env::var("JOBS").is_ok()', "", "JOBS=false"),
         ('std::env::var("JOBS").unwrap_or_default() == "yes"', "JOBS=no", "JOBS=yes"),
@@ -112,9 +125,14 @@ def test_a_default_is_set_against_what_the_container_is_told(value, off, on):
     assert [when(f"if ctx.on {{ {JOB} }}", value, told) for told in (off, on)] == [OFF, ALWAYS]
 
 
-@pytest.mark.parametrize("value", ["kit::wanted()", 'kit::load("a.toml")?.jobs', 'args.mode.starts_with("j")'])
+@pytest.mark.parametrize("value", ["kit::wanted()", 'kit::load("a.toml")?.jobs', "kit::is_wanted(args.mode)"])
 def test_a_value_that_is_not_traced_is_undecided(value):
     assert when(f"if ctx.on {{ {JOB} }}", value) is UNTRACED
+
+
+@pytest.mark.parametrize("test", ["*ON.get().unwrap()", 'cfg!(feature = "jobs")'])
+def test_a_static_or_a_feature_of_the_build_is_no_data(test):
+    assert when(f"if {test} {{ {JOB} }}", items="static ON: OnceLock<bool> = OnceLock::new();") is UNTRACED
 
 
 @pytest.mark.parametrize(("told", "expected"), [("run", ALWAYS), ("", ALWAYS), ("crd", OFF)])
