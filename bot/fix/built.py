@@ -39,9 +39,7 @@ def built_files(tree: Tree, installs: Collection[Install]) -> dict[str, Build]:
                 found[path] = _FROM_CONFIG
             elif marked and f"/{path}".endswith(f"/{_KUBEBUILDERS_INSTALLER}"):
                 found[path] = Build("make build-installer")
-    if read_markers(tree):
-        for path in {posixpath.join(folder, "role.yaml") for folder in written.generated_roles} - marked:
-            found.setdefault(path, FROM_OTHER_MARKERS)
+    found = dict.fromkeys(_outputs(tree, written.generated_roles) - marked, FROM_OTHER_MARKERS) | found
     # controller-gen writes nothing but roles. Any other file that agrees with the markers is a copy.
     only_roles = marked.difference(_with_other_objects(installs))
     candidates = {path for path in only_roles if path not in found or not found[path].sources}
@@ -56,6 +54,11 @@ def how_built(build: Build) -> str:
         return "controller-gen writes it from the `+kubebuilder:rbac` markers"
     sources = f" from {series(map(code, build.sources), most=4)}" if build.sources else ""
     return f"{code(build.by)} writes it{sources}" if build.by else f"its header says that it is generated{sources}"
+
+
+def _outputs(tree: Tree, folders: Collection[str]) -> set[str]:
+    """Return the files that controller-gen writes into these folders. With no markers, it writes none."""
+    return {posixpath.join(folder, "role.yaml") for folder in folders} if read_markers(tree) else set()
 
 
 def _marked_files(installs: Collection[Install]) -> set[str]:

@@ -1,6 +1,7 @@
 """The `comment` step: a comment from the evidence above each rule that has none."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import chain
 
@@ -26,9 +27,12 @@ def comments(reading: Reading) -> Iterator[Edit | Left]:
     """Yield a comment for each rule or marker that lacks one, or the reason why a person has to write it."""
     controllers = Controllers.of(reading.comparisons, reading.first.source.kinds, reading.tree)
     proposals: dict[Place, Edit | Left] = {}
-    for place, verdicts in undocumented(reading).items():
+    bare = undocumented(reading)
+    markers = Counter((held.role, held.grants) for held in chain.from_iterable(bare.values()) if held.marker)
+    for place, verdicts in bare.items():
+        repeated = all(markers[held.role, held.grants] > 1 for held in verdicts)
         try:
-            proposals[place] = comment_on(reading.file(place), place, verdicts, controllers)
+            proposals[place] = comment_on(reading.file(place), place, verdicts, controllers, repeated=repeated)
         except Unsafe as cause:
             proposals[place] = about("comment", verdicts, f"There is no place for a comment: {cause}.")
     people = set(chain.from_iterable(map(roles_for_people, reading.comparisons)))
@@ -39,7 +43,12 @@ def comments(reading: Reading) -> Iterator[Edit | Left]:
 
 
 def comment_on(
-    file: Template, place: Place, verdicts: Mapping[Permission, Verdict], controllers: Controllers, whole: bool = True
+    file: Template,
+    place: Place,
+    verdicts: Mapping[Permission, Verdict],
+    controllers: Controllers,
+    whole: bool = True,
+    repeated: bool = False,
 ) -> Edit | Left:
     """Return a comment above this line, or why there is none. `whole`: these are all of the rule's permissions."""
     if any("*" in f"{held.group}{held.resource}{held.verb}" for held in verdicts):
@@ -50,7 +59,7 @@ def comment_on(
     rest = [held for held in verdicts if held.grants not in explained]
     if not needs:
         return about("comment", verdicts, _why_not(list(verdicts.values())))
-    text = comment(needs, controllers, place.path)
+    text = comment(needs, controllers, place.path, repeated)
     if not text:
         return about("comment", verdicts, "The source makes these calls, but does not show what they are for.")
     if rest or not whole:

@@ -163,7 +163,8 @@ def why_they_stay(reading: Reading, copies: Sequence[Copy]) -> str | None:
     for copy in copies:
         verdict = reading.verdict(copy.comparison, copy.held)
         if verdict.usage != "unused" or not verdict.certain:
-            return f"It stays in step with {copy.named}, where it is not proved unused. {verdict.reason or ''}".strip()
+            why = verdict.reason or "Nothing there ties it to this repository's code."
+            return f"It stays in step with {copy.named}, where it is not proved unused. {why}"
         if not reading.settings_ask_for("unused-permission", copy.role, copy.held):
             return f"It stays in step with {copy.named}, where the settings keep it."
     for copy in copies:

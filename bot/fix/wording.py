@@ -68,8 +68,13 @@ def bind_comment(roles: Iterable[str]) -> str:
     return f"Lets the operator bind {series(names)} without holding {whose} permissions."
 
 
-def comment(needs: Mapping[Permission, Sequence[Need]], controllers: Controllers, path: str) -> str:
-    """Return the comment for these permissions in the file at `path`, or "" if the purpose of any is not known."""
+def comment(
+    needs: Mapping[Permission, Sequence[Need]], controllers: Controllers, path: str, repeated: bool = False
+) -> str:
+    """Return the comment for these permissions in the file at `path`, or "" if the purpose of any is not known.
+
+    `repeated`: other markers grant the same, and give the reasons of their own controllers.
+    """
     others: list[Permission] = []
     bound: list[str] = []
     for held, its_needs in needs.items():
@@ -80,7 +85,8 @@ def comment(needs: Mapping[Permission, Sequence[Need]], controllers: Controllers
             others.append(held)
     subjects: dict[str, list[_Subject]] = {}
     for alike in grouped(others, lambda held: held.target).values():
-        subject = _Subject(alike[0], list(chain.from_iterable(needs[held] for held in alike)), controllers, path)
+        its_needs = list(chain.from_iterable(needs[held] for held in alike))
+        subject = _Subject(alike[0], its_needs, controllers, path, repeated)
         chosen = _chosen(subject.offers(), {held.verb for held in alike})
         if not chosen:
             return ""
@@ -114,11 +120,14 @@ def _chosen(offers: Iterable[_Offer], verbs: set[str]) -> list[str]:
 class _Subject:
     """One resource of a rule, with the requests that the rule allows on it."""
 
-    def __init__(self, held: Permission, needs: Sequence[Need], controllers: Controllers, path: str) -> None:
+    def __init__(
+        self, held: Permission, needs: Sequence[Need], controllers: Controllers, path: str, repeated: bool
+    ) -> None:
         name, _, self._subresource = str(held.url or held.resource).partition("/")
         self._target, self._resource = held.target, Resource(held.group, name)
         self._needs, self._controllers = needs, controllers
         self._local = controllers.at(path) if path.endswith(".go") else []  # A marker speaks for its own controller.
+        self._only_local = repeated and self._local not in ([], [self._resource])
         kind = controllers.kind(self._resource)
         self.plural = (kind and kind.plural) or code(held.url or name)
         self.singular = kind.kind if kind else f"of the {self.plural}"
@@ -146,10 +155,7 @@ class _Subject:
             yield from self._by_ownership(is_reconciled)
 
     def _by_ownership(self, is_reconciled: bool) -> Iterator[_Offer]:
-        creations = [need for need in self._needs if need.verb == "create" and not _has_own_reason(need)]
-        owners = self._nearest(self._controllers.owners(self._resource, creations)) if creations else []
-        if creations and not owners and all(map(self._controllers.is_in_shared_helper, creations)):
-            owners = [one for one in self._served(self._needs) if one != self._resource]
+        owners = self._owners()
         in_its_owners_file = owners and self._local and self._local != [self._resource]
         if is_reconciled and not in_its_owners_file:
             yield _Offer(_RECONCILED, (*_READS, "update", "patch"))
@@ -157,6 +163,15 @@ class _Subject:
             texts = _phrases()["owned"]
             verbs = {need.verb for need in self._needs} - {"escalate"}
             yield _Offer(self._filled(texts.get(self._target, texts["other"]), owners), verbs)
+
+    def _owners(self) -> list[Resource]:
+        creations = [need for need in self._needs if need.verb == "create" and not _has_own_reason(need)]
+        if not creations:
+            return []
+        owners = self._nearest(self._controllers.owners(self._resource, creations))
+        if not owners and all(map(self._controllers.is_in_shared_helper, creations)):
+            return [one for one in self._served(self._needs) if one != self._resource]
+        return owners
 
     def _by_purposes(self, section: str) -> Iterator[_Offer]:
         texts = _by_purpose(section)
@@ -198,7 +213,8 @@ class _Subject:
         return self._nearest([one for one in served if self._controllers.kind(one)])
 
     def _nearest(self, resources: list[Resource]) -> list[Resource]:
-        return [resource for resource in resources if resource in self._local] or resources
+        local = [resource for resource in resources if resource in self._local]
+        return local if local or self._only_local else resources
 
     def _filled(self, text: str, owners: Sequence[Resource] = ()) -> str:
         names = _at_most_a_few(sorted({kind.kind for kind in map(self._controllers.kind, owners) if kind}))

@@ -1,6 +1,6 @@
 """Answers to `explain`: who is granted what, where, when and why."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from typing import NamedTuple
@@ -18,13 +18,16 @@ from bot.report import markdown
 from bot.report.logged import log_notices
 from bot.report.page import Aside, Block, Bullets, Heading, Picture, Prose, at, site_of
 from bot.report.table import NO_REASON, subject, when
-from bot.risks.plain import allows
+from bot.risks.plain import allows, in_one_sentence
 
 _PICTURE_ARROWS = 12
 _ABILITIES = 8
 _CONSEQUENCES = 4
 _BINDINGS = 8
 _HEADINGS = {"added": "Added to ", "condition": "Switched in ", "removed": "Removed from "}
+
+
+_Told = dict[Hashable, Ref]  # what was said of a rule, and the role that it was first said of
 
 
 class _Named(NamedTuple):
@@ -46,10 +49,11 @@ def explain_rule(audit: Review, place: Place, links: markdown.Links) -> str:
     """Return the Markdown that explains the rule, marker or binding on one line."""
     installs = (*audit.unmerged, *audit.fixtures)
     blocks: list[Block] = []
+    told: _Told = {}
     for comparison in installs:
         caused = [held for held in comparison.head.permissions if place in _causes(comparison, held)]
         comments = {held: held.comment for held in (*_permissions_at(comparison.head, place), *caused)}
-        blocks += _roles(audit, comparison, comments)
+        blocks += _roles(audit, comparison, comments, told)
     if blocks:
         return markdown.render(blocks, links)
     for comparison in installs:
@@ -167,8 +171,11 @@ def answer(audit: Review, words: Sequence[str]) -> Iterator[Block]:
         yield Prose(_no_match(audit, words, asked))
     elif words and not roles:
         yield Prose(f"{count(granting_roles, 'role grants', 'roles grant')} {asked}.")
+    told: _Told = {}
+    several = sum(map(bool, found.values())) > 1
     for comparison, comments in found.items():
-        yield from _roles(audit, comparison, comments)
+        install = f" · {code(comparison.head.root or '.')}" if several else ""
+        yield from _roles(audit, comparison, comments, told, after=install)
     yield from map(Prose, log_notices(audit))
     yield from _caveats(replace(audit, notices=_notices_about(audit, found)))
 
@@ -228,10 +235,11 @@ def _changes(review: Review) -> Iterator[Block]:
         yield Prose(
             "This pull request changes no permission or binding. Name a resource, as in `/rbac explain secrets`."
         )
+    told: _Told = {}
     for comparison in review.unmerged:
         for kind, heading in _HEADINGS.items():
             reasons = {change.permission: change.reason for change in comparison.changes if change.kind == kind}
-            yield from _roles(review, comparison, reasons, heading, removed=kind == "removed")
+            yield from _roles(review, comparison, reasons, told, heading, removed=kind == "removed")
         for change in comparison.bindings:
             binding = change.binding
             state = "is no longer bound to" if change.kind == "removed" else "is now bound to"
@@ -244,27 +252,40 @@ def _roles(
     review: Review,
     comparison: Comparison,
     reasons: Mapping[Permission, str | None],
+    told: _Told,
     heading: str = "",
+    after: str = "",
     removed: bool = False,
 ) -> Iterator[Block]:
-    """Yield a section for each role. `reasons` holds the permissions to explain, each with its author's reason."""
+    """Yield a section for each role. `reasons` holds the permissions to explain, each with its author's reason.
+
+    What a copy or another mode has in common with a rule that is `told` is not said again.
+    """
     install = comparison.base if removed else comparison.head
     for ref, permissions in grouped(reasons, lambda held: held.role).items():
-        yield Heading(Prose(f"{heading}{named(ref)}"))
+        yield Heading(Prose(f"{heading}{named(ref)}{after}"))
         yield Prose(_who_holds(ref, install, comparison))
         for alike in grouped(permissions, lambda held: (held.rule, held.condition, reasons[held])).values():
             first = alike[0]
             granted = summary(grants_of(alike)) + when(first.condition, first.active, install)
             chart = install.foreign_at(first.rule.path)
             where = chart.cite(*first.rule) if chart else code(f"{first.rule.path}:{first.rule.line}")
-            yield Prose(f"{granted}, in {where}:", [site_of(first.rule)], old=removed)
             bullets = [Prose(_abilities(alike))]
             if not removed and (reasons[first] or not chart):
                 stated = reasons[first]
                 bullets.append(Prose(f"Stated reason: {quoted(stated, 600)}" if stated else f"{NO_REASON}."))
             elif removed and first.comment:
                 bullets.append(Prose(f"Was: {quoted(first.comment, 600)}"))
-            yield Bullets([*bullets, *_evidence(review, comparison, alike)])
+            bullets += _evidence(review, comparison, alike)
+            key = (frozenset(grants_of(alike)), tuple(bullet.text for bullet in bullets))
+            if key in told:
+                yield Prose(
+                    f"{granted}, in {where}: as for {named(told[key])} above.", [site_of(first.rule)], old=removed
+                )
+                continue
+            told[key] = ref
+            yield Prose(f"{granted}, in {where}:", [site_of(first.rule)], old=removed)
+            yield Bullets(bullets)
 
 
 def _who_holds(ref: Ref, install: Install, comparison: Comparison) -> str:
@@ -287,16 +308,19 @@ def _abilities(permissions: Sequence[Permission]) -> str:
     called = "these resources" if _are_alike(grants) else ""
     actions: dict[str, None] = {}
     consequences: dict[str, None] = {}
+    shared: dict[Grant, str] = {}
+    for alike in grouped(grants[:200], lambda grant: grant._replace(verb="")).values():
+        shared |= in_one_sentence(alike, called)
     for grant in grants[:200]:
         action, *rest = sentences(allows(grant, called))
-        actions[action] = None
+        actions[shared.get(grant, action)] = None
         consequences.update(dict.fromkeys(rest))
     more = ["And more."] if len(actions) > _ABILITIES else []
     return " ".join(["Allows:", *list(actions)[:_ABILITIES], *more, *list(consequences)[:_CONSEQUENCES]])
 
 
 def _are_alike(grants: Sequence[Grant]) -> bool:
-    """Return whether these are the same verbs on several whole resources, so that one sentence serves each verb."""
+    """Return whether these are the same verbs on several whole resources, so that one sentence serves them all."""
     first, *others = wording.blocks(grants)
     is_plain = not any(grant.name or set(str(grant.resource)) & {"/", "*"} for grant in grants)
     return is_plain and not others and len(first.targets) > 1

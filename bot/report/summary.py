@@ -1,12 +1,12 @@
 """The summary of a review or an audit: the verdict, the findings, then a table for each role."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from bot.base.conditions import describe
 from bot.base.grouping import grouped
 from bot.base.prose import code, count, series
-from bot.model.comparison import Comparison, Installed
+from bot.model.comparison import Change, Comparison, Installed
 from bot.model.findings import SEVERITIES
 from bot.model.rbac import Install, NotChecked, Permission, Place, Ref, Unread
 from bot.model.result import Review
@@ -206,9 +206,26 @@ def asides(review: Review) -> Iterator[Block]:
 
 
 def also_in_copies(review: Review) -> Iterator[Block]:
-    if copies := [code(path) for path in sorted(_files(review.copies) - _files(review.installs))]:
+    shown = _files(review.installs)
+    copies = [code(path) for path in sorted(_files(review.copies) - shown)]
+    if copies := [*copies, *_copied_roles(review, shown)]:
         what = "roles are" if review.auditing else "change is"
         yield Aside(f"The same {what} also in {count(len(copies), 'copy', 'copies')}: {series(copies, most=3)}.")
+
+
+def _copied_roles(review: Review, files: Collection[str]) -> list[str]:
+    """Return the roles in these files that have no table, as where only a chart's other mode has one."""
+    with_tables: set[tuple[str, Ref]] = set()
+    for comparison in review.installs:
+        with_tables.update(map(_file_and_role, comparison.changes))
+    copied: set[tuple[str, Ref]] = set()
+    for comparison in review.copies:
+        copied.update(map(_file_and_role, comparison.changes))
+    return sorted({f"{named(role)} in {code(path)}" for path, role in copied - with_tables if path in files})
+
+
+def _file_and_role(change: Change) -> tuple[str, Ref]:
+    return change.permission.rule.path, change.permission.role.written._replace(namespace=None)
 
 
 def _files(comparisons: Sequence[Comparison]) -> set[str]:

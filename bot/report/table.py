@@ -228,8 +228,11 @@ class _TableBuilder:
         for wider in self.kept.covering(grant):
             if wider.role == self._head_ref(held.role):
                 return Prose(f"Still covered by {blocks(wider.grants)[0].words()}.")
-        if self.comparison.base.foreign_at(held.place.path):
+        head = self.comparison.head
+        if self.comparison.base.foreign_at(held.place.path) or not (head.roles or head.workloads):
             return Prose("")
+        if grant.verb == "*" and (verbs := self._verbs_kept(held)):
+            return Prose(f"Narrowed to {series(map(code, verbs))}.")
         verdict = self.comparison.usage.of(held, grant.name)
         sentences = []
         if unseen := self.comparison.usage.log.unseen.get(held):
@@ -237,10 +240,15 @@ class _TableBuilder:
         elif verdict.usage == "unknown":
             sentences.append("The source cannot vouch for this, so it needs a test on a cluster.")
         elif evidence := verdict.shared_reason or verdict.reason:
-            sentences.append(evidence)
+            sentences.append(f"The source still uses it. {evidence}" if verdict.usage == "used" else evidence)
         if held.comment:
             sentences.append(f"Was: {quoted(held.comment, 200)}")
         return Prose(" ".join(sentences), verdict.sites)
+
+    def _verbs_kept(self, removed: Permission) -> list[str]:
+        """Return the verbs that its role still has on the same resource."""
+        kept = (held for held in self.comparison.head.permissions if held.role == self._head_ref(removed.role))
+        return [held.verb for held in kept if held.target == removed.target]
 
     def _reason_to_hold(self, change: Change, grant: Grant) -> Prose:
         """Return the author's comment, the evidence where it adds to that, and the origin. It may be empty."""

@@ -155,11 +155,29 @@ def _with_places(told: _Told) -> Finding:
     if not told.repeats:
         return told.finding
     places = _other_places(told)
-    detail = told.finding.detail
+    finding = _best_informed(told)
+    detail = finding.detail
     if places:
         detail += f" The same holds in {places_in_words(places)}."
     repeats = tuple(repeat.finding for repeat in told.repeats)
-    return replace(told.finding, detail=detail, also=places, repeats=repeats)
+    return replace(told.finding, title=finding.title, detail=detail, also=places, repeats=repeats)
+
+
+def _best_informed(told: _Told) -> Finding:
+    """A generated role that nothing binds is there to be copied. The copy that is bound knows who holds the risk."""
+    own = told.finding
+    if own.check in _AT_ANY_SCOPE or _is_bound(told):
+        return own
+    for repeat in told.repeats:
+        other = repeat.finding
+        if (other.check, other.severity, other.grants) == (own.check, own.severity, own.grants) and _is_bound(repeat):
+            return other
+    return own
+
+
+def _is_bound(told: _Told) -> bool:
+    role = _role_of(told.comparison, told.finding)
+    return role is None or bool(access(told.comparison.head).reach(role))
 
 
 def _other_places(told: _Told) -> tuple[Place, ...]:

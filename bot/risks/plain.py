@@ -1,6 +1,8 @@
 """What a grant allows, in plain words."""
 
-from bot.base.prose import code
+from collections.abc import Sequence
+
+from bot.base.prose import code, series
 from bot.model.findings import SEVERITIES
 from bot.model.kinds import builtin_kinds
 from bot.model.rbac import Grant
@@ -24,6 +26,15 @@ _VERBS = {
     "approve": "Approve certificate requests for {}",
     "sign": "Sign certificates as {}",
     "*": "Do anything with {}",
+}
+_IN_A_SERIES = {
+    "get": "read",
+    "list": "list",
+    "watch": "watch",
+    "create": "create",
+    "update": "replace",
+    "patch": "patch",
+    "delete": "delete",
 }
 # For these the subresource says what happens, whichever verb asks.
 _ACTIONS = {
@@ -61,13 +72,29 @@ def allows(grant: Grant, called: str = "") -> str:
     return " ".join(dict.fromkeys(filter(None, [f"{_action(grant, called)}.", *more])))
 
 
+def in_one_sentence(grants: Sequence[Grant], called: str = "") -> dict[Grant, str]:
+    """Return one sentence for those of the grants, all on one thing, that differ only in an everyday verb."""
+    by_verb = {grant.verb: grant for grant in grants if not catalogue(()).mistake(grant, in_role=False)}
+    verbs = [verb for verb in _IN_A_SERIES if verb in by_verb]
+    parent, _, below = str(grants[0].resource).partition("/")
+    if len(verbs) < 2 or grants[0].url or below in _ACTIONS:
+        return {}
+    things = _part(below, called or _things(grants[0], parent))
+    contents = ", with their full contents" if verbs[-1] in ("list", "watch") else ""
+    sentence = f"{series(_IN_A_SERIES[verb] for verb in verbs).capitalize()} {things}{contents}."
+    return {by_verb[verb]: sentence for verb in verbs}
+
+
+def _part(subresource: str, things: str) -> str:
+    return f"{_PARTS.get(subresource, code(subresource))} of {things}" if subresource else things
+
+
 def _action(grant: Grant, called: str) -> str:
     parent, _, below = str(grant.resource).partition("/")
     things = called or _things(grant, parent)
     if below in _ACTIONS and (grant.verb in _VERBS):
         return _ACTIONS[below].format(things)
-    if below:
-        things = f"{_PARTS.get(below, code(below))} of {things}"
+    things = _part(below, things)
     template = _VERBS.get(grant.verb)
     if template is None:
         return f"Pass a check for {code(grant.verb)} on {things}"
@@ -75,12 +102,9 @@ def _action(grant: Grant, called: str) -> str:
 
 
 def _things(grant: Grant, resource: str) -> str:
-    kinds = (kind.kind for kind in builtin_kinds() if (kind.group, kind.resource) == (grant.group, resource))
-    kind = next(kinds, None)
-    if kind:
-        stem = kind.removesuffix("y") if resource.endswith("ies") else kind
-        things = stem + resource[len(stem) :]
-    else:
+    plurals = (kind.plural for kind in builtin_kinds() if (kind.group, kind.resource) == (grant.group, resource))
+    things = next(plurals, None)
+    if not things:
         things = "resources of any kind" if resource == "*" else code(resource)
         things += {"*": " in any API group", "": " in the core group" if resource == "*" else ""}.get(
             str(grant.group), f" in {code(grant.group)}"

@@ -219,3 +219,13 @@ def test_the_role_for_leader_election_does_not_take_the_controllers_reasons():
         "# Elect a leader, so that only one replica acts at a time."
     ]
     assert "# Watch and reconcile Jobs." in text(result, "chart/templates/main.yaml")
+
+
+def test_one_of_several_markers_gives_no_other_controllers_reason():
+    place = Place(GADGETS, 1)
+    creation = call("batch:jobs", "create")
+    needs = {Permission(Ref("Role", "op"), "batch", "jobs", "create", place, place): [creation]}
+    controllers = Controllers([*SETUPS, creation], KINDS)
+    assert comment(needs, controllers, GADGETS) == "Run each Widget's one-off tasks."
+    assert comment(needs, controllers, GADGETS, repeated=True) == ""
+    assert comment(needs, controllers, WIDGETS, repeated=True) == "Run each Widget's one-off tasks."

@@ -9,6 +9,8 @@ from tests.charts import audited, chart, findings, reviewed, role, rule
 from tests.evidence.go import module as go
 from tests.evidence.kubectl import test_scripts as scripts
 from tests.evidence.operators import RBAC, binds, call, may_bind, operator, raised
+from tests.fix.program import DEPLOYMENT
+from tests.fix.test_markers import GO, marker, project
 
 
 def test_several_unused_verbs_share_a_sentence():
@@ -110,7 +112,7 @@ def test_a_plural_keeps_its_capitals():
 
 def test_explain_says_what_is_allowed_before_why_that_matters():
     answer = explain(audited(chart(role(rule("secrets", "get", "update")))), ["secrets"], markdown.NO_LINKS)
-    assert "Allows: Read Secrets one at a time. Replace Secrets. Secrets hold tokens" in answer
+    assert "Allows: Read and replace Secrets. Secrets hold tokens" in answer
 
 
 @pytest.mark.parametrize(("resource", "is_said"), [("pods", False), ("nodes", True)])
@@ -123,10 +125,59 @@ def test_explain_keeps_to_the_notices_of_the_installs_that_it_shows(resource, is
 @pytest.mark.parametrize(
     ("resources", "said"),
     [
-        ("pods, services", "Allows: Create these resources. Replace these resources."),
-        ("pods, pods/status", "Allows: Create Pods. Replace Pods. Create the status of Pods."),
+        ("pods, services", "Allows: Create and replace these resources."),
+        ("pods, pods/status", "Allows: Create and replace Pods."),
     ],
 )
-def test_explain_has_one_sentence_for_a_verb_on_several_resources(resources, said):
+def test_explain_has_one_sentence_for_several_verbs_and_several_resources(resources, said):
     rules = f"- apiGroups: ['']\n  resources: [{resources}]\n  verbs: [create, update]\n"
     assert said in explain(audited(chart(role(rules))), ["op"], markdown.NO_LINKS)
+
+
+def test_explain_does_not_repeat_itself_for_a_copy():
+    files = chart(role(rule("pods", "get"))) | {"deploy/role.yaml": role(rule("pods", "get"))}
+    answer = explain(audited(files), ["pods"], markdown.NO_LINKS)
+    assert (answer.count("Allows:"), answer.count("as for ClusterRole `op` above."), answer.count(" · `deploy`")) == (
+        1,
+        1,
+        1,
+    )
+    files["deploy/role.yaml"] = role("# Find the peers.\n" + rule("pods", "get"))
+    assert explain(audited(files), ["pods"], markdown.NO_LINKS).count("Allows:") == 2
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "said"),
+    [
+        (["*"], ["get", "list"], "| Remove | Narrowed to `get` and `list`. |"),
+        (["get", "list"], ["list"], "| Remove | The source still uses it. "),
+        (["get", "list"], ["get"], "| Remove | Pods are only fetched by name"),
+    ],
+)
+def test_a_call_does_not_read_as_the_reason_for_a_removal(before, after, said):
+    base, head = (operator(rule("pods", *verbs), call("Pod", "get")) for verbs in (before, after))
+    assert said in markdown.summary(reviewed(base, head, evidence=True))
+
+
+def test_an_install_that_is_deleted_needs_no_test_on_a_cluster():
+    base = chart(role(rule("pods", "get", "list")))
+    assert "a test on a cluster" in markdown.summary(reviewed(base, chart(role(rule("pods", "get")))))
+    assert "a test on a cluster" not in markdown.summary(reviewed(base, {"README.md": ""}))
+
+
+def test_a_risk_at_a_marker_names_the_holder_of_the_bound_copy():
+    files = project(marker("secrets", "get"), secrets="get") | chart(role(rule("secrets", "get")), operator=DEPLOYMENT)
+    del files["config/manager/manager.yaml"]
+    (finding,) = findings(audited(files, evidence=True), "sensitive-access")
+    assert (finding.place.path, "It is held by ServiceAccount `op`." in finding.detail) == (GO, True)
+
+
+def test_a_mode_with_no_table_is_named_as_a_copy():
+    def files(*verbs):
+        either = "kind: {{ if .Values.local }}Role{{ else }}ClusterRole{{ end }}"
+        modes = role(rule("pods", *verbs)).replace("kind: ClusterRole", either)
+        generated = project(marker("pods", ";".join(verbs)), pods=" ".join(verbs))
+        return generated | chart(modes, "local: false", operator=DEPLOYMENT)
+
+    shown = markdown.summary(reviewed(files("get"), files("get", "list")))
+    assert "also in 1 copy: ClusterRole `op` in `chart/templates/role.yaml`." in shown
