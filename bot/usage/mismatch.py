@@ -51,10 +51,17 @@ def _markers_elsewhere(
         return None
     marked = {marker.place.path for marker in source.markers if _is_behind_a_grant(marker, use, install)}
     here = {path for path in marked if any(path in program.files for program in own)}
+    is_generated = any(permission.marker for permission in install.permissions)
     for program in others:
-        if here < (there := marked & program.files):
+        if here < (there := marked & program.files) and (is_generated or _could_run(program, use, install)):
             return f"the markers of its role lie in {code(min(there - here))}, a file of {code(program.folder or '.')}"
     return None
+
+
+def _could_run(program: Program, use: AccountUse, install: Install) -> bool:
+    """A tool's role shares grants with the operator's, but no operator runs if it may watch none of its kinds."""
+    watches = [Grant(group, resource, "watch") for group, resource in _watched(program)]
+    return not watches or any(access(install).covering(use.account, watch) for watch in watches)
 
 
 def _is_behind_a_grant(marker: Marker, use: AccountUse, install: Install) -> bool:

@@ -146,6 +146,12 @@ def test_fix_refuses_an_account_that_was_made_for_another_program(files, sign):
     assert fix(tree(FILES | files | MAKE), Options(), only=["remove"]).files
 
 
+@pytest.mark.parametrize(("verbs", "is_fixed"), [("get", True), ("get,watch", False)])
+def test_a_tool_s_role_may_share_grants_with_the_operator_s_markers(verbs, is_fixed):
+    files = MARKED | chart(f"example.com/widgets {verbs}") | {SETTINGS_PATH: "programs: {manager: cmd/viewer}"}
+    assert bool(fix(tree(FILES | files), options(files), only=["remove"]).files) == is_fixed
+
+
 def test_a_foreign_container_leaves_a_note_until_it_is_said_to_send_nothing():
     files = MAKE | running("{name: manager, image: widget-operator, command: [/manager]}, {name: side, image: a/logs}")
     assert usages(files) == ("used", "unknown")
