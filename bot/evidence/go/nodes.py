@@ -5,11 +5,11 @@ Statements are dropped too: a `Variable` lists the values that it is given, and 
 Nodes compare by identity, so each can be the key of a cache. Nothing changes a file once it is lowered.
 """
 
+import copyreg
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cache
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 # Stands for `new` in Go 1.26's `new(value)`. It is as long as `new`, so that offsets into the file stay true.
 NEW_VALUE = "ne_"
@@ -27,9 +27,6 @@ class Span(NamedTuple):
     end: int
     branch: int = UNCONDITIONAL  # into File.branches
 
-    def __reduce__(self) -> tuple[object, tuple[int, ...]]:
-        return span, tuple(self)
-
 
 _NUMBERS = list(range(2**16))
 
@@ -45,24 +42,8 @@ def span(line: int, start: int, end: int, branch: int) -> Span:
 NOWHERE = Span(0, 0, 0)
 
 
-class _Node:
-    __slots__ = ()
-    __match_args__: tuple[str, ...] = ()
-
-    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        """Pickle as a call of the constructor, which is far quicker. No node leads back to itself."""
-        return type(self), _getter(self.__match_args__)(self)
-
-
-@cache
-def _getter(names: tuple[str, ...]) -> Callable[[_Node], tuple[object, ...]]:
-    if len(names) > 1:
-        return attrgetter(*names)
-    return lambda node: (getattr(node, names[0]),) if names else ()
-
-
 @dataclass(eq=False, slots=True)
-class Expr(_Node):
+class Expr:
     """By itself, a value that is not followed, such as a product."""
 
 
@@ -278,7 +259,7 @@ class InterfaceType(Expr):
 
 
 @dataclass(eq=False, slots=True)
-class Variable(_Node):
+class Variable:
     """A variable, constant or parameter. `values` holds all that is assigned to it or its elements, as written."""
 
     name: str
@@ -303,7 +284,7 @@ class Assignment(NamedTuple):
 
 
 @dataclass(eq=False, slots=True)
-class Body(_Node):
+class Body:
     """All that a top-level function does, its closures included."""
 
     calls: list[Call] = field(default_factory=list)
@@ -315,7 +296,7 @@ class Body(_Node):
 
 
 @dataclass(eq=False, slots=True)
-class Function(_Node):
+class Function:
     """A function, a method or, with no name, a closure. A closure shares the `body` of the function around it."""
 
     name: str
@@ -354,3 +335,19 @@ class File:
 
 def is_nil(expr: Expr | None) -> bool:
     return isinstance(expr, Name) and expr.name == "nil"
+
+
+def _pickle_as_call(node: Any, names: tuple[str, ...], make: Callable[..., object]) -> None:
+    """Pickle a class as a call of `make` with these fields, which is far quicker. No node leads back to itself.
+
+    A large repository has millions of nodes, so where it can be, no Python code runs for each.
+    """
+    fields = attrgetter(*names)
+    node._maker = staticmethod(make)
+    node._arguments = property(fields if len(names) > 1 else lambda self: (fields(self),))
+    copyreg.pickle(node, attrgetter("_maker", "_arguments"))
+
+
+_pickle_as_call(Span, Span._fields, span)
+for _class in (Branch, Assignment, Variable, Body, Function, *Expr.__subclasses__()):
+    _pickle_as_call(_class, _class.__match_args__, _class)
