@@ -57,7 +57,7 @@ class Branches:
 
     def note_call(self, call: go.Call) -> None:
         """`os.Exit` ends the program as planned, unless it is given a constant that is not 0."""
-        if self._package_of(call) == "os" and isinstance(call.callee, go.Select) and call.callee.name == "Exit":
+        if isinstance(call.callee, go.Select) and call.callee.name == "Exit" and self._package_of(call) == "os":
             status = call.arguments[0] if call.arguments else None
             if not isinstance(status, go.Number) or status.text == "0":
                 self.jump("return")

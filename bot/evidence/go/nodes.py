@@ -350,4 +350,4 @@ def _pickle_as_call(node: Any, names: tuple[str, ...], make: Callable[..., objec
 
 _pickle_as_call(Span, Span._fields, span)
 for _class in (Branch, Assignment, Variable, Body, Function, *Expr.__subclasses__()):
-    _pickle_as_call(_class, _class.__match_args__, _class)
+    _pickle_as_call(_class, vars(_class)["__match_args__"], _class)

@@ -19,10 +19,11 @@ arm that fails by itself is reported.
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import filterfalse
 from typing import Any
 
 from bot.base import limits
-from bot.base.conditions import Condition, Setting, Switch, conflicts, holds, satisfy, size
+from bot.base.conditions import Condition, Setting, Switch, Term, conflicts, holds, satisfy, size
 from bot.base.limits import Budget, PastLimit, Unreadable
 from bot.inputs.helm.switches import Passed, Switches
 
@@ -131,13 +132,19 @@ class _Search:
 
     def _add_goals(self, passed: Iterable[Passed], found_in: Setting) -> None:
         for arm in passed:
-            key = arm.key or arm.condition
+            condition = arm.condition if arm.key else tuple(filterfalse(_cannot_fail, arm.condition))
+            key = arm.key or condition
             if key not in self.settled and key not in self.pending:
-                self.pending[key] = _Goal(key, arm.condition, found_in, is_arm=arm.key is not None)
+                self.pending[key] = _Goal(key, condition, found_in, is_arm=arm.key is not None)
 
     def _settle(self, key: Hashable) -> None:
         self.settled.add(key)
         self.pending.pop(key, None)
+
+
+def _cannot_fail(term: Term) -> bool:
+    """A list that was appended to is never empty. Its switch names its items, so each rendering makes a new one."""
+    return isinstance(term, Switch) and term.holds and term.equals is None and term.subject.startswith("append ")
 
 
 def _switches_of(setting: Setting) -> Iterator[Switch]:

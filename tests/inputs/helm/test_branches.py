@@ -3,6 +3,7 @@
 import pytest
 import yaml
 
+from bot.base import limits
 from bot.base.conditions import describe
 from tests.charts import FIRST_RULE_LINE, TEMPLATE, audited, chart, reviewed, role, rule
 from tests.inputs.helm.real import install
@@ -201,3 +202,16 @@ def test_a_chart_whose_description_is_generated_is_read():
     files = chart(role(PODS))
     del files["chart/Chart.yaml"]
     assert [held.place for held in install(files).permissions] == [(TEMPLATE, FIRST_RULE_LINE + 2)]
+
+
+def test_a_test_of_a_collected_list_does_not_ask_for_each_combination_of_its_items(monkeypatch):
+    monkeypatch.setattr(limits, "RENDERINGS", 12)
+    verbs = ["get", "list", "watch", "create", "patch", "delete"]
+    either = "{{ if .other }}{{ $verbs = append $verbs .other }}{{ else }}{{ $verbs = append $verbs .verb }}{{ end }}"
+    collect = "".join(f"{{{{ with .Values.{verb} }}}}{either}{{{{ end }}}}" for verb in verbs)
+    printed = "{{ with $verbs }}{{ toYaml . }}{{ end }}"
+    helper = '{{ define "verbs" }}{{ $verbs := list }}' + collect + printed + "{{ end }}\n"
+    rules = """- apiGroups: ['']\n  resources: [pods]\n  verbs: {{ include "verbs" . | nindent 8 }}\n"""
+    more = "      {{ if .Values.more }}- update{{ end }}\n"
+    read = install(chart(role(helper + rules + more), "".join(f"{verb}: {{verb: {verb}}}\n" for verb in verbs)))
+    assert ({held.verb for held in read.permissions}, read.unread) == ({*verbs, "update"}, ())
