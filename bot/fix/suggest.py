@@ -109,7 +109,8 @@ def _edit(reading: Reading, comparisons: list[Comparison], finding: Finding) -> 
         return None
     verdicts = {held: _verdict(comparisons, held) for held in meant}
     if finding.check == "unused-permission":
-        if any(place.path not in reading.built for place in finding.also):  # One click cannot edit its copies too.
+        copies = {place.path for place in finding.also} - {held.rule.path for held in meant if held.marker}
+        if any(path not in reading.built for path in copies):  # One click cannot edit its copies too.
             return None
         return _removal(reading, finding.rule, finding.grants, in_rule, meant, verdicts)
     # What is not used is better removed than explained.

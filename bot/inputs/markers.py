@@ -125,9 +125,13 @@ def with_markers(install: Install, tree: Tree) -> Install:
     candidates = [role for role in install.roles if _has_generated_layout(_unpatched(role, install))]
     if not candidates or not any(path.endswith("go.mod") for path in tree.paths):
         return install
-    candidates = [role for role in candidates if _has_generated_text(role, tree)]
-    markers = read_markers(tree) if candidates else []
-    marked = {role: _marked(role, markers_of(_unpatched(role, install), markers)) for role in candidates if markers}
+    marked = {}
+    for role in candidates:
+        text = _plain_text(role, tree)
+        own = _unpatched(role, install)
+        if text and (markers := markers_of(own, read_markers(tree))):
+            traced = _marked(role, markers)
+            marked[role] = _kept_by_hand(role, traced) if _has_comments(own, text) else traced
     return replace(install, roles=tuple(marked.get(role, role) for role in install.roles)) if marked else install
 
 
@@ -144,24 +148,39 @@ def _unpatched(role: Role, install: Install) -> Role:
 
 
 def _has_generated_layout(role: Role) -> bool:
-    """controller-gen writes one verb to a line, and no comment."""
+    """controller-gen writes one verb to a line."""
     for rule in role.rules:
         verbs = {permission.verb: permission.place for permission in rule.permissions}
         share_a_line = len(set(verbs.values())) < len(verbs)
         in_another_file = any(place.path != role.place.path for place in verbs.values())
-        if rule.comment or share_a_line or in_another_file:
+        if share_a_line or in_another_file:
             return False
     return bool(role.rules)
 
 
-def _has_generated_text(role: Role, tree: Tree) -> bool:
-    """A template action or a comment, other than a licence, shows that a person keeps the file."""
+def _plain_text(role: Role, tree: Tree) -> str | None:
+    """Return the text of the role's file, unless that is a template."""
     try:
         text = tree.text(role.place.path)
     except Unreadable:
-        return False
+        return None
+    return None if "{{" in text else text
+
+
+def _has_comments(role: Role, text: str) -> bool:
+    """A comment, other than a licence, shows that a person keeps the file."""
     remarks = [line[1:] for line in text.split("\n") if line.startswith("#") and "generated" not in line.lower()]
-    return "{{" not in text and comments.explanation(remarks, ()) is None
+    return any(rule.comment for rule in role.rules) or comments.explanation(remarks, ()) is not None
+
+
+def _kept_by_hand(role: Role, traced: Role) -> Role:
+    """Return a role that takes its own findings and edits. The markers only lend it their comments and their program."""
+    rules, files = [], set()
+    for rule, marked in zip(role.rules, traced.rules, strict=True):
+        files.update(held.marker.path for held in marked.permissions if held.marker)
+        permissions = tuple(replace(held, marker=None) for held in marked.permissions)
+        rules.append(rule if rule.comment else replace(marked, permissions=permissions))
+    return replace(role, rules=tuple(rules), marker_files=frozenset(files))
 
 
 def markers_of(role: Role, markers: Sequence[Marker]) -> list[Marker]:

@@ -179,6 +179,7 @@ class Role:
     active: bool = True
     timings: Timings = NO_HOOK
     comment: str | None = None  # above the document
+    marker_files: frozenset[str] = frozenset()  # where a person keeps the role: those whose markers it agrees with
 
     @property
     def permissions(self) -> Iterator[Permission]:

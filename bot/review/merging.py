@@ -11,7 +11,7 @@ from bot.checks.unexplained import ASK_FOR_A_REASON, unexplained
 from bot.model.comparison import Comparison
 from bot.model.coverage import access
 from bot.model.findings import SEVERITIES, Finding
-from bot.model.rbac import Binding, Grant, Place, Ref, Role
+from bot.model.rbac import Binding, Grant, Permission, Place, Ref, Role
 from bot.review.copies import conferred_by
 from bot.review.twins import Rank, Source, Twins, nameless
 
@@ -188,4 +188,16 @@ def _other_places(told: _Told) -> tuple[Place, ...]:
             places.add(repeat.finding.place)
         elif repeat.home.path != told.home.path:
             places.add(repeat.home)
-    return tuple(sorted(places))
+    return tuple(sorted(places | _generated_rules(told))) if places else ()
+
+
+def _generated_rules(told: _Told) -> set[Place]:
+    """Return the rules that the finding's marker yields for its grants."""
+    grants = set(told.finding.grants)
+    generated = _by_marker(told.comparison).get((told.finding.role, told.finding.place), ())
+    return {held.rule for held in generated if not grants.isdisjoint(held.grants)}
+
+
+@memoized
+def _by_marker(comparison: Comparison) -> dict[tuple[Ref | None, Place | None], list[Permission]]:
+    return grouped(comparison.head.permissions, lambda held: (held.role, held.marker))

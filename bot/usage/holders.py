@@ -23,7 +23,7 @@ def programs_by_holder(
 
 def _owners_of_markers(role: Role, programs: Sequence[Program]) -> list[Program]:
     """Return the programs that are built from every file with one of the role's markers, or else from any."""
-    marked = {permission.marker.path for permission in role.permissions if permission.marker}
+    marked = {permission.marker.path for permission in role.permissions if permission.marker} | role.marker_files
     if not marked:
         return []
     clients = [program for program in programs if program.needs]

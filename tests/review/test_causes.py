@@ -11,6 +11,7 @@ from tests.evidence.go import module as go
 GROUP = "example.com"
 PARTS = ("gears", "levers", "springs")
 SETTINGS = ".github/rbac-bot.yml"
+MAIN, GENERATED = "cmd/main.go", "config/rbac/role.yaml"
 
 
 def loud(result):
@@ -189,7 +190,7 @@ def test_the_unused_parts_of_a_resource_are_one_finding_for_the_markers_and_the_
     [finding] = loud(reviewed(operator(), head, evidence=True))
     assert finding.title == "Nothing needs `list` on `example.com/mice`; `patch` on `example.com/mice/status`"
     assert "Remove them from these markers" in finding.detail
-    assert [place.path for place in finding.also] == ["cmd/main.go", TEMPLATE, TEMPLATE]
+    assert [place.path for place in finding.also] == [MAIN, TEMPLATE, TEMPLATE, GENERATED, GENERATED]
 
 
 def test_all_that_a_pull_request_leaves_without_a_use_is_one_finding():
@@ -208,20 +209,28 @@ def test_a_run_of_markers_on_one_named_group_is_one_request(rules, requests):
     assert len(findings(reviewed(operator(), explained, evidence=True), "undocumented-rule")) == requests - 1
 
 
-@pytest.mark.parametrize("place", [None, "cmd/main.go", TEMPLATE])
-def test_a_comment_at_the_marker_or_in_the_chart_explains_all_three_places(place):
-    head = operator("services list", body='r.Get(ctx, key, widget)\ncs.CoreV1().Services("").List(ctx, opts)\n')
-    start = {"cmd/main.go": ("//", "// +kubebuilder:rbac:groups=core"), TEMPLATE: ("#", '- apiGroups:\n  - ""')}
-    if place:
-        sign, text = start[place]
-        head[place] = head[place].replace(text, f"{sign} Find free ports.\n{text}")
-    assert len(reviewed(operator(), head, evidence=True).findings) == (0 if place else 1)
+LISTING = 'r.Get(ctx, key, widget)\ncs.CoreV1().Services("").List(ctx, opts)\n'
 
 
-def test_a_finding_is_not_placed_in_a_file_that_was_built_from_the_generated_role_and_others():
-    election = role(rule("leases", "get", group="coordination.k8s.io"), "election")
-    files = operator() | {"config/rbac/election_role.yaml": election}
-    files["dist/install.yaml"] = f"{files['config/rbac/role.yaml']}\n---\n{election}"
-    [finding] = findings(audited(files, evidence=True), "undocumented-rule")
-    assert finding.place.path == "config/rbac/election_role.yaml"
-    assert [place.path for place in finding.also] == ["dist/install.yaml"]
+def explained_in(place, files):
+    sign, text = ("//", "// +kubebuilder:rbac:groups=core") if place == MAIN else ("#", '- apiGroups:\n  - ""')
+    return files | {place: files[place].replace(text, f"{sign} Find free ports.\n{text}")}
+
+
+def test_a_marker_its_generated_role_and_the_chart_are_one_finding_that_names_them():
+    [finding] = reviewed(operator(), operator("services list", body=LISTING), evidence=True).findings
+    assert [place.path for place in (finding.place, *finding.also)] == [MAIN, TEMPLATE, GENERATED]
+
+
+@pytest.mark.parametrize("place", [MAIN, GENERATED, TEMPLATE])
+def test_a_comment_in_any_of_the_three_explains_them_all(place):
+    head = explained_in(place, operator("services list", body=LISTING))
+    assert not reviewed(operator(), head, evidence=True).findings
+
+
+def test_a_role_with_a_comment_is_kept_by_hand_and_is_still_a_copy():
+    base = operator("services list", body=LISTING)
+    head = operator("services list", "apps.io/gears get", body=LISTING)
+    result = reviewed(explained_in(GENERATED, base), explained_in(GENERATED, head), evidence=True)
+    [finding] = findings(result, "undocumented-rule")
+    assert {place.path for place in (finding.place, *finding.also)} == {TEMPLATE, GENERATED}

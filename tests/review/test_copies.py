@@ -167,7 +167,11 @@ def test_a_marker_belongs_to_its_program_and_the_chart_keeps_its_verdicts():
     files = go.operator("r.Get(ctx, key, widget)\n", marker) | go.chart(rules)
     result = audited(files | {"config/rbac/role.yaml": go.role([rules], "generated")}, evidence=True)
     [finding] = result.findings
-    assert (finding.place.path, [place.path for place in finding.also]) == ("cmd/main.go", [TEMPLATE])
+    assert [place.path for place in (finding.place, *finding.also)] == [
+        "cmd/main.go",
+        TEMPLATE,
+        "config/rbac/role.yaml",
+    ]
     assert "3 permissions in 1 role: 3 used" in markdown.summary(result)
 
 
