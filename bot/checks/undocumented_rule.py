@@ -1,6 +1,7 @@
 """`undocumented-rule`: a rule does not say why it is there."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from bot.base.prose import code, quoted
 from bot.checks.check import Check
@@ -24,12 +25,14 @@ def undocumented_rule(comparison: Comparison) -> Iterator[Finding]:
     # A helper's rule that a further role now includes is old text.
     existing = {rule.place for rule in comparison.earlier}
     for rule in comparison.head.rules:
-        if rule.comment or _is_explained_by_its_role(comparison, rule):
+        # controller-gen joins markers with the same verbs in one rule, so a rule's comment may cover only a part.
+        uncommented = tuple(held for held in rule.permissions if not (rule.comment and held.comment))
+        if not uncommented or _is_explained_by_its_role(comparison, rule):
             continue
-        lost = _lost_comment(rule, comparison.earlier.get(rule, ()), still_explained)
-        is_new = rule.place not in existing and any(permission in bare for permission in rule.permissions)
+        lost = None if rule.comment else _lost_comment(rule, comparison.earlier.get(rule, ()), still_explained)
+        is_new = rule.place not in existing and any(permission in bare for permission in uncommented)
         if is_new or lost:
-            yield _finding(comparison, rule, lost)
+            yield _finding(comparison, replace(rule, permissions=uncommented), lost)
 
 
 def _is_explained_by_its_role(comparison: Comparison, rule: Rule) -> bool:

@@ -7,6 +7,7 @@ from bot.report import data, sarif
 from bot.review.acceptance import Acceptance, digests_of, with_acceptances
 from tests.charts import TEMPLATE, audited, chart, findings, reviewed, role, rule, tree
 from tests.evidence.go import module as go
+from tests.fix import test_markers
 
 GROUP = "example.com"
 PARTS = ("gears", "levers", "springs")
@@ -234,3 +235,20 @@ def test_a_role_with_a_comment_is_kept_by_hand_and_is_still_a_copy():
     result = reviewed(explained_in(GENERATED, base), explained_in(GENERATED, head), evidence=True)
     [finding] = findings(result, "undocumented-rule")
     assert {place.path for place in (finding.place, *finding.also)} == {TEMPLATE, GENERATED}
+
+
+@pytest.mark.parametrize("heading", ["", "# Edited by the platform team.\n"])
+def test_a_marker_takes_no_comment_from_one_that_is_generated_into_the_same_rule(heading):
+    old, first, second = (test_markers.marker(name, "create") for name in ("events", "configmaps", "services"))
+    old = old.replace("create", "get;list;watch")
+    base = test_markers.project(old, events="get list watch")
+
+    def review(comment):
+        markers = f"{old}\n\n// Publish the peers.\n{first}\n\n{comment}{second}"
+        head = test_markers.project(markers, configmaps="create", events="get list watch")
+        head[GENERATED] = heading + head[GENERATED].replace("  - configmaps\n", "  - configmaps\n  - services\n")
+        return reviewed(base, head, evidence=True)
+
+    [finding] = review("").findings
+    assert finding.title == "The rule for `create` on `services` has no explanation"
+    assert not review("// Give each peer an address.\n").findings
