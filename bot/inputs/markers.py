@@ -175,7 +175,8 @@ def _has_comments(role: Role, text: str) -> bool:
 
 def _kept_by_hand(role: Role, traced: Role) -> Role:
     """Return a role that takes its own findings and edits. The markers lend it their comments and their program."""
-    rules, files = [], set()
+    rules = []
+    files: set[str] = set()
     for rule, marked in zip(role.rules, traced.rules, strict=True):
         files.update(held.marker.path for held in marked.permissions if held.marker)
         permissions = tuple(replace(held, marker=None) for held in marked.permissions)
