@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import chain
 
 from bot.evidence.effects import RECEIVER, Effect
 from bot.evidence.go import nodes as go
@@ -140,7 +141,7 @@ class Places:
 
     def other_cluster(self, client: Origin) -> set[bool]:
         """Return, for the clients that this may be, whether each is made from a kubeconfig that the program read."""
-        return set(self._configurations(client, _LINKS)) if self._reads_kubeconfigs else {False}
+        return set(self._configurations(client)) if self._reads_kubeconfigs else {False}
 
     def is_given_another_cluster(self, here: Origin, call: go.Call) -> bool:
         """Return whether a library's function may be handed a client for another cluster."""
@@ -163,21 +164,27 @@ class Places:
                 return True
         return False
 
-    def _configurations(self, client: Origin, links: int) -> Iterator[bool]:
-        for end in self._flow.origins(client):
-            call = end.expr
-            target = self._statics.target(call, end.source) if isinstance(call, go.Call) else None
-            if isinstance(call, go.Literal) and call.field("Host"):  # written out by hand, for whichever cluster
-                yield from (True, False)
-            elif not isinstance(call, go.Call) or not isinstance(target, LibraryMember) or not links:
-                yield False
-            elif _is_remote(target):
-                yield True
-            elif _may_be_remote(target):
-                yield from (True, False)
-            else:
-                made_from = argument(call, RECEIVER if target.is_method else 0, target)
-                yield from self._configurations(end.at(made_from), links - 1)
+    def _configurations(self, client: Origin) -> Iterator[bool]:
+        """Follow all chains a link at a time: many clients wrap the same few, and each is followed once."""
+        made_from = [client]
+        for _ in range(_LINKS + 1):
+            ends = dict.fromkeys(chain.from_iterable(map(self._flow.origins, made_from)))
+            made_from = []
+            for end in ends:
+                call = end.expr
+                target = self._statics.target(call, end.source) if isinstance(call, go.Call) else None
+                if isinstance(call, go.Literal) and call.field("Host"):  # written out by hand, for whichever cluster
+                    yield from (True, False)
+                elif not isinstance(call, go.Call) or not isinstance(target, LibraryMember):
+                    yield False
+                elif _is_remote(target):
+                    yield True
+                elif _may_be_remote(target):
+                    yield from (True, False)
+                else:
+                    made_from.append(end.at(argument(call, RECEIVER if target.is_method else 0, target)))
+        if made_from:
+            yield False
 
 
 def _is_call_of(expr: go.Expr, name: str) -> bool:

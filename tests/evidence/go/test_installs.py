@@ -132,6 +132,14 @@ def test_a_client_for_another_cluster_needs_nothing_here(config, expected):
     assert lacks(install(body)) == expected
 
 
+def test_a_configuration_that_is_wrapped_in_many_places_is_followed_once():
+    """With each chain followed by itself, this has billions of them."""
+    body = "config, _ := clientcmd.RESTConfigFromKubeConfig(kit.Bytes()); "
+    body += 'config = rest.AddUserAgent(config, "op"); ' * 30
+    body += "other, _ := kubernetes.NewForConfig(config); other.CoreV1().Nodes().List(ctx, all)"
+    assert ("error", "nodes") not in lacks(install(body))
+
+
 @pytest.mark.parametrize(("sink", "expected"), [("b.StartRecordingToSink(kit.Sink())", ["events"]), ("print()", [])])
 def test_a_recorder_sends_once_its_broadcaster_has_a_sink(sink, expected):
     start = f"b := record.NewBroadcaster(); {sink}; r.Recorder = b.NewRecorder(nil, corev1.EventSource{{}})"
