@@ -23,7 +23,7 @@ from bot.github.repository import Repository
 from bot.inputs.layout import is_fixture
 from bot.settings.policy import Settings
 from bot.trees.inputs import MANIFEST, inputs, large_manifests
-from bot.trees.tree import Tree, blob_hash
+from bot.trees.tree import Entry, Tree, blob_hash
 
 INPUT_BYTES = 256 * 2**20
 TARBALL_BYTES = 256 * 2**20
@@ -49,14 +49,22 @@ class Trees:
         self._blobs = Blobs()
         self._sizes: dict[str, int] = {}  # of the blobs that are held
         self._wholes: list[_Whole] = []
+        self._outlines: dict[str, Tree] = {}  # by commit
+        self._entries: dict[tuple[str, Entry], tuple[str, Entry]] = {}
         self._rounds = 0
 
     async def outline(self, commit: str) -> Tree:
         """Return the tree with the content of its links, and of no file yet."""
-        found = await listing(self.repo, commit)
-        tree = Tree(found.entries, self._blobs, found.submodules)
-        await self.load(commit, tree, [path for path, entry in tree.entries.items() if entry.link])
-        return tree
+        if commit not in self._outlines:
+            found = await listing(self.repo, commit)
+            tree = Tree(self._shared(found.entries), self._blobs, found.submodules)
+            await self.load(commit, tree, [path for path, entry in tree.entries.items() if entry.link])
+            self._outlines[commit] = tree
+        return self._outlines[commit]
+
+    def _shared(self, entries: dict[str, Entry]) -> dict[str, Entry]:
+        """Return the entries, with the very objects of another tree where they are equal. Pickle writes those once."""
+        return dict(self._entries.setdefault(item, item) for item in entries.items())
 
     async def whole(self, commit: str, settings: Settings) -> Tree:
         """Return the tree for an analysis, with as much of what that may read as is cheap to get."""

@@ -17,7 +17,7 @@ from bot.inputs.context import Claims, Values
 from bot.inputs.layout import BUNDLE, OLDER_BUNDLE, is_fixture, manifest_root
 from bot.inputs.plain import Plain
 from bot.model.rbac import Install
-from bot.trees.inputs import MANIFEST, VENDORED
+from bot.trees.inputs import manifests
 from bot.trees.tree import Tree
 
 # A ClusterServiceVersion is mostly descriptions and an icon, so these few fields are picked out by pattern.
@@ -47,7 +47,7 @@ class Bundles(Plain):
         self._bundles: dict[str, _Bundle] = {}  # by root, current or not
 
     def discover(self, claims: Claims, ignores: Callable[[str], bool]) -> list[str]:
-        free = [path for path in _manifests(self._tree) if path not in claims.files and not ignores(path)]
+        free = [path for path in manifests(self._tree) if path not in claims.files and not ignores(path)]
         bundles = [bundle for path in free if (bundle := _bundle_finder(self._tree)(path))]
         beside = grouped(free, posixpath.dirname) if bundles else {}
         for folder, in_folder in grouped(bundles, lambda bundle: posixpath.dirname(bundle.path)).items():
@@ -90,11 +90,6 @@ class Releases(Bundles):
 
     def _own_roots(self) -> list[str]:
         return list(self._bundles)
-
-
-@memoized
-def _manifests(tree: Tree) -> list[str]:
-    return [path for path in tree.paths if MANIFEST.search(path) and not VENDORED.search(path)]
 
 
 @memoized

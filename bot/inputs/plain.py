@@ -14,7 +14,7 @@ from bot.inputs.yaml.merged import Merger, Slot
 from bot.inputs.yaml.traced import Spot, of_file
 from bot.model.rbac import FormatTraits, Install, InstallId, NotChecked, Ref
 from bot.model.results import reused
-from bot.trees.inputs import MANIFEST, VENDORED
+from bot.trees.inputs import manifests
 from bot.trees.tree import Tree
 
 _RBAC_WORDS = re.compile(r"Role|verbs|roleRef|ServiceAccount")
@@ -34,8 +34,8 @@ class Plain:
 
     def discover(self, claims: Claims, ignores: Callable[[str], bool]) -> list[str]:
         self._maybe_templates = claims.if_templated
-        for path in self._tree.paths:
-            if MANIFEST.search(path) and not (path in claims.files or VENDORED.search(path) or ignores(path)):
+        for path in manifests(self._tree):
+            if not (path in claims.files or ignores(path)):
                 self._manifests.setdefault(manifest_root(self._tree, path), []).append(path)
         return list(self._manifests)
 

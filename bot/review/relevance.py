@@ -19,8 +19,8 @@ _WORKFLOWS = ".github/workflows/"
 
 def changed_inputs(changed: Collection[str], tree: Tree) -> set[str]:
     """Return the changed files that a review could read. One that is too large counts: it is reported."""
-    without_sizes = Tree({path: entry._replace(size=0) for path, entry in tree.entries.items()}, tree.blobs)
-    return inputs(without_sizes, SOURCE).intersection(changed)
+    emptied = {path: tree.entries[path]._replace(size=0) for path in tree.entries.keys() & changed}
+    return inputs(Tree({**tree.entries, **emptied}, tree.blobs), SOURCE, among=changed)
 
 
 def counts_by_its_place(paths: Collection[str], tree: Tree, settings: Settings) -> bool:

@@ -2,8 +2,11 @@
 
 import posixpath
 import re
+from collections.abc import Collection
+from itertools import product
 
 from bot.base import limits
+from bot.base.memo import memoized
 from bot.trees.tree import Tree
 
 MANIFEST = re.compile(r"\.(?:ya?ml|json)$", re.IGNORECASE)
@@ -31,10 +34,18 @@ _NO_KINDS = re.compile(
 CHART_FILE = re.compile(r"Chart(?:[.-][\w.-]+)?\.ya?ml(?:\.\w+)?")
 
 
+@memoized
+def manifests(tree: Tree) -> list[str]:
+    """The YAML and JSON files outside vendored folders."""
+    return [path for path in tree.paths if MANIFEST.search(path) and not VENDORED.search(path)]
+
+
 def chart_folders(tree: Tree) -> set[str]:
     """Every chart, subcharts included. A chart whose Chart.yaml is generated has templates and values."""
     folders = set()
     for path in tree.paths:
+        if "Chart" not in path and "values.yaml" not in path:
+            continue
         folder, name = posixpath.split(path)
         if name == "Chart.yaml":
             folders.add(folder)
@@ -55,20 +66,18 @@ def vendored_api_package(path: str) -> str | None:
     return package if names_group or _API_VERSION.fullmatch(posixpath.basename(package)) else None
 
 
-def inputs(tree: Tree, source: re.Pattern[str]) -> set[str]:
-    """The paths whose content a review may ask for. `source` finds those of programs.
+def inputs(tree: Tree, source: re.Pattern[str], among: Collection[str] | None = None) -> set[str]:
+    """The paths, of all or `among` these, whose content a review may ask for. `source` finds those of programs.
 
     The tree must already hold the content of its links.
     """
     paths = set()
-    for path in tree.paths:
+    candidates = tree.paths if among is None else tree.entries.keys() & among
+    for path in candidates:
         is_read = MANIFEST.search(path) or source.search(path) or TEMPLATE.search(path)
         if is_read and (not VENDORED.search(path) or vendored_api_package(path)):
             paths.add(path)
-    overlays = {posixpath.dirname(path) for path in tree.paths if posixpath.basename(path) in KUSTOMIZATIONS}
-    for path in tree.paths if overlays else ():
-        folder = posixpath.dirname(path)
-        if f"/{path}".endswith(_KUSTOMIZE_INPUT) and not overlays.isdisjoint((folder, posixpath.dirname(folder))):
+        if f"/{path}".endswith(_KUSTOMIZE_INPUT) and _is_near_kustomization(tree, path):
             paths.add(path)
     for path, entry in tree.entries.items():
         if entry.link:
@@ -77,7 +86,14 @@ def inputs(tree: Tree, source: re.Pattern[str]) -> set[str]:
                 paths.update([real] if real in tree.entries else tree.below(real))
     for folder in chart_folders(tree):
         paths.update(tree.below(folder))
-    return {path for path in paths if tree.entries[path].size <= limits.FILE_BYTES}
+    return {path for path in paths.intersection(candidates) if tree.entries[path].size <= limits.FILE_BYTES}
+
+
+def _is_near_kustomization(tree: Tree, path: str) -> bool:
+    """Return whether the file's folder, or the one above it, has one."""
+    folder = posixpath.dirname(path)
+    places = product((folder, posixpath.dirname(folder)), KUSTOMIZATIONS)
+    return any(posixpath.join(*place) in tree.entries for place in places)
 
 
 def large_manifests(tree: Tree) -> list[str]:

@@ -36,14 +36,18 @@ def _starts_pods(program: Program) -> bool:
 
 def _fills_in_accounts(program: Program, tree: Tree) -> bool:
     """Return whether it names an account in an untyped object, or in a template that it holds or can embed."""
-    paths = set(program.files)
-    for folder in {posixpath.dirname(path) for path in program.files if "//go:embed" in _text(tree, path)}:
-        paths.update(path for path in tree.below(folder) if not path.endswith(".go"))
-    for path in sorted(paths):
+    embedded: set[str] = set()
+    for path in sorted(program.files):
         text = _text(tree, path)
-        if "serviceAccount" in text and _FILLED_IN.search(_JSON_TAG.sub("", text)):
+        if _fills_in(text):
             return True
-    return False
+        if "//go:embed" in text:
+            embedded.update(other for other in tree.below(posixpath.dirname(path)) if not other.endswith(".go"))
+    return any(_fills_in(_text(tree, path)) for path in sorted(embedded))
+
+
+def _fills_in(text: str) -> bool:
+    return "serviceAccount" in text and bool(_FILLED_IN.search(_JSON_TAG.sub("", text)))
 
 
 def _text(tree: Tree, path: str) -> str:

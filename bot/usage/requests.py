@@ -1,8 +1,9 @@
 """All that some programs can ask of the API server, arranged for looking up by permission."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from dataclasses import replace
+from dataclasses import fields
 from functools import cache
+from operator import attrgetter
 
 from bot.base.grouping import grouped
 from bot.model import cluster
@@ -10,6 +11,8 @@ from bot.model.coverage import covers
 from bot.model.kinds import builtin_kinds
 from bot.model.needs import Doubt, Impersonation, Need, Program, RoleUse, Site
 from bot.model.rbac import Grant, Permission
+
+_blocked_by = attrgetter(*(field.name for field in fields(Doubt) if field.name not in ("site", "why")))
 
 
 class Requests:
@@ -68,7 +71,7 @@ def grant_of(need: Need) -> Grant:
 
 def _narrowest_first(doubts: list[Doubt]) -> list[Doubt]:
     """Of the doubts that block the same permissions, the first is enough. The narrowest says most."""
-    firsts = {replace(doubt, site=doubts[0].site, why=""): doubt for doubt in reversed(doubts)}
+    firsts = {_blocked_by(doubt): doubt for doubt in reversed(doubts)}
     return sorted(firsts.values(), key=lambda doubt: (doubt.resource is None, doubt.verbs is None, doubt.site))
 
 

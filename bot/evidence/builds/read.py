@@ -24,7 +24,8 @@ _RELEASERS = ((files.GORELEASER, read_goreleaser), (files.KO, read_ko))
 def read_builds(tree: Tree, programs: Sequence[Program]) -> Builds:
     """Return what they build. A file that cannot be read, or is past a limit, decides nothing."""
     mains, builds, scripts = Mains(programs), Builds(), Scripts(tree)
-    paths = [path for path in tree.paths if not path.endswith((".go", ".rs")) and not VENDORED.search(path)]
+    paths = [path for path in tree.paths if files.has_telltale(path) and not path.endswith((".go", ".rs"))]
+    paths = [path for path in paths if not VENDORED.search(path)]
     for path in _shallowest(paths, files.MAKEFILE):
         with suppress(Unreadable, PastLimit):
             read_makefile(tree, path, mains, builds, scripts)

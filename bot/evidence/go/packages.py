@@ -19,6 +19,7 @@ from bot.trees.tree import Tree, decode
 _NOT_BUILT = re.compile(r"_test\.go$|(?:^|/)(?:testdata/|[_.])")
 _NOT_SHIPPED = re.compile(r"(?:^|/)(?:tests?|e2e|testing|hack|docs|scripts)(?:/|$)")
 _SITE_WIDTH = 160
+_RECENT_FILES = 32
 
 
 @dataclass(eq=False)
@@ -47,7 +48,7 @@ class SourceFile:
     def site(self, span: go.Span) -> Site:
         """Return the place of some code, with its text cut to one short line."""
         try:
-            text = self.workspace.tree.read(self.path)[span.start : min(span.end, span.start + 4 * _SITE_WIDTH)]
+            text = self.workspace.read_recent(self.path)[span.start : min(span.end, span.start + 4 * _SITE_WIDTH)]
         except Unreadable:
             text = b""
         words = " ".join(text.decode(errors="replace").split())
@@ -133,6 +134,7 @@ class Workspace:
         self._packages: dict[str, Package | None] = {}
         self._imports = functools.cache(self._find_imports)
         self._named = functools.cache(Named)
+        self.read_recent = functools.lru_cache(_RECENT_FILES)(tree.read)  # A tree may unpack a file for each read.
         self.size = 0  # of the source, in bytes
         for path in tree.paths:
             if path.endswith((".go", "go.mod")) and not VENDORED.search(path) and not _NOT_BUILT.search(path):

@@ -106,7 +106,7 @@ class _Reader:
     def release(self) -> None:
         """Free the memory at once for the other side of a review. Cycles would keep it until a full collection."""
         for shared in self._shared.values():
-            shared.statics.forget()
+            dismantle(shared.statics)
         self._shared.clear()
 
     def _within_limits(self, main: Package, module: Module, entry: Site) -> tuple[Program, int]:
@@ -168,7 +168,8 @@ class _Reader:
             inert=inert,
             notice=notice,
         )
-        dismantle(graph, flow, constants, gates.conditions, gates, ledger, calls)  # The next program needs the room.
+        stages = graph, resources, flow, constants, gates.conditions.cluster, gates.conditions, gates, ledger
+        dismantle(*stages, calls.objects, calls)  # The next program needs the room.
         return program, steps
 
     def _has_kubernetes_library(self, imported: set[str]) -> bool:

@@ -82,6 +82,7 @@ class CallGraph:
         self._method_set = cache(self._find_method_set)
         self._namesakes: dict[tuple[str, int, bool], list[Caller]] = {}
         self._bodies: list[Body] = []
+        self._positions: dict[Func, int] = {}  # in `_bodies`
         self._library_callers: dict[Func, list[Caller]] = {}
 
         self._todo = [*self.roots]
@@ -104,14 +105,15 @@ class CallGraph:
     def bodies_calling(self, is_wanted: Callable[[str], object]) -> list[Body]:
         """Return the bodies that call a library's function or method with a wanted name."""
         calling = self._summaries.calling(is_wanted)
-        return [body for body in self._bodies if body[0] in calling] if calling else []
+        positions = sorted(self._positions[func] for func in calling if func in self._positions)
+        return [self._bodies[position] for position in positions]
 
     @cached_property
     def makes_manager(self) -> bool:
         """Return whether the program creates a controller-runtime manager."""
         for _, summary, _ in self.bodies():
             for _, target in summary.library_calls:
-                if not target.is_method and any(row.returns == "manager" for row in target.rows):
+                if target.rows and not target.is_method and any(row.returns == "manager" for row in target.rows):
                     return True
         return False
 
@@ -120,6 +122,7 @@ class CallGraph:
             return
         self.sure[func] = sure
         summary = self._summaries[func]
+        self._positions[func] = len(self._bodies)
         self._bodies.append((func, summary, sure))
         for _, called in summary.static_calls:
             self._todo.append(called)

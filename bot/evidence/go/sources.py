@@ -34,10 +34,11 @@ class ClusterValues:
         self._builtin_groups = {kind.group for kind in builtin_kinds()}
         self.refusals = cache(self._refusals)
         self.asks_directly = cache(self._asks_directly)
+        self.is_object = cache(self._is_object)
 
     # Objects
 
-    def is_object(self, type_: Type | None) -> bool:
+    def _is_object(self, type_: Type | None) -> bool:
         """Return whether the values of a type are objects of the API, or requests to reconcile one."""
         type_ = innermost(type_)
         if not isinstance(type_, Named):
@@ -146,7 +147,7 @@ class ClusterValues:
     @cached_property
     def _tested_parameters(self) -> dict[go.Function, list[int]]:
         found: dict[go.Function, list[int]] = {}
-        for func, summary in self._summaries.items():
+        for func, summary, _ in self._graph.bodies_calling("IsForbidden".__eq__):
             for call, target in summary.library_calls:
                 tested = call.arguments[0] if target.name == "IsForbidden" and call.arguments else None
                 if isinstance(tested, go.Local) and tested.index in func.function.parameters:

@@ -112,11 +112,6 @@ class Statics:
         self.declaration = cache(self._declaration)
         self._named = cache(self._resolve_name)
 
-    def forget(self) -> None:
-        self._types.clear()
-        self._targets.clear()
-        self.member.cache_clear()
-
     def type_of(self, expr: go.Expr | None, source: SourceFile) -> Type | None:
         """Return the static type of an expression. A type's own expression gives that type."""
         if expr is None or self._depth > _DEPTH:

@@ -23,7 +23,8 @@ _FIELD = re.compile(r"""\n {1,8}(group|kind|plural|scope): *["']?([A-Za-z0-9][\w
 _SUBRESOURCES = re.compile(r"\n( {1,8})(?:- )?subresources:(.*(?:\n\1 .*)*)")
 _FLOW_NAMES = re.compile(r"\n +names: *\{([^{}]*)\}")
 _LIKELY_CRD = re.compile(r"crd|\.\w+_\w+\.ya?ml$", re.IGNORECASE)  # controller-gen writes GROUP_PLURAL.yaml
-_FLOW = re.compile(r"\A\s*\{(?!\{)|\nspec: *\{(?!\{)")
+_FLOW_DOCUMENT = re.compile(r"\s*\{(?!\{)")
+_FLOW_SPEC = re.compile(r"\nspec: *\{(?!\{)")
 _FLOW_DECLARATION = re.compile(r"""\bkind["']?\s*:\s*["']?CustomResourceDefinition\b""")
 _SPEC = re.compile(r"\nspec:")
 
@@ -63,7 +64,7 @@ def _kinds_in(tree: Tree, paths: list[str]) -> list[Kind]:
 
 def _declared(text: str) -> Iterator[Kind]:
     for document in _SEPARATOR.split("\n" + text):
-        if _FLOW.search(document):
+        if _FLOW_DOCUMENT.match(document) or _FLOW_SPEC.search(document):
             yield from _parsed(document)
             continue
         spec = _SPEC.search(document)

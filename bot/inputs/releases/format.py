@@ -16,7 +16,7 @@ from bot.inputs.layout import is_fixture
 from bot.inputs.releases import argo, flux
 from bot.inputs.releases.objects import Surroundings, words_in
 from bot.model.rbac import FormatTraits, Install, InstallId
-from bot.trees.inputs import MANIFEST, VENDORED
+from bot.trees.inputs import manifests
 from bot.trees.tree import Tree
 
 _GROUPS = [f"{group}/".encode() for group in (flux.GROUP, flux.SOURCES, argo.GROUP)]
@@ -42,17 +42,15 @@ class ChartReleases:
         self.lines: dict[str, set[int]] = {}  # by file, those that some release is made of
 
     def discover(self, claims: Claims, ignores: Callable[[str], bool]) -> list[str]:
-        manifests = [
-            path
-            for path in filter(MANIFEST.search, self._tree.paths)
-            if not (path in claims.files or VENDORED.search(path) or is_fixture(path) or ignores(path))
+        free = [
+            path for path in manifests(self._tree) if not (path in claims.files or is_fixture(path) or ignores(path))
         ]
-        deploying = {path for path in manifests if self._has(path, _GROUPS)}
+        deploying = {path for path in free if self._has(path, _GROUPS)}
         if not deploying:
             return []
         builds = list(self._overlays(deploying, claims, ignores))
         listed = set().union(*(build.files for build in builds))
-        for path in manifests:
+        for path in free:
             if path not in listed and (path in deploying or self._has(path, [b"ConfigMap"])):
                 builds.append(_Build(path, self._files.manifest(path).resources, {path}))
         everything: list[Resource] = []

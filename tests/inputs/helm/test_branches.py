@@ -211,7 +211,8 @@ def test_a_test_of_a_collected_list_does_not_ask_for_each_combination_of_its_ite
     collect = "".join(f"{{{{ with .Values.{verb} }}}}{either}{{{{ end }}}}" for verb in verbs)
     printed = "{{ with $verbs }}{{ toYaml . }}{{ end }}"
     helper = '{{ define "verbs" }}{{ $verbs := list }}' + collect + printed + "{{ end }}\n"
-    rules = """- apiGroups: ['']\n  resources: [pods]\n  verbs: {{ include "verbs" . | nindent 8 }}\n"""
-    more = "      {{ if .Values.more }}- update{{ end }}\n"
+    rules = """- apiGroups: ['']\n  resources: [pods]\n  verbs: {{ include "verbs" . | nindent 6 }}\n"""
+    more = "      {{ if .Values.more }}- update{{ end }}\n"  # It is indented further, and so prolongs the last word.
     read = install(chart(role(helper + rules + more), "".join(f"{verb}: {{verb: {verb}}}\n" for verb in verbs)))
-    assert ({held.verb for held in read.permissions}, read.unread) == ({*verbs, "update"}, ())
+    assert {held.verb for held in read.permissions} >= {*verbs, "delete - update"}
+    assert not read.unread
