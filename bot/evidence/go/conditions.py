@@ -186,7 +186,7 @@ class Conditions:
                 return self._element(here, expr)
             case go.Cast() | go.Found() | go.Key():
                 return self._computed([here.at(expr.operand)]) or DATA
-            case go.Sum():
+            case go.Sum() | go.Arithmetic():
                 return self._computed(map(here.at, expr.parts)) or SOMETHING
         return SOMETHING if isinstance(expr, go.Closure) else DATA
 
@@ -242,13 +242,9 @@ class Conditions:
     def _with_number(self, here: Origin, operator: str, number: str) -> Value | None:
         """Return the comparison of a value, or of its length, with a number."""
         measured = _without_len(here)
-        if (
-            operator in ("<", ">", "<=", ">=")
-            and measured is here
-            and self._deciders.is_told(value := self.value(here))
-        ):
-            return ordering(value, operator, Constant(number))
         tested = self.value(measured)
+        if operator in _MIRRORED and measured is here and self._deciders.is_told(tested):
+            return ordering(tested, operator, Constant(number))
         if (first := self._first_argument(measured)) is not None and number.isdecimal():
             tested, number = self.inputs.first_argument, str(int(number[:9]) - first)
         if (operator, number) in (("==", "0"), ("<=", "0"), ("<", "1")):
@@ -274,6 +270,8 @@ class Conditions:
         if isinstance(items, Input):
             return all_of([DATA, items])
         decider = self.decider(items)
+        if isinstance(items, Operation) and decider is DATA:  # It is filled on some branches only.
+            return all_of([DATA, items])
         return DATA if decider is None or is_from_startup(decider) else decider
 
     def _element(self, here: Origin, expr: go.Index) -> Value:
@@ -389,7 +387,7 @@ class Conditions:
             return (
                 self.inputs.library_flag(here)
                 or self._computed([here.at(expr.operand)])
-                or self._unknown(here.source, expr.span)
+                or self._kept_by_library(here, expr.span, owner)
             )
         by_users = self.cluster.set_by_users(member)
         if by_users is not None:
@@ -554,18 +552,27 @@ class Conditions:
             return DATA
         if getattr(self._statics.type_of(argument(call, 0), here.source), "package", "") == "context":
             return self._unknown(here.source, call.span)  # It fetches something.
-        return self._computed(_operands(here, call)) or self._unknown(here.source, call.span)
+        return self._computed(_operands(here, call)) or self._kept_by_library(here, call.span, target.owner)
+
+    def _kept_by_library(self, here: Origin, span: go.Span, owner: object) -> Value:
+        """Return what a library answers when it is given no data. That is a setting, such as a gate of its own."""
+        package = getattr(owner, "package", "")
+        if not package or general().at_run_time.match(package):
+            return self._unknown(here.source, span)
+        return self._untraced(here.source, span.line)
 
     def _followed(self, here: Origin, call: go.Call, target: LibraryMember) -> Value | None:
         """Return the result of a library's function that passes a start-up value on, or keeps it."""
         package = package_of(target)
         name = f"{package.rpartition('/')[2]}.{target.name}"
+        if target.name.endswith("Deref") and package.startswith("k8s.io/utils/") and len(call.arguments) == 2:
+            return texts.or_else(*(self.value(here.at(given)) for given in call.arguments))
         if call.arguments and texts.KEEPS_VALUE.fullmatch(f"{package}.{target.name}"):
             return self.value(here.at(call.arguments[0]))
         if call.arguments and name in texts.FOLLOWED:
             arguments = [self.value(here.at(given)) for given in call.arguments]
             return texts.result_of(name, arguments) if self._deciders.is_told(arguments[0]) else None
-        if package.startswith(_SETTINGS_STORES):
+        if package.startswith(_SETTINGS_STORES) or name == "sync.OnceValue":
             return self._untraced(here.source, call.span.line)
         return self._loaded(here.at(argument(call, -1))) if name == "atomic.Load" else None
 
@@ -626,6 +633,8 @@ def _for_some_resources(source: SourceFile, field: go.Select) -> Open:
 
 def _operands(here: Origin, call: go.Call) -> list[Origin]:
     receiver = [call.callee.operand] if isinstance(call.callee, go.Select) else []
+    if isinstance(call.callee, go.Name):  # a package's variable may hold the function
+        receiver.append(call.callee)
     return [here.at(operand) for operand in (*receiver, *call.arguments[:_MOST_PARTS])]
 
 

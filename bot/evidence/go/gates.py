@@ -161,6 +161,8 @@ class Gates:
         return all_of(parts)
 
     def _called(self, closure: Func) -> Value:
+        if is_given := self.conditions.inputs.calling(closure):
+            return is_given
         span = closure.function.span
         return self._value_called(closure, self.around(closure.source, span.start), span.branch)
 

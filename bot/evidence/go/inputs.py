@@ -14,7 +14,7 @@ from bot.evidence.go import nodes as go
 from bot.evidence.go.constants import Constants
 from bot.evidence.go.flow import Origin
 from bot.evidence.go.generated import Handle
-from bot.evidence.go.packages import Global, Named, SourceFile
+from bot.evidence.go.packages import Func, Global, Named, SourceFile
 from bot.evidence.go.statics import Field, LibraryMember, argument, innermost
 from bot.model.gates import DATA, FALSE, SOMETHING, TRUE, ZERO, Constant, Input, Open, Operation, Value, untraced
 from bot.model.sending import Sending, When
@@ -128,6 +128,20 @@ class Inputs:
                 return self._flag(declaration, initial)
         return self._flag(declaration)
 
+    def calling(self, closure: Func) -> Value | None:
+        """Return the test that a flag is given, if `flag.Func` calls this function literal for it."""
+        return self._callbacks.get(closure.function)
+
+    @cached_property
+    def _callbacks(self) -> dict[go.Function, Value]:
+        found: dict[go.Function, Value] = {}
+        for here, call, target in self._calls_named("Func", "BoolFunc"):
+            name, callback = self._text(here.at(argument(call, 0))), argument(call, 2)
+            if _FLAG.match(package_of(target)) and name and isinstance(callback, go.Closure):
+                flag = Input("flag", (name,), is_boolean=target.name == "BoolFunc")
+                found[here.source.file.functions[callback.index]] = Operation("given", [flag])
+        return found
+
     def aliases(self, declarations: list[Origin], initial: Value) -> Input | None:
         """Return as one flag several of one set that are bound to the same variable. The last default holds."""
         if len(declarations) < 2 or len({_flag_set(declaration) for declaration in declarations}) > 1:
@@ -172,13 +186,13 @@ class Inputs:
         return Input("flag", tuple(filter(None, names)), default, is_boolean, is_list=is_list)
 
     def _default(self, here: Origin) -> Value:
-        """Return a flag's default. What looks like data here is a list that is written out, or a product."""
+        """Return a flag's default. What looks like data here is a list that is written out."""
         value = self._trace(here)
         if value is not DATA:
             return value
         written = here.expr
         if not isinstance(written, go.Literal):
-            return SOMETHING if self._statics.type_of(written, here.source) is None else _NO_DEFAULT
+            return _NO_DEFAULT
         items = [self._text(here.at(item)) for _, item in written.items]
         return SOMETHING if None in items else Constant(",".join(filter(None, items)) or None)
 

@@ -624,7 +624,7 @@ def _joined(operator: str, parts: list[go.Expr], start: int) -> go.Expr:
         return go.Comparison(operator, left, right, start)
     if operator == "*" and any(isinstance(part, go.Number) and part.text == "0" for part in parts):
         return go.Number("0")
-    return go.Sum(tuple(parts)) if operator == "+" else _OPAQUE
+    return go.Sum(tuple(parts)) if operator == "+" else go.Arithmetic(tuple(parts))
 
 
 def _embedded_field_name(written_type: str) -> str:

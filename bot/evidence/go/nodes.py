@@ -44,7 +44,7 @@ NOWHERE = Span(0, 0, 0)
 
 @dataclass(eq=False, slots=True)
 class Expr:
-    """By itself, a value that is not followed, such as a product."""
+    """By itself, a value that is not followed, such as a counter."""
 
 
 @dataclass(eq=False, slots=True)
@@ -155,6 +155,13 @@ class Action(Expr):
 @dataclass(eq=False, slots=True)
 class Sum(Expr):
     """`a + b + c`, which matters where it joins strings."""
+
+    parts: tuple[Expr, ...]
+
+
+@dataclass(eq=False, slots=True)
+class Arithmetic(Expr):
+    """Any other operation on numbers. Only who decides its parts matters."""
 
     parts: tuple[Expr, ...]
 

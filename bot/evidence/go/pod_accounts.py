@@ -59,7 +59,7 @@ def _parts(end: Origin, flow: Flow) -> tuple[go.Expr | None, ...] | None:
         return () if _is_of_an_object(expr, end, flow) else None
     if isinstance(expr, go.Local):  # a zero value, unless it is a parameter whose callers were not seen
         return () if end.source.file.variables[expr.index].function is None else None
-    is_arithmetic = type(expr) is go.Expr and not end.is_lost
+    is_arithmetic = type(expr) in (go.Expr, go.Arithmetic) and not end.is_lost
     return () if is_arithmetic or isinstance(expr, go.Text | go.Number | go.Character) else None
 
 

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from bot.model.gates import SOMETHING, Constant, Input, Operation, Operator, Value, equality, negation, one_of
+from bot.model.gates import SOMETHING, Constant, Input, Open, Operation, Operator, Value, equality, negation, one_of
 
 KEEPS_VALUE = re.compile(
-    r"strconv\.(?:ParseBool|Atoi|ParseInt|ParseUint|FormatBool|Itoa)|strings\.TrimSpace|time\.ParseDuration"
+    r"strconv\.(?:ParseBool|Atoi|ParseInt|ParseUint|FormatBool|Itoa)|strings\.TrimSpace|time\.(?:Parse)?Duration"
     r"|k8s\.io/utils/(?:ptr|pointer)\.\w+"
 )
 PARSES: dict[str, Operator] = {
@@ -40,6 +40,15 @@ def result_of(name: str, arguments: Sequence[Value]) -> Value | None:
         is_empty = equality(text, Constant(""))
         return one_of([(negation(is_empty), text), (is_empty, other)])
     return Operation(_TESTS[name], [text, other])
+
+
+def or_else(pointer: Value, fallback: Value) -> Value:
+    if isinstance(pointer, Constant):
+        return fallback if pointer.text is None else pointer
+    if isinstance(pointer, Open):
+        return pointer
+    is_set = Operation("given", [pointer])
+    return one_of([(is_set, pointer), (negation(is_set), fallback)])
 
 
 def is_fixed(value: Value) -> bool:

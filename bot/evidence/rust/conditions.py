@@ -361,17 +361,23 @@ class Conditions:
         if name == "is_empty" and receiver is not SOMETHING:
             return gates.equality(receiver, ZERO)
         results = [self.value(frame, argument) for argument in arguments]
-        if name in _FALLBACKS and results:
-            return self._or_else(receiver, receiver, results[0])
-        if name in ("map", "and_then", "is_some_and", "is_ok_and", "map_or") and results:
-            return self._or_else(receiver, results[-1], results[0] if name == "map_or" else ZERO)
-        if name in ("then", "then_some") and results:
-            return gates.one_of([(receiver, results[0]), (gates.negation(receiver), ZERO)])
+        if results and (found := self._on_option(name, receiver, results)):
+            return found
         if self._deciders.is_told(receiver) and (found := _on_text(name, receiver, results)):
             return found
         if name in _SAME or name in _CONVERSIONS:
             return receiver
         return self._deciders.of_all([receiver, *results]) or DATA
+
+    def _on_option(self, method: str, receiver: Value, arguments: list[Value]) -> Value | None:
+        """Return the result of a method that picks by whether there is a value."""
+        if method in _FALLBACKS:
+            return self._or_else(receiver, receiver, arguments[0])
+        if method in ("map", "and_then", "is_some_and", "is_ok_and", "map_or"):
+            return self._or_else(receiver, arguments[-1], arguments[0] if method == "map_or" else ZERO)
+        if method in ("then", "then_some"):
+            return gates.one_of([(receiver, arguments[0]), (gates.negation(receiver), ZERO)])
+        return None
 
     def _or_else(self, tested: Value, present: Value, absent: Value) -> Value:
         given = self._given(tested)

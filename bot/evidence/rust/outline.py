@@ -90,12 +90,7 @@ class Outline:
 
     def _plain(self, expr: Expr) -> None:
         for part in expr.parts:
-            if part.op == "closure" and expr.op == "method" and expr.name == "then" and len(part.parts) == 1:
-                self._under(Test(expr.parts[0], True), part)
-            elif part.op == "closure" and expr.op == "method":
-                self._closure(part, expr.parts[0])  # as in `value.map(|it| ..)`
-            else:
-                self._walk(part)
+            self._operand(part, expr)
         if expr.op in _NOTED:
             self.guards[id(expr)] = self._guard
         if expr.op == "path" and len(expr.type.path) == 1 and (found := self._scope.get(expr.type.path[0])):
@@ -107,6 +102,14 @@ class Outline:
         elif expr.op == "return" and not _is_failure(expr):
             self._jumps.append(("return", self._guard))
             self.exits += [(self._guard, value) for value in expr.parts]
+
+    def _operand(self, part: Expr, whole: Expr) -> None:
+        if part.op != "closure" or whole.op != "method":
+            self._walk(part)
+        elif whole.name == "then" and len(part.parts) == 1:  # of a `bool`. That of a future takes its result.
+            self._under(Test(whole.parts[0], True), part)
+        else:
+            self._closure(part, whole.parts[0])  # as in `value.map(|it| ..)`
 
     def _enter(self, test: Test | Arm | Stayed) -> None:
         self._guard = Guard(test, self._guard, self._guard.depth + 1)

@@ -14,7 +14,8 @@ DONE = "return ctrl.Result{}, nil"
 LIBRARIES = """import (
 	"flag"; "fmt"; "slices"; "strconv"; "strings"; "github.com/spf13/pflag"; "github.com/alecthomas/kingpin/v2"
 	"github.com/urfave/cli/v2"; "k8s.io/component-base/featuregate"; authv1 "k8s.io/api/authorization/v1"
-	"cmp"; "sync/atomic"; "time"; "github.com/spf13/viper"; kubeenv "k8s.io/utils/env"; "k8s.io/client-go/util/retry"
+	"cmp"; "sync"
+	"sync/atomic"; "time"; "github.com/spf13/viper"; kubeenv "k8s.io/utils/env"; "k8s.io/client-go/util/retry"
 """
 ALWAYS, RESOURCES, UNTRACED = When.ALWAYS, When.SOME_RESOURCES, When.UNTRACED
 CLUSTERS, OFF = When.SOME_CLUSTERS, When.NOT_PASSED

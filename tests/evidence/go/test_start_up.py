@@ -41,6 +41,8 @@ MODE = 'c := &cobra.Command{}; c.Flags().String("mode", "pods", "")'
         ("r.On = *kingpin.Flag(`jobs`, ``).Short('j').Bool()", "-k", "-j"),
         ('a := kingpin.New("my-op", ""); a.DefaultEnvars(); a.Flag("jobs", "").BoolVar(&r.On)', "", "MY_OP_JOBS=1"),
         ('kingpin.Flag("jobs", "").Default(strconv.FormatBool(true)).BoolVar(&r.On)', "--no-jobs", ""),
+        ('flag.BoolFunc("jobs", "", func(string) error { r.On = true; return nil })', "", "--jobs"),
+        ('var p *bool; if *flag.Bool("a", false, "") { p = ptr.To(false) }; r.On = ptr.Deref(p, true)', "--a", ""),
         ('shared.Store(*flag.Bool("jobs", false, "")); r.On = shared.Load()', "", "--jobs"),
     ],
 )
@@ -50,10 +52,27 @@ def test_numbers_lists_and_helpers_keep_a_value_traced(start, off, on):
 
 @pytest.mark.parametrize(
     ("test", "expected"),
-    [('viper.GetBool("jobs")', UNTRACED), ('os.Getenv(kit.Name()) != ""', UNTRACED), ("kit.Busy()", ALWAYS)],
+    [
+        ('viper.GetBool("jobs")', UNTRACED),
+        ('os.Getenv(key.Name) != ""', UNTRACED),
+        ("kit.Gates.Enabled(kit.Jobs)", UNTRACED),
+        ('kit.Enabled("jobs")', UNTRACED),
+        ("options.Jobs", UNTRACED),
+        ("once()", UNTRACED),
+        ("time.Duration(*seconds)*time.Second > 0", UNTRACED),
+        ("kit.Busy(key)", ALWAYS),
+        ("len(key.Name)*2 > 8", ALWAYS),
+        ("time.Now().IsZero()", ALWAYS),
+    ],
 )
 def test_a_setting_that_is_read_while_serving_is_no_data(test, expected):
-    assert when(f"if {test} {{ {JOB} }}") is expected
+    items = 'var options kit.Options; var once = sync.OnceValue(kit.Read); var seconds = flag.Int("seconds", 0, "")'
+    assert when(f"if {test} {{ {JOB} }}", items=items) is expected
+
+
+def test_a_loop_over_a_list_that_only_a_flag_fills():
+    body, start = f"for range kinds {{ {JOB} }}", f'{FLAG}; if r.On {{ kinds = append(kinds, "jobs") }}'
+    assert [when(body, start, "var kinds []string", told) for told in ("", "--jobs")] == [OFF, ALWAYS]
 
 
 def test_an_atomic_that_changes_while_serving_is_data():
