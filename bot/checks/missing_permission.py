@@ -167,7 +167,9 @@ def _how_to_add(comparison: Comparison, gaps: list[Gap], sites: tuple[Site, ...]
     first = gaps[0]
     if first.switch:
         return "Put the grant under the condition of the argument"
-    if any(held.marker for held in comparison.head.permissions if held.role == first.role):
+    if first.marker and all(gap.marker for gap in gaps):
+        advice = f"The marker at {code(f'{first.marker.path}:{first.marker.line}')} asks for it, so regenerate the role"
+    elif any(held.marker for held in comparison.head.permissions if held.role == first.role):
         advice = "Add a `+kubebuilder:rbac` marker for it, and regenerate the role"
     else:
         advice = f"Add it to {code(first.role and first.role.name)} in {code(first.place.path)}"

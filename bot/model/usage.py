@@ -42,6 +42,7 @@ class Gap:
     switch: str = ""  # those branches, in words
     sending: Sending = ALWAYS_SENT
     held_at_home: Ref | None = None  # the role that grants it in the account's own namespace alone
+    marker: Place | None = None  # that asks for it, though the generated role does not have it yet
 
 
 @dataclass(frozen=True, slots=True)

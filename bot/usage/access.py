@@ -89,8 +89,8 @@ class AccountAccess:
         """Return whether the values in force let a controller watch a custom kind across the cluster, and only so."""
         for need in run.program.needs:
             if need.purpose is Purpose.CONTROLLER_WATCH and "." in (need.group or ""):
-                bindings = [held.binding for held in self.holdings(grant_of(need))]
-                if bindings and all(it.cluster_wide for it in bindings) and any(it.active for it in bindings):
+                bindings = [held.binding for held in self.holdings(grant_of(need)) if held.binding.active]
+                if bindings and all(binding.cluster_wide for binding in bindings):
                     return True
         return False
 

@@ -1,10 +1,14 @@
 """What a program needs and its account is not given."""
 
+import posixpath
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import chain
 
 from bot.base.grouping import grouped
+from bot.inputs.markers import read_markers
 from bot.model import cluster
+from bot.model.coverage import access as access_of
 from bot.model.needs import Site
 from bot.model.rbac import Grant, Install, Ref
 from bot.model.sending import ALWAYS_SENT, When
@@ -18,12 +22,12 @@ from bot.usage.programs import Run
 
 def missing(accounts: Sequence[AccountAccess], install: Install, tree: Tree) -> tuple[Gap, ...]:
     """Return the requests that are sent with the values in force, and that nothing allows."""
-    return _without_companions(tuple(gap for gap in _sent(accounts) if gap.sending.when is When.ALWAYS), install, tree)
+    return _reported(tuple(gap for gap in _sent(accounts) if gap.sending.when is When.ALWAYS), install, tree)
 
 
 def occasional(accounts: Sequence[AccountAccess], install: Install, tree: Tree) -> tuple[Gap, ...]:
     """Return the same for the requests that are sent only under a condition, which each gap's `sending` names."""
-    return _without_companions(tuple(gap for gap in _sent(accounts) if gap.sending.when > When.ALWAYS), install, tree)
+    return _reported(tuple(gap for gap in _sent(accounts) if gap.sending.when > When.ALWAYS), install, tree)
 
 
 def _sent(accounts: Sequence[AccountAccess]) -> list[Gap]:
@@ -70,6 +74,21 @@ def _gaps_of(access: AccountAccess, run: Run) -> Iterator[Gap]:
             role, place = access.where_to_add(grant, run, cluster_wide=bool(homes[first]))
             cited = tuple(need for need, sending in sent if sending.when is surest.when)
             yield Gap(access.account, role, place, grant, cited, (), switch or "", surest, homes[first])
+
+
+def _reported(gaps: tuple[Gap, ...], install: Install, tree: Tree) -> tuple[Gap, ...]:
+    return tuple(_with_marker(gap, install, tree) for gap in _without_companions(gaps, install, tree))
+
+
+def _with_marker(gap: Gap, install: Install, tree: Tree) -> Gap:
+    """Look for a marker of the grant in the packages that the gap's role is generated from."""
+    packages: set[str] = set()
+    for role in access_of(install).roles(gap.role) if gap.role else ():
+        packages.update(posixpath.dirname(held.marker.path) for held in role.permissions if held.marker)
+    for marker in read_markers(tree) if packages else ():
+        if not marker.namespace and posixpath.dirname(marker.place.path) in packages and gap.grant in marker.grants:
+            return replace(gap, marker=marker.place)
+    return gap
 
 
 def _without_companions(gaps: tuple[Gap, ...], install: Install, tree: Tree) -> tuple[Gap, ...]:

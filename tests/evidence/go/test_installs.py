@@ -216,3 +216,22 @@ def test_a_gap_names_the_overlay_that_has_it():
 """
     (finding,) = findings(audited(files, evidence=True), "missing-permission")
     assert "No role of `manager` in `overlays/two` grants this" in finding.message
+
+
+@pytest.mark.parametrize(("default", "expected"), [("false", [("error", "configmaps")]), ("true", [])])
+def test_only_the_mode_in_force_says_whether_every_namespace_is_watched(default, expected):
+    files = install(READ, values=f"namespaced: {default}", more=AT_HOME)
+    kind = "kind: {{ if .Values.namespaced }}RoleBinding{{ else }}ClusterRoleBinding{{ end }}"
+    files["chart/templates/manager.yaml"] = files["chart/templates/manager.yaml"].replace(
+        "kind: ClusterRoleBinding\nmetadata: {", kind + "\nmetadata: {namespace: system, "
+    )
+    assert lacks(files) == expected
+
+
+@pytest.mark.parametrize(("verb", "advice"), [("create", "asks for it, so regenerate"), ("get", "Add a `+kubebuilder")])
+def test_a_marker_that_is_there_only_needs_the_role_regenerated(verb, advice):
+    markers = "// +kubebuilder:rbac:groups=example.com,resources=widgets,verbs=get;list;watch\n"
+    markers += f"// +kubebuilder:rbac:groups=batch,resources=jobs,verbs={verb}\n"
+    files = operator(JOB, markers, SET_UP) | config(BASE)
+    (finding,) = findings(audited(files, evidence=True), "missing-permission")
+    assert advice in finding.message
