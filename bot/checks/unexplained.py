@@ -75,7 +75,8 @@ def called_in(comparison: Comparison, permissions: Sequence[Permission]) -> tupl
     used = [verdict for verdict in verdicts if verdict.usage == "used" and verdict.sites]
     requests = _first_sites(verdict for verdict in used if not reasons.only_admission_asks(verdict.needs))
     owners = _first_sites(verdict for verdict in used if reasons.only_admission_asks(verdict.needs))
-    text = f"The source needs it in {series(code(site.short) for site in requests)}. " if requests else ""
+    what = "part of it" if any(verdict.usage == "unused" for verdict in verdicts) else "it"
+    text = f"The source needs {what} in {series(code(site.short) for site in requests)}. " if requests else ""
     if owners:
         verbs = {p.verb for p in permissions if reasons.only_admission_asks(comparison.usage.of(p).needs)}
         text += (

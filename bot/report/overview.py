@@ -69,7 +69,7 @@ def _worst(findings: Sequence[Finding]) -> list[Finding]:
 
 
 def _shares(review: Review, verdicts: Counter[str]) -> Prose:
-    shares = series(f"{_percent(verdicts[usage], verdicts.total())} {usage}" for usage in USAGES if verdicts[usage])
+    shares = series(f"{percent}% {usage}" for usage, percent in _percentages(verdicts).items())
     text = f"Of the permissions, {shares.replace('%', '% are', 1)}."
     if not verdicts["unknown"]:
         return Prose(text)
@@ -77,9 +77,11 @@ def _shares(review: Review, verdicts: Counter[str]) -> Prose:
     return Prose(f"{text} {cause.text}", cause.sites)
 
 
-def _percent(part: int, whole: int) -> str:
-    """Only none is 0%, and only all is 100%."""
-    return f"{min(max(round(100 * part / whole), 1), 100 if part == whole else 99)}%"
+def _percentages(verdicts: Counter[str]) -> dict[str, int]:
+    """Each verdict that occurs has at least 1%, and the commonest takes what rounding leaves of 100%."""
+    shares = {usage: max(round(100 * verdicts[usage] / verdicts.total()), 1) for usage in USAGES if verdicts[usage]}
+    shares[max(shares, key=shares.__getitem__)] += 100 - sum(shares.values())
+    return shares
 
 
 def _main_cause(review: Review) -> Prose:

@@ -9,7 +9,7 @@ from bot.base.conditions import Condition, describe, without
 from bot.base.grouping import grouped
 from bot.base.prose import code, count, quoted, sentence, series
 from bot.model.comparison import BindingChange, Change, Comparison, Repeat, Reuse
-from bot.model.coverage import Index
+from bot.model.coverage import Index, access
 from bot.model.findings import SEVERITIES, Finding
 from bot.model.needs import Site
 from bot.model.rbac import Binding, Grant, Install, Permission, Place, Ref, Role, Rule
@@ -203,13 +203,18 @@ class _TableBuilder:
     def _status(self, change: Change, shared: Condition) -> RowStatus:
         held = change.permission
         if self.comparison.auditing:
-            condition = when(without(held.condition, shared), held.active, self.comparison.head)
+            condition = self._when(held, shared)
             return RowStatus(_USAGE_KINDS[self.comparison.usage.of(held).usage], f",{condition}" if condition else "")
         if change.kind == "removed":
             return RowStatus(RowKind.REMOVE)
         if change.before is None:
-            return RowStatus(RowKind.ADD, when(without(held.condition, shared), held.active, self.comparison.head))
+            return RowStatus(RowKind.ADD, self._when(held, shared))
         return _switched(change.before, held, self.comparison.head)
+
+    def _when(self, item: Permission | Binding, shared: Condition) -> str:
+        """In a role that is off, every row is. That says nothing of the row's own switch."""
+        role_is_off = shared and not any(role.active for role in access(self.comparison.head).roles(item.role))
+        return when(without(item.condition, shared), bool(item.active or role_is_off), self.comparison.head)
 
     def _row_key(self, change: Change, grant: Grant, status: RowStatus) -> tuple[_RowKey, Sequence[Site]]:
         """Return what one grant's row says, and the calls that its reason cites."""
@@ -278,7 +283,7 @@ class _TableBuilder:
         if change.before:
             status = _switched(change.before, binding, self.comparison.head)
         else:
-            condition = when(without(binding.condition, shared), binding.active, self.comparison.head)
+            condition = self._when(binding, shared)
             status = RowStatus(RowKind.BOUND if auditing else RowKind.BIND, condition)
         flags = self._flags(binding.role, binding.subject)
         reason = (

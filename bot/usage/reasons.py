@@ -70,16 +70,19 @@ def why_used(needs: Sequence[Need]) -> str:
     for need in needs:
         firsts.setdefault((need.purpose, need.subject), need)
     shown = sorted(list(firsts.values())[:2], key=lambda need: not need.direct)
-    sentences = [
-        f"{code(need.function) if need.function else 'The code'} {_WORDS[need.verb].on_many} {cite(need.site)}."
-        for need in shown
-        if need.direct
-    ]
+    sentences = [_what_it_does(need) for need in shown if need.direct]
     if purposes := [f"{need.purpose_words}{_inside(need)} {cite(need.site)}" for need in shown if not need.direct]:
         sentences.append(f"{'Also needed' if sentences else 'Needed'} for {' and for '.join(purposes)}.")
     if others := len({need.site for need in needs} - {need.site for need in shown}):
         sentences[-1] = f"{sentences[-1][:-2]}, and {count(others, 'more call')})."
     return " ".join(sentences)
+
+
+def _what_it_does(need: Need) -> str:
+    action = _WORDS[need.verb].on_many
+    if str(need.resource).endswith("/status"):
+        action = action.replace("them", "the status")
+    return f"{code(need.function) if need.function else 'The code'} {action} {cite(need.site)}."
 
 
 def only_other_subcommands(names: Iterable[str]) -> str:
@@ -106,7 +109,7 @@ def why_unused(permission: Permission, requests: Requests, kinds: Sequence[Kind]
     status = requests.on_resource.get((permission.group, f"{permission.resource}/status"))
     if status and verb in ("patch", "update") and not any(need.verb in ("patch", "update") for need in own):
         site = status[0].site
-        phrase = Phrase("Only the status is written {cited}, and that is a subresource with its own rule.", "", site)
+        phrase = Phrase("Only the status is changed {cited}, and that is a subresource with its own rule.", "", site)
         return WhyUnused(phrase.text, (site,), phrase=phrase)
     if str(permission.resource).endswith("/finalizers"):
         if verb in ("update", "*"):
@@ -145,9 +148,9 @@ def _other_verbs(permission: Permission, own: Sequence[Need], requests: Requests
         typical = _typical(_for_purpose(requests.needs, Purpose.SERVER_SIDE_APPLY))
         return WhyUnused(_writes_apply(site), (site,), shared_text=_writes_apply(typical), shared_site=typical)
     only_listed = verb == "watch" and "list" in verbs_sent and not is_subresource
-    if only_listed and (watches := _for_purpose(requests.needs, Purpose.CONTROLLER_WATCH)):
-        site = _typical(watches)
-        return WhyUnused(f"The controller neither owns nor watches this kind {cite(site)}.", (site,))
+    if only_listed and _for_purpose(requests.needs, Purpose.CONTROLLER_WATCH):
+        site = next(need.site for need in own if need.verb == "list")
+        return WhyUnused(f"{things} are listed {cite(site)}, but no controller owns or watches them.", (site,))
     if verb == "get" and (watches := [need for need in own if need.verb == "watch"]):
         site = watches[0].site
         phrase = Phrase("The code gets {things} from a watch {cited}, which takes `list` and `watch`.", things, site)

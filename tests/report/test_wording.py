@@ -181,3 +181,20 @@ def test_a_mode_with_no_table_is_named_as_a_copy():
 
     shown = markdown.summary(reviewed(files("get"), files("get", "list")))
     assert "also in 1 copy: ClusterRole `op` in `chart/templates/role.yaml`." in shown
+
+
+@pytest.mark.parametrize(("values", "row"), [("a: false\nb: true", " |"), ("a: true\nb: false", " (off by default) |")])
+def test_a_rows_switch_is_not_called_off_for_its_roles(values, row):
+    template = "{{- if .Values.a }}\n" + role("{{- if .Values.b }}\n" + rule("pods", "get") + "{{- end }}\n{{- end }}")
+    assert f"if `.Values.b`{row}" in markdown.summary(audited(chart(template, values)))
+
+
+@pytest.mark.parametrize(("verbs", "said"), [(["get"], "needs it in"), (["get", "delete"], "needs part of it in")])
+def test_a_call_is_not_said_to_need_a_whole_rule(verbs, said):
+    (finding,) = raised("undocumented-rule", operator(rule("pods", *verbs), call("Pod", "get")))
+    assert said in finding.detail
+
+
+def test_the_shares_add_up():
+    files = operator(rule("pods", "get", "delete", "approve"), call("Pod", "get"))
+    assert "34% are used, 33% unused and 33% unknown" in markdown.summary(audited(files, evidence=True))

@@ -26,7 +26,7 @@ REASONS = [
     (
         "watch pods",
         f"{call('Pod', 'list')}\n{CONTROLLER}",
-        "The controller neither owns nor watches this kind (`main.rs:5`).",
+        "Pods are listed (`main.rs:4`), but no controller owns or watches them.",
     ),
     ("get networkpolicies networking.k8s.io", CONTROLLER, "No code touches NetworkPolicies."),
     ("get widgets acme.io", CONTROLLER, "No code touches `acme.io/widgets`."),
@@ -42,7 +42,7 @@ REASONS = [
         "".join(call("Secret", method) for method in ("get", "list", "create", "replace")),
         "Secrets are only fetched by name, listed, created and replaced (`main.rs:4`).",
     ),
-    ("patch pods", STATUS, "Only the status is written (`main.rs:4`), and that is a subresource with its own rule."),
+    ("patch pods", STATUS, "Only the status is changed (`main.rs:4`), and that is a subresource with its own rule."),
     ("update pods/status", STATUS, "`pods/status` is only patched (`main.rs:4`). Nothing sends a PUT."),
     ("create events", EVENTS, "The code uses `events` in `events.k8s.io` (`main.rs:4`), not in the core group."),
     (
