@@ -126,7 +126,7 @@ def _connected(
     for value in values:
         if not isinstance(value, Constant):
             parts[value] = None
-        elif is_true(value.text) == is_true(decisive.text):
+        elif value is not neutral and is_true(value.text) == (decisive is TRUE):
             return decisive
     if len(parts) > 1:
         return Operation(operator, list(parts))
@@ -183,8 +183,12 @@ class Deciders:
         return self.known[value]
 
     def of_all(self, values: Iterable[Value]) -> Open | None:
-        deciders = [decider for value in values if value is not self._ignored and (decider := self.of(value))]
-        return max(deciders, key=lambda decider: decider.sending.when, default=None)
+        least_sure = None
+        for value in values:
+            decider = None if value is self._ignored else self.of(value)
+            if decider and (least_sure is None or decider.sending.when > least_sure.sending.when):
+                least_sure = decider
+        return least_sure
 
     def is_told(self, value: Value) -> bool:
         """Return whether a value is made from what the container tells the program."""

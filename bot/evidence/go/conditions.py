@@ -15,7 +15,7 @@ code runs while the program serves, and is untraced if it runs at the start.
 """
 
 from collections.abc import Hashable, Iterable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Protocol
 
 from bot.base.grouping import grouped
@@ -37,6 +37,7 @@ from bot.evidence.go.statics import (
     Collection,
     Field,
     LibraryMember,
+    Type,
     argument,
 )
 from bot.model.gates import (
@@ -101,6 +102,8 @@ class Conditions:
         self._values: dict[Hashable, Value] = {}
         self._deciders = Deciders(ignored=_CIRCULAR)
         self._steps, self._nesting = STEPS, 0
+        self._of_type = cache(self._find_of_type)
+        self._is_about_cluster = cache(self._find_is_about_cluster)
 
     # Branches
 
@@ -151,8 +154,8 @@ class Conditions:
 
     def value(self, here: Origin) -> Value:
         """Return what decides an expression."""
-        if here in self._values:
-            return self._values[here]
+        if known := self._values.get(here):
+            return known
         if self._nesting >= _NESTING or self._steps <= 0:
             return TOO_FAR
         self._steps -= 1
@@ -162,7 +165,7 @@ class Conditions:
         self._nesting -= 1
         if value is _CIRCULAR:
             del self._values[here]
-        self.decider(value)  # now, while its parts are known and nothing has to recurse
+        self._deciders.of(value)  # now, while its parts are known and nothing has to recurse
         return value
 
     def _trace(self, here: Origin) -> Value:
@@ -192,9 +195,11 @@ class Conditions:
 
     def _by_type(self, here: Origin) -> Value | None:
         """Return the value of an error or an object, for which the type says enough."""
-        type_ = self._statics.type_of(here.expr, here.source)
-        if isinstance(here.expr, go.Name | go.Select) or type_ is None:
+        if isinstance(here.expr, go.Name | go.Select):
             return None
+        return self._of_type(self._statics.type_of(here.expr, here.source))
+
+    def _find_of_type(self, type_: Type | None) -> Value | None:
         if type_ == _ERROR or (isinstance(type_, Named) and type_.package == "context"):
             return DATA
         if not self.cluster.is_object(type_):
@@ -327,7 +332,7 @@ class Conditions:
         target = self._statics.target(test, here.source) if isinstance(test, go.Call) else None
         return isinstance(target, LibraryMember) and package_of(target).endswith("errors")
 
-    def _is_about_cluster(self, call: go.Call, source: SourceFile) -> bool:
+    def _find_is_about_cluster(self, call: go.Call, source: SourceFile) -> bool:
         refusals = self.cluster.refusals(self._gates.around(source, call.span.start))
         return call.span in refusals or self.cluster.asks_cluster(call, source)
 

@@ -239,7 +239,7 @@ class Inputs:
     def _declarations(self) -> list[tuple[Origin, go.Expr | None, go.Expr | None]]:
         """Return each declaration of a flag, with its name and the variable that it fills."""
         found: list[tuple[Origin, go.Expr | None, go.Expr | None]] = []
-        for func, summary, _ in self._graph.bodies():
+        for func, summary, _ in self._graph.bodies_calling(_DECLARES.fullmatch):
             for call, target in summary.library_calls:
                 form = _DECLARES.fullmatch(target.name)
                 is_bound = bool(form and form["bound"])
@@ -453,7 +453,7 @@ class Inputs:
     # Looking things up
 
     def _calls_named(self, *names: str) -> Iterator[tuple[Origin, go.Call, LibraryMember]]:
-        for func, summary, _ in self._graph.bodies():
+        for func, summary, _ in self._graph.bodies_calling(names.__contains__):
             for call, target in summary.library_calls:
                 if target.name in names:
                     yield Origin(call, func.source), call, target

@@ -43,9 +43,14 @@ def _account_names(flow: Flow) -> Iterator[Origin]:
         for _, name, value, _ in summary.library_writes:
             if name in ACCOUNT_FIELDS:
                 yield Origin(value, func.source)
+    for func, summary, _ in flow.graph.bodies_calling(_sets_account):
         for call, target in summary.library_calls:
-            if target.name.removeprefix("With") in ACCOUNT_FIELDS:  # of an apply configuration
+            if _sets_account(target.name):
                 yield Origin(call, func.source).at(argument(call, 0))
+
+
+def _sets_account(method: str) -> bool:
+    return method.removeprefix("With") in ACCOUNT_FIELDS  # of an apply configuration
 
 
 def _parts(end: Origin, flow: Flow) -> tuple[go.Expr | None, ...] | None:

@@ -34,11 +34,10 @@ class ClusterValues:
         self._builtin_groups = {kind.group for kind in builtin_kinds()}
         self.refusals = cache(self._refusals)
         self.asks_directly = cache(self._asks_directly)
-        self.is_object = cache(self._is_object)
 
     # Objects
 
-    def _is_object(self, type_: Type | None) -> bool:
+    def is_object(self, type_: Type | None) -> bool:
         """Return whether the values of a type are objects of the API, or requests to reconcile one."""
         type_ = innermost(type_)
         if not isinstance(type_, Named):
