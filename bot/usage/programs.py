@@ -148,9 +148,9 @@ class ProgramFinder:
 
     def _binaries_called(self, name: str) -> set[str]:
         paths = _union(image.binaries.get(name, ()) for image in self._builds.images)
-        paths.update(binary.program for binary in self._builds.binaries if binary.name == name)
         if paths and name not in cluster.COMMON_NAMES:
-            return paths  # It may be a link to one binary that has all the commands, whatever `go build` would make.
+            return paths  # In an image it may be a link to one binary that has all the commands.
+        paths.update(binary.program for binary in self._builds.binaries if binary.name == name)
         return paths | {path for path, program in self._programs.items() if name in program.names}
 
     def _by_image(self) -> list[Program]:

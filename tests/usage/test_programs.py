@@ -69,6 +69,7 @@ BUILDS = {
         "dev/any.sh": 'if CGO_ENABLED=0 go build -o "$OUT" "$MAIN"\nthen echo built; fi\n',
     },
     "a link": running("{name: manager, image: acme/all, command: [/viewer]}")
+    | {"Makefile": "all:\n\tgo build ./cmd/...\n"}
     | {"Dockerfile": "FROM go\nCOPY . .\nRUN go build -o /all ./cmd/op && ln -s all /viewer\n"},
     "setting": {SETTINGS_PATH: "programs: {manager: cmd/op}"},
 }
