@@ -171,13 +171,17 @@ def answer(audit: Review, words: Sequence[str]) -> Iterator[Block]:
         yield Prose(_no_match(audit, words, asked))
     elif words and not roles:
         yield Prose(f"{count(granting_roles, 'role grants', 'roles grant')} {asked}.")
+    yield from _installs(audit, found)
+    yield from map(Prose, log_notices(audit))
+    yield from _caveats(replace(audit, notices=_notices_about(audit, found)))
+
+
+def _installs(audit: Review, found: Mapping[Comparison, Mapping[Permission, str | None]]) -> Iterator[Block]:
     told: _Told = {}
     several = sum(map(bool, found.values())) > 1
     for comparison, comments in found.items():
         install = f" · {code(comparison.head.root or '.')}" if several else ""
         yield from _roles(audit, comparison, comments, told, after=install)
-    yield from map(Prose, log_notices(audit))
-    yield from _caveats(replace(audit, notices=_notices_about(audit, found)))
 
 
 def _notices_about(audit: Review, found: Mapping[Comparison, Collection[Permission]]) -> tuple[str, ...]:

@@ -248,7 +248,19 @@ class _TableBuilder:
             sentences.append(f"The source still uses it. {evidence}" if verdict.usage == "used" else evidence)
         if held.comment:
             sentences.append(f"Was: {quoted(held.comment, 200)}")
+        elif comment := self._at_removed_markers.get(grant):
+            sentences.append(f"Its marker said: {quoted(comment, 200)}")
         return Prose(" ".join(sentences), verdict.sites)
+
+    @cached_property
+    def _at_removed_markers(self) -> dict[Grant, str]:
+        """The comments of generated roles that are copies, and so have no table."""
+        found: dict[Grant, str] = {}
+        for comparison in self.review.copies:
+            for change in comparison.changes:
+                if change.kind == "removed" and change.permission.marker and change.permission.comment:
+                    found.update(dict.fromkeys(change.grants, change.permission.comment))
+        return found
 
     def _verbs_kept(self, removed: Permission) -> list[str]:
         """Return the verbs that its role still has on the same resource."""

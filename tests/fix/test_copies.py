@@ -3,8 +3,9 @@
 import pytest
 
 from bot.fix.plan import fix
+from bot.report import markdown
 from bot.review.flow import Options
-from tests.charts import TEMPLATE, chart, role, rule, tree
+from tests.charts import TEMPLATE, chart, reviewed, role, rule, tree
 from tests.fix.program import DEPLOYMENT, fixed, operator, text
 from tests.fix.test_markers import GO, ROLE, generated, marker, project
 
@@ -137,3 +138,13 @@ def test_an_overlay_with_no_workload_follows_the_one_that_runs_the_operator():
 )
 def test_an_overlay_with_another_holder_or_workload_keeps_the_role(more):
     assert not fixed(overlays(", more.yaml") | {"config/laptop/more.yaml": more}, ["remove"]).files
+
+
+def test_the_charts_table_quotes_the_comment_that_goes_with_a_marker():
+    kept, rules = marker("services", "create;delete"), rule("services", "create", "delete")
+    markers = f"{kept}\n// Kept for older releases.\n{marker('nodes', 'get')}"
+    base = project(markers, services="create delete", nodes="get") | chart(role(rules + rule("nodes", "get")))
+    head = project(kept, services="create delete") | chart(role(rules))
+    workloads = {MANAGER: SIDECAR, "chart/templates/operator.yaml": DEPLOYMENT}
+    shown = markdown.summary(reviewed(base | workloads, head | workloads, evidence=True))
+    assert 'No code touches Nodes. Its marker said: "Kept for older releases."' in shown
