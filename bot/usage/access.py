@@ -17,7 +17,7 @@ from bot.model.sending import Sending, When, together
 from bot.model.words import Told
 from bot.usage.accounts import AccountUse
 from bot.usage.deciding import Decider
-from bot.usage.other_values import may_bring
+from bot.usage.other_values import is_passed_on, may_bring
 from bot.usage.programs import Run
 from bot.usage.requests import grant_of
 
@@ -31,7 +31,7 @@ class AccountAccess:
         self.account = use.account
         self.runs = [run for run in use.runs if run.own]
         self._access = access(install)
-        self._deciders = {run: Decider(run.container) for run in self.runs}
+        self._deciders = {run: Decider(run.container, install.positions) for run in self.runs}
         self._without_settings = cache(_decider_without_settings)
         self._positions = install.positions
         self._held = list(self._access.held(self.account))
@@ -108,7 +108,10 @@ class AccountAccess:
         if may_bring(sending.condition, granted, self._positions):
             return None
         in_force = both(*(held.condition for held in self._held if _is_active(held)))
-        return describe(without(granted, both(in_force, sending.condition)) or granted)
+        left_off = without(granted, both(in_force, sending.condition)) or granted
+        if run.container and is_passed_on(left_off, run.container, sending.condition):
+            return None  # The program is told of that switch too, and may heed it in a way that is not seen.
+        return describe(left_off)
 
     def _is_asked_for(self, need: Need, run: Run) -> bool:
         """Return whether a request is sent only because of a flag or a variable that the container is given."""

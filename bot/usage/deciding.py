@@ -17,6 +17,7 @@ from bot.model.gates import SOMETHING, TRUE, Constant, Input, Open, Operation, V
 from bot.model.operators import CONVERSIONS, TESTS
 from bot.model.rbac import Container
 from bot.model.sending import ALWAYS_SENT, Sending, When, together
+from bot.usage.other_values import Positions
 from bot.usage.startup import ANY, Outcome, Startup
 
 _Outcomes = dict[tuple[str | None, bool], Sending]  # by the text, and whether it takes other values
@@ -25,8 +26,8 @@ _NOT_COMPARED = Sending(When.UNTRACED, "under a start-up value that is compared 
 
 
 class Decider:
-    def __init__(self, container: Container | None) -> None:
-        self._startup = Startup(container)
+    def __init__(self, container: Container | None, in_force: Positions | None = None) -> None:
+        self._startup = Startup(container, in_force)
         self._outcomes: dict[Value, _Outcomes] = {}
 
     def sending(self, gate: Value) -> Sending | None:

@@ -2,13 +2,18 @@
 
 import re
 from collections.abc import Mapping
+from typing import TypeAlias
 
-from bot.base.conditions import Condition, Switch, possible, satisfy, subjects
+from bot.base.conditions import Condition, Setting, Switch, both, holds, possible, satisfy, subjects, without
+from bot.model.rbac import Container
+
+Positions: TypeAlias = Mapping[tuple[str, str | None], bool]
+"""Of a chart's switches, with the values in force."""
 
 _VALUE = re.compile(r"\.Values\.[\w.-]+")
 
 
-def may_bring(sent: Condition, granted: Condition, in_force: Mapping[tuple[str, str | None], bool]) -> bool:
+def may_bring(sent: Condition, granted: Condition, in_force: Positions) -> bool:
     """Return whether a grant can hold once the request is switched on, and all other values are left as they are."""
     needed = satisfy(sent, {}, in_force) or []
     changed = []
@@ -17,11 +22,30 @@ def may_bring(sent: Condition, granted: Condition, in_force: Mapping[tuple[str, 
             changed += _VALUE.findall(switch.subject)
     asked = subjects(granted)
     kept = [
-        Switch(subject, equals, holds)
-        for (subject, equals), holds in in_force.items()
+        Switch(subject, equals, is_on)
+        for (subject, equals), is_on in in_force.items()
         if subject in asked and _is_left_alone(subject, changed)
     ]
     return possible(granted, tuple(needed), tuple(kept))
+
+
+def not_in_force(condition: Condition, in_force: Positions) -> Condition:
+    """Return the terms that users would have to change."""
+    asked = subjects(condition)
+    setting: Setting = {}
+    for (subject, equals), is_on in in_force.items():
+        if subject in asked:
+            setting.setdefault(subject, {})[equals] = is_on
+    return tuple(term for term in condition if not holds((term,), setting)) or condition
+
+
+def is_passed_on(switches: Condition, container: Container, sent: Condition) -> bool:
+    """Return whether these switches also set another argument or variable than those that send a request."""
+    asked, known = subjects(switches), both(sent, container.condition)
+    for word in (*container.told.arguments, *(word for _, word in container.told.variables)):
+        if asked & subjects(without(both(word.condition, word.switch), known)):
+            return True
+    return False
 
 
 def _is_left_alone(subject: str, changed: list[str]) -> bool:

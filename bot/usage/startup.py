@@ -12,6 +12,7 @@ from bot.model.gates import SOMETHING, ZERO, Input, is_true
 from bot.model.rbac import Container, Placeholder, is_unknown
 from bot.model.sending import ALWAYS_SENT, Sending, When, together
 from bot.model.words import Word
+from bot.usage.other_values import Positions, not_in_force
 
 ANY = "\0any"
 """The outcome of a value that may be anything."""
@@ -27,7 +28,8 @@ _SCRIPT_FLAG = re.compile(r"-[a-z]*c")  # as in `sh -ec`
 class Startup:
     """Answers for one container. With none, the program is told nothing."""
 
-    def __init__(self, container: Container | None) -> None:
+    def __init__(self, container: Container | None, in_force: Positions | None = None) -> None:
+        self._in_force = in_force or {}
         self._container = container or Container("", "")
         self._words = list(_split_scripts(self._container.told.arguments))
         self._first_argument = int(self._container.has_command)  # after the program's own name
@@ -190,7 +192,7 @@ class Startup:
     def _under(self, condition: Condition) -> Sending | None:
         if not condition or not possible(condition):
             return None
-        return Sending(When.OTHER_VALUES, f"if {code(describe(condition))}", condition)
+        return Sending(When.OTHER_VALUES, f"if {code(describe(not_in_force(condition, self._in_force)))}", condition)
 
 
 def _in_any_style(name: str) -> str:

@@ -76,6 +76,7 @@ _MOST_PARTS = 16  # items of a literal that are looked at
 _ERROR, _ARGUMENTS = Named("", "error"), Named("os", "Args")
 _MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}
 _KEYWORDS: dict[str, Value] = {"true": TRUE, "false": FALSE, "nil": ZERO}
+_KEEP_NO_SETTINGS = ("k8s.io/api/", "k8s.io/apimachinery/", "k8s.io/utils", "golang.org/x/")
 _SETTINGS_STORES = ("github.com/spf13/viper", "github.com/knadh/koanf")
 _NOT_SERVED = ("IsForbidden", "IsNoMatchError", "IsNotRegisteredError", "IsGroupDiscoveryFailedError")
 _CIRCULAR = Open(Sending(When.UNTRACED, "under a value that depends on itself"))
@@ -562,7 +563,8 @@ class Conditions:
     def _kept_by_library(self, here: Origin, span: go.Span, owner: object) -> Value:
         """Return what a library answers when it is given no data. That is a setting, such as a gate of its own."""
         package = getattr(owner, "package", "")
-        if not package or general().at_run_time.match(package):
+        is_standard = "." not in package.partition("/")[0]
+        if is_standard or package.startswith(_KEEP_NO_SETTINGS) or general().at_run_time.match(package):
             return self._unknown(here.source, span)
         return self._untraced(here.source, span.line)
 

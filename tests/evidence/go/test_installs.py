@@ -196,6 +196,7 @@ BOTH = "and .Values.available .Values.leases"
         (IF_AVAILABLE, BOTH, "leases: true", []),
         (IF_AVAILABLE, BOTH, "available: true", ["error"]),
         (IF_AVAILABLE.replace(".Values.available", "gt (int .Values.n) 1"), "ge (int .Values.n) 2", "n: 1", []),
+        (f"{IF_AVAILABLE}\n- --lock={{{{ .Values.leases }}}}", ".Values.leases", "leases: false", []),
         ("args: [--leader-elect]", ".Values.leases", "", ["error"]),
         ("args: [--leader-elect]", ".Values.leases", "leases: true", []),
     ],
@@ -203,6 +204,14 @@ BOTH = "and .Values.available .Values.leases"
 def test_the_values_that_pass_an_argument_must_bring_its_grant(container, switch, values, expected):
     files = install("", "", ELECTION, container, values, more=f"{{{{ if {switch} }}}}\n{LEASES}{{{{ end }}}}")
     assert [severity for severity, _ in lacks(files)] == expected
+
+
+def test_only_the_values_to_change_are_named():
+    container = f"{{{{- if or .Values.verbose .Values.available }}}}\n{IF_AVAILABLE}\n{{{{- end }}}}"
+    (finding,) = findings(
+        audited(install("", "", ELECTION, container, "verbose: true"), evidence=True), "missing-permission"
+    )
+    assert "It is sent only if `.Values.available`." in finding.message
 
 
 def test_a_gap_names_the_overlay_that_has_it():

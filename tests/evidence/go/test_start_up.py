@@ -61,6 +61,7 @@ def test_numbers_lists_and_helpers_keep_a_value_traced(start, off, on):
         ("once()", UNTRACED),
         ("time.Duration(*seconds)*time.Second > 0", UNTRACED),
         ("kit.Busy(key)", ALWAYS),
+        ('slices.Index(nil, "a") < 0', ALWAYS),
         ("len(key.Name)*2 > 8", ALWAYS),
         ("time.Now().IsZero()", ALWAYS),
     ],
