@@ -36,6 +36,14 @@ class Open(Value):
 
 
 @dataclass(eq=False, slots=True)
+class IsKind(Value):
+    """Whether an object from the cluster is of this custom kind. It can be only if the account may read that."""
+
+    group: str
+    resource: str
+
+
+@dataclass(eq=False, slots=True)
 class Input(Value):
     """What the container can tell the program.
 
@@ -173,6 +181,8 @@ class Deciders:
         """Return None for a constant."""
         if isinstance(value, Open):
             return value
+        if isinstance(value, IsKind):
+            return DATA
         if value not in self.known:
             self.known[value] = None
             if isinstance(value, Input):

@@ -10,6 +10,7 @@ from bot.base.conditions import both, describe, either, implies, possible, witho
 from bot.base.grouping import grouped
 from bot.model import cluster
 from bot.model.coverage import Holding, Index, access, same_namespace
+from bot.model.gates import IsKind
 from bot.model.needs import Need
 from bot.model.purpose import Purpose
 from bot.model.rbac import Grant, Install, Place, Ref
@@ -31,7 +32,7 @@ class AccountAccess:
         self.account = use.account
         self.runs = [run for run in use.runs if run.own]
         self._access = access(install)
-        self._deciders = {run: Decider(run.container, install.positions) for run in self.runs}
+        self._deciders = {run: Decider(run.container, install.positions, self._may_read) for run in self.runs}
         self._without_settings = cache(_decider_without_settings)
         self._positions = install.positions
         self._held = list(self._access.held(self.account))
@@ -61,6 +62,16 @@ class AccountAccess:
 
     def allows(self, grant: Grant) -> bool:
         return grant in self._builtin or bool(self.holdings(grant))
+
+    def _may_read(self, kind: IsKind) -> bool:
+        """Return whether the values in force let it fetch these objects. If they give it nothing, any grant counts."""
+        is_installed = any(map(_is_active, self._held))
+        for verb in ("get", "list", "watch"):
+            if any(
+                _is_active(held) or not is_installed for held in self.holdings(Grant(kind.group, kind.resource, verb))
+            ):
+                return True
+        return False
 
     def sending(self, need: Need, run: Run) -> Sending | None:
         """Return when this container sends the request, or None if it is not known ever to send it."""

@@ -10,10 +10,11 @@ values is kept beside it.
 """
 
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, product, starmap
 
-from bot.model.gates import SOMETHING, TRUE, Constant, Input, Open, Operation, Value, are_equal, is_true
+from bot.base.prose import code
+from bot.model.gates import SOMETHING, TRUE, Constant, Input, IsKind, Open, Operation, Value, are_equal, is_true
 from bot.model.operators import CONVERSIONS, TESTS
 from bot.model.rbac import Container
 from bot.model.sending import ALWAYS_SENT, Sending, When, together
@@ -26,7 +27,13 @@ _NOT_COMPARED = Sending(When.UNTRACED, "under a start-up value that is compared 
 
 
 class Decider:
-    def __init__(self, container: Container | None, in_force: Positions | None = None) -> None:
+    def __init__(
+        self,
+        container: Container | None,
+        in_force: Positions | None = None,
+        may_read: Callable[[IsKind], bool] | None = None,
+    ) -> None:
+        self._may_read = may_read
         self._startup = Startup(container, in_force)
         self._outcomes: dict[Value, _Outcomes] = {}
 
@@ -73,6 +80,8 @@ class Decider:
             return [(value.text, ALWAYS_SENT)]
         if isinstance(value, Open):
             return [(ANY, value.sending)]
+        if isinstance(value, IsKind):
+            return self._is_kind(value)
         if isinstance(value, Input):
             return self._startup.outcomes(value, self._of(value.default))
         assert isinstance(value, Operation)
@@ -93,6 +102,12 @@ class Decider:
             case "one of":
                 return self._one_of(value.parts)
         return self._converted(value) if value.operator in CONVERSIONS else self._tested(value)
+
+    def _is_kind(self, test: IsKind) -> list[Outcome]:
+        if self._may_read is None or self._may_read(test):
+            return [(ANY, ALWAYS_SENT)]
+        cause = f"for objects of {code(f'{test.group}/{test.resource}')}, which the account may not read"
+        return [("true", Sending(When.UNTRACED, cause)), ("false", ALWAYS_SENT)]
 
     def _of(self, value: Value) -> list[tuple[str | None, Sending]]:
         return [(text, sending) for (text, _), sending in self._outcomes[value].items()]

@@ -189,10 +189,16 @@ class Conditions:
             case go.Index():
                 return self._element(here, expr)
             case go.Cast() | go.Found() | go.Key():
-                return self._computed([here.at(expr.operand)]) or DATA
+                return self._derived(here, expr)
             case go.Sum() | go.Arithmetic():
                 return self._computed(map(here.at, expr.parts)) or SOMETHING
         return SOMETHING if isinstance(expr, go.Closure) else DATA
+
+    def _derived(self, here: Origin, expr: go.Cast | go.Found | go.Key) -> Value:
+        value = self._computed([here.at(expr.operand)]) or DATA
+        if value is DATA and isinstance(expr, go.Found):
+            return self.cluster.kind_test(here.at(expr.operand)) or DATA
+        return value
 
     def _by_type(self, here: Origin) -> Value | None:
         """Return the value of an error or an object, for which the type says enough."""
@@ -303,9 +309,11 @@ class Conditions:
 
     def _error(self, tested: Origin, offset: int) -> Value | None:
         """Return the outcome of a test of an error. None if the value is not known to be one."""
+        type_ = self._statics.type_of(tested.expr, tested.source)
+        if type_ == _ERROR and (passed := _passed_for(tested)):  # to a helper such as `isAbsent(err)`
+            return self._error(*passed) or DATA
         call = call_behind(tested, offset)
         target = self._statics.target(call, tested.source) if call else None
-        type_ = self._statics.type_of(tested.expr, tested.source)
         if type_ != _ERROR and (call is None or isinstance(target, list | Named) or isinstance(type_, Named)):
             return None
         if call is None:
@@ -656,6 +664,17 @@ def _is_another_error(tests: list[go.Expr]) -> bool:
         if isinstance(denied, go.Call) and is_refusal_test(denied) and denied.arguments[0] in failed:
             return True
     return False
+
+
+def _passed_for(parameter: Origin) -> tuple[Origin, int] | None:
+    """Return the argument that a parameter has in the call that is being traced, and that call's offset."""
+    expr, file = parameter.expr, parameter.source.file
+    variable = file.variables[expr.index] if isinstance(expr, go.Local) else None
+    if variable is None or variable.function is None or variable.values or not parameter.stack:
+        return None
+    function, (call, source, _) = parameter.stack[-1]
+    given = argument(call, variable.position) if function is file.functions[variable.function] else None
+    return (Origin(given, source, True, parameter.stack[:-1]), call.span.start) if given else None
 
 
 def _without_len(here: Origin) -> Origin:

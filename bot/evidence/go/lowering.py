@@ -317,8 +317,11 @@ class _Lowering:
     def type_case(self, case: Node, alias: str, value: go.Expr) -> None:
         """Read a case of `switch alias := value.(type)`. Where it names one type, the alias has that type."""
         with self.scopes.nested():
-            self.branches.enter(go.Found(value), _line(case))
+            test = go.Found(value)
+            self.branches.enter(test, _line(case))
             types = [self.read(part) for part in case.children_by_field_name("type") if part.is_named]
+            if len(types) == 1:
+                test.operand = go.Cast(types[0], value)
             self.scopes.declare(go.Variable(alias, types[0] if len(types) == 1 else None, value))
             for statement in _children(case)[len(types) :]:
                 self.read(statement)

@@ -9,6 +9,7 @@ from bot.evidence.go.flow import Origin
 from bot.evidence.go.generated import Handle
 from bot.evidence.go.packages import Func, Named, SourceFile
 from bot.evidence.go.statics import Field, LibraryMember, Type, TypeLiteral, innermost
+from bot.model.gates import IsKind
 from bot.model.kinds import builtin_kinds
 
 _ABOUT_THE_CLUSTER = frozenset(
@@ -31,6 +32,7 @@ class ClusterValues:
     def __init__(self, constants: Constants) -> None:
         self._statics, self._resources, self._graph = constants.statics, constants.resources, constants.flow.graph
         self._summaries = {func: summary for func, summary, _ in self._graph.bodies()}
+        self._flow = constants.flow
         self._builtin_groups = {kind.group for kind in builtin_kinds()}
         self.refusals = cache(self._refusals)
         self.asks_directly = cache(self._asks_directly)
@@ -53,6 +55,16 @@ class ClusterValues:
         type_ = innermost(type_)
         resource = self._resources.of_type(type_) if type_ and self.is_object(type_) else None
         return resource is not None and resource.group not in self._builtin_groups
+
+    def kind_test(self, test: Origin) -> IsKind | None:
+        """Return the test that `object.(*Kind)` holds, for a custom kind and an object that the code did not make."""
+        cast = test.expr
+        type_ = self._statics.type_of(cast, test.source) if isinstance(cast, go.Cast) else None
+        resource = self._resources.of_type(type_) if type_ and self.is_custom_object(type_) else None
+        if not isinstance(cast, go.Cast) or resource is None or not resource.group or not resource.name:
+            return None
+        is_made = any(isinstance(end.expr, go.Literal) for end in self._flow.origins(test.at(cast.operand)))
+        return None if is_made else IsKind(resource.group, resource.name)
 
     def describes_cluster(self, type_: Type | None) -> bool:
         """Return whether it is an access review, or an object that says which kinds the cluster serves."""

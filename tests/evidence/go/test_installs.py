@@ -244,3 +244,17 @@ def test_a_marker_that_is_there_only_needs_the_role_regenerated(verb, advice):
     files = operator(JOB, markers, SET_UP) | config(BASE)
     (finding,) = findings(audited(files, evidence=True), "missing-permission")
     assert advice in finding.message
+
+
+@pytest.mark.parametrize(
+    ("body", "rules", "expected"),
+    [
+        (f"switch kit.Next(ctx).(type) {{ case *routev1.Route: {JOB} }}", [], []),
+        (f"if _, ok := kit.Next(ctx).(*routev1.Route); ok {{ {JOB} }}", [], []),
+        (f"if _, ok := kit.Next(ctx).(*routev1.Route); ok {{ {JOB} }}", ["route.openshift.io/routes watch"], ["jobs"]),
+        (f"if _, ok := kit.Next(ctx).(*routev1.Route); !ok {{ {JOB} }}", [], ["jobs"]),
+        (f"var made any = &routev1.Route{{}}; switch made.(type) {{ case *routev1.Route: {JOB} }}", [], ["jobs"]),
+    ],
+)
+def test_code_for_a_kind_that_the_account_cannot_fetch_is_not_known_to_run(body, rules, expected):
+    assert [resource for _, resource in lacks(install(body, rules=rules))] == expected

@@ -156,3 +156,11 @@ def test_a_kind_with_no_metadata_is_a_configuration_file(metadata, expected):
 def test_a_decoded_field_is_as_open_as_what_is_copied_into_it(copy, expected):
     body = f"c := kit.Fetch(ctx).(*settings); {copy}; if c.Jobs {{ {JOB} }}"
     assert when(body, items='type settings struct { Jobs bool `name:"jobs"` }') is expected
+
+
+@pytest.mark.parametrize(
+    ("call", "expected"), [("_, err := r.RESTMapper().RESTMapping(kind)", CLUSTERS), (f"err := {DELETE}", ALWAYS)]
+)
+def test_an_error_keeps_its_source_in_a_helper(call, expected):
+    items = "func absent(err error) bool { return errors.IsNotFound(err) }"
+    assert when(f"{call}; if absent(err) {{ {DONE} }}; {JOB}", items=items) is expected
