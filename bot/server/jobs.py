@@ -7,7 +7,6 @@ import sqlite3
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from dataclasses import asdict, replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
@@ -22,7 +21,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from bot.base.prose import count
 from bot.github.errors import CannotReview, TryLater, cause, is_retried
 from bot.github.events import Job
-from bot.server import logs, metrics
+from bot.server import logs, metrics, sqlite
 
 QUEUE = "jobs"
 SLOTS = 12
@@ -49,6 +48,7 @@ class Jobs:
     def __init__(self, work: Callable[[Job], Awaitable[Sequence[Job]]]) -> None:
         self._work = work
         self._executor = ""
+        self._file: Path | None = None
         self._running: dict[str, asyncio.Task[str]] = {}  # by the job's id in the store
         self._waiting_for_store: set[str] = set()
         self._stuck_since: dict[str, float] = {}
@@ -81,7 +81,8 @@ class Jobs:
 
         try:
             if isinstance(store, Path):
-                _prepare_sqlite(store)
+                sqlite.prepare(store)
+                self._file, config["db_engine_kwargs"] = store, sqlite.engine_options()
             DBOS(config=config)
             DBOS.launch()
             await DBOS.register_queue_async(
@@ -99,6 +100,17 @@ class Jobs:
         for task in self._running.values():
             task.cancel()
         await asyncio.gather(*self._running.values(), return_exceptions=True)
+
+    async def accept(self, job: Job) -> bool:
+        """Like `put`, for a delivery: it goes first, and afterwards not even a power cut loses it."""
+        before = sqlite.is_delivery.set(True)
+        try:
+            stored = await self.put(job)
+        finally:
+            sqlite.is_delivery.reset(before)
+        if self._file:
+            await asyncio.to_thread(sqlite.flush, self._file)
+        return stored
 
     async def put(self, job: Job, delay: float = 0) -> bool:
         """Store the job. False if it waits already, or is a delivery that has been dealt with."""
@@ -211,13 +223,6 @@ class Jobs:
                     await asyncio.sleep(1)
         finally:
             self._waiting_for_store.discard(key)
-
-
-def _prepare_sqlite(store: Path) -> None:
-    """Raises `sqlite3.Error` for a file that cannot be written, which DBOS would find out only with its first job."""
-    with closing(sqlite3.connect(store, isolation_level=None)) as connection:
-        connection.execute("PRAGMA journal_mode=WAL")
-        connection.executescript("BEGIN IMMEDIATE; CREATE TABLE probe (id); ROLLBACK;")
 
 
 async def _is_superseded(key: str, job: Job) -> bool:

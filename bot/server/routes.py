@@ -76,7 +76,7 @@ async def _receive(request: web.Request, service: Service) -> tuple[int, str, st
         return 200, "ignored", "Nothing to do."
     logs.delivery.set(delivery)
     try:
-        stored = await from_store(service.jobs.put(job))
+        stored = await from_store(service.jobs.accept(job))
     except StoreDown:
         return 503, "failed", "The job store does not answer."
     return (202, "queued", f"The {job.kind} job is stored.") if stored else (200, "repeated", "Already received.")
