@@ -109,8 +109,7 @@ def _edit(reading: Reading, comparisons: list[Comparison], finding: Finding) -> 
         return None
     verdicts = {held: _verdict(comparisons, held) for held in meant}
     if finding.check == "unused-permission":
-        copies = {place.path for place in finding.also} - {held.rule.path for held in meant if held.marker}
-        if any(path not in reading.built for path in copies):  # One click cannot edit its copies too.
+        if _has_hand_kept_copy(reading, finding, meant):  # One click cannot edit that too.
             return None
         return _removal(reading, finding.rule, finding.grants, in_rule, meant, verdicts)
     # What is not used is better removed than explained.
@@ -120,6 +119,11 @@ def _edit(reading: Reading, comparisons: list[Comparison], finding: Finding) -> 
     controllers = Controllers.of([comparison], comparison.kinds, reading.tree)
     edit = comment_on(reading.file(place), place, verdicts, controllers, whole=len(meant) == len(in_rule))
     return edit if isinstance(edit, Edit) else None
+
+
+def _has_hand_kept_copy(reading: Reading, finding: Finding, meant: list[Permission]) -> bool:
+    generated = {held.rule.path for held in meant if held.marker}
+    return any(path not in generated and path not in reading.built for path, _ in finding.also)
 
 
 def _verdict(comparisons: list[Comparison], held: Permission) -> Verdict:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 
-from bot.base.conditions import describe
+from bot.base.conditions import describe, implies
 from bot.base.grouping import grouped
 from bot.base.prose import code, count, series
 from bot.model.comparison import Change, Comparison, Installed
@@ -59,7 +59,7 @@ def _change_totals(review: Review) -> str:
     permissions, bindings = Counter[str](), Counter[str]()
     labels = repeated = 0
     for comparison in review.installs:
-        permissions.update(change.kind for change in comparison.changes if not change.repeat)
+        permissions.update(change.kind for change in _beyond_repeats(comparison))
         repeated += len({change.permission.role for change in comparison.changes if change.repeat})
         bindings.update(change.kind for change in comparison.bindings)
         labels += len(comparison.aggregations)
@@ -72,6 +72,16 @@ def _change_totals(review: Review) -> str:
     if parts:
         return ", ".join(parts)
     return "The rest leaves access as it was" if review.unread or review.not_checked else "No change to access"
+
+
+def _beyond_repeats(comparison: Comparison) -> Iterator[Change]:
+    """Yield the changes, less a role's repeat for another mode and the switch that turns the original off there."""
+    originals = {change.repeat.original for change in comparison.changes if change.repeat}
+    for change in comparison.changes:
+        held, before = change.permission, change.before
+        makes_way = before and held.role in originals and implies(held.condition, before.condition)
+        if not change.repeat and not makes_way:
+            yield change
 
 
 def summary(review: Review) -> Iterator[Block]:

@@ -42,10 +42,17 @@ def test_a_repeated_role_is_one_row_and_no_finding(head):
     text = markdown.summary(result)
     assert not result.findings
     assert "1 role repeated for another mode" in text
-    assert "permissions added" not in text
+    assert "permission" not in text.partition("\n")[0]
     assert text.count("Repeats ClusterRole `op` for another mode.") == 1
     added = [change for change in data.report(result)["changes"] if change["change"] == "added"]
     assert [change["repeats"]["kind"] for change in added] == ["ClusterRole"] * 3
+
+
+def test_a_rule_that_the_original_switches_on_still_counts():
+    old = RULES + "{{ if .Values.debug }}\n" + rule("services", "list") + "{{ end }}\n"
+    assert "1 permission switched" in markdown.summary(
+        reviewed(only(old), modes(RULES + rule("services", "list"), RULES))
+    )
 
 
 def test_plain_manifests_repeat_a_role_with_no_switch():
