@@ -124,7 +124,7 @@ def _finding(comparison: Comparison, group: list[NewGap]) -> Finding:
     needs = list(chain.from_iterable(gap.needs for gap in gaps))
     sites = tuple(dict.fromkeys(need.site for need in needs))
     grants = tuple(gap.grant for gap in gaps)
-    first, severity, taken_away, passed = group[0]
+    first, severity, taken_away, _ = group[0]
     sure = severity == "error"
     if not taken_away:
         verb, advice = "needs", _how_to_add(comparison, gaps, sites)
@@ -132,16 +132,12 @@ def _finding(comparison: Comparison, group: list[NewGap]) -> Finding:
         verb, advice = "still needs", "Keep the grant, or remove the call first"
     else:
         verb, advice = "may still need", "Keep the grant, or test on a fresh cluster"
-    cause = first.sending.cause if all(gap.sending.cause == first.sending.cause for gap in gaps) else ""
-    when = f" It is sent only {cause}." if cause and not sure else ""
-    if passed and not when:
-        when = f" This change switches it on, with {spelt(passed[0])}."
     unread = comparison.usage.unread_grantor
     caveat = f" {code(unread.path)} names or holds something that was not read, which may grant it." if unread else ""
     return CHECK.finding(
         place_of(comparison, group[0]),
         f"The source {verb} {summary(grants)}",
-        f"{why_used(needs)}{when} {lack(first, comparison.head)}, "
+        f"{why_used(needs)}{_when(group)} {lack(first, comparison.head)}, "
         f"so the API server refuses the request{'' if sure else ' whenever it is sent'}. {advice}.{caveat}",
         severity=None if sure and not unread else "warning",
         role=first.role,
@@ -149,6 +145,14 @@ def _finding(comparison: Comparison, group: list[NewGap]) -> Finding:
         subject=first.account,
         sites=sites,
     )
+
+
+def _when(group: list[NewGap]) -> str:
+    """Return a sentence on what sends the requests, if there is anything to say."""
+    first, causes = group[0], {new.gap.sending.cause for new in group}
+    if first.severity != "error" and len(causes) == 1 and first.gap.sending.cause:
+        return f" It is sent only {first.gap.sending.cause}."
+    return f" This change switches it on, with {spelt(first.passed[0])}." if first.passed else ""
 
 
 def lack(gap: Gap, install: Install) -> str:
@@ -166,13 +170,8 @@ def _how_to_add(comparison: Comparison, gaps: list[Gap], sites: tuple[Site, ...]
     """Return advice on where the grant goes, and on what else the calls at `sites` can need."""
     first = gaps[0]
     if first.switch:
-        return "Put the grant under the condition of the argument"
-    if first.marker and all(gap.marker for gap in gaps):
-        advice = f"The marker at {code(f'{first.marker.path}:{first.marker.line}')} asks for it, so regenerate the role"
-    elif any(held.marker for held in comparison.head.permissions if held.role == first.role):
-        advice = "Add a `+kubebuilder:rbac` marker for it, and regenerate the role"
-    else:
-        advice = f"Add it to {code(first.role and first.role.name)} in {code(first.place.path)}"
+        return "Give the grant the same condition as the argument"
+    advice = _where_to_write(comparison, gaps)
     reported = {gap.grant for gap in gaps}
     also = []
     for other in comparison.usage.unmet:
@@ -180,6 +179,15 @@ def _how_to_add(comparison: Comparison, gaps: list[Gap], sites: tuple[Site, ...]
         if same_target and other.grant not in reported and any(need.site in sites for need in other.needs):
             also.append(other.grant)
     return f"{advice}. The same call can also need {summary(also)}" if also else advice
+
+
+def _where_to_write(comparison: Comparison, gaps: list[Gap]) -> str:
+    first = gaps[0]
+    if first.marker and all(gap.marker for gap in gaps):
+        return f"The marker at {code(f'{first.marker.path}:{first.marker.line}')} asks for it, so regenerate the role"
+    if any(held.marker for held in comparison.head.permissions if held.role == first.role):
+        return "Add a `+kubebuilder:rbac` marker for it, and regenerate the role"
+    return f"Add it to {code(first.role and first.role.name)} in {code(first.place.path)}"
 
 
 CHECK = Check("missing-permission", missing_permission, severity="error", superseded_by="dangling-reference")

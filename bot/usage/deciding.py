@@ -85,6 +85,9 @@ class Decider:
         if isinstance(value, Input):
             return self._startup.outcomes(value, self._of(value.default))
         assert isinstance(value, Operation)
+        return self._operate(value)
+
+    def _operate(self, value: Operation) -> Iterable[Outcome]:
         match value.operator:
             case "not":
                 return _truths(self._ways(value.parts[0], False), self._ways(value.parts[0], True))

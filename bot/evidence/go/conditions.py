@@ -22,16 +22,18 @@ from bot.base.grouping import grouped
 from bot.base.prose import code
 from bot.evidence.go import nodes as go
 from bot.evidence.go import texts
-from bot.evidence.go.branches import is_refusal_test
+from bot.evidence.go.command_tree import CommandTree
 from bot.evidence.go.constants import Constants
 from bot.evidence.go.decoded import Decoded
+from bot.evidence.go.error_tests import ERROR, ErrorTests, is_another_error
 from bot.evidence.go.flow import Origin
 from bot.evidence.go.generated import Handle
-from bot.evidence.go.inputs import Inputs, is_number, lists_arguments, package_of
+from bot.evidence.go.inputs import ARGUMENTS, Inputs, is_number
 from bot.evidence.go.libraries import general
+from bot.evidence.go.lookups import package_of
 from bot.evidence.go.packages import Func, Global, Named, SourceFile
 from bot.evidence.go.reach import Caller, Write, arity_matches
-from bot.evidence.go.sources import ClusterValues, call_behind
+from bot.evidence.go.sources import ClusterValues
 from bot.evidence.go.statics import (
     AbstractMethod,
     Collection,
@@ -73,7 +75,6 @@ _HELPER_BYTES = 700  # A function this short is traced anew for each call, as `g
 _HELPER_DEPTH = 3
 _MOST_PARTS = 16  # items of a literal that are looked at
 
-_ERROR, _ARGUMENTS = Named("", "error"), Named("os", "Args")
 _MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}
 _KEYWORDS: dict[str, Value] = {"true": TRUE, "false": FALSE, "nil": ZERO}
 _KEEP_NO_SETTINGS = ("k8s.io/api/", "k8s.io/apimachinery/", "k8s.io/utils", "golang.org/x/")
@@ -100,11 +101,12 @@ class Conditions:
         self.cluster = ClusterValues(constants)
         self._decoded = Decoded(self._graph)
         self.inputs = Inputs(constants, self.value)
+        self.commands = CommandTree(constants, self.inputs)
         self._values: dict[Hashable, Value] = {}
-        self._deciders = Deciders(ignored=_CIRCULAR)
+        self.deciders = Deciders(ignored=_CIRCULAR)
         self._steps, self._nesting = STEPS, 0
         self._of_type = cache(self._find_of_type)
-        self._is_about_cluster = cache(self._find_is_about_cluster)
+        self.errors = ErrorTests(self._statics, self.cluster, self, gates.around)
 
     # Branches
 
@@ -131,8 +133,8 @@ class Conditions:
             branch = branches[branch].outer
         if branch > base:
             return self._untraced(here.source, branches[branch].line)
-        if _is_another_error([branches[index].test for index in enclosing]):
-            enclosing = [index for index in enclosing if not self.tests_error(here.at(branches[index].test))]
+        if is_another_error([branches[index].test for index in enclosing]):
+            enclosing = [index for index in enclosing if not self.errors.is_test(here.at(branches[index].test))]
             return all_of([DATA, *(self._test(here, index) for index in enclosing)])
         return all_of([self._test(here, index) for index in enclosing])
 
@@ -144,7 +146,7 @@ class Conditions:
         if isinstance(test, go.Closure):
             return self._gates.of_closure(Func(here.source.file.functions[test.index], here.source))
         if isinstance(test, go.Action):
-            return self.inputs.action(test, here.source) or self._untraced(here.source, branch.line)
+            return self.commands.action(test, here.source) or self._untraced(here.source, branch.line)
         value = self.value(here.at(test))
         if value is not _CIRCULAR:
             return value
@@ -166,7 +168,7 @@ class Conditions:
         self._nesting -= 1
         if value is _CIRCULAR:
             del self._values[here]
-        self._deciders.of(value)  # now, while its parts are known and nothing has to recurse
+        self.deciders.of(value)  # now, while its parts are known and nothing has to recurse
         return value
 
     def _trace(self, here: Origin) -> Value:
@@ -207,7 +209,7 @@ class Conditions:
         return self._of_type(self._statics.type_of(here.expr, here.source))
 
     def _find_of_type(self, type_: Type | None) -> Value | None:
-        if type_ == _ERROR or (isinstance(type_, Named) and type_.package == "context"):
+        if type_ == ERROR or (isinstance(type_, Named) and type_.package == "context"):
             return DATA
         if not self.cluster.is_object(type_):
             return None
@@ -228,7 +230,7 @@ class Conditions:
         symbol = self._statics.workspace.symbol(expr, here.source)
         if isinstance(symbol, Global):
             return self._once(symbol.variable, here)
-        if symbol == _ARGUMENTS and isinstance(expr, go.Select):
+        if symbol == ARGUMENTS and isinstance(expr, go.Select):
             return self._untraced(here.source, expr.span.line)
         if symbol is None and isinstance(expr, go.Select):
             return self._field(here, expr)
@@ -243,37 +245,27 @@ class Conditions:
         if operator not in ("==", "!="):
             return self._computed([left, right]) or DATA
         if go.is_nil(test.right):
-            same = self._error(left, test.start) or equality(self.value(left), ZERO)
+            same = self.errors.outcome(left, test.start) or equality(self.value(left), ZERO)
         else:
-            same = self.inputs.kingpin_command(left, right) or self._equality(self.value(left), self.value(right))
+            same = self.commands.kingpin_command(left, right) or self._equality(self.value(left), self.value(right))
         return same if operator == "==" else negation(same)
 
     def _equality(self, left: Value, right: Value) -> Value:
-        return texts.listing(left, right) or texts.listing(right, left) or self._deciders.equality(left, right)
+        return texts.listing(left, right) or texts.listing(right, left) or self.deciders.equality(left, right)
 
     def _with_number(self, here: Origin, operator: str, number: str) -> Value | None:
         """Return the comparison of a value, or of its length, with a number."""
         measured = _without_len(here)
         tested = self.value(measured)
-        if operator in _MIRRORED and measured is here and self._deciders.is_told(tested):
+        if operator in _MIRRORED and measured is here and self.deciders.is_told(tested):
             return ordering(tested, operator, Constant(number))
-        if (first := self._first_argument(measured)) is not None and number.isdecimal():
+        if (first := self.inputs.start_of_arguments(measured)) is not None and number.isdecimal():
             tested, number = self.inputs.first_argument, str(int(number[:9]) - first)
         if (operator, number) in (("==", "0"), ("<=", "0"), ("<", "1")):
             return equality(tested, ZERO)
         if (operator, number) in (("!=", "0"), (">", "0"), (">=", "1")):
             return negation(equality(tested, ZERO))
         return None
-
-    def _first_argument(self, here: Origin) -> int | None:
-        """Return where the arguments start in a list: at 1 in `os.Args`, and at 0 in `flag.Args()`."""
-        expr = here.expr
-        if self._statics.workspace.symbol(expr, here.source) == _ARGUMENTS:
-            return 1
-        if isinstance(expr, go.Local) and len(values := here.source.file.variables[expr.index].values) == 1:
-            expr = values[0]
-        target = self._statics.target(expr, here.source) if isinstance(expr, go.Call) else None
-        return 0 if isinstance(target, LibraryMember) and lists_arguments(target) else None
 
     def _loop(self, items: Value) -> Value:
         """Return whether a loop has a round. Only a list that is itself a flag, or the like, may be always empty."""
@@ -288,7 +280,7 @@ class Conditions:
 
     def _element(self, here: Origin, expr: go.Index) -> Value:
         container, keys = here.at(expr.operand), [here.at(key) for key in expr.arguments]
-        if keys and (first := self._first_argument(container)) is not None:
+        if keys and (first := self.inputs.start_of_arguments(container)) is not None:
             return self.inputs.first_argument if is_number(keys[0].expr, str(first)) else self.value(container)
         if not keys and texts.is_list(items := self.value(container)):
             return Operation("item", [items])
@@ -305,46 +297,6 @@ class Conditions:
                 return Open(Sending(When.UNTRACED, f"under an entry of {code(expr.operand.name)} that was not traced"))
         return decider or DATA
 
-    # Errors
-
-    def _error(self, tested: Origin, offset: int) -> Value | None:
-        """Return the outcome of a test of an error. None if the value is not known to be one."""
-        type_ = self._statics.type_of(tested.expr, tested.source)
-        if type_ == _ERROR and (passed := _passed_for(tested)):  # to a helper such as `isAbsent(err)`
-            return self._error(*passed) or DATA
-        call = call_behind(tested, offset)
-        target = self._statics.target(call, tested.source) if call else None
-        if type_ != _ERROR and (call is None or isinstance(target, list | Named) or isinstance(type_, Named)):
-            return None
-        if call is None:
-            return DATA
-        if self._is_about_cluster(call, tested.source):
-            return SOME_CLUSTERS
-        if not isinstance(target, LibraryMember):
-            return DATA
-        if package_of(target) == "os":  # such as whether a file is mounted
-            return self._unknown(tested.source, call.span)
-        parses = texts.PARSES.get(f"{package_of(target)}.{target.name}")
-        if parses and self._deciders.is_told(text := self.value(tested.at(argument(call, 0)))):
-            return Operation(parses, [text])
-        return DATA
-
-    def tests_error(self, here: Origin) -> bool:
-        """Return whether a test asks about nothing but errors."""
-        test = here.expr
-        if isinstance(test, go.Not):
-            return self.tests_error(here.at(test.operand))
-        if isinstance(test, go.Logic):
-            return all(self.tests_error(here.at(part)) for part in test.parts)
-        if isinstance(test, go.Comparison):
-            return go.is_nil(test.right) and self._error(here.at(test.left), test.start) is not None
-        target = self._statics.target(test, here.source) if isinstance(test, go.Call) else None
-        return isinstance(target, LibraryMember) and package_of(target).endswith("errors")
-
-    def _find_is_about_cluster(self, call: go.Call, source: SourceFile) -> bool:
-        refusals = self.cluster.refusals(self._gates.around(source, call.span.start))
-        return call.span in refusals or self.cluster.asks_cluster(call, source)
-
     # Variables and fields
 
     def _local(self, here: Origin, variable: go.Variable) -> Value:
@@ -359,14 +311,14 @@ class Conditions:
             first = options.pop(0)[1]
             options.insert(0, (TRUE, self._flags(declarations, first)))
         elif any(isinstance(expr, go.Overwritten) for expr in variable.values) and given is None:
-            return self._computed_from(value for _, value in options) or self._unknown(here.source, variable.span)
+            return self._computed_from(value for _, value in options) or self.unknown(here.source, variable.span)
         is_filled = variable.is_filled and self._is_collection(here)
         value = one_of([(TRUE, DATA), *options] if is_filled else _last_wins(options))
         decider = self._computed_from([*(gate for gate, _ in options), *(option for _, option in options)])
         if is_filled:
             return decider or DATA
         if isinstance(value, Operation) and len(options) > 1:
-            self._deciders.known[value] = decider
+            self.deciders.known[value] = decider
         return value
 
     def _parameter(self, here: Origin, variable: go.Variable) -> Value:
@@ -385,7 +337,7 @@ class Conditions:
                     (self._gates.around(source, call.span.start), call.span, self.value(Origin(given, source)))
                 )
         if not options:
-            return self._unknown(here.source, function.span) if function.name else DATA
+            return self.unknown(here.source, function.span) if function.name else DATA
         return self._alternatives(options)
 
     def _field(self, here: Origin, expr: go.Select) -> Value:
@@ -435,7 +387,7 @@ class Conditions:
         overwritten = [write for write in writes if isinstance(write.expr, go.Overwritten)]
         declarations = self.inputs.bound_to(key)
         if overwritten and not declarations:
-            return self._unknown(overwritten[0].source, overwritten[0].span)
+            return self.unknown(overwritten[0].source, overwritten[0].span)
         value = self._initial(here, [write for write in writes if not write.is_assignment])
         assigned = [write for write in writes if write.is_assignment and write not in overwritten]
         if declarations:
@@ -511,7 +463,7 @@ class Conditions:
         target = self._statics.target(call, here.source)
         if isinstance(target, Named):
             return self._built_in(here, call, target)
-        if self._is_about_cluster(call, here.source):
+        if self.errors.is_about_cluster(call, here.source):
             return SOME_CLUSTERS
         if isinstance(target, LibraryMember):
             return self._library_result(here, call, target, position)
@@ -522,7 +474,7 @@ class Conditions:
             callees = self._flow.functions(here.at(call.callee)) if target is None else target
         known = [callee for callee in callees if callee]
         if not known or len(known) < len(callees):
-            return self._computed(_operands(here, call)) or self._unknown(here.source, call.span)
+            return self._computed(_operands(here, call)) or self.unknown(here.source, call.span)
         return self._alternatives([(it, it.function.span, self._returned(here, call, it, position)) for it in known])
 
     def _built_in(self, here: Origin, call: go.Call, target: Named) -> Value:
@@ -557,7 +509,7 @@ class Conditions:
         if target.name in _NOT_SERVED:
             return SOME_CLUSTERS
         if package.endswith("errors") or target.name == "IgnoreNotFound":
-            return self._error(here.at(argument(call, 0)), call.span.start) or DATA
+            return self.errors.outcome(here.at(argument(call, 0)), call.span.start) or DATA
         if found := self.inputs.read_by(here, call, target, position):
             return found
         if not position and (found := self._followed(here, call, target)):
@@ -565,7 +517,7 @@ class Conditions:
         if isinstance(target.owner, Handle) or general().at_run_time.match(package):
             return DATA
         if getattr(self._statics.type_of(argument(call, 0), here.source), "package", "") == "context":
-            return self._unknown(here.source, call.span)  # It fetches something.
+            return self.unknown(here.source, call.span)  # It fetches something.
         return self._computed(_operands(here, call)) or self._kept_by_library(here, call.span, target.owner)
 
     def _kept_by_library(self, here: Origin, span: go.Span, owner: object) -> Value:
@@ -573,7 +525,7 @@ class Conditions:
         package = getattr(owner, "package", "")
         is_standard = "." not in package.partition("/")[0]
         if is_standard or package.startswith(_KEEP_NO_SETTINGS) or general().at_run_time.match(package):
-            return self._unknown(here.source, span)
+            return self.unknown(here.source, span)
         return self._untraced(here.source, span.line)
 
     def _followed(self, here: Origin, call: go.Call, target: LibraryMember) -> Value | None:
@@ -586,7 +538,7 @@ class Conditions:
             return self.value(here.at(call.arguments[0]))
         if call.arguments and name in texts.FOLLOWED:
             arguments = [self.value(here.at(given)) for given in call.arguments]
-            return texts.result_of(name, arguments) if self._deciders.is_told(arguments[0]) else None
+            return texts.result_of(name, arguments) if self.deciders.is_told(arguments[0]) else None
         if package.startswith(_SETTINGS_STORES) or name == "sync.OnceValue":
             return self._untraced(here.source, call.span.line)
         return self._loaded(here.at(argument(call, -1))) if name == "atomic.Load" else None
@@ -614,15 +566,15 @@ class Conditions:
 
     def decider(self, value: Value) -> Open | None:
         """Return the least sure of the sources that have a say in a value. None for a constant."""
-        return self._deciders.of(value)
+        return self.deciders.of(value)
 
     def _computed(self, operands: Iterable[Origin]) -> Open | None:
         return self._computed_from(map(self.value, operands))
 
     def _computed_from(self, values: Iterable[Value]) -> Open | None:
-        return self._deciders.of_all(values)
+        return self.deciders.of_all(values)
 
-    def _unknown(self, source: SourceFile, span: go.Span) -> Open:
+    def unknown(self, source: SourceFile, span: go.Span) -> Open:
         return DATA if self._gates.serves(self._gates.around(source, span.start)) else self._untraced(source, span.line)
 
     def _untraced(self, source: SourceFile, line: int) -> Open:
@@ -651,30 +603,6 @@ def _operands(here: Origin, call: go.Call) -> list[Origin]:
     if isinstance(call.callee, go.Name):  # a package's variable may hold the function
         receiver.append(call.callee)
     return [here.at(operand) for operand in (*receiver, *call.arguments[:_MOST_PARTS])]
-
-
-def _is_another_error(tests: list[go.Expr]) -> bool:
-    """Return whether these tests together ask for an error that is no refusal, which any cluster may give."""
-    parts: list[go.Expr] = []
-    for test in tests:
-        parts += test.parts if isinstance(test, go.Logic) and test.operator == "&&" else [test]
-    failed = [it.left for it in parts if isinstance(it, go.Comparison) and it.operator == "!=" and go.is_nil(it.right)]
-    for part in parts:
-        denied = part.operand if isinstance(part, go.Not) else None
-        if isinstance(denied, go.Call) and is_refusal_test(denied) and denied.arguments[0] in failed:
-            return True
-    return False
-
-
-def _passed_for(parameter: Origin) -> tuple[Origin, int] | None:
-    """Return the argument that a parameter has in the call that is being traced, and that call's offset."""
-    expr, file = parameter.expr, parameter.source.file
-    variable = file.variables[expr.index] if isinstance(expr, go.Local) else None
-    if variable is None or variable.function is None or variable.values or not parameter.stack:
-        return None
-    function, (call, source, _) = parameter.stack[-1]
-    given = argument(call, variable.position) if function is file.functions[variable.function] else None
-    return (Origin(given, source, True, parameter.stack[:-1]), call.span.start) if given else None
 
 
 def _without_len(here: Origin) -> Origin:

@@ -6,7 +6,7 @@ from itertools import chain
 
 from bot.evidence.go import nodes as go
 from bot.evidence.go.generated import Handle
-from bot.evidence.go.inputs import package_of
+from bot.evidence.go.lookups import package_of
 from bot.evidence.go.reach import CallGraph
 from bot.evidence.go.statics import Field, LibraryMember, Type, TypeLiteral, innermost
 

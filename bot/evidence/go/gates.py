@@ -87,7 +87,7 @@ class Gates:
         while index:
             test = branches[index].test
             is_written = not isinstance(test, go.Stayed | go.Loop | go.Closure | go.Action)
-            if is_written and not self.conditions.tests_error(Origin(test, func.source)):
+            if is_written and not self.conditions.errors.is_test(Origin(test, func.source)):
                 return True
             index = branches[index].outer
         return False

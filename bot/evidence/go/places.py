@@ -44,11 +44,8 @@ class Places:
             return False
         if any(effect.verb == "watch" and effect.is_sure for effect in effects):
             return row.purpose is not Purpose.WATCH  # The manager's cache watches every namespace.
-        if target.name == "List" and len(call.arguments) == 2:
-            return True
         if target.name in ("List", "DeleteAllOf"):
-            options = [option for option in call.arguments if _is_call_of(option, "InNamespace")]
-            return any(map(self._is_scoped_elsewhere, map(here.at, options)))
+            return self._lists_elsewhere(here, call)
         holder = argument(call, 1 if target.name == "Get" else row.object, target)
         return self._lies_elsewhere(here.at(holder))
 
@@ -81,6 +78,12 @@ class Places:
                     names = {resource.name for resource in self._objects.of(Origin(key, func.source))}
                     return None if None in names or self._is_custom(Origin(key, func.source)) else names
         return None
+
+    def _lists_elsewhere(self, here: Origin, call: go.Call) -> bool:
+        """With no option, a client's `List` is of all namespaces."""
+        options = call.arguments[2:]
+        scopes = [here.at(option) for option in options if _is_call_of(option, "InNamespace")]
+        return not options or any(map(self._is_scoped_elsewhere, scopes))
 
     def _is_scoped_elsewhere(self, scope: Origin) -> bool:
         """Return whether a call such as `Pods(namespace)` is given a custom resource's namespace, or all."""

@@ -136,7 +136,7 @@ class _Reader:
             grants.read(func, summary)
         gives_own_account = may_give_own_account(flow)
         gates.finish()
-        subcommands = Subcommands(graph, gates.conditions.inputs).at(ledger.spots)
+        subcommands = Subcommands(graph, gates.conditions.commands).at(ledger.spots)
         steps = PROGRAM_STEPS - flow.steps + _FUNCTION_STEPS * len(graph.sure)
 
         imported: set[str] = set()
@@ -169,7 +169,7 @@ class _Reader:
             notice=notice,
         )
         stages = graph, resources, flow, constants, gates.conditions.cluster, gates.conditions, gates, ledger
-        dismantle(*stages, calls.objects, calls)  # The next program needs the room.
+        dismantle(*stages, gates.conditions.errors, calls.objects, calls)  # The next program needs the room.
         return program, steps
 
     def _has_kubernetes_library(self, imported: set[str]) -> bool:

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple, TypeAlias
 
 from bot.evidence.go import nodes as go
-from bot.evidence.go.inputs import Inputs
+from bot.evidence.go.command_tree import CommandTree
 from bot.evidence.go.ledger import Spot
 from bot.evidence.go.packages import Func, Named, SourceFile
 from bot.evidence.go.reach import CallGraph
@@ -29,8 +29,8 @@ class _Edge(NamedTuple):
 
 
 class Subcommands:
-    def __init__(self, graph: CallGraph, inputs: Inputs) -> None:
-        self._graph, self._inputs = graph, inputs
+    def __init__(self, graph: CallGraph, commands: CommandTree) -> None:
+        self._graph, self._commands = graph, commands
         self._bits: dict[tuple[str, ...], int] = {}  # by a subcommand's name and aliases
         self._actions: dict[SourceFile, list[int]] = {}
 
@@ -66,7 +66,7 @@ class Subcommands:
         bits = [0]
         for branch in source.file.branches[1:]:  # each comes after the one around it
             test = branch.test
-            command = self._inputs.action(test, source) if isinstance(test, go.Action) else None
+            command = self._commands.action(test, source) if isinstance(test, go.Action) else None
             if isinstance(command, Input) and command.names:
                 bits.append(self._bits.setdefault(command.names, 1 << len(self._bits)))
             else:
