@@ -10,6 +10,8 @@ from contextlib import contextmanager
 
 from bot.evidence.go import nodes as go
 
+_ERROR_TEST_DEPTH = 6  # tests that may lie between `err != nil` and `return err`
+
 
 class Branches:
     """The branches of one file, and the one that the code in hand is in."""
@@ -76,7 +78,9 @@ class Branches:
             return True
         if isinstance(error, go.Call):  # Further in, it may be a helper that forgives the error.
             return False
-        while not isinstance(branch.test, go.Closure) and branch.outer:
+        for _ in range(_ERROR_TEST_DEPTH):
+            if isinstance(branch.test, go.Closure) or not branch.outer:
+                break
             branch = self._file.branches[branch.outer]
             if _shows_failure(branch.test, returned):
                 return True

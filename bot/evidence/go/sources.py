@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cache, cached_property
+from itertools import islice
 
 from bot.evidence.go import nodes as go
 from bot.evidence.go.constants import Constants
@@ -22,6 +23,7 @@ _DISCOVERY_METHODS = frozenset(
     | {"ServerSupportsVersion", "IsResourceEnabled"}
     | {"RESTMapping", "RESTMappings", "KindFor", "KindsFor", "ResourceFor", "ResourcesFor"}
 )
+_MOST_ARMS = 8  # that give one error its value
 _NOT_BY_USERS = ("TypeMeta", "ObjectMeta", "Status")
 _ANY_OBJECT = ("Object", "ObjectList", "Unstructured", "UnstructuredList", "PartialObjectMetadata", "Request")
 
@@ -167,25 +169,22 @@ class ClusterValues:
 
 
 def _calls_behind(error: Origin, test: go.Span) -> Iterator[go.Call]:
-    """Yield the last call that gave an error its value, and those before it while a branch may skip the later."""
-    branches, around = error.source.file.branches, test.branch
-    offset = test.start
-    while call := call_behind(error, offset):
-        yield call
-        while around > call.span.branch:
-            around = branches[around].parent
-        if around == call.span.branch or call is error.expr or not _has_sibling(error, call):
+    """Yield the last call that gave an error its value, and those on the arms beside it."""
+    branches = error.source.file.branches
+    calls = _calls_before(error, test.start)
+    last = next(calls, None)
+    if last is None:
+        return
+    yield last
+    for earlier in islice(calls, _MOST_ARMS):
+        # Arms start from one branch, and neither lies in the other.
+        parent, branch = branches[earlier.span.branch].parent, last.span.branch
+        while branch > earlier.span.branch and not isinstance(branches[branch].test, go.Stayed):
+            branch = branches[branch].parent
+        if branch != parent or branch == earlier.span.branch or last.span.branch == test.branch:
             return
-        offset = call.span.start
-
-
-def _has_sibling(error: Origin, call: go.Call) -> bool:
-    """Return whether the call before this one gave the error its value on another arm."""
-    earlier = call_behind(error, call.span.start)
-    branches, branch = error.source.file.branches, call.span.branch
-    while earlier and branch > earlier.span.branch:
-        branch = branches[branch].parent
-    return earlier is not None and branch != earlier.span.branch
+        yield earlier
+        last = earlier
 
 
 def _passed_on(call: go.Call, source: SourceFile) -> Iterator[go.Call]:
@@ -198,9 +197,13 @@ def _passed_on(call: go.Call, source: SourceFile) -> Iterator[go.Call]:
 
 def call_behind(error: Origin, offset: int) -> go.Call | None:
     """Return the call that gave an error its value, as it is at this offset of the file."""
+    return next(_calls_before(error, offset), None)
+
+
+def _calls_before(error: Origin, offset: int) -> Iterator[go.Call]:
+    """Yield the calls whose result an error is given before this offset, the last first."""
     values = error.source.file.variables[error.expr.index].values if isinstance(error.expr, go.Local) else [error.expr]
     for value in reversed(values):
         call = value.call if isinstance(value, go.Result) else value
         if isinstance(call, go.Call) and (call.span.end <= offset or value is error.expr):
-            return call
-    return None
+            yield call
