@@ -167,7 +167,8 @@ def _unpack(file: IO[bytes], wanted: Mapping[str, int]) -> dict[str, bytes]:
     found, sizes = {}, set(wanted.values())
     file.seek(0)
     with suppress(tarfile.TarError, EOFError, zlib.error), tarfile.open(fileobj=file, mode="r|gz") as archive:
-        for member in archive:
+        while member := archive.next():
+            archive.members.clear()  # type: ignore[attr-defined]  # It would keep the header of every file.
             if member.offset_data + member.size > 8 * TARBALL_BYTES:
                 break
             if member.issym():

@@ -1,6 +1,7 @@
 """`rbac-bot serve`."""
 
 import asyncio
+import ctypes
 import gc
 import logging
 import os
@@ -22,12 +23,14 @@ from bot.server.logs import start_logging
 from bot.server.service import Service
 
 EXIT_SECONDS = 25
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 
 log = logging.getLogger(__name__)
 
 
 def serve() -> int:
     start_logging()
+    _give_back_large_buffers()
     try:
         config = read_config(os.environ)
         asyncio.run(_serve(config, _listen(config)))
@@ -35,6 +38,13 @@ def serve() -> int:
         print(f"rbac-bot: {error}", file=sys.stderr)
         return 2
     return 0
+
+
+def _give_back_large_buffers() -> None:
+    """By default glibc keeps each thread's largest buffers, such as a pickled tree, for that thread's later use."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_MMAP_THRESHOLD, 2**20)
+        mallopt(_M_TRIM_THRESHOLD, 2**21)
 
 
 def _listen(config: Config) -> socket.socket:

@@ -4,6 +4,7 @@ import base64
 import posixpath
 import re
 from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache
 from typing import Any
 
 from bot.base.limits import Budget
@@ -104,11 +105,18 @@ class Files(Map):
         return [text.cut(*line.span()) for line in re.finditer(r"(?m)^(?!\Z).*$", text)] if text else []
 
     def AsConfig(self) -> Text:
-        return to_yaml({posixpath.basename(name): self.get(name) for name in self}, (Spot("", 1), PLAIN))
+        return _as_config(tuple((name, path, self._read(path)) for name, path in self._paths.items()))
 
     def AsSecrets(self) -> Text:
         encoded = {posixpath.basename(name): base64.b64encode(self.get(name).encode()).decode() for name in self}
         return to_yaml(encoded, (Spot("", 1), PLAIN))
+
+
+@lru_cache(maxsize=4)
+def _as_config(files: tuple[tuple[str, str, str], ...]) -> Text:
+    """Each file is a name, a path and its content. Every rendering, on both sides of a review, asks for the same."""
+    texts = {posixpath.basename(name): of_file(path, content) for name, path, content in files}
+    return to_yaml(texts, (Spot("", 1), PLAIN))
 
 
 def files(paths: Mapping[str, str], read: Callable[[str], str], api_version: str) -> Files:
