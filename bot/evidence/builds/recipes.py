@@ -1,6 +1,7 @@
 """What the commands of a Makefile build."""
 
 import posixpath
+import re
 from collections.abc import Iterator, Sequence
 
 from bot.evidence.builds import shell
@@ -12,24 +13,28 @@ from bot.evidence.builds.scripts import Scripts
 from bot.model.needs import Program
 from bot.trees.tree import Tree
 
+_PLATFORM = re.compile(rf"-(?:amd64|arm64|{re.escape(UNKNOWN)})$")
+
 
 def read_makefile(tree: Tree, path: str, mains: Mains, builds: Builds, scripts: Scripts) -> None:
     """Add what its recipes build to `builds`."""
     makefile, home = Makefile(tree, path), posixpath.dirname(path)
     exported = {"KO_DOCKER_REPO": makefile.value("KO_DOCKER_REPO")}
     for script in dict.fromkeys(makefile.scripts()):
+        piped = ""
         for command in scripts.commands(script, exported):
             folder = within(home, command.folder)
             if call := shell.go_build(command):
                 programs = _programs(call, within(folder, call.last("C")), mains)
                 builds.binaries += [Binary(name, program, home) for name, program in go_outputs(call, programs)]
             elif call := shell.docker_build(command):
-                builds.image_builds += _image_builds(call, folder)
+                builds.image_builds += _image_builds(call, folder, piped)
             elif call := shell.ko_build(command):
                 repository = command.variables["KO_DOCKER_REPO"] if "bare" in call.options else ""
                 builds.images += [ko_image(program, path, [repository]) for program in _programs(call, folder, mains)]
             for written, built in shell.set_images(command):
                 builds.aliases.append(Alias(image_name(written), image_name(built), folder))
+            piped = command.words[-1] if command.words[0] == "cat" else ""
 
 
 def go_targets(call: shell.Call) -> list[str]:
@@ -58,18 +63,20 @@ def _programs(call: shell.Call, folder: str, mains: Mains) -> list[Program]:
     return list(found.values())
 
 
-def _image_builds(call: shell.Call, folder: str) -> Iterator[ImageBuild]:
-    """Yield the build, if the call says where its Dockerfile is."""
+def _image_builds(call: shell.Call, folder: str, piped: str) -> Iterator[ImageBuild]:
+    """Yield the build, if the call says where its Dockerfile is. `piped` is the file that `--file -` reads."""
     contexts = [within(folder, operand) for operand in call.operands if UNKNOWN not in operand]
     context = contexts[-1] if contexts else None
     if file := call.last("f", "file"):
-        dockerfile = within(folder, file)
+        dockerfile = within(folder, piped if file == "-" else file)
     elif context is not None:
         dockerfile = within(context, "Dockerfile")
     else:
         return
     arguments = [given.partition("=") for given in call.all("build-arg") if "=" in given]
-    names = tuple(map(image_name, call.all("t", "tag")))
+    tagged = [image_name(tag) for tag in call.all("t", "tag")]
+    # Images that are built for one platform each are published under their common name.
+    names = tuple(dict.fromkeys([*tagged, *(_PLATFORM.sub("", name) for name in tagged)]))
     yield ImageBuild(
         dockerfile, names, context, call.last("target"), tuple((name, value) for name, _, value in arguments)
     )
