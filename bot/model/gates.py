@@ -181,6 +181,8 @@ class Deciders:
         """Return None for a constant."""
         if isinstance(value, Open):
             return value
+        if isinstance(value, Constant):
+            return None
         if isinstance(value, IsKind):
             return DATA
         if value not in self.known:

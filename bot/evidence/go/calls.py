@@ -38,7 +38,6 @@ _API_TYPES = re.compile(rf"/{VERSION}$|/applyconfigurations?/|/listers/|/scheme$
 _GRPC_STUB = re.compile(r"New\w+Client")
 _OPTIONS = re.compile(r"(?:Get|List|Create|Update|Patch|Apply|Delete)Options")
 _OWNS = re.compile(r"(?<!Field)Owner|ControllerRef")
-_CLIENT_METHODS = {"Get", "List", "Watch", "Create", "Update", "Patch", "Delete"}
 
 
 class Calls:
@@ -55,7 +54,7 @@ class Calls:
         for func, summary, sure in self.flow.graph.bodies():
             for _, called in (*summary.static_calls, *summary.function_values):
                 self._called.add(called)
-            if self._is_wrapper(func):
+            if summary.is_wrapper:
                 wrappers.append((func, summary, sure))
             else:
                 self._read(func, summary, sure)
@@ -98,21 +97,6 @@ class Calls:
             elif self._handle(name, source) or (isinstance(name, go.Select) and name.name in self.libraries.sending):
                 return True
         return False
-
-    def _is_wrapper(self, func: Func) -> bool:
-        if not func.function.receiver:
-            return False
-        methods = func.source.package.methods[func.function.receiver]
-        if not methods.keys() >= _CLIENT_METHODS:
-            return False
-        sends = False
-        for call in func.function.body.calls:
-            target = self.statics.target(call, func.source)
-            if isinstance(target, LibraryMember) and isinstance(target.owner, Handle):
-                if target.name != func.function.name or target.owner.name != "typed":
-                    return False
-                sends = True
-        return sends
 
     def _outside(self, spot: Spot, call: go.Call, target: LibraryMember) -> None:
         owner = target.owner
@@ -166,7 +150,7 @@ class Calls:
     def _grpc_packages(self) -> set[str]:
         """Return the generated packages whose clients are made from a gRPC connection, and talk over that alone."""
         found = set()
-        for func, summary, _ in self.flow.graph.bodies():
+        for func, summary, _ in self.flow.graph.bodies_calling(_GRPC_STUB.fullmatch):
             for call, target in summary.library_calls:
                 if len(call.arguments) == 1 and _GRPC_STUB.fullmatch(target.name) and not target.is_method:
                     parts = self.statics.embedded(self.statics.type_of(call.arguments[0], func.source))

@@ -313,6 +313,8 @@ class Conditions:
         elif any(isinstance(expr, go.Overwritten) for expr in variable.values) and given is None:
             return self._computed_from(value for _, value in options) or self.unknown(here.source, variable.span)
         is_filled = variable.is_filled and self._is_collection(here)
+        if len(options) == 1 and options[0][0] is TRUE and options[0][1] is not _CIRCULAR and not is_filled:
+            return options[0][1]  # as most variables are given one value
         value = one_of([(TRUE, DATA), *options] if is_filled else _last_wins(options))
         decider = self._computed_from([*(gate for gate, _ in options), *(option for _, option in options)])
         if is_filled:

@@ -23,6 +23,7 @@ class Grants:
     def __init__(self, constants: Constants, ledger: GoLedger) -> None:
         self.constants, self.ledger = constants, ledger
         self._rules = RuleReader(ledger, Purpose.WRITTEN_ROLE)
+        self._builders = {func for func, _, _ in constants.flow.graph.bodies_calling(_may_set_field)}
 
     def read(self, func: Func, summary: FunctionSummary) -> None:
         """Call it once the requests are in the ledger: a rule matters only to a program that can write a role."""
@@ -38,6 +39,10 @@ class Grants:
                     self.ledger.add_binding(spot.site, kind or None, role or None)
         for owner, name, value, span in summary.library_writes:
             self._setting(Spot(func, span, False), owner, name, value)
+        if func in self._builders:
+            self._read_builders(func, summary)
+
+    def _read_builders(self, func: Func, summary: FunctionSummary) -> None:
         for call, target in summary.library_calls:
             if target.name.removeprefix("With") in ACCOUNT_FIELDS and call.arguments:
                 self._setting(Spot(func, call.span, False), None, target.name.removeprefix("With"), call.arguments[0])
@@ -100,6 +105,10 @@ class Grants:
 
     def _is_rbac(self, whole: Named, *names: str) -> bool:
         return whole.name in names and self.constants.resources.group_of(whole.package) == cluster.RBAC
+
+
+def _may_set_field(method: str) -> bool:
+    return method.startswith("With") or method in ACCOUNT_FIELDS
 
 
 def _is_copied(expr: go.Expr) -> bool:

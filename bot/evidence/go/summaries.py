@@ -19,6 +19,7 @@ from bot.evidence.go.statics import (
     innermost,
 )
 
+_CLIENT_METHODS = {"Get", "List", "Watch", "Create", "Update", "Patch", "Delete"}
 _EMPTY: list[object] = []
 
 
@@ -48,6 +49,7 @@ class FunctionSummary:
     writes: list[tuple[Hashable, go.Expr, go.Span, bool]] = field(default_factory=list)  # True for an assignment
     # To the fields of libraries' structs: the struct, the field, the value and the place.
     library_writes: list[tuple[Handle | Named | LibraryValue, str, go.Expr, go.Span]] = field(default_factory=list)
+    is_wrapper: bool = False  # a method of a whole client, which only calls its namesake on a generated one
 
 
 class Summaries(dict[Func, FunctionSummary]):
@@ -84,7 +86,24 @@ def _summarise(func: Func, statics: Statics) -> FunctionSummary:
     for literal in body.literals:
         builder.add_literal(literal)
     builder.add_what_libraries_get()
+    builder.summary.is_wrapper = _is_wrapper(func, statics)
     return _without_empty_lists(builder.summary)
+
+
+def _is_wrapper(func: Func, statics: Statics) -> bool:
+    if not func.function.receiver:
+        return False
+    methods = func.source.package.methods[func.function.receiver]
+    if not methods.keys() >= _CLIENT_METHODS:
+        return False
+    sends = False
+    for call in func.function.body.calls:
+        target = statics.target(call, func.source)
+        if isinstance(target, LibraryMember) and isinstance(target.owner, Handle):
+            if target.name != func.function.name or target.owner.name != "typed":
+                return False
+            sends = True
+    return sends
 
 
 def _without_empty_lists(summary: FunctionSummary) -> FunctionSummary:
