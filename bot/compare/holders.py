@@ -13,7 +13,7 @@ from bot.base.grouping import grouped
 from bot.base.memo import memoized
 from bot.model import cluster
 from bot.model.coverage import access, identity, same_namespace
-from bot.model.rbac import Binding, Container, Install, Ref, Role, Workload, is_unknown
+from bot.model.rbac import Binding, Container, Install, Ref, Role, Workload, is_unknown, piece_of
 from bot.model.usage import Usage
 
 
@@ -183,4 +183,5 @@ def _image_and_command(containers: Sequence[Container]) -> list[Hashable]:
     name = name.partition(":")[0]
     words = tuple(word for word in running[0].command if not word.startswith("-"))
     runs_anything = any(posixpath.basename(word) in (*cluster.SHELLS, *cluster.TOOLS) for word in (name, *words[:1]))
-    return [] if not folder or runs_anything or "<" in folder + name else [(folder, name, words)]
+    is_supplied = is_unknown(piece_of(running[0].image, folder + name))
+    return [] if not folder or runs_anything or is_supplied else [(folder, name, words)]

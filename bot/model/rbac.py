@@ -21,7 +21,7 @@ class Place(NamedTuple):
 class Placeholder(str):
     """Text of which some part is only known once users supply it, such as `<.Values.team>-reader`.
 
-    Its spelling is for reports. Ask `isinstance` of the value itself: a piece cut from it is a plain string.
+    Its spelling is for reports. Ask `is_unknown` of the value itself, or of a `piece_of` it: a slice is a plain string.
     """
 
     __slots__ = ()
@@ -30,6 +30,16 @@ class Placeholder(str):
 def is_unknown(*values: str | None) -> bool:
     """Return whether any of them is a `Placeholder`."""
     return any(isinstance(value, Placeholder) for value in values)
+
+
+def piece_of(whole: str, piece: str) -> str:
+    """Return a piece that was cut from `whole`, as a `Placeholder` if it holds an unknown part."""
+    return Placeholder(piece) if is_unknown(whole) and "<" in piece else piece
+
+
+def starts_unknown(text: str) -> bool:
+    """Return whether it is a `Placeholder` with no known text before its unknown part."""
+    return is_unknown(piece_of(text, text[:1]))
 
 
 class InstalledName(str):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from bot.base.conditions import both
 from bot.evidence.source import Codebase
 from bot.model.needs import Program
-from bot.model.rbac import Container, Install, Ref, Workload, is_unknown
+from bot.model.rbac import Container, Install, Ref, Workload, starts_unknown
 from bot.model.usage import Unjudged
 from bot.usage import reasons
 from bot.usage.own_account import may_lend_account
@@ -107,4 +107,4 @@ def _add_started_pods(uses: Collection[AccountUse]) -> None:
 
 def _is_left_to_users(container: Container) -> bool:
     """Return whether the container is off by default, and users choose its image and not merely the tag."""
-    return not container.active and is_unknown(container.image) and container.image.startswith("<")
+    return not container.active and starts_unknown(container.image)

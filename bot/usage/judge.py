@@ -12,7 +12,7 @@ from bot.model.coverage import access
 from bot.model.needs import Impersonation
 from bot.model.rbac import Grant, Install, Permission, Ref, Role
 from bot.model.unknown import Cause
-from bot.model.usage import Unjudged, Usage, Verdict
+from bot.model.usage import Gap, ModeGap, Unjudged, Usage, Verdict
 from bot.model.wording import named
 from bot.usage import gaps
 from bot.usage.access import AccountAccess
@@ -61,8 +61,6 @@ def judge(
     checked = [AccountAccess(use, install) for use in own_accounts]
     unmet = gaps.unmet(checked)
     in_a_mode = mode_gaps(checked, install, source.kinds)
-    lacking = {(gap.account, gap.grant) for gap in in_a_mode}
-    switched = tuple(gap for gap in gaps.conditional(checked) if (gap.account, gap.grant) not in lacking)
     workload_roles, namespaced_roles = _bound_by_programs(install, bound)
     return Usage(
         _verdicts(install, source, users, removed, renamed),
@@ -74,7 +72,7 @@ def judge(
         missing=gaps.missing(checked, install, source.tree),
         occasional=gaps.occasional(checked, install, source.tree) + finalizer_gaps(unmet, install, source.tree),
         unmet=unmet,
-        conditional=() if install.unread else switched,
+        conditional=() if install.unread else _behind_a_switch(checked, in_a_mode),
         mode_gaps=in_a_mode,
         refused=() if install.unread else tuple(gaps.refused(checked, bound)),
         allowed=frozenset(gaps.allowed(checked)),
@@ -82,6 +80,12 @@ def judge(
         unjudged=(*filter(None, [pods]), *unjudged_accounts(accounts.values(), checked, install)),
         unread_grantor=install.unread[0].place if install.unread else None,
     )
+
+
+def _behind_a_switch(accounts: Sequence[AccountAccess], in_a_mode: Sequence[ModeGap]) -> tuple[Gap, ...]:
+    """Return the needs whose grant a switch can take away, less those that a whole mode lacks."""
+    lacking = {(gap.account, gap.grant) for gap in in_a_mode}
+    return tuple(gap for gap in gaps.conditional(accounts) if (gap.account, gap.grant) not in lacking)
 
 
 def _why_none_runs(undecided: Sequence[Unjudged]) -> Cause:

@@ -26,6 +26,29 @@ def with_log(comparison: Comparison, log: Log) -> Comparison:
     head = LoggedAccess(comparison.head, log.observations, renamed)
     base = LoggedAccess(comparison.base, log.observations, {new: old for old, new in renamed.items()})
     removed = {change.permission for change in comparison.changes if change.kind == "removed"}
+    source = comparison.usage
+    verdicts, unseen, overruled = _verdicts(comparison, removed, base, head, log)
+
+    ours = [found for found in log.observations if _answers_for(_sender(found), base, head)]
+    denials = list(_denials(comparison, head, ours))
+    taken_away = [denial for denial in denials if any(base.allowing(denial.observation.request).values())]
+    use = LogUse(
+        matches_account=any(head.knows(_sender(found)) for found in log.observations),
+        refused=tuple(denial for denial in denials if denial not in taken_away and _is_fault(denial, source, ours)),
+        taken_away=tuple(taken_away),
+        unseen=unseen,
+        candidates=tuple(held for held in unseen if held.active and held not in removed),
+        overruled=overruled,
+        must_hold=any(_grants_without_leave(found.request, head) for found in ours),
+        granted_elsewhere=_granted_elsewhere([denial for denial in denials if denial not in taken_away], head),
+    )
+    return replace(comparison, usage=_without_repeats(replace(source, verdicts=verdicts, log=use), use))
+
+
+def _verdicts(
+    comparison: Comparison, removed: Collection[Permission], base: LoggedAccess, head: LoggedAccess, log: Log
+) -> tuple[dict[Permission, Verdict], dict[Permission, str], tuple[Permission, ...]]:
+    """Return all verdicts, the words for each `unknown` that was not seen, and each `unused` that the log overrules."""
     seen = _by_permission(head, log)
     seen |= {held: found for held, found in _by_permission(base, log).items() if held in removed}
     sample = _requests_by_permission(base, log) | _requests_by_permission(head, log)
@@ -38,21 +61,8 @@ def with_log(comparison: Comparison, log: Log) -> Comparison:
         elif sample[permission] and source.of(permission).usage == "unknown":
             unseen[permission] = f"not seen in {count(sample[permission], 'request')} over {duration(log.span)}"
             verdicts[permission] = _not_seen(source.of(permission), unseen[permission])
-
-    ours = [found for found in log.observations if _answers_for(_sender(found), base, head)]
-    denials = list(_denials(comparison, head, ours))
-    taken_away = [denial for denial in denials if any(base.allowing(denial.observation.request).values())]
-    use = LogUse(
-        matches_account=any(head.knows(_sender(found)) for found in log.observations),
-        refused=tuple(denial for denial in denials if denial not in taken_away and _is_fault(denial, source, ours)),
-        taken_away=tuple(taken_away),
-        unseen=unseen,
-        candidates=tuple(held for held in unseen if held.active and held not in removed),
-        overruled=tuple(held for held in seen if verdicts[held].usage == "used" and source.of(held).usage == "unused"),
-        must_hold=any(_grants_without_leave(found.request, head) for found in ours),
-        granted_elsewhere=_granted_elsewhere([denial for denial in denials if denial not in taken_away], head),
-    )
-    return replace(comparison, usage=_without_repeats(replace(source, verdicts=verdicts, log=use), use))
+    overruled = tuple(held for held in seen if verdicts[held].usage == "used" and source.of(held).usage == "unused")
+    return verdicts, unseen, overruled
 
 
 def _sender(observation: Observation) -> Ref:

@@ -19,7 +19,7 @@ from bot.model import cluster
 from bot.model.coverage import access
 from bot.model.kinds import builtin_kinds
 from bot.model.needs import Need, Program, Site
-from bot.model.rbac import Container, Install, Workload, is_unknown
+from bot.model.rbac import Container, Install, Workload, piece_of, starts_unknown
 from bot.usage.requests import grant_of
 
 _SCRIPT_GLUE = frozenset({"set", "echo", "sleep", "mkdir", "ulimit", "umask", "true"})
@@ -175,12 +175,21 @@ class ProgramFinder:
             # It has a Dockerfile of its own, so what the others start says nothing about it.
             entries = (_started((*image.entrypoint, *image.default_arguments)) for image in self._images)
             return self._clients(_union(map(self._binaries_called, entries)))
-        # The project's own image is the one that a plain `docker build` makes.
-        unnamed = [image for image in self._builds.images if cluster.COMMON_NAMES.issuperset(image.names)]
-        at_top = [image for image in unnamed if image.path in ("Dockerfile", "Containerfile")]
-        by_default = self._clients(_union(map(self._entry_of, at_top if self._is_named_after_a_project() else unnamed)))
         named_clients = [program for program in named if not program.inert]
-        return by_default or named_clients or self._clients(shipped) or self._clients(self._programs) or named
+        return (
+            self._in_default_image()
+            or named_clients
+            or self._clients(shipped)
+            or self._clients(self._programs)
+            or named
+        )
+
+    def _in_default_image(self) -> list[Program]:
+        """Return what the project's own image starts: the one that a plain `docker build` makes."""
+        images = [image for image in self._builds.images if cluster.COMMON_NAMES.issuperset(image.names)]
+        if self._is_named_after_a_project():
+            images = [image for image in images if image.path in ("Dockerfile", "Containerfile")]
+        return self._clients(_union(map(self._entry_of, images)))
 
     def _entry_of(self, image: Image) -> frozenset[str]:
         """Return the programs that the image starts for a container with no command."""
@@ -220,7 +229,7 @@ class ProgramFinder:
     def _has_own_image(self) -> bool:
         """Return whether the image is built here, left to be filled in, or named after the chart or the module."""
         # An unknown registry or tag leaves the name known, so it matters which part of the image is the placeholder.
-        is_supplied = is_unknown(self._container.image) and self._image.startswith("<")
+        is_supplied = starts_unknown(piece_of(self._container.image, self._image))
         is_stand_in = not self._image or self._image.startswith("$") or self._image in cluster.COMMON_NAMES
         is_the_charts = _ends_alike(self._image, posixpath.basename(self._install.root))
         return is_supplied or is_stand_in or is_the_charts or self._has_distinctive_image()
