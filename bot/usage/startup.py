@@ -9,7 +9,7 @@ from typing import TypeAlias
 from bot.base.conditions import Condition, both, describe, either, opposite, possible, without
 from bot.base.prose import code
 from bot.model.gates import SOMETHING, ZERO, Input, is_true
-from bot.model.rbac import Container, Placeholder, is_unknown
+from bot.model.rbac import Container, Placeholder, is_unknown, piece_of
 from bot.model.sending import ALWAYS_SENT, Sending, When, together
 from bot.model.words import Word
 from bot.usage.other_values import Positions, not_in_force
@@ -202,7 +202,7 @@ def _in_any_style(name: str) -> str:
 
 def _cut(word: Word, text: str) -> Word:
     """Return a part of a word, which is no better known than the whole."""
-    return replace(word, text=Placeholder(text) if is_unknown(word.text) and "<" in text else text)
+    return replace(word, text=piece_of(word.text, text))
 
 
 def _split_scripts(words: Iterable[Word]) -> Iterator[Word]:
