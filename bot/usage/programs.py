@@ -157,8 +157,8 @@ class ProgramFinder:
         if self._container.image.startswith("ko://"):
             path = self._container.image.removeprefix("ko://")
             return [program for program in self._programs.values() if program.import_path == path]
-        programs = self._at(_union(map(self._entry_of, self._images))) or self._without_a_build()
-        programs = self._narrowed(programs)
+        entries = _union(map(self._entry_of, self._images))
+        programs = self._narrowed(self._at(entries) if entries else self._without_a_build())
         return programs if self._has_distinctive_image() else self._if_served(programs)
 
     def _without_a_build(self) -> list[Program]:

@@ -129,6 +129,24 @@ def test_a_second_image_does_not_run_what_the_first_one_does(entry, expected):
     assert usages(OWN_IMAGE | second | running("{name: hook, image: acme/hooks, args: [apply]}")) == expected
 
 
+MOCKS = {
+    "sources copied to the top": "COPY hack/mock/cmd/*.go ./\nRUN go build -o mock .",
+    "a context of its own": "COPY . .\nRUN go build -o mock cmd/mock.go",
+}
+
+
+@pytest.mark.parametrize("steps", MOCKS.values(), ids=MOCKS)
+@pytest.mark.parametrize("command", ["", ", command: [/mock]"])
+def test_a_program_that_is_left_out_is_not_taken_for_another(steps, command):
+    files = {
+        "main.go": OPERATOR["cmd/main.go"],
+        "cmd/main.go": OPERATOR["cmd/main.go"],
+        "hack/mock/cmd/mock.go": "package main\nfunc main() {}\n",
+        "hack/mock/Dockerfile": f'FROM go\n{steps}\nENTRYPOINT ["/mock"]\n',
+    }
+    assert usages(files | running(f"{{name: mock, image: acme/mock{command}}}")) == UNKNOWN
+
+
 def test_a_makefile_that_explodes_decides_nothing():
     doubling = "".join(f"A{n + 1} := $(A{n})$(A{n})\n" for n in range(60))
     assert usages({"Makefile": f"A0 := x\n{doubling}{MAKE['Makefile']}"}) == UNKNOWN

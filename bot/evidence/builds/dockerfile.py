@@ -66,11 +66,13 @@ class Dockerfile:
         return Image(names, self._build.dockerfile, stage.binaries, stage.entrypoint, stage.default_arguments)
 
     def _likeliest_context(self) -> str:
-        """Return the folder, at or above the Dockerfile, that holds most of what it copies, and else its module's."""
+        """Return the folder, at or above the Dockerfile, that holds most files that it names, or its module's."""
         sources = []
         for keyword, options, rest in self._instructions:
             if keyword in ("COPY", "ADD") and "from" not in options:
                 sources += _words(rest)[:-1]
+            elif keyword == "RUN":
+                sources += [word for word in _words(rest) if word.endswith(".go")]
 
         def held(folder: str) -> tuple[int, bool]:
             paths = [within(folder, source.lstrip("/")) for source in sources]

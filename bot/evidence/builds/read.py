@@ -23,7 +23,7 @@ _RELEASERS = ((files.GORELEASER, read_goreleaser), (files.KO, read_ko))
 
 def read_builds(tree: Tree, programs: Sequence[Program]) -> Builds:
     """Return what they build. A file that cannot be read, or is past a limit, decides nothing."""
-    mains, builds, scripts = Mains(programs), Builds(), Scripts(tree)
+    mains, builds, scripts = Mains(programs, tree), Builds(), Scripts(tree)
     paths = [path for path in tree.paths if files.has_telltale(path) and not path.endswith((".go", ".rs"))]
     paths = [path for path in paths if not VENDORED.search(path)]
     for path in _shallowest(paths, files.MAKEFILE):
