@@ -312,13 +312,16 @@ class Conditions:
             options.insert(0, (TRUE, self._flags(declarations, first)))
         elif any(isinstance(expr, go.Overwritten) for expr in variable.values) and given is None:
             return self._computed_from(value for _, value in options) or self.unknown(here.source, variable.span)
-        is_filled = variable.is_filled and self._is_collection(here)
+        return self._last_assigned(options, is_filled=variable.is_filled and self._is_collection(here))
+
+    def _last_assigned(self, options: list[tuple[Value, Value]], is_filled: bool) -> Value:
+        """Return a variable's value, from the guard and value of each assignment. A filled collection is data."""
         if len(options) == 1 and options[0][0] is TRUE and options[0][1] is not _CIRCULAR and not is_filled:
             return options[0][1]  # as most variables are given one value
-        value = one_of([(TRUE, DATA), *options] if is_filled else _last_wins(options))
         decider = self._computed_from([*(gate for gate, _ in options), *(option for _, option in options)])
         if is_filled:
             return decider or DATA
+        value = one_of(_last_wins(options))
         if isinstance(value, Operation) and len(options) > 1:
             self.deciders.known[value] = decider
         return value
@@ -393,9 +396,7 @@ class Conditions:
         value = self._initial(here, [write for write in writes if not write.is_assignment])
         assigned = [write for write in writes if write.is_assignment and write not in overwritten]
         if declarations:
-            # Flags are parsed after the code that declares them, so what that code assigns is only a default.
-            binding = overwritten[0] if overwritten else None
-            defaults = [it for it in assigned if binding and it.func == binding.func and it.span < binding.span]
+            defaults = _defaults(assigned, overwritten[0]) if overwritten else []
             value = self._flags(declarations, self._after(value, defaults))
             assigned = [write for write in assigned if write not in defaults]
         if self._is_collection(here) and len(assigned) > 1:
@@ -611,6 +612,11 @@ def _without_len(here: Origin) -> Origin:
     call = here.expr
     is_len = isinstance(call, go.Call) and isinstance(call.callee, go.Name) and call.callee.name == "len"
     return here.at(argument(call, 0)) if isinstance(call, go.Call) and is_len else here
+
+
+def _defaults(assignments: list[Write], binding: Write) -> list[Write]:
+    """Return those that come before a flag is bound to the variable. Flags are parsed later, and replace them."""
+    return [write for write in assignments if write.func == binding.func and write.span < binding.span]
 
 
 def _last_wins(options: list[tuple[Value, Value]]) -> list[tuple[Value, Value]]:
