@@ -28,14 +28,29 @@ class Handovers:
     def resources(self, given: Origin) -> list[Resource]:
         """Return what an object may be. A kind stays exact only if some call surely hands it over."""
         resources = self._objects.of(given)
-        if not any(resource.exact and resource.name for resource in resources) or not self._parameter(given):
+        if not any(resource.exact and resource.name for resource in resources):
             return resources
-        gates = self._by_kind(given, _DEPTH)
+        parameter = given if self._parameter(given) else self._copied_from(given, resources)
+        if parameter is None:
+            return resources
+        gates = self._by_kind(parameter, _DEPTH)
         found = []
         for resource in resources:
             gate = gates.get(resource[:2])
             found.append(resource._replace(gate=gate) if gate else resource._replace(exact=False))
         return list(dict.fromkeys(found))
+
+    def _copied_from(self, given: Origin, resources: list[Resource]) -> Origin | None:
+        """Return the parameter that a variable has its several kinds from, as a copy of it does."""
+        kinds = {resource[:2] for resource in resources if resource.name}
+        if len(kinds) < 2 or not isinstance(given.expr, go.Local):
+            return None
+        declared = given.source.file.variables[given.expr.index].span
+        for index in self._gates.around(given.source, declared.start).function.parameters:
+            parameter = given.at(go.Local(index))
+            if self._parameter(parameter) and kinds <= {resource[:2] for resource in self._objects.of(parameter)}:
+                return parameter
+        return None
 
     def _parameter(self, given: Origin) -> tuple[go.Function, int] | None:
         """Return the function and the position of a parameter that can hold several kinds and never changes."""

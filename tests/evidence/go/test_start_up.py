@@ -164,3 +164,9 @@ def test_a_decoded_field_is_as_open_as_what_is_copied_into_it(copy, expected):
 def test_an_error_keeps_its_source_in_a_helper(call, expected):
     items = "func absent(err error) bool { return errors.IsNotFound(err) }"
     assert when(f"{call}; if absent(err) {{ {DONE} }}; {JOB}", items=items) is expected
+
+
+def test_a_copy_gets_to_a_shared_helper_when_its_original_does():
+    items = "func send(r client.Client, o client.Object) { c := o.DeepCopyObject().(client.Object); r.Create(nil, c) }"
+    body = "job := &batchv1.Job{}; send(r, &corev1.Pod{}); if r.On { send(r, job) }"
+    assert [when(body, FLAG, items, told) for told in ("", "--jobs")] == [OFF, ALWAYS]
