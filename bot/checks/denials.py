@@ -18,7 +18,7 @@ def logged_findings(check: Check, comparison: Comparison) -> Iterator[Finding]:
     for denials in grouped(use.refused, _one_finding).values():
         yield _refused(check, comparison, denials)
     for denials in grouped(use.taken_away, _one_finding).values():
-        yield _taken_away(check, denials)
+        yield _taken_away(check, comparison, denials)
 
 
 def _one_finding(denial: Denial) -> tuple[Ref, str, bool]:
@@ -44,6 +44,8 @@ def _refused(check: Check, comparison: Comparison, denials: Sequence[Denial]) ->
 def _advice(comparison: Comparison, denial: Denial) -> str:
     if off := denial.switched_off:
         return f"{code(off.role.name)} grants it only under other values: give those of the test run, or switch it on."
+    if comparison.head.foreign_at(denial.place.path):
+        return "Grant it through the chart's values, or in a role of your own."
     if denial.role is None:
         return "It has no role here: add one, and bind it."
     if any(held.marker for held in comparison.head.permissions if held.role == denial.role):
@@ -53,15 +55,18 @@ def _advice(comparison: Comparison, denial: Denial) -> str:
     return f"Add it to {code(denial.role.name)} in {code(denial.place.path)}."
 
 
-def _taken_away(check: Check, denials: Sequence[Denial]) -> Finding:
+def _taken_away(check: Check, comparison: Comparison, denials: Sequence[Denial]) -> Finding:
     first = denials[0]
     is_certain = first.observation.request.is_certain
     verb = "still needs" if is_certain else "may still need"
+    advice = "Keep the grant, or stop the request first."
+    if comparison.head.foreign_at(first.place.path):
+        advice = "Test the chart as it is now: if it still sends the request, grant it through the chart's values."
     return check.finding(
         first.place,
         f"The test run {verb} {summary(_grants(denials))}",
         f"In the audit log, {code(first.account.name)} needed this {_how_often(denials)}{_where(denials)}, "
-        "and none of its roles grants it any more. Keep the grant, or stop the request first.",
+        f"and none of its roles grants it any more. {advice}",
         severity=None if is_certain else "warning",
         role=first.role,
         grants=_grants(denials),

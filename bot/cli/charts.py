@@ -1,7 +1,7 @@
 """Other projects' charts on the command line: fetching them, and reading a package."""
 
 from argparse import Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
@@ -10,6 +10,7 @@ from bot.base import limits
 from bot.base.limits import Unreadable
 from bot.base.prose import count
 from bot.cli.arguments import UsageError
+from bot.cli.options import with_audit_log
 from bot.inputs.helm.archive import unpack
 from bot.model.charts import Charts, ChartsWanted
 from bot.review.revision import Options
@@ -18,7 +19,12 @@ from bot.trees.tree import Tree
 T = TypeVar("T")
 
 
-def with_charts(arguments: Namespace, options: Options, work: Callable[[Options], T]) -> T:
+def with_inputs(arguments: Namespace, options: Options, trees: Sequence[Tree], work: Callable[[Options], T]) -> T:
+    """Return the result of the work, with fetched charts and audit logs. A log is tallied by the charts' names too."""
+    return _with_charts(arguments, options, lambda given: work(with_audit_log(given, arguments, *trees)))
+
+
+def _with_charts(arguments: Namespace, options: Options, work: Callable[[Options], T]) -> T:
     """Return the result of the work, which starts again each time that it wants more charts."""
     if not (arguments.fetch or options.settings.chart_sources):
         return work(options)

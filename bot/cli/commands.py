@@ -6,8 +6,8 @@ from dataclasses import replace
 from functools import partial
 
 from bot.cli.arguments import UsageError
-from bot.cli.charts import are_packages, package_tree, with_charts
-from bot.cli.options import options_for, with_audit_log
+from bot.cli.charts import are_packages, package_tree, with_inputs
+from bot.cli.options import options_for
 from bot.cli.output import progress, show, show_data
 from bot.cli.workspace import Workspace
 from bot.model.result import Review
@@ -33,16 +33,16 @@ def _review(arguments: Namespace, workspace: Workspace) -> int:
         return _packages(arguments, arguments.base, arguments.head)
     with progress() as steps:
         sides = workspace.sides(arguments.base, arguments.head)
-        options = with_audit_log(options_for(arguments, sides.settings, steps), arguments, sides.base, sides.head)
-        result = with_charts(arguments, options, partial(review, sides.base, sides.head))
+        options = options_for(arguments, sides.settings, steps)
+        result = with_inputs(arguments, options, (sides.base, sides.head), partial(review, sides.base, sides.head))
     return _report(arguments, result, options, sides.head)
 
 
 def _audited(arguments: Namespace, workspace: Workspace, paths: Sequence[str]) -> tuple[Review, Options, Tree]:
     with progress() as steps:
         tree, commit = workspace.tree(arguments.rev)
-        options = with_audit_log(options_for(arguments, tree, steps), arguments, tree)
-        result = with_charts(arguments, options, partial(audit, tree, paths=workspace.paths(tree, paths)))
+        options = options_for(arguments, tree, steps)
+        result = with_inputs(arguments, options, [tree], partial(audit, tree, paths=workspace.paths(tree, paths)))
         if commit and options.evidence:
             from bot.cli.history import history
 
@@ -56,8 +56,9 @@ def _packages(arguments: Namespace, old: str | None, new: str) -> int:
     with progress() as steps:
         tree, files = package_tree(new)
         options = options_for(arguments, Tree(), steps)
-        work = partial(review, package_tree(old)[0], tree) if old else partial(audit, tree)
-        result = with_charts(arguments, options, work)
+        trees = [package_tree(old)[0], tree] if old else [tree]
+        work = partial(review, trees[0], tree) if old else partial(audit, tree)
+        result = with_inputs(arguments, options, trees, work)
     return _report(arguments, result, options, files)
 
 

@@ -5,8 +5,8 @@ from argparse import Namespace
 
 from bot.base.prose import printable, series
 from bot.cli.arguments import UsageError
-from bot.cli.charts import with_charts
-from bot.cli.options import comma_separated, options_for, with_audit_log
+from bot.cli.charts import with_inputs
+from bot.cli.options import comma_separated, options_for
 from bot.cli.output import progress, show, show_data
 from bot.cli.workspace import Workspace
 from bot.fix.plan import STEPS, Fix, fix
@@ -24,9 +24,9 @@ def run_fix(arguments: Namespace, workspace: Workspace) -> int:
     root = None if arguments.dry_run else workspace.root
     with progress() as steps:
         tree, _ = workspace.tree(None)
-        options = with_audit_log(options_for(arguments, tree, steps), arguments, tree)
+        options = options_for(arguments, tree, steps)
         paths = workspace.paths(tree, arguments.paths)
-        result = with_charts(arguments, options, lambda given: fix(tree, given, only, paths))
+        result = with_inputs(arguments, options, [tree], lambda given: fix(tree, given, only, paths))
     if root:
         try:
             write_files(root, tree, result.files)

@@ -8,7 +8,15 @@ from dataclasses import replace
 
 from bot.base.conditions import Condition, describe
 from bot.base.prose import code, count
-from bot.checks import admin_binding, broken_upgrade, escalation, impersonation, sensitive_access, wildcard
+from bot.checks import (
+    admin_binding,
+    broken_upgrade,
+    escalation,
+    impersonation,
+    missing_permission,
+    sensitive_access,
+    wildcard,
+)
 from bot.compare.changes import compare
 from bot.model.charts import ForeignChart
 from bot.model.comparison import Comparison
@@ -70,6 +78,7 @@ def _causes(base: Install, head: Install) -> dict[Place, Place]:
     for binding in head.bindings:
         lines += [(binding.place, binding.condition), (binding.role_place, binding.condition)]
     for role in head.roles:
+        lines.append((role.place, role.condition))
         lines += [(label.place, label.condition) for label in role.labels]
     causes: dict[Place, Place] = {}
     for chart in head.foreign:
@@ -113,8 +122,11 @@ def _usual_cause(old: ForeignChart | None, new: ForeignChart, changed: dict[str,
 
 def for_whoever_installs(comparison: Comparison, findings: Iterable[Finding]) -> Iterator[Finding]:
     """Yield the findings, less those about another project's files that only that project can mend."""
+    log = comparison.usage.log
+    denied = {(denial.place, denial.account) for denial in (*log.refused, *log.taken_away)}
     for finding in findings:
-        if finding.check in _FOR_WHOEVER_INSTALLS or not comparison.head.foreign_at(finding.place.path):
+        breaks_a_run = finding.check == missing_permission.CHECK.name and (finding.place, finding.subject) in denied
+        if breaks_a_run or finding.check in _FOR_WHOEVER_INSTALLS or not comparison.head.foreign_at(finding.place.path):
             yield finding
 
 

@@ -18,7 +18,7 @@ _MOST_GUESSES = 20
 
 
 def vocabulary(trees: Sequence[Tree], options: Options) -> Vocabulary:
-    """Return the names that the installs of these trees tell apart."""
+    """Return the names that the installs of these trees tell apart. Raises `ChartsWanted`."""
     refs: set[Ref] = set()
     objects: set[str] = set()
     for tree in trees:
@@ -28,6 +28,7 @@ def vocabulary(trees: Sequence[Tree], options: Options) -> Vocabulary:
             refs.update(binding.ref for binding in install.bindings)
             for permission in install.permissions:
                 objects.update(permission.names)
+    options.values.charts.stop_if_wanted()  # before the log is read, which a pipe allows only once
     return Vocabulary(
         accounts=frozenset(ref.name for ref in refs if ref.kind == "ServiceAccount"),
         roles=frozenset(ref.name for ref in refs if ref.kind in ("Role", "ClusterRole")),
