@@ -55,9 +55,8 @@ class Constants:
             return [expr.value]
         if isinstance(expr, go.Sum):
             return self._concatenations(end, expr.parts)
-        if isinstance(expr, go.Call) and self.statics.workspace.symbol(expr.callee, end.source) == _SPRINTF:
-            parts = _formatted(expr)
-            return self._concatenations(end, parts) if parts else [None]
+        if isinstance(expr, go.Call):
+            return self._text_of_result(end, expr)
         symbol = self.statics.workspace.symbol(expr, end.source)
         if isinstance(symbol, Named):
             if symbol.name == "GroupName":
@@ -66,9 +65,14 @@ class Constants:
         if isinstance(expr, go.Select) and symbol is None:
             member = self.statics.member(self.statics.type_of(expr.operand, end.source), expr.name)
             return self.texts(end.at(expr.operand), expr.name) if isinstance(member, LibraryMember) else [None]
-        if isinstance(expr, go.Call) and isinstance(expr.callee, go.Select) and expr.callee.name == "String":
+        return [None]
+
+    def _text_of_result(self, end: Origin, call: go.Call) -> list[str | None]:
+        if self.statics.workspace.symbol(call.callee, end.source) == _SPRINTF and (parts := _formatted(call)):
+            return self._concatenations(end, parts)
+        if isinstance(call.callee, go.Select) and call.callee.name == "String":
             # Of a group and version, only the group matters.
-            return [group and f"{group}/" for group in self.texts(end.at(expr.callee.operand), "Group")]
+            return [group and f"{group}/" for group in self.texts(end.at(call.callee.operand), "Group")]
         return [None]
 
     def _concatenations(self, end: Origin, summands: Sequence[go.Expr]) -> list[str | None]:
