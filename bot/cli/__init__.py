@@ -7,11 +7,13 @@ import sys
 from collections.abc import Sequence
 
 from bot.base.prose import printable
-from bot.cli.arguments import UsageError, parser
+from bot.cli.startup import deferred_dataclass_methods
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """The exit status: 0 clean, 1 findings or something unread, 2 a wrong call or input."""
+    with deferred_dataclass_methods():
+        from bot.cli.arguments import UsageError, parser
     try:
         options = parser().parse_args(arguments)
         if options.command == "serve":
@@ -22,9 +24,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
             raise UsageError("standard output is closed, so there is nowhere to print the report")
         gc.set_threshold(200_000, 50, 100)  # Nearly all that a run allocates lives until its end.
         atexit.register(gc.freeze)
-        from bot.cli.commands import run
+        with deferred_dataclass_methods():
+            from bot.cli.commands import run
 
-        return run(options)
+            return run(options)
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
