@@ -21,6 +21,7 @@ from bot.usage.deciding import Decider
 from bot.usage.other_values import is_passed_on, may_bring
 from bot.usage.programs import Run
 from bot.usage.requests import grant_of
+from bot.usage.subcommands import not_run
 
 _NUMBERED_BUNDLE = re.compile(r"\d+\.\d+\.\d+.*\.clusterserviceversion\.ya?ml$")
 
@@ -33,6 +34,8 @@ class AccountAccess:
         self.runs = [run for run in use.runs if run.own]
         self._access = access(install)
         self._deciders = {run: Decider(run.container, install.positions, self._may_read) for run in self.runs}
+        # Code that was not read may start any subcommand under this account.
+        self._not_run = {} if use.unread_reasons or use.lent_reasons else not_run(use.runs)
         self._without_settings = cache(_decider_without_settings)
         self._positions = install.positions
         self._held = list(self._access.held(self.account))
@@ -148,8 +151,8 @@ class AccountAccess:
         return grouped(sorted(found, key=lambda need: need.sending.when), grant_of)
 
     def possible_requests(self, run: Run) -> dict[Grant, list[Need]]:
-        """Return every request that it may send. A read that a cache answers is not one."""
-        sent = list(self._sent(run))
+        """Return every request that it may send. A read that a cache answers is none, nor is another subcommand's."""
+        sent = [need for need in self._sent(run) if need.site not in self._not_run]
         watched = {(need.site, need.resource) for need in sent if need.verb == "watch"}
         needs = []
         for need in sent:

@@ -22,7 +22,7 @@ def programs_by_holder(
 
 
 def _owners_of_markers(role: Role, programs: Sequence[Program]) -> list[Program]:
-    """Return the programs that are built from every file with one of the role's markers, or else from any."""
+    """Return the programs that are built from files with the role's markers, less a tool that imports only some."""
     marked = {permission.marker.path for permission in role.permissions if permission.marker} | role.marker_files
     if not marked:
         return []
@@ -30,4 +30,5 @@ def _owners_of_markers(role: Role, programs: Sequence[Program]) -> list[Program]
     with_some = [program for program in clients if not marked.isdisjoint(program.files)]
     if not with_some:  # The markers are in a package that nothing imports.
         return clients if len(clients) == 1 else []
-    return [program for program in with_some if marked <= program.files] or with_some
+    shares = [marked & program.files for program in with_some]
+    return [program for program in with_some if not any(marked & program.files < share for share in shares)]

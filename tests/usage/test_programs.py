@@ -7,7 +7,7 @@ from bot.fix.plan import fix
 from bot.review.flow import Options, audit
 from bot.settings.file import SETTINGS_PATH, read_settings
 from tests.charts import findings, tree
-from tests.evidence.go.module import WORKLOAD, chart, operator
+from tests.evidence.go.module import WORKLOAD, chart, config, operator
 
 VIEWER = """package main
 import ("sigs.k8s.io/controller-runtime/pkg/client"; corev1 "k8s.io/api/core/v1")
@@ -209,3 +209,22 @@ def test_a_command_that_a_variable_can_replace_is_a_doubt_where_that_is_set(defa
     body = f'r.Get(ctx, key, widget); name := {default}; if v := os.Getenv("PROXY"); v != "" {{ name = v }}'
     main = {"cmd/op/main.go": operator(f"{body}; exec.Command(name)")["cmd/main.go"]}
     assert usages(MAKE | main | running(f"{{name: manager, image: a, command: [/manager], {told}}}")) == ("used", jobs)
+
+
+@pytest.mark.parametrize("has_own_marker", [False, True])
+def test_a_generated_role_is_not_that_of_a_tool_which_imports_some_of_its_markers(has_own_marker):
+    def marker(resource):
+        return f"// +kubebuilder:rbac:groups=core,resources={resource},verbs=get\n"
+
+    module = SOURCES["go.mod"].split()[1]
+    importing = f'package main\nimport _ "{module}/shared"\n'
+    files = config("pods get", "nodes get", "secrets get", "services get") | {
+        "shared/rbac.go": f"package shared\n{marker('pods')}",
+        "unbuilt/rbac.go": f"package unbuilt\n{marker('nodes')}",
+        "cmd/op/rbac.go": importing + marker("secrets") + ("" if has_own_marker else marker("services")),
+        "cmd/viewer/rbac.go": importing + (marker("services") if has_own_marker else ""),
+    }
+    (install,) = audit(tree(SOURCES | files), Options()).installs
+    (role,) = install.head.roles
+    owners = {"cmd/op/main.go", "cmd/viewer/main.go"} if has_own_marker else {"cmd/op/main.go"}
+    assert install.usage.programs[role.ref] == owners

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.charts import audited
+from tests.charts import audited, findings, reviewed
 from tests.evidence.go.module import chart, operator
 
 START = """
@@ -20,18 +20,22 @@ func serve(r *Reconciler) { r.Delete(nil, &corev1.Pod{}); each(r, nil); MORE }
 """
 
 
-def verdicts(arguments, more="", start=""):
-    files = operator(start=START + start, items=ITEMS.replace("MORE", more))
-    files |= chart("pods delete", "secrets create", "nodes get")
+def running(arguments, rules, more="", start=""):
+    files = operator(start=START + start, items=ITEMS.replace("MORE", more)) | chart(*rules)
     path = "chart/templates/manager.yaml"
     files[path] = files[path].replace("command: [/manager]", f"command: [/manager], args: [{arguments}]")
+    return files
+
+
+def verdicts(arguments, more="", start=""):
+    files = running(arguments, ("pods delete", "secrets create", "nodes get"), more, start)
     (install,) = audited(files, evidence=True).installs
     return {change.permission.resource: install.usage.of(change.permission) for change in install.changes}
 
 
 def test_the_cited_call_is_in_the_subcommand_that_runs():
-    for running, other in (("serve", "rebuild"), ("restore", "serve")):
-        assert f"`{other}`" not in verdicts(running)["pods"].reason
+    for started, other in (("serve", "rebuild"), ("restore", "serve")):
+        assert f"`{other}`" not in verdicts(started)["pods"].reason
 
 
 def test_a_grant_that_only_another_subcommand_needs_stays_used_and_says_so():
@@ -39,6 +43,12 @@ def test_a_grant_that_only_another_subcommand_needs_stays_used_and_says_so():
     assert secrets.usage == "used"
     assert "the subcommand `restore`, which is not run here" in secrets.reason
     assert "subcommand" not in verdicts("restore")["secrets"].reason
+
+
+@pytest.mark.parametrize(("arguments", "reported"), [("serve", 0), ("restore", 1), ('"$(MODE)"', 1)])
+def test_removing_a_grant_that_only_another_subcommand_needs(arguments, reported):
+    base, head = running(arguments, ("pods delete", "secrets create")), running(arguments, ("pods delete",))
+    assert len(findings(reviewed(base, head, evidence=True), "missing-permission")) == reported
 
 
 def test_a_doubt_in_another_subcommand_does_not_count():
