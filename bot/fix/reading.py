@@ -99,6 +99,9 @@ class Reading:
 
     def asks_for(self, check: str, role: Role, held: Permission | None = None) -> bool:
         """Whether the paths and the settings let this check speak of the role, or of this permission in it."""
+        path = (held.rule if held else role.place).path
+        if any(install.foreign_at(path) for install in self.installs.values()):  # Only its own authors can edit it.
+            return False
         follows = held is not None and written(held) in self.followers
         return (follows or self.in_scope(role, held)) and self.settings_ask_for(check, role, held)
 
@@ -125,7 +128,9 @@ def read(tree: Tree, options: Options, scope: Scope, cache: ParseCache) -> Readi
     """Return every install, whatever the scope: any may share a file with one inside it, or hold a copy."""
     revision = Revision(tree, options, cache)
     roots = [root for root in revision.install_ids if not is_fixture(root.root)]
-    return Reading.of(revision, options, scope, _by_root(revision, roots))
+    installs = _by_root(revision, roots)
+    options.values.charts.stop_if_wanted()
+    return Reading.of(revision, options, scope, installs)
 
 
 def _places(role: Role, held: Permission | None) -> list[Place]:
