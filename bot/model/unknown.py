@@ -48,6 +48,10 @@ class Cause(Enum):
         "a call that was not resolved may need them",
         f"Give that call a concrete kind or name, or {_TEST_RUN}.",
     )
+    NOT_SEEN = (
+        "no source speaks for them, and the audit log does not show them",
+        "Widen the test run, or try removing the candidates below.",
+    )
     UNTRACEABLE = (
         "no call can show their use",
         "Say in a comment who needs each.",

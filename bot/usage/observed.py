@@ -18,6 +18,7 @@ from bot.usage.logged_access import LoggedAccess
 _EVERYONES_ROLES = frozenset(
     {"system:basic-user", "system:discovery", "system:public-info-viewer", "system:service-account-issuer-discovery"}
 )
+_ONLY_A_LOG_CAN_TELL = (Cause.NOT_JUDGED, Cause.NO_SOURCE, Cause.OTHER_PODS)
 
 
 def with_log(comparison: Comparison, log: Log) -> Comparison:
@@ -60,7 +61,7 @@ def _verdicts(
             verdicts[permission] = _seen(permission, source.of(permission), seen[permission])
         elif sample[permission] and source.of(permission).usage == "unknown":
             unseen[permission] = f"not seen in {count(sample[permission], 'request')} over {duration(log.span)}"
-            verdicts[permission] = _not_seen(source.of(permission), unseen[permission])
+            verdicts[permission] = _not_seen(source.of(permission), source.cause, unseen[permission])
     overruled = tuple(held for held in seen if verdicts[held].usage == "used" and source.of(held).usage == "unused")
     return verdicts, unseen, overruled
 
@@ -123,7 +124,9 @@ def _seen(permission: Permission, verdict: Verdict, observations: Sequence[Obser
     return replace(verdict, reason=f"{verdict.reason} {words}", shared_reason=shared, observed=seen, by_name={})
 
 
-def _not_seen(verdict: Verdict, words: str) -> Verdict:
+def _not_seen(verdict: Verdict, usual_cause: Cause, words: str) -> Verdict:
+    if (verdict.cause or usual_cause) in _ONLY_A_LOG_CAN_TELL:
+        verdict = replace(verdict, cause=Cause.NOT_SEEN)
     said = [sentence(verdict.reason)] if verdict.reason else []
     return replace(verdict, reason=" ".join([*said, f"It was {words}."]), shared_reason=None)
 

@@ -68,3 +68,9 @@ def test_a_log_from_a_pipe_is_read_once(command, site, tmp_path):
     threading.Thread(target=pipe.write_text, args=(lines([READS_PODS]),), daemon=True).start()
     files = dependency(site.stable, "2.0.0") | allowing(site.stable)
     assert used(command("audit", "--repo", files, "--audit-log", pipe, *AS_INSTALLED)) == {"pods"}
+
+
+def test_an_audit_with_a_log_does_not_ask_for_one(command, packages, logged):
+    said = command("audit", packages / "widget-2.0.0.tgz", *logged(READS_PODS), *AS_INSTALLED, form="markdown")
+    assert "the audit log does not show them" in said
+    assert "--audit-log" not in said
