@@ -117,7 +117,10 @@ def _reply(acceptance: Acceptance, review: Review) -> str:
     snippet = yaml.safe_dump(settings, sort_keys=False, allow_unicode=True, width=200)
     if not any(settings.values()) or len(snippet.encode()) > _SNIPPET_BYTES:
         return reply
-    advice = markdown.text(f"To keep it after the merge, for `audit` too, add this to {code(SETTINGS_PATH)}:")
+    aim = "To keep it after the merge, for `audit` too"
+    if acceptance.check == UNREAD:
+        aim = "To leave that out of every later review and `audit`, whatever it then grants"
+    advice = markdown.text(f"{aim}, add this to {code(SETTINGS_PATH)}:")
     return f"{reply}\n\n{advice}\n\n{markdown.fenced('yaml', snippet)}"
 
 

@@ -93,6 +93,7 @@ class Comparison:
     shared_comments: Mapping[Explained, str] = field(default_factory=dict)  # those that only a copy has
     reuses: tuple[Reuse, ...] = ()
     causes: Mapping[Place, Place] = field(default_factory=dict)  # a fetched chart's line, to the repository's
+    roles_elsewhere: tuple[Role, ...] = ()  # those of other installs that its new bindings name
     memo: Memo = field(default_factory=Memo, init=False, repr=False)  # work that checks share: see `memoized`
 
     @property

@@ -75,10 +75,11 @@ def _under_its_values(install: Install) -> str:
     return "with the given values" if install.values_given or install.format.layered else "by default"
 
 
-def subject(binding: Binding) -> str:
+def subject(binding: Binding, with_namespace: bool = False) -> str:
     """Return who is bound and where, as in "ServiceAccount `op`, cluster-wide"."""
     scope = "cluster-wide" if binding.cluster_wide else f"in {code(binding.ref.namespace or 'its namespace')}"
-    return f"{named(binding.subject)}, {scope}"
+    home = f" of {code(binding.subject.namespace)}" if with_namespace and binding.subject.namespace else ""
+    return f"{named(binding.subject)}{home}, {scope}"
 
 
 class _TableBuilder:
@@ -88,6 +89,9 @@ class _TableBuilder:
         self.review = review
         self.comparison = comparison
         self.renamed = {old.ref: new.ref for new, old in comparison.paired.items()}
+        self.namesakes: dict[tuple[Ref, str], set[str | None]] = {}  # the namespaces of a role's subjects, by name
+        for binding in (*comparison.head.bindings, *(change.binding for change in comparison.bindings)):
+            self.namesakes.setdefault((binding.role, binding.subject.name), set()).add(binding.subject.namespace)
         self.kept: Index[Permission] = Index((held, held) for held in comparison.head.permissions)
         self.flagged: dict[tuple[Ref | Place | None, Grant | Ref | None], list[Finding]] = {}
         findings: list[Finding] = []
@@ -289,9 +293,10 @@ class _TableBuilder:
 
     def _binding_row(self, change: BindingChange, shared: Condition) -> _RankedRow:
         binding, auditing = change.binding, self.comparison.auditing
+        who = subject(binding, with_namespace=len(self.namesakes.get((binding.role, binding.subject.name), ())) > 1)
         if change.kind == "removed":
             was = f"Was: {quoted(binding.comment)}" if binding.comment else ""
-            return _RankedRow(TableRow(subject(binding), RowStatus(RowKind.UNBIND), Prose(was)))
+            return _RankedRow(TableRow(who, RowStatus(RowKind.UNBIND), Prose(was)))
         if change.before:
             status = _switched(change.before, binding, self.comparison.head)
         else:
@@ -303,7 +308,7 @@ class _TableBuilder:
             or binding.comment
             or ("" if auditing else _unstated(self.comparison.head, binding.role_place))
         )
-        return _RankedRow(TableRow(subject(binding), status.followed_by(flags.checks), Prose(reason)), flags.risk)
+        return _RankedRow(TableRow(who, status.followed_by(flags.checks), Prose(reason)), flags.risk)
 
     def _reuse_row(self, change: Reuse) -> _RankedRow:
         holder, status = reuse.holder(change, subject(change.binding)), reuse.status(change)

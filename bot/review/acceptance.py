@@ -11,11 +11,14 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 from bot.base.prose import code, count, quoted, sentence, series
+from bot.model.comparison import Comparison
 from bot.model.coverage import access, same_namespace
 from bot.model.findings import Finding
-from bot.model.rbac import Binding, Grant, Install, NotChecked, Role, Unread
+from bot.model.rbac import Dependency, Grant, Install, NotChecked, Ref, Role, Unread, Workload
 from bot.model.result import Review
 from bot.model.wording import grants_of
+from bot.risks.assess import assessed
+from bot.risks.gains import new_bindings
 from bot.trees.tree import Tree
 
 UNREAD = "unread"
@@ -110,7 +113,14 @@ def _digest(form: tuple[object, ...]) -> str:
 
 def _unread_fact(entry: Unread, head: Tree) -> _Fact:
     paths = sorted({entry.place.path, *entry.inputs})
-    return [(UNREAD, entry.place.path, [(path, path in head.entries and head.entries[path].blob) for path in paths])]
+    blobs = [(path, path in head.entries and head.entries[path].blob) for path in paths]
+    return [(UNREAD, entry.place.path, blobs, entry.dependency and _as_installed(entry.dependency))]
+
+
+def _as_installed(dependency: Dependency) -> tuple[object, ...]:
+    """Its version may come from a lock file, and its values from several files."""
+    values = sorted((str(name), value.text) for name, value in dependency.values.items())
+    return str(dependency.key), str(dependency.version), dependency.active, values
 
 
 def _facts(finding: Finding, review: Review) -> Iterator[_Fact]:
@@ -118,24 +128,41 @@ def _facts(finding: Finding, review: Review) -> Iterator[_Fact]:
     for one in finding.stands_for:
         about = one.install, one.role and one.role.written.name
         yield [(*about, one.subject and tuple(one.subject.written), None if one.role else one.title)]
-        installs = [comparison.head for comparison in review.unmerged if comparison.head.root == one.install]
+        own = [comparison for comparison in review.unmerged if comparison.head.root == one.install]
+        others = [comparison for comparison in review.unmerged if comparison not in own]
         roles: list[Role] = []
-        for install in installs:
-            roles += access(install).roles(one.role) if one.role else []
-            for holder in _holders(one, install):
+        grants = list(one.grants)
+        for comparison in own:
+            roles += access(comparison.head).roles(one.role) if one.role else []
+            grants += _other_halves(one, comparison)
+            for holder in _holders(one, comparison.head, others):
                 yield [(*about, *form) for form in holder]
-        for grant, in_force in _grants(one, roles).items():
-            yield [(*about, *form) for form in product(_widenings(grant.written), dict.fromkeys((in_force, True)))]
+        # What a `bind` hands out can make an error of the same grant.
+        severities = dict.fromkeys((one.severity == "error", True))
+        for grant, in_force in _grants(grants, roles).items():
+            forms = product(_widenings(grant.written), dict.fromkeys((in_force, True)), severities)
+            yield [(*about, *form) for form in forms]
 
 
-def _grants(finding: Finding, roles: Sequence[Role]) -> dict[Grant, bool]:
+def _other_halves(finding: Finding, comparison: Comparison) -> list[Grant]:
+    """Return the further grants of a risk that takes two rules. Its finding names only the first."""
+    halves = []
+    for gain, hits in assessed(comparison):
+        if gain.permission.role == finding.role and any(
+            h.risk.together and h.risk.check == finding.check for h in hits
+        ):
+            halves.append(gain.grant)
+    return [] if set(halves).isdisjoint(finding.grants) else halves
+
+
+def _grants(named: Sequence[Grant], roles: Sequence[Role]) -> dict[Grant, bool]:
     """Return each grant, with whether it is on by default. A finding on a binding is about all that its role grants."""
     written: list[Grant] = []
     in_force: set[Grant] = set()
     for role in roles:
         written += grants_of(role.permissions)
         in_force.update(grants_of(held for held in role.permissions if held.active))
-    return {grant: grant in in_force for grant in finding.grants or written}
+    return {grant: grant in in_force for grant in named or written}
 
 
 def _widenings(grant: Grant) -> list[tuple[str | None, ...]]:
@@ -145,7 +172,7 @@ def _widenings(grant: Grant) -> list[tuple[str | None, ...]]:
     return list(product((grant.group, "*"), (grant.resource, "*"), (grant.verb, "*"), (grant.name, None)))
 
 
-def _holders(finding: Finding, install: Install) -> Iterator[_Fact]:
+def _holders(finding: Finding, install: Install, others: Sequence[Comparison]) -> Iterator[_Fact]:
     """Yield who gets the finding's role and where: subjects, their workloads, and roles that aggregate it."""
     if finding.role is None:
         return
@@ -155,20 +182,30 @@ def _holders(finding: Finding, install: Install) -> Iterator[_Fact]:
         for name in access(install).aggregates(role):
             yield [("aggregated into", name)]
         bindings += access(install).reach(role)
+    workloads = list(install.workloads)
+    for other in others:  # An install with a role of that name has findings of its own.
+        if not access(other.head).roles(finding.role):
+            bindings += [binding for binding in new_bindings(other) if binding.role == finding.role]
+            workloads += _new_workloads(other)
     for binding in bindings:
         if finding.subject in (None, binding.subject):
             scope = _EVERYWHERE if binding.cluster_wide else binding.ref.namespace
             yield _in_scope(tuple(binding.subject), scope, binding.active)
-            yield from _workloads(binding, install)
+            yield from _running_as(binding.subject, workloads)
 
 
 def _in_scope(holder: tuple[object, ...], scope: str | None, in_force: bool) -> _Fact:
     return [(*holder, *form) for form in product((scope, _EVERYWHERE), (in_force, True))]
 
 
-def _workloads(binding: Binding, install: Install) -> Iterator[_Fact]:
-    subject = binding.subject
-    for workload in install.workloads:
+def _new_workloads(comparison: Comparison) -> list[Workload]:
+    before = {(old.ref, old.account, old.active) for old in comparison.base.workloads}
+    return [new for new in comparison.head.workloads if (new.ref, new.account, new.active) not in before]
+
+
+def _running_as(subject: Ref, workloads: Sequence[Workload]) -> Iterator[_Fact]:
+    for workload in workloads:
         account = workload.account
         if account and account.name == subject.name and same_namespace(account.namespace, subject.namespace):
-            yield [("runs as", subject.name, workload.ref.kind, workload.ref.name)]
+            runs = "runs as", subject.name, workload.ref.kind, workload.ref.name
+            yield [(*runs, in_force) for in_force in (workload.active, True)]

@@ -15,6 +15,7 @@ from bot.review.affected import affected_pairs, changes_source, newly_not_checke
 from bot.review.causes import by_cause
 from bot.review.copies import Copies
 from bot.review.drift import drift_in_audit, drift_in_review, with_drift
+from bot.review.elsewhere import risks_from_elsewhere, with_roles_from_elsewhere
 from bot.review.explanations import share_explanations
 from bot.review.foreign import at_their_causes, chart_notices, compared, for_whoever_installs
 from bot.review.logged import with_logged_evidence
@@ -52,6 +53,7 @@ def review(base: Tree, head: Tree, options: Options, cache: ParseCache | None = 
     for old, new in pairs:
         comparison = compared(old, new, options.active_only)
         comparisons.append(after.with_evidence(comparison, before, source_changed, edited=old is not new))
+    comparisons = with_roles_from_elsewhere(comparisons, after)
     unread, not_checked = split_templates(newly_unread(comparisons, changed), after)
     not_checked += [*newly_not_checked(comparisons, changed), *changed_files(before, after, changed)]
     for comparison in comparisons:
@@ -60,7 +62,7 @@ def review(base: Tree, head: Tree, options: Options, cache: ParseCache | None = 
         not_checked += changed_source(after, comparisons, changed, options.settings)
     result = _check(comparisons, unread, not_checked, options, Scope())
     result = with_drift(result, drift_in_review(comparisons, before, after, changed), options.settings, Scope())
-    options.values.charts.stop_if_wanted()  # Drift reads further installs.
+    options.values.charts.stop_if_wanted()  # Drift and new bindings read further installs.
     if SETTINGS_PATH in changed:
         result = replace(result, settings_notices=(*result.settings_notices, *after.settings_change()))
     return result
@@ -105,9 +107,8 @@ def _check(
     kept: list[tuple[Comparison, Finding]] = []
     accepted: list[tuple[Comparison, Finding]] = []
     for comparison in checked:
-        standing, excepted = settings.apply(
-            scope.findings(comparison, for_whoever_installs(comparison, run_checks(comparison)))
-        )
+        found = [*run_checks(comparison), *risks_from_elsewhere(comparison)]
+        standing, excepted = settings.apply(scope.findings(comparison, for_whoever_installs(comparison, found)))
         kept += [(comparison, finding) for finding in standing]
         accepted += [(comparison, finding) for finding in excepted]
     kept = by_cause(merged(with_manifests(kept), twins))

@@ -70,8 +70,7 @@ def _gone_unread(base: Install, head: Install) -> Iterator[NotChecked]:
             yield NotChecked(chart.place.path, None, f"the former release {code(chart.key)}", reason)
 
 
-def _causes(base: Install, head: Install) -> dict[Place, Place]:
-    """Map each line of a fetched chart that a finding can be about to the line that makes the chart render it."""
+def _lines(head: Install) -> list[tuple[Place, Condition]]:
     lines: list[tuple[Place, Condition]] = []
     for held in head.permissions:
         lines += [(place, held.condition) for place in (held.place, held.rule, *(item.place for item in held.items))]
@@ -80,6 +79,12 @@ def _causes(base: Install, head: Install) -> dict[Place, Place]:
     for role in head.roles:
         lines.append((role.place, role.condition))
         lines += [(label.place, label.condition) for label in role.labels]
+    return lines
+
+
+def _causes(base: Install, head: Install) -> dict[Place, Place]:
+    """Map each line of a fetched chart that a finding can be about to the line that makes the chart render it."""
+    lines = _lines(head)
     causes: dict[Place, Place] = {}
     for chart in head.foreign:
         earlier = next((old for old in base.foreign if old.key == chart.key), None)

@@ -35,7 +35,13 @@ def holds(accepted, later, check="impersonation"):
 
 
 SWITCHED_OFF = files("{{- if .Values.debug }}\n" + rule("users", "impersonate") + "{{- end }}")
+DEBUG_POD = files() | {
+    "chart/templates/pod.yaml": "{{- if .Values.debug }}\nkind: Pod\nmetadata: {name: debug, namespace: tools}\n"
+    "spec: {serviceAccountName: op, containers: [{name: a, image: a}]}\n{{- end }}\n"
+}
 NARROW_AND_WIDE = {
+    "workloads": (DEBUG_POD, DEBUG_POD | {"chart/values.yaml": "debug: true\n"}),
+    "subjects of other installs": (files(), files() | {"deploy/binding.yaml": binding(accounts=["other"])}),
     "names": (files(rule("users", "impersonate") + "  resourceNames: [ada]"), files()),
     "no names": (files(), files(rule("users", "impersonate"))),
     "resources": (
@@ -83,3 +89,40 @@ def test_an_unread_file_is_accepted_until_its_inputs_change():
     assert (same.fails("warning"), len(same.not_checked)) == (False, 1)
     assert "No change to access" not in markdown.verdict(same)
     assert after(broken, chart("{{ if }}" + role(rule("secrets", "get"))), "unread").fails("warning")
+
+
+def test_it_ends_when_another_install_binds_a_lesser_risk():
+    accepted = files(rule("secrets", "list"), kind="ClusterRoleBinding")
+    later = after(accepted, accepted | {"deploy/binding.yaml": binding(accounts=["other"])}, "sensitive-access")
+    assert "warning" in {finding.severity for finding in later.findings if finding.check == "sensitive-access"}
+
+
+def test_it_ends_when_the_second_rule_of_a_risk_widens():
+    def approving(names):
+        group = "certificates.k8s.io"
+        rules = rule("certificatesigningrequests/approval", "update", group=group)
+        return files(rules + rule("signers", "approve", group=group) + names, kind="ClusterRoleBinding")
+
+    one, every = approving("  resourceNames: [kubernetes.io/kube-apiserver-client]"), approving("")
+    assert (holds(every, one, "escalation"), holds(one, every, "escalation")) == (True, False)
+
+
+def test_it_ends_when_the_role_that_may_be_bound_makes_an_error_of_it():
+    def binds(rules):
+        own = rule("clusterroles", "bind", group="rbac.authorization.k8s.io") + "  resourceNames: [helper]"
+        return files(own, kind="ClusterRoleBinding") | {"chart/templates/helper.yaml": role(rules, "helper")}
+
+    mild, grave = binds(rule("secrets", "list")), binds(rule("users", "impersonate"))
+    assert (holds(grave, mild, "escalation"), holds(mild, grave, "escalation")) == (True, False)
+
+
+def test_an_absent_dependency_is_accepted_at_its_locked_version_and_with_its_values():
+    def locked(version, values=""):
+        entry = "dependencies:\n  - {name: widget, repository: 'https://charts.example.com', version: '%s'}\n"
+        metadata = "apiVersion: v2\nname: demo\nversion: 1.0.0\n" + entry % "^1"
+        return chart("", values) | {"chart/Chart.yaml": metadata, "chart/Chart.lock": entry % version}
+
+    accepted = locked("1.0.0")
+    assert not after(accepted, locked("1.0.0", "replicas: 2"), "unread").unread
+    assert after(accepted, locked("1.5.0"), "unread").unread
+    assert after(accepted, locked("1.0.0", "widget: {admin: true}"), "unread").unread
