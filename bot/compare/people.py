@@ -15,8 +15,8 @@ _READS = frozenset({"get", "list", "watch"})
 
 @memoized
 def roles_for_people(comparison: Comparison) -> dict[Ref, list[Role]]:
-    """Return the roles that no program holds, and whose rules all lie in the groups of the repository's CRDs."""
-    own_groups = {kind.group for kind in comparison.kinds}
+    """Return the roles that no program holds, and whose rules all lie in the repository's own API groups."""
+    own_groups = {kind.group for kind in comparison.kinds} | comparison.declared_groups
     found: dict[Ref, list[Role]] = {}
     for role in comparison.head.roles if own_groups else ():
         on_own_kinds = all(held.group in own_groups and not held.marker for held in role.permissions)

@@ -90,6 +90,7 @@ class Comparison:
     usage: Usage = field(default_factory=Usage)
     base_usage: Usage = field(default_factory=Usage)
     kinds: tuple[Kind, ...] = ()  # the head's CRDs, where it adds permissions
+    declared_groups: frozenset[str] = frozenset()  # those of the head's Go types, where a role may be for people
     shared_comments: Mapping[Explained, str] = field(default_factory=dict)  # those that only a copy has
     reuses: tuple[Reuse, ...] = ()
     causes: Mapping[Place, Place] = field(default_factory=dict)  # a fetched chart's line, to the repository's

@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING
 
 from bot.base.prose import code
 from bot.evidence.languages import BUILD_FILES
+from bot.inputs.api_groups import declared_groups
 from bot.inputs.context import Values
 from bot.inputs.formats import Catalog
 from bot.inputs.layout import is_fixture, runs_this_source
 from bot.inputs.markers import with_markers
 from bot.inputs.objects.crds import custom_kinds
 from bot.model.comparison import Comparison
-from bot.model.kinds import Kind
+from bot.model.kinds import Kind, builtin_kinds
 from bot.model.needs import ParseCache, Program
 from bot.model.observations import Log
 from bot.model.rbac import Install, InstallId, Ref
@@ -81,6 +82,15 @@ class Revision:
     def kinds(self) -> tuple[Kind, ...]:
         return tuple(custom_kinds(self.tree, self.cache))
 
+    def _with_kinds(self, comparison: Comparison) -> Comparison:
+        """The Go files are searched only for a role that lies outside Kubernetes' groups, and not all in the CRDs'."""
+        built_in, known = {kind.group for kind in builtin_kinds()}, {kind.group for kind in self.kinds}
+        for role in comparison.head.roles:
+            groups = {held.group for held in role.permissions}
+            if groups.isdisjoint(built_in) and groups - known - {None}:
+                return replace(comparison, kinds=self.kinds, declared_groups=declared_groups(self.tree))
+        return replace(comparison, kinds=self.kinds)
+
     def with_evidence(
         self, comparison: Comparison, base: "Revision | None" = None, source_changed: bool = False, edited: bool = True
     ) -> Comparison:
@@ -92,7 +102,7 @@ class Revision:
         if is_fixture(head.root):
             return comparison
         if _needs_kinds(comparison):
-            comparison = replace(comparison, kinds=self.kinds)
+            comparison = self._with_kinds(comparison)
         if not self.evidence or not runs_this_source(head.id):
             return comparison
         if not source_changed and not _changes_access(comparison):

@@ -109,3 +109,22 @@ def test_it_explains_the_charts_copy():
 
 def test_a_rules_comment_may_move_above_the_role():
     assert not reviewed(CRD | {PATH: role(COMMENT + VIEWER)}, CRD | {PATH: COMMENT + role(VIEWER)}).findings
+
+
+@pytest.mark.parametrize(
+    ("path", "group", "is_for_people"),
+    [
+        ("api/v1/groupversion_info.go", "example.com", True),
+        ("api/v1/groupversion_info.go", "other.org", False),
+        ("vendor/example.com/api/v1/doc.go", "example.com", False),
+    ],
+)
+def test_go_types_with_no_crd_manifest_will_do(path, group, is_for_people):
+    types = {path: f"// Package v1 has the types.\n// +groupName={group}\npackage v1\n"}
+    assert bool(reviewed(types, types | {PATH: COMMENT + role(VIEWER)}).findings) != is_for_people
+
+
+def test_a_copy_of_kubernetes_types_makes_no_group_the_projects_own():
+    types = {"api/v1/doc.go": "// +groupName=batch\npackage v1\n"}
+    head = types | {PATH: COMMENT + role(rule("jobs", "get", group="batch"))}
+    assert findings(reviewed(types, head), "undocumented-rule")
