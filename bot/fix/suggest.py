@@ -16,6 +16,7 @@ from bot.fix.remove import removal
 from bot.fix.template import Unsafe
 from bot.fix.verify import confirmed
 from bot.inputs.markers import parse_marker
+from bot.inputs.context import Values
 from bot.model.comparison import Comparison
 from bot.model.findings import Finding
 from bot.model.rbac import Grant, Permission, Place
@@ -62,9 +63,15 @@ def suggestions(tree: Tree, review: Review) -> Mapping[Finding, Suggestion]:
 
 
 def _reading(tree: Tree, comparisons: list[Comparison]) -> Reading:
-    options = Options(read_settings(tree))
+    """Edits are read back as the review's release, and with nothing fetched. So the tree before them is read alike."""
     installs = {comparison.head.id: comparison.head for comparison in comparisons}
-    return Reading.of(Revision(tree, options, {}), options, Scope(), installs)
+    releases = [install.release for install in installs.values() if install.release and not install.format.foreign]
+    values = Values(release=releases[0].name, namespace=releases[0].namespace) if releases else Values()
+    options = Options(read_settings(tree), values=values)
+    revision = Revision(tree, options, {})
+    for install in revision.installs([root for root, install in installs.items() if install.foreign]):
+        installs[install.id] = install
+    return Reading.of(revision, options, Scope(), installs)
 
 
 def _proposals(reading: Reading, comparisons: list[Comparison], findings: list[Finding]) -> dict[Edit, Finding]:
