@@ -15,8 +15,8 @@ from bot.fix.reading import Reading
 from bot.fix.remove import removal
 from bot.fix.template import Unsafe
 from bot.fix.verify import confirmed
-from bot.inputs.markers import parse_marker
 from bot.inputs.context import Values
+from bot.inputs.markers import parse_marker
 from bot.model.comparison import Comparison
 from bot.model.findings import Finding
 from bot.model.rbac import Grant, Permission, Place

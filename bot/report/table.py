@@ -99,7 +99,8 @@ class _TableBuilder:
             findings += finding.stands_for
         for finding in findings:
             if finding.install == comparison.head.root and (finding.check in RISKS or finding.accepted):
-                for about in (*finding.grants, finding.subject):
+                is_a_gap = finding.check not in RISKS and finding.grants  # Its account's binding is not at issue.
+                for about in finding.grants if is_a_gap else (*finding.grants, finding.subject):
                     for owner in {finding.role, finding.rule}:  # A rule that serves two roles has one finding.
                         self.flagged.setdefault((owner, about), []).append(finding)
 
@@ -249,7 +250,8 @@ class _TableBuilder:
         elif verdict.usage == "unknown":
             sentences.append("The source cannot vouch for this, so it needs a test on a cluster.")
         elif evidence := verdict.shared_reason or verdict.reason:
-            sentences.append(f"The source still uses it. {evidence}" if verdict.usage == "used" else evidence)
+            user = "test run" if verdict.observed and not verdict.needs else "source"
+            sentences.append(f"The {user} still uses it. {evidence}" if verdict.usage == "used" else evidence)
         if held.comment:
             sentences.append(f"Was: {quoted(held.comment, 200)}")
         elif comment := self._at_removed_markers.get(grant):

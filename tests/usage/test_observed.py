@@ -1,12 +1,15 @@
 """An audit log's evidence on a chart."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
 from bot.cli import main
 from bot.fix.plan import fix
 from bot.report import data, markdown
+from bot.review.flow import audit
+from bot.settings.file import read_settings
 from tests.charts import audited, chart, findings, role, rule, tree, write
 from tests.evidence.auditlog.logs import audited_with, event, lines, options_with, refused, reviewed_with
 from tests.evidence.go import module as go
@@ -256,3 +259,18 @@ def test_each_command_takes_a_log_and_prints_no_body(tmp_path, capsys, command):
     assert main([*arguments, "--repo", str(tmp_path), "--audit-log", str(tmp_path / "chart/Chart.yaml")]) == 2
     out, err = capsys.readouterr()
     assert (out, err.count("\n"), "Chart.yaml: this is no audit log" in err) == ("", 1, True)
+
+
+def test_a_removal_is_not_blamed_on_a_source_that_is_not_there(tmp_path):
+    kept = rule("pods", "list")
+    result = reviewed_with(tmp_path, bound(kept + rule("nodes", "list")), bound(kept), [event("list", "nodes")])
+    assert "| Remove | The test run still uses it. Seen once" in markdown.summary(result)
+
+
+def test_an_exception_for_a_refusal_is_not_shown_as_the_reason_of_the_binding(tmp_path):
+    settings = "exceptions: [{check: missing-permission, role: op, resource: nodes, reason: Only a probe}]"
+    whole = tree(bound(rule("pods", "list")) | {".github/rbac-bot.yml": settings})
+    options = replace(options_with(tmp_path, [refused("list", "nodes")], [whole]), settings=read_settings(whole))
+    result = audit(whole, options)
+    assert [finding.check for finding in result.accepted] == ["missing-permission"]
+    assert "| Bound | Accepted" not in markdown.summary(result)
