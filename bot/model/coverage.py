@@ -134,7 +134,7 @@ class Access:
         """Yield each permission that the binding gives its subject on some branch."""
         for role, condition in self.members(binding.role, binding.condition):
             joined: dict[Condition, Condition | None] = {}
-            for permission in self._in_effect(role):
+            for permission in self.in_effect(role):
                 if permission.condition not in joined:
                     together = both(condition, permission.condition)
                     joined[permission.condition] = together if possible(together) else None
@@ -189,10 +189,10 @@ class Access:
     def _index(self) -> Index[tuple[Role, Permission]]:
         entries = []
         for role in chain.from_iterable(self._roles.values()):
-            entries += [(permission, (role, permission)) for permission in self._in_effect(role)]
+            entries += [(permission, (role, permission)) for permission in self.in_effect(role)]
         return Index(entries)
 
-    def _in_effect(self, role: Role) -> Iterator[Permission]:
+    def in_effect(self, role: Role) -> Iterator[Permission]:
         """Yield the role's permissions, less those that the control plane overwrites with the roles that it selects."""
         members = self._selected.get(role.ref.name, []) if role.selectors and role.ref.kind == "ClusterRole" else []
         for permission in role.permissions:

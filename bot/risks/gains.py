@@ -170,7 +170,7 @@ class _Search:
                 )
 
     def by_role(self) -> Iterator[Gain]:
-        """Yield rules that stay as they were, in a role that is newly aggregated, or unbound and now of wider reach."""
+        """Yield rules that stay as they were, in a role whose aggregation changes, or unbound and of wider reach."""
         renamed = {old.ref.name: new.ref.name for new, old in self.comparison.paired.items()}
         for role, old in self.comparison.paired.items():
             before = {renamed.get(name, name) for name in self.base.aggregates(old)}
@@ -178,6 +178,16 @@ class _Search:
                 yield from self._by_aggregation(role, new_aggregates)
             elif _widened(old.ref, role.ref) and not self.head.reach(role) and not self.head.reach(old):
                 yield from self._all_of(role, reach_of(role.ref, ()), "scope", role.place)
+            elif old.selectors and not role.selectors:
+                yield from self._no_longer_replaced(role, old)
+
+    def _no_longer_replaced(self, role: Role, old: Role) -> Iterator[Gain]:
+        """Yield the role's own rules, which the control plane overwrote while it had an `aggregationRule`."""
+        was_in_effect = Index((permission, permission) for permission in self.base.in_effect(old))
+        reach = reach_of(role.ref, self.head.reach(role), outside_aggregates(role.ref, role.labels))
+        for gain in self._all_of(role, reach, "rule", role.place):
+            if not any(was_in_effect.covering(gain.grant)):
+                yield gain._replace(place=self.places.of(gain.permission, gain.grant))
 
     def _by_aggregation(self, role: Role, aggregates: list[str]) -> Iterator[Gain]:
         labels = self.comparison.new_labels(role)
