@@ -62,7 +62,7 @@ def templates(path: str, text: str) -> Iterator[Foreign]:
 
 def _templated_documents(text: str) -> Iterator[Foreign]:
     """A variable that only fills in a name or a namespace costs nothing, since the document is read as it stands."""
-    for lines, document in _documents(text):
+    for lines, document in documents(text):
         if not _ROLE_OR_BINDING.search(document) or other_kind(document, False) or _CONFLICT.search(document):
             continue
         slots = [_RESHAPING_SLOT.search(_QUOTED.sub(lambda quoted: '"' * len(quoted[0]), document))]
@@ -72,7 +72,7 @@ def _templated_documents(text: str) -> Iterator[Foreign]:
 
 
 def _template(line: int, lines: range, language: str, text: str) -> Foreign:
-    return Foreign(line, lines, f"RBAC in {language}", "rbac-bot does not evaluate it", _content(text))
+    return Foreign(line, lines, f"RBAC in {language}", "rbac-bot does not evaluate it", without_layout(text))
 
 
 def _language(text: str) -> str:
@@ -85,14 +85,14 @@ def deployers(path: str, text: str) -> Iterator[Foreign]:
     """Yield each object with which Flux or Argo CD installs something."""
     if not (MANIFEST.search(path) or TEMPLATE.search(path)) or not any(group in text for group in _DEPLOYERS):
         return
-    for lines, document in _documents(text):
+    for lines, document in documents(text):
         if "openAPIV3Schema" in document or not any(group in document for group in _DEPLOYERS):
             continue
         for line, version, kind, name in _objects(document):
             tool, kinds = _DEPLOYERS.get(version.partition("/")[0], ("", set()))
             if kind in kinds:
                 what = f"the {tool} {code(kind)} {code(name)}" if name else f"an unnamed {tool} {code(kind)}"
-                yield Foreign(lines.start + line, lines, what, "what it installs was not read", _content(document))
+                yield Foreign(lines.start + line, lines, what, "what it installs was not read", without_layout(document))
 
 
 def _objects(document: str) -> Iterator[tuple[int, str, str, str]]:
@@ -125,7 +125,7 @@ def _text(node: yaml.Node | None) -> str:
     return str(node.value) if isinstance(node, yaml.ScalarNode) else ""
 
 
-def _documents(text: str) -> Iterator[tuple[range, str]]:
+def documents(text: str) -> Iterator[tuple[range, str]]:
     """Yield each document without its comments, and the lines that it has."""
     first = 1
     for start, end in document_ranges(text):
@@ -139,5 +139,5 @@ def _without_comment(line: str) -> str:
     return line[: comment.start()] if comment else line
 
 
-def _content(text: str) -> str:
+def without_layout(text: str) -> str:
     return "\n".join(line.rstrip() for line in text.split("\n") if line.strip())

@@ -16,6 +16,7 @@ from bot.model.result import Review
 from bot.review import outcome
 from bot.review.revision import Revision
 from bot.review.scope import Scope
+from bot.review.unchecked.markers import unheld_markers
 from bot.settings.policy import Settings
 
 
@@ -33,10 +34,13 @@ def drift_in_review(
         return Drift()
     new = read_markers(after.tree)
     old = read_markers(before.tree) if changes_go else new
-    if not (changes_rules or _claims(old) != _claims(new)) or not (old or _has_bundle(after)):
+    if _claims(old) == _claims(new) and not (changes_rules and (old or _has_bundle(after))):
         return Drift()
-    found = list(families(_every_install(comparisons, after), old, new))
-    return Drift(list(between_descriptions(found, auditing=False)), list(ungenerated(found)))
+    installs = _every_install(comparisons, after)
+    found = list(families(installs, old, new))
+    unheld = unheld_markers(old, new, [comparison.head for comparison in installs])
+    by_line = {(entry.path, entry.line): entry for entry in (*unheld, *ungenerated(found))}
+    return Drift(list(between_descriptions(found, auditing=False)), list(by_line.values()))
 
 
 def drift_in_audit(comparisons: Sequence[Comparison], revision: Revision) -> Drift:

@@ -1,4 +1,4 @@
-"""Submodules, other tools' templates, and the objects of Flux and Argo CD."""
+"""Submodules, other tools' templates, RBAC inside something else, and the objects of Flux and Argo CD."""
 
 import posixpath
 from collections.abc import Iterable, Iterator
@@ -6,9 +6,12 @@ from collections.abc import Iterable, Iterator
 from bot.base.limits import Unreadable
 from bot.base.prose import code
 from bot.inputs.foreign import Foreign, deployers, templates
+from bot.inputs.layout import is_fixture
+from bot.inputs.nested import nested
 from bot.model.rbac import NotChecked, Unread
+from bot.review.other_values import other_values_files
 from bot.review.revision import Revision
-from bot.trees.inputs import GENERATORS, MANIFEST, TEMPLATE, VENDORED
+from bot.trees.inputs import GENERATORS, KUSTOMIZATIONS, MANIFEST, TEMPLATE, VENDORED
 
 _SUBMODULE_REASON = "its files are in another repository"
 
@@ -73,7 +76,18 @@ def _contents(files: Iterable[list[Foreign]]) -> set[str]:
 def _foreign(revision: Revision, path: str) -> list[Foreign]:
     text = _text(revision, path)
     read = revision.releases.lines.get(path, set())
-    return [*_templates(revision, path, text), *(one for one in deployers(path, text) if read.isdisjoint(one.lines))]
+    found = _templates(revision, path, text) or _nested(revision, path, text)
+    return [*found, *(one for one in deployers(path, text) if read.isdisjoint(one.lines))]
+
+
+def _nested(revision: Revision, path: str, text: str) -> list[Foreign]:
+    """What a chart or a kustomization makes of its own files is known. A test's data installs nothing."""
+    if is_fixture(posixpath.dirname(path)) or posixpath.basename(path) in KUSTOMIZATIONS:
+        return []
+    found = list(nested(path, text))
+    if not found or _is_in_a_chart(revision, path) or other_values_files([path], revision.install_ids):
+        return []
+    return found
 
 
 def _templates(revision: Revision, path: str, text: str) -> list[Foreign]:
