@@ -31,7 +31,7 @@ def run_init(_: Namespace, workspace: Workspace) -> int:
         if examples := starter.example_folders(result):
             options = replace(options, settings=starter.ignoring(examples))
             result, sources = _audit_without_fetching(tree, options, cache)
-    values = other_values_files(tree.paths, [comparison.head.id for comparison in result.unmerged])
+    values = other_values_files(tree, tree.paths, [comparison.head.id for comparison in result.unmerged])
     sections = starter.sections(result, examples, sources, list(values))
     content = starter.written(sections).encode()
     path.parent.mkdir(exist_ok=True)

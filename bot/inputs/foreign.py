@@ -72,7 +72,7 @@ def _templated_documents(text: str) -> Iterator[Foreign]:
 
 
 def _template(line: int, lines: range, language: str, text: str) -> Foreign:
-    return Foreign(line, lines, f"RBAC in {language}", "rbac-bot does not evaluate it", without_layout(text))
+    return Foreign(line, lines, f"RBAC in {language}", "rbac-bot does not evaluate it", content_of(text))
 
 
 def _language(text: str) -> str:
@@ -92,7 +92,7 @@ def deployers(path: str, text: str) -> Iterator[Foreign]:
             tool, kinds = _DEPLOYERS.get(version.partition("/")[0], ("", set()))
             if kind in kinds:
                 what = f"the {tool} {code(kind)} {code(name)}" if name else f"an unnamed {tool} {code(kind)}"
-                yield Foreign(lines.start + line, lines, what, "what it installs was not read", without_layout(document))
+                yield Foreign(lines.start + line, lines, what, "what it installs was not read", content_of(document))
 
 
 def _objects(document: str) -> Iterator[tuple[int, str, str, str]]:
@@ -139,5 +139,5 @@ def _without_comment(line: str) -> str:
     return line[: comment.start()] if comment else line
 
 
-def without_layout(text: str) -> str:
+def content_of(text: str) -> str:
     return "\n".join(line.rstrip() for line in text.split("\n") if line.strip())

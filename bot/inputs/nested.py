@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 from bot.base.prose import code
-from bot.inputs.foreign import Foreign, deployers, documents, without_layout
+from bot.inputs.foreign import Foreign, content_of, deployers, documents
 
 _RBAC_VERSION = re.compile(r"""[ -]*+(apiVersion): *["']?rbac\.authorization\.k8s\.io/""")
 _GRANTING = re.compile(r"^[ -]*+(?:rules|roleRef):", re.MULTILINE)
@@ -34,7 +34,7 @@ def nested(path: str, text: str) -> Iterator[Foreign]:
             blocks = list(_mappings(document, _API_GROUPS, _VERBS))
         what = f"RBAC inside this {code(kind[1])}" if kind else "RBAC in a file that is no manifest"
         for index, block in blocks:
-            yield Foreign(lines.start + index, lines, what, _REASON, without_layout(block))
+            yield Foreign(lines.start + index, lines, what, _REASON, content_of(block))
 
 
 def _is_indented(document: str) -> bool:

@@ -12,6 +12,7 @@ from bot.inputs.large import manifest_text
 from bot.inputs.objects.read import Reader
 from bot.inputs.yaml.documents import RBAC_WORDS, SEPARATOR, WORKLOADS, without_schemas
 from bot.model.rbac import Place
+from bot.trees.inputs import MANIFEST
 from bot.trees.tree import Tree, decode
 
 _KIND = re.compile(r"""^["']?kind["']?[ \t]*:[ \t]*["']?(\w+)""", re.MULTILINE)
@@ -69,7 +70,7 @@ class Files:
             try:
                 content = self.text(path)
             except Unreadable as problem:
-                raise fault(str(problem), Place(path, 1)) from None
+                raise self._refusal(path, problem) from None
             self._documents[path] = parse(path, content)
         return self._documents[path]
 
@@ -87,13 +88,19 @@ class Files:
                 content = without_schemas(manifest_text(self.tree, path, reader))
                 found.lost_workloads.extend(fault("it is too large", load.place) for load in reader.workloads)
             except Unreadable as problem:
-                found.unread.append(fault(str(problem), Place(path, 1)))
+                found.unread.append(self._refusal(path, problem))
                 return found
             line = 1
             for part in SEPARATOR.split(content):
                 _read_document(found, part, Place(path, line))
                 line += part.count("\n")
         return self._manifests[path]
+
+    def _refusal(self, path: str, problem: Unreadable) -> Unreadable:
+        """Files are loaded by their names, before any kustomization is read."""
+        is_misnamed = path in self.tree.entries and not (self.is_available(path) or MANIFEST.search(path))
+        reason = "a kustomization lists it, but it is not read under this name; end the name in `.yaml` or `.json`"
+        return fault(reason if is_misnamed else str(problem), Place(path, 1))
 
 
 def _read_document(manifest: Manifest, content: str, start: Place) -> None:

@@ -85,7 +85,7 @@ def _nested(revision: Revision, path: str, text: str) -> list[Foreign]:
     if is_fixture(posixpath.dirname(path)) or posixpath.basename(path) in KUSTOMIZATIONS:
         return []
     found = list(nested(path, text))
-    if not found or _is_in_a_chart(revision, path) or other_values_files([path], revision.install_ids):
+    if not found or _is_in_a_chart(revision, path) or other_values_files(revision.tree, [path], revision.install_ids):
         return []
     return found
 
