@@ -21,6 +21,7 @@ from bot.review.foreign import at_their_causes, chart_notices, compared, for_who
 from bot.review.logged import with_logged_evidence
 from bot.review.merging import merged
 from bot.review.needed import Needed
+from bot.review.neighbours import with_neighbours
 from bot.review.other_values import pairs_with_other_values
 from bot.review.overlays import each_line_once, with_manifests, with_shared_verdicts
 from bot.review.related import with_related_reasons
@@ -53,7 +54,7 @@ def review(base: Tree, head: Tree, options: Options, cache: ParseCache | None = 
     for old, new in pairs:
         comparison = compared(old, new, options.active_only)
         comparisons.append(after.with_evidence(comparison, before, source_changed, edited=old is not new))
-    comparisons = with_roles_from_elsewhere(comparisons, after)
+    comparisons = with_roles_from_elsewhere(with_neighbours(comparisons, before, after, changed), after)
     unread, not_checked = split_templates(newly_unread(comparisons, changed), after)
     not_checked += [*newly_not_checked(comparisons, changed), *changed_files(before, after, changed)]
     for comparison in comparisons:

@@ -1,7 +1,7 @@
-"""Plain manifests that name a role or an account of another folder, as where `apps/` lies beside `rbac/`.
+"""A plain workload on an account that another folder binds, as where `apps/` lies beside `rbac/`.
 
-Each folder is an install. What a new binding or workload names there is lent to both sides of its comparison, so it is
-no change itself, and the risks that it brings are found.
+Each folder is an install. The account's bindings and roles are lent to both sides of the workload's comparison, so they
+are no change themselves, and the risks that they bring are found.
 """
 
 import posixpath
@@ -41,7 +41,7 @@ def with_neighbours(
         base = own.base if own else before.catalog.read(install, before.values)
         head = own.head if own else after.catalog.read(install, after.values)
         roles, bindings = neighbours.lent_to(base, head)
-        if not roles and not bindings:
+        if not bindings:
             continue
         wider = compare(_with(base, roles, bindings), _with(head, roles, bindings))
         if own:
@@ -70,18 +70,15 @@ class _Neighbours:
         self._revision, self._changed = revision, changed
         self._read = cache(lambda install: revision.catalog.read(install, revision.values))
         self._old_workloads: set[tuple[Ref, Ref | None]] = set()  # What only moves to another folder is not new.
-        self._old_bindings: set[tuple[Ref, Ref, str | None]] = set()
         for base in bases:
             self._old_workloads.update((workload.ref, workload.account) for workload in base.workloads)
-            self._old_bindings.update(map(_terms, base.bindings))
 
     def lent_to(self, base: Install, head: Install) -> tuple[list[Role], list[Binding]]:
         bindings: list[Binding] = []
         for account in self._accounts_from_outside(base, head):
             bindings += self._bindings_of(account, head.root)
-        new = [binding for binding in head.bindings if _terms(binding) not in self._old_bindings]
         roles: list[Role] = []
-        for ref in dict.fromkeys(binding.role for binding in (*new, *bindings)):
+        for ref in dict.fromkeys(binding.role for binding in bindings):
             if not (is_built_in(ref) or access(base).roles(ref) or access(head).roles(ref)):
                 roles += self._roles_of(ref, head.root)
         return list(dict.fromkeys(roles)), bindings
@@ -129,7 +126,3 @@ class _Neighbours:
             for word in words:
                 found.setdefault(word, []).append(install)
         return found
-
-
-def _terms(binding: Binding) -> tuple[Ref, Ref, str | None]:
-    return binding.role, binding.subject, binding.ref.namespace

@@ -4,7 +4,10 @@ from textwrap import indent
 
 import pytest
 
-from tests.charts import chart, reviewed, role, rule
+from bot.evidence.languages import SOURCE
+from bot.review.flow import Options, audit
+from bot.trees.folder import read_folder
+from tests.charts import chart, findings, reviewed, role, rule, write
 from tests.review.test_not_checked import ADMIN, named
 
 CONFIG_MAP = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: boot}\ndata:\n  other: one\n  admin.yaml: |\n"
@@ -63,3 +66,24 @@ def test_a_marker_that_loses_its_namespace_is_new():
     narrow, wide = others | {"main.go": MARKER % ",namespace=op"}, others | {"main.go": MARKER % ""}
     assert named(reviewed(narrow, wide)) == [("main.go", 3)]
     assert named(reviewed(wide, narrow)) == []
+
+
+@pytest.mark.parametrize(
+    ("path", "more", "is_read"),
+    [
+        ("prod.yaml", "", True),
+        ("env/eu.json", "", True),
+        ("prod.yaml", ', "name": "x"', False),
+        ("ci/a.yaml", "", False),
+    ],
+)
+def test_a_values_file_is_known_by_its_keys(path, more, is_read):
+    files = chart(role("{{ toYaml .Values.rules | nindent 2 }}"), "rules: []\n")
+    values = '{"rules": [{"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]}]' + more + "}"
+    assert bool(findings(reviewed(files, files | {f"chart/{path}": values}), "wildcard")) == is_read
+
+
+def test_a_listed_file_that_is_not_loaded_is_told_what_to_be_called(tmp_path):
+    listing = {"kustomization.yaml": "resources: [role.txt]\n", "role.txt": role(rule("pods", "get"))}
+    [entry] = audit(read_folder(write(tmp_path, listing), SOURCE), Options()).unread
+    assert "end the name in `.yaml`" in entry.reason

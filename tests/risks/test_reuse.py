@@ -158,3 +158,13 @@ def test_an_overlay_that_moves_a_workload_or_renames_everything():
     result = reviewed(overlay(""), overlay(f"patches:\n- target: {{name: task}}\n  patch: |\n    - {moves}\n"))
     assert [(one.check, one.place.path) for one in result.findings] == [("admin-binding", "app/kustomization.yaml")]
     assert reviewed(overlay(""), overlay("namePrefix: a-\n")).quiet
+
+
+def test_own_rules_are_a_gain_once_no_aggregation_rule_replaces_them():
+    head = "apiVersion: rbac.authorization.k8s.io/v1\nkind: ClusterRole\n"
+    member = head + "metadata: {name: part, labels: {team: ops}}\nrules: []\n---\n"
+    own = head + "metadata: {name: whole}\nrules: [{apiGroups: [''], resources: [secrets], verbs: [list]}]\n"
+    selector = "aggregationRule: {clusterRoleSelectors: [{matchLabels: {team: ops}}]}\n"
+    replaced, in_effect = {"a.yaml": member + own + selector}, {"a.yaml": member + own}
+    assert raised(reviewed(replaced, in_effect)) == [("sensitive-access", "warning")]
+    assert raised(reviewed(replaced, {"a.yaml": member + own + selector.replace("team", "'team'")})) == []
