@@ -1,10 +1,10 @@
 """How one install differs between two revisions. This is all that a check sees."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
 
-from bot.base.memo import Memo
+from bot.base.memo import Memo, memoized
 from bot.model.kinds import Kind
 from bot.model.rbac import Binding, Grant, Install, Label, Permission, Place, Ref, Role, Rule, Selector, Workload
 from bot.model.usage import Usage
@@ -126,12 +126,28 @@ class Comparison:
             label for label in role.labels if (label.key, label.value) not in (in_force if label.active else written)
         ]
 
+    def aggregating(self, labels: Iterable[Label]) -> list[Label]:
+        """Return those that hand a role's rules to others: a selector here names their key, or the key says so."""
+        selected = _selected_keys(self)
+        return [label for label in labels if "aggregate" in label.key or label.key in selected]
+
+    def lost_aggregations(self, role: Role) -> list[Label]:
+        """Return the labels by which the role handed its rules to others, and no longer does."""
+        kept = {(label.key, label.value) for label in role.labels}
+        keys = {label.key for label in self.aggregating(self.new_labels(role))}
+        old = self.aggregating(self.paired[role].labels) if role.ref.kind == "ClusterRole" else []
+        return [label for label in old if (label.key, label.value) not in kept and label.key not in keys]
+
+    def lost_selectors(self, role: Role) -> list[Selector]:
+        kept = {selector.requirements for selector in role.selectors}
+        return [selector for selector in self.paired[role].selectors if selector.requirements not in kept]
+
     @property
     def aggregations(self) -> list[tuple[Role, Label]]:
         """The labels by which existing roles newly hand their rules to others."""
         found = []
         for role in self.paired:
-            found += [(role, label) for label in self.new_labels(role) if "aggregate" in label.key]
+            found += [(role, label) for label in self.aggregating(self.new_labels(role))]
         return found
 
     @property
@@ -145,8 +161,24 @@ class Comparison:
 
     @property
     def changes_access(self) -> bool:
-        return bool(self.changes or self.bindings or self.aggregations or self.new_selectors or self.reuses)
+        if self.changes or self.bindings or self.aggregations or self.new_selectors or self.reuses:
+            return True
+        return any(self.lost_aggregations(role) or self.lost_selectors(role) for role in self.paired)
 
     @property
     def new_rules(self) -> list[Rule]:
         return [rule for rule in self.head.rules if rule not in self.earlier]
+
+
+@memoized
+def _selected_keys(comparison: Comparison) -> set[str]:
+    """Return the labels' keys that by themselves decide a selector of either side.
+
+    A longer selector may also name labels that all of a chart's objects have, such as its version.
+    """
+    keys = set()
+    for role in (*comparison.base.roles, *comparison.head.roles):
+        for selector in role.selectors:
+            if len(selector.requirements) == 1:
+                keys.add(selector.requirements[0][0])
+    return keys

@@ -23,6 +23,10 @@ def totals(comparisons: Iterable[Comparison]) -> list[str]:
     for comparison in comparisons:
         distinct.update((_DONE[reuse.kind], reuse.place) for reuse in comparison.reuses)
         distinct.update((("aggregation selector", "added"), one.place) for _, one in comparison.new_selectors)
+        for role in comparison.paired:
+            labels, selectors = comparison.lost_aggregations(role), comparison.lost_selectors(role)
+            distinct.update((("aggregation label", "removed"), label.place) for label in labels)
+            distinct.update((("aggregation selector", "removed"), selector.place) for selector in selectors)
     numbers = Counter(words for words, _ in distinct)
     return [f"{count(number, noun)} {done}" for (noun, done), number in sorted(numbers.items())]
 

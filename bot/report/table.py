@@ -12,7 +12,7 @@ from bot.model.comparison import BindingChange, Change, Comparison, Repeat, Reus
 from bot.model.coverage import Index, access
 from bot.model.findings import SEVERITIES, Finding
 from bot.model.needs import Site
-from bot.model.rbac import Binding, Grant, Install, Permission, Place, Ref, Role, Rule
+from bot.model.rbac import Binding, Grant, Install, Permission, Place, Ref, Role, Rule, Selector
 from bot.model.result import Review
 from bot.model.wording import blocks, grants_of, named
 from bot.report import reuse
@@ -328,7 +328,7 @@ class _TableBuilder:
             if old.ref.namespace:
                 was += f" in {code(old.ref.namespace)}"
             yield TableRow(was, RowStatus(RowKind.RENAME), Prose("The permissions that it keeps are no change."))
-        labels = [label for label in self.comparison.new_labels(role) if "aggregate" in label.key]
+        labels = self.comparison.aggregating(self.comparison.new_labels(role))
         if labels and (old or changed) and not self.comparison.auditing:
             comments = [label.comment for label in labels if label.comment]
             reason = comments[0] if comments else "Roles that select it gain these rules."
@@ -336,6 +336,7 @@ class _TableBuilder:
             yield TableRow(f"Label {keys}", RowStatus(RowKind.ADD), Prose(reason))
         if old:
             yield from _selector_rows(role, old)
+            yield from _lost_aggregation_rows(self.comparison, role)
             yield from self._newly_commented_rows(role, changed)
 
     @cached_property
@@ -374,9 +375,22 @@ def _selector_rows(role: Role, old: Role) -> Iterator[TableRow]:
     known = {selector.requirements for selector in old.selectors}
     for selector in role.selectors:
         if selector.requirements not in known:
-            keys = series(code(key) for key, _, _ in selector.requirements) or "no label"
             reason = "It gains the rules of every ClusterRole that this matches."
-            yield TableRow(f"Selector on {keys}", RowStatus(RowKind.ADD), Prose(reason))
+            yield TableRow(_selector_words(selector), RowStatus(RowKind.ADD), Prose(reason))
+
+
+def _lost_aggregation_rows(comparison: Comparison, role: Role) -> Iterator[TableRow]:
+    if labels := comparison.lost_aggregations(role):
+        keys = series(code(label.key) for label in labels)
+        yield TableRow(f"Label {keys}", RowStatus(RowKind.REMOVE), Prose("Roles that select it lose these rules."))
+    for selector in comparison.lost_selectors(role):
+        reason = "It no longer takes in the ClusterRoles that only this matches."
+        yield TableRow(_selector_words(selector), RowStatus(RowKind.REMOVE), Prose(reason))
+
+
+def _selector_words(selector: Selector) -> str:
+    keys = series(code(key) for key, _, _ in selector.requirements) or "no label"
+    return f"Selector on {keys}"
 
 
 def _unstated(install: Install, place: Place) -> str:

@@ -168,3 +168,30 @@ def test_own_rules_are_a_gain_once_no_aggregation_rule_replaces_them():
     replaced, in_effect = {"a.yaml": member + own + selector}, {"a.yaml": member + own}
     assert raised(reviewed(replaced, in_effect)) == [("sensitive-access", "warning")]
     assert raised(reviewed(replaced, {"a.yaml": member + own + selector.replace("team", "'team'")})) == []
+
+
+def aggregated(labels="{}", selectors="[{matchLabels: {team: ops}}]"):
+    head = "apiVersion: rbac.authorization.k8s.io/v1\nkind: ClusterRole\n"
+    member = head + f"metadata: {{name: part, labels: {labels}}}\n"
+    member += "rules: [{apiGroups: [''], resources: [pods], verbs: [list]}]\n---\n"
+    whole = head + f"metadata: {{name: whole}}\naggregationRule: {{clusterRoleSelectors: {selectors}}}\n"
+    return {"a.yaml": member + whole}
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "total", "expected"),
+    [
+        (aggregated(), aggregated("{team: ops}"), "1 aggregation label added.", {"part": [("Label `team`", "Add")]}),
+        (aggregated("{team: ops}"), aggregated(), "1 aggregation label removed.", {"part": [("Label `team`", "Remove")]}),
+        (
+            aggregated(),
+            aggregated(selectors="[]"),
+            "1 aggregation selector removed.",
+            {"whole": [("Selector on `team`", "Remove")]},
+        ),
+        (aggregated("{tier: a}"), aggregated("{owner: b}"), "No change to access.", {}),
+    ],
+)
+def test_a_label_or_a_selector_that_comes_or_goes_is_a_change(base, head, total, expected):
+    result = reviewed(base, head)
+    assert (conclusion(result).detail, rows(result), raised(result)) == (total, expected, [])
