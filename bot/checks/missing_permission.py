@@ -187,6 +187,8 @@ def _where_to_write(comparison: Comparison, gaps: list[Gap]) -> str:
         return f"The marker at {code(f'{first.marker.path}:{first.marker.line}')} asks for it, so regenerate the role"
     if any(held.marker for held in comparison.head.permissions if held.role == first.role):
         return "Add a `+kubebuilder:rbac` marker for it, and regenerate the role"
+    if first.held_at_home and first.role == first.held_at_home:
+        return "Grant it in a ClusterRole with a ClusterRoleBinding"
     return f"Add it to {code(first.role and first.role.name)} in {code(first.place.path)}"
 
 

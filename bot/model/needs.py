@@ -55,6 +55,7 @@ class Need:
     expects_refusal: bool = False  # the code tests whether it was forbidden
     sending: Sending = ALWAYS_SENT  # what limits it, whatever its container is told
     relation: Relation | None = None
+    all_namespaces: bool = False  # it names no namespace, so only a ClusterRoleBinding allows it
 
     @property
     def direct(self) -> bool:

@@ -91,6 +91,8 @@ class AccountAccess:
         holdings = self.holdings(grant_of(need))
         if not holdings or grant_of(need) in self._builtin or not all(map(self._is_at_home, holdings)):
             return None
+        if need.all_namespaces:
+            return holdings[0].permission.role
         elsewhere = self._deciders[run].sending(need.elsewhere)
         if elsewhere is None or elsewhere.when is not When.ALWAYS or not self._watches_every_namespace(run):
             return None

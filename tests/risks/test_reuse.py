@@ -143,7 +143,7 @@ def test_a_selector_that_takes_in_a_built_in_aggregate(label, wide, expected):
     bound = binding("all", role="all", kind="ClusterRole", wide=wide)
     result = review(role(name="all", selects="mine") + bound, role(name="all", selects=label) + bound)
     assert raised(result) == expected
-    assert rows(result) == {"all": [(f"Selector on `{label}`", "Add")]}
+    assert rows(result) == {"all": [(f"Selector on `{label}`", "Add"), ("Selector on `mine`", "Remove")]}
     assert conclusion(result).detail == "1 aggregation selector added."
 
 
@@ -182,7 +182,12 @@ def aggregated(labels="{}", selectors="[{matchLabels: {team: ops}}]"):
     ("base", "head", "total", "expected"),
     [
         (aggregated(), aggregated("{team: ops}"), "1 aggregation label added.", {"part": [("Label `team`", "Add")]}),
-        (aggregated("{team: ops}"), aggregated(), "1 aggregation label removed.", {"part": [("Label `team`", "Remove")]}),
+        (
+            aggregated("{team: ops}"),
+            aggregated(),
+            "1 aggregation label removed.",
+            {"part": [("Label `team`", "Remove")]},
+        ),
         (
             aggregated(),
             aggregated(selectors="[]"),

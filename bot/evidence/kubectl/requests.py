@@ -4,6 +4,7 @@ import posixpath
 import re
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -140,7 +141,9 @@ def _need(request: Request, kind: Kind | None, arguments: Arguments, site: Site)
     if arguments.subcommand == "delete" and request.verb in ("get", "list", "watch"):
         purpose = purpose if arguments.has("--wait=false") else Purpose.DELETE_AND_WAIT
     optional = request.optional or UNKNOWN in resource
-    return Need(group, resource.replace(UNKNOWN, "*"), request.verb, site, purpose, _name(arguments), optional)
+    need = Need(group, resource.replace(UNKNOWN, "*"), request.verb, site, purpose, _name(arguments), optional)
+    lists_everywhere = request.verb == "list" and not request.on and arguments.has("--all-namespaces")
+    return replace(need, all_namespaces=True) if lists_everywhere and kind and kind.namespaced else need
 
 
 def _name(arguments: Arguments) -> str:

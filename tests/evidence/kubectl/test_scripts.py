@@ -208,3 +208,21 @@ def test_a_line_that_only_other_values_render_is_a_warning(services, severity):
     (finding,) = charts.findings(charts.audited(files, evidence=True), "missing-permission")
     assert finding.severity == severity
     assert (".Values.services" in finding.detail) == (severity == "warning")
+
+
+@pytest.mark.parametrize(
+    ("flag", "binding_kind", "lacks"),
+    [
+        ("-A", "RoleBinding", "pods:list"),
+        ("--all-namespaces", "RoleBinding", "pods:list"),
+        ("--all-namespaces=false", "RoleBinding", ""),
+        ("-A", "ClusterRoleBinding", ""),
+    ],
+)
+def test_a_list_of_all_namespaces_needs_a_cluster_wide_binding(flag, binding_kind, lacks):
+    bound = (
+        f"apiVersion: rbac.authorization.k8s.io/v1\nkind: {binding_kind}\nmetadata: {{name: op}}\n"
+        "roleRef: {kind: ClusterRole, name: op}\nsubjects: [{kind: ServiceAccount, name: op, namespace: default}]\n"
+    )
+    job = JOB + indent(f"command: [kubectl, get, pods, {flag}]\n", " " * 10)
+    assert missing(charts.chart(charts.role(charts.rule("pods", "list")), binding=bound, job=job)) == lacks
