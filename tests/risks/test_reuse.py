@@ -144,7 +144,7 @@ def test_a_selector_that_takes_in_a_built_in_aggregate(label, wide, expected):
     result = review(role(name="all", selects="mine") + bound, role(name="all", selects=label) + bound)
     assert raised(result) == expected
     assert rows(result) == {"all": [(f"Selector on `{label}`", "Add"), ("Selector on `mine`", "Remove")]}
-    assert conclusion(result).detail == "1 aggregation selector added."
+    assert conclusion(result).detail == "1 aggregation selector added, 1 aggregation selector removed."
 
 
 def test_an_overlay_that_moves_a_workload_or_renames_everything():
