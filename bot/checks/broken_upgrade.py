@@ -20,13 +20,13 @@ def broken_upgrade(comparison: Comparison) -> Iterator[Finding]:
     for ref, arms in head.items():
         before = base.get(ref, [])
         if comparison.head.format.assembled:
-            yield from _changed(before, arms)
+            yield from _changed(comparison.head, before, arms)
             continue
         # Among loose files, two that each hold a binding of one name are alternatives.
         old_files, new_files = (grouped(side, lambda arm: arm.role_place.path) for side in (before, arms))
         has_moved = len(old_files) == len(new_files) == 1
         for path, in_file in new_files.items():
-            yield from _changed(before if has_moved else old_files.get(path, []), in_file)
+            yield from _changed(comparison.head, before if has_moved else old_files.get(path, []), in_file)
 
 
 def _arms(install: Install) -> dict[Ref, list[Binding]]:
@@ -35,7 +35,7 @@ def _arms(install: Install) -> dict[Ref, list[Binding]]:
     return grouped(distinct.values(), lambda binding: binding.ref)
 
 
-def _changed(before: list[Binding], after: list[Binding]) -> Iterator[Finding]:
+def _changed(head: Install, before: list[Binding], after: list[Binding]) -> Iterator[Finding]:
     """Yield a finding if unchanged values lead to another role. A new arm that users must turn on is no such case."""
     still_named = {new.role for new in after}
     for new in sorted(after, key=lambda arm: not arm.active):
@@ -44,7 +44,7 @@ def _changed(before: list[Binding], after: list[Binding]) -> Iterator[Finding]:
                 continue
             same_values = old.role not in still_named and possible(old.condition, new.condition)
             if ((old.active and new.active) or same_values) and _is_updated_in_place(old, new):
-                yield _finding(old, new)
+                yield _finding(old, new, is_foreign=head.foreign_at(new.role_place.path) is not None)
                 return
 
 
@@ -60,10 +60,13 @@ def _is_updated_in_place(old: Binding, new: Binding) -> bool:
     return False
 
 
-def _finding(old: Binding, new: Binding) -> Finding:
+def _finding(old: Binding, new: Binding, is_foreign: bool) -> Finding:
+    advice = "Rename the binding too, and remove the old one."
+    if is_foreign:
+        advice = "Delete the old binding just before the upgrade."
     detail = (
         "The API server refuses any change to a binding's `roleRef`, so a fresh install works and every upgrade fails. "
-        f"Rename the binding too, and remove the old one. {switched_off(new.condition, new.active)}"
+        f"{advice} {switched_off(new.condition, new.active)}"
     )
     return CHECK.finding(
         new.role_place,

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from bot.base.prose import code
 
 if TYPE_CHECKING:
-    from bot.model.rbac import GivenValue, Grant, Place
+    from bot.model.rbac import GivenValue, Grant, Place, Ref
 
 SCHEMES = ("https", "http", "oci")
 
@@ -104,6 +104,8 @@ class ForeignChart:
     scope: str = ".Values"  # the name of its own values among those
     was_read: bool = True
     left_off: frozenset["Grant"] = frozenset()  # what it would grant only with other values
+    # Each grant and bound role that depends on the cluster, with the switches that ask it, such as `.Capabilities`.
+    undecided: Mapping["Grant | Ref", set[str]] = field(default_factory=dict)
 
     def holds(self, path: str) -> bool:
         return path.startswith(f"{self.root}/")

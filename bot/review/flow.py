@@ -85,7 +85,7 @@ def audit(tree: Tree, options: Options, paths: Sequence[str] = (), cache: ParseC
         nothing = Install(install.root, install.format)
         comparisons.append(revision.with_evidence(compared(nothing, install, options.active_only, auditing=True)))
         unread += comparisons[-1].head.unread
-        not_checked += install.not_checked
+        not_checked += comparisons[-1].head.not_checked
     unread, templates = split_templates(unread, revision)
     not_checked += templates
     result = replace(_check(comparisons, unread, not_checked, options, scope), auditing=True)

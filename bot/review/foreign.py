@@ -22,6 +22,7 @@ from bot.model.charts import ForeignChart
 from bot.model.comparison import Comparison
 from bot.model.findings import Finding
 from bot.model.rbac import Install, NotChecked, Place, Unread
+from bot.review.cluster_switches import left_to_the_cluster
 from bot.review.in_force import in_force, without
 
 # The other checks ask for a comment or a correction, which only the chart's own authors can make.
@@ -37,11 +38,30 @@ def compared(base: Install, head: Install, active_only: bool, auditing: bool = F
     if not (active_only or base.foreign or head.foreign):
         return compare(base, head, auditing)
     causes = _causes(base, head)
-    unknown = {chart.key for chart in head.foreign if not chart.was_read}
-    base = without(base, lambda path: any(chart.key in unknown and chart.holds(path) for chart in base.foreign))
+    undecided = () if active_only else tuple(left_to_the_cluster(base, head))
+    base = _without_unknown(base, head)
     base, head = _rendered(base, active_only), _rendered(head, active_only)
-    head = replace(head, not_checked=(*head.not_checked, *_gone_unread(base, head)))
+    head = replace(head, not_checked=(*head.not_checked, *undecided, *_gone_unread(base, head)))
     return replace(compare(base, head, auditing), causes=causes)
+
+
+def _without_unknown(base: Install, head: Install) -> Install:
+    """Return the base, less the charts and their files that are unread in the head: those are not known to be gone."""
+    charts = {chart.key for chart in head.foreign if not chart.was_read}
+    files = set()
+    for entry in head.unread:
+        if chart := head.foreign_at(entry.place.path):
+            files.add((chart.key, chart.inner(entry.place.path)))
+    # A file that was read in part is still compared. Else all that it keeps would count as new.
+    for path, _ in (*(role.place for role in head.roles), *(binding.role_place for binding in head.bindings)):
+        if chart := head.foreign_at(path):
+            files.discard((chart.key, chart.inner(path)))
+
+    def is_unknown(path: str) -> bool:
+        chart = base.foreign_at(path)
+        return chart is not None and (chart.key in charts or (chart.key, chart.inner(path)) in files)
+
+    return without(base, is_unknown)
 
 
 def _rendered(install: Install, everything: bool) -> Install:
@@ -165,5 +185,5 @@ def chart_notices(comparisons: Iterable[Comparison]) -> Iterator[str]:
             if old and chart.was_read and not old.was_read:
                 yield f"The chart before {named} could not be read, so all that this one grants counts as new."
             if chart.left_off and (old is None or (old.version, old.left_off) != (chart.version, chart.left_off)):
-                new = f", {len(chart.left_off - old.left_off)} of them new" if old else ""
+                new = f", {len(chart.left_off - old.left_off) or 'none'} of them new" if old else ""
                 yield f"These values leave off {count(len(chart.left_off), 'permission')} of {named}{new}."

@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.fetch.widget import WAYS, allowing, argo, dependency, flux
+from tests.fetch.widget import SETTINGS, WAYS, allowing, argo, dependency, flux
+from tests.github.fake.repo import person
 from tests.server.process import Server
 
 
@@ -61,3 +62,15 @@ def test_a_failure_that_may_pass_is_retried_and_another_is_not(hub, server, site
     server.deliver(pull.event())
     assert "status 404" in pull.summary
     assert site.paths.count("/stable/widget-2.0.0.tgz") == 1
+
+
+def test_a_bump_is_accepted_until_its_values_grant_more(hub, server, site):
+    settings = {SETTINGS: allowing(site.stable)[SETTINGS] + "accept: [sensitive-access]\n"}
+    repo = hub.repo(flux(site.stable, "1.0.0") | settings)
+    repo.roles["lead"] = "write"
+    pull = repo.pull(flux(site.stable, "2.0.0"))
+    server.deliver(pull.event())
+    server.deliver(pull.say(f"/rbac accept sensitive-access {pull.head[:7]} It syncs certificates", person("lead")))
+    assert pull.check["conclusion"] == "success"
+    server.deliver(pull.push(flux(site.stable, "2.0.0", "  values: {exec: true}\n")))
+    assert pull.check["output"]["title"] == "1 warning"

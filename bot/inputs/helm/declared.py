@@ -11,7 +11,7 @@ from bot.base.prose import code
 from bot.inputs.context import Values
 from bot.inputs.helm.chart import Chart, Loader
 from bot.inputs.helm.data import Map
-from bot.inputs.helm.foreign import given_values, left_off
+from bot.inputs.helm.foreign import as_rendered, given_values
 from bot.inputs.helm.install import read_loaded
 from bot.inputs.helm.values import assign, layers, load_file
 from bot.inputs.yaml.traced import Text
@@ -98,7 +98,7 @@ def inflate(tree: Tree, declared: Declared, home: str, install_id: InstallId, va
             if isinstance(declared.source, ChartRequest):
                 (fetched,) = loader.fetched
                 own = given_values(given, [fetched.root]) | lines
-                chart = replace(fetched, values=own, left_off=left_off(install, fetched.root))
+                chart = as_rendered(replace(fetched, values=own), install)
     except Unreadable as problem:
         inside = problem.path is None or problem.path not in tree.entries
         problems.append(Unreadable(str(problem), *_at(declared.place)) if inside else problem)
@@ -106,7 +106,7 @@ def inflate(tree: Tree, declared: Declared, home: str, install_id: InstallId, va
     install = replace(
         install,
         unread=tuple(replace(entry, inputs=entry.inputs | inputs | {home}) for entry in unread),
-        not_checked=tuple(replace(entry, inputs=inputs) for entry in not_checked),
+        not_checked=tuple(replace(entry, inputs=inputs) for entry in (*not_checked, *install.not_checked)),
         foreign=install.foreign if isinstance(declared.source, str) else (chart,),
     )
     return Inflated(install, rendered, loader)

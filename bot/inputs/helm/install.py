@@ -19,7 +19,7 @@ from bot.inputs.helm.assembly import Assembly, Part
 from bot.inputs.helm.chart import Chart, Loader
 from bot.inputs.helm.data import Map
 from bot.inputs.helm.explore import explore
-from bot.inputs.helm.foreign import given_values, left_off
+from bot.inputs.helm.foreign import as_rendered, given_values, rbac_among_crds
 from bot.inputs.helm.helpers import Helpers
 from bot.inputs.helm.relevance import (
     may_hold_rbac,
@@ -95,6 +95,7 @@ def read_loaded(
             reader.unread[entry.place, entry.reason] = entry
         if loader.fetched:
             own = given_values(assembly.all_on[0].values, [fetched.root for fetched in loader.fetched])
+        reader.not_checked += rbac_among_crds(assembly.in_force, loader)
         release = _Release(loader, reader, assembly, values, workloads)
         release.rendered = rendered
         release.read(changed)
@@ -107,12 +108,9 @@ def read_loaded(
     for problem in loader.problems:
         described = loaded.files.get("Chart.yaml") or posixpath.join(chart.root, "Chart.yaml")
         reader.refuse(described, problem, loader.tree.below(posixpath.dirname(described)))
-    install = replace(reader.install(chart), values_given=bool(given or values.api_versions))
-    foreign = [
-        replace(fetched, values=own, scope=f".Values.{fetched.key}", left_off=left_off(install, fetched.root))
-        for fetched in loader.fetched
-    ]
-    return replace(install, trials=tuple(trials), once_per_cluster=once, positions=positions, foreign=tuple(foreign))
+    install = replace(reader.install(chart), values_given=bool(given or values.api_versions), positions=positions)
+    foreign = [as_rendered(replace(one, values=own, scope=f".Values.{one.key}"), install) for one in loader.fetched]
+    return replace(install, trials=tuple(trials), once_per_cluster=once, foreign=tuple(foreign))
 
 
 def _trial(wanted: Wanted, loader: Loader, loaded: Chart, chart: InstallId, given: Map, values: Values) -> Trial:
