@@ -39,11 +39,7 @@ def escalation(comparison: Comparison) -> Iterator[Finding]:
 
 
 def _by_selectors(comparison: Comparison, role: Role) -> Iterator[Finding]:
-    old = comparison.paired.get(role)
-    known = {selector.requirements for selector in old.selectors} if old else set()
-    for selector in role.selectors:
-        if selector.requirements in known:
-            continue
+    for selector in comparison.gained_selectors(role):
         if selects_cluster_admin(selector):
             yield _takes_all(role, selector)
         elif name := taken_in(selector):

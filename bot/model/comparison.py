@@ -138,6 +138,13 @@ class Comparison:
         old = self.aggregating(self.paired[role].labels) if role.ref.kind == "ClusterRole" else []
         return [label for label in old if (label.key, label.value) not in kept and label.key not in keys]
 
+    def gained_selectors(self, role: Role) -> list[Selector]:
+        """Return the selectors that the role gains, or that the values now turn on."""
+        before = self.paired[role].selectors if role in self.paired else ()
+        written = {selector.requirements for selector in before}
+        in_force = {selector.requirements for selector in before if selector.active}
+        return [one for one in role.selectors if one.requirements not in (in_force if one.active else written)]
+
     def lost_selectors(self, role: Role) -> list[Selector]:
         kept = {selector.requirements for selector in role.selectors}
         return [selector for selector in self.paired[role].selectors if selector.requirements not in kept]
@@ -154,9 +161,8 @@ class Comparison:
     def new_selectors(self) -> list[tuple[Role, Selector]]:
         """The selectors by which existing roles newly take in the rules of others."""
         found = []
-        for role, old in self.paired.items():
-            known = {selector.requirements for selector in old.selectors}
-            found += [(role, selector) for selector in role.selectors if selector.requirements not in known]
+        for role in self.paired:
+            found += [(role, selector) for selector in self.gained_selectors(role)]
         return found
 
     @property

@@ -165,6 +165,7 @@ class Selector:
     requirements: tuple[tuple[str, str, tuple[str, ...]], ...]  # key, operator, values
     place: Place
     condition: Condition = ALWAYS
+    active: bool = True
 
 
 @dataclass(frozen=True, slots=True)

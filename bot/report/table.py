@@ -335,8 +335,7 @@ class _TableBuilder:
             keys = series(code(label.key) for label in labels)
             yield TableRow(f"Label {keys}", RowStatus(RowKind.ADD), Prose(reason))
         if old:
-            yield from _selector_rows(role, old)
-            yield from _lost_aggregation_rows(self.comparison, role)
+            yield from _aggregation_rows(self.comparison, role)
             yield from self._newly_commented_rows(role, changed)
 
     @cached_property
@@ -371,15 +370,10 @@ def _repeat_row(repeat: Repeat, number: int, whole: bool) -> TableRow:
     return TableRow(rule, RowStatus(RowKind.ADD), Prose(f"Repeats {named(repeat.original)} for another mode."))
 
 
-def _selector_rows(role: Role, old: Role) -> Iterator[TableRow]:
-    known = {selector.requirements for selector in old.selectors}
-    for selector in role.selectors:
-        if selector.requirements not in known:
-            reason = "It gains the rules of every ClusterRole that this matches."
-            yield TableRow(_selector_words(selector), RowStatus(RowKind.ADD), Prose(reason))
-
-
-def _lost_aggregation_rows(comparison: Comparison, role: Role) -> Iterator[TableRow]:
+def _aggregation_rows(comparison: Comparison, role: Role) -> Iterator[TableRow]:
+    for selector in comparison.gained_selectors(role):
+        reason = "It gains the rules of every ClusterRole that this matches."
+        yield TableRow(_selector_words(selector), RowStatus(RowKind.ADD), Prose(reason))
     if labels := comparison.lost_aggregations(role):
         keys = series(code(label.key) for label in labels)
         yield TableRow(f"Label {keys}", RowStatus(RowKind.REMOVE), Prose("Roles that select it lose these rules."))

@@ -200,3 +200,15 @@ def aggregated(labels="{}", selectors="[{matchLabels: {team: ops}}]"):
 def test_a_label_or_a_selector_that_comes_or_goes_is_a_change(base, head, total, expected):
     result = reviewed(base, head)
     assert (conclusion(result).detail, rows(result), raised(result)) == (total, expected, [])
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"), [("false", "true", [("escalation", "error")]), ("true", "false", [])]
+)
+def test_a_selector_that_the_values_turn_on(old, new, expected):
+    template = (
+        f"---\napiVersion: {RBAC}/v1\nkind: ClusterRole\nmetadata: {{name: all}}\n"
+        "aggregationRule:\n  clusterRoleSelectors:\n  - matchLabels: {team: ops}\n{{- if .Values.wide }}\n"
+        f"  - matchLabels: {{{RBAC}/aggregate-to-admin: 'true'}}\n{{{{- end }}}}\n"
+    ) + binding("all", role="all", wide=True)
+    assert raised(review(template, template, f"wide: {old}", f"wide: {new}")) == expected

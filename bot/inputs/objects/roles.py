@@ -80,7 +80,7 @@ def _selector(slot: Slot) -> Selector:
     for entry in slot.at("matchExpressions").entries:
         values = tuple(value.text for value in entry.at("values").entries)
         requirements.append((entry.at("key").text, entry.at("operator").text, values))
-    return Selector(tuple(requirements), slot.spot.place, slot.condition)
+    return Selector(tuple(requirements), slot.spot.place, slot.condition, slot.active)
 
 
 def _hooks(document: Slot, readers: list[RuleReader]) -> tuple[Hook, ...]:
