@@ -181,13 +181,13 @@ def _is_bound(told: _Told) -> bool:
 
 
 def _other_places(told: _Told) -> tuple[Place, ...]:
-    """Two installs may have their finding on one line of source. Then the other's role is named."""
+    """Two installs may have their finding on one line of source. Then the other's rule is named, or its role."""
     places = set()
     for repeat in told.repeats:
         if repeat.finding.place != told.finding.place:
             places.add(repeat.finding.place)
         elif repeat.home.path != told.home.path:
-            places.add(repeat.home)
+            places.update(_generated_rules(repeat) or [repeat.home])
     return tuple(sorted(places | _generated_rules(told))) if places else ()
 
 

@@ -226,3 +226,14 @@ def test_a_small_role_that_a_large_one_covers_is_no_copy():
 def test_a_binding_is_a_copy_only_for_the_same_account(other, errors):
     files = {"a/a.yaml": binding("cluster-admin", "op"), "b/b.yaml": binding("cluster-admin", other)}
     assert len(findings(reviewed({}, files), "admin-binding")) == errors
+
+
+def test_a_finding_on_a_marker_names_the_rule_of_each_role_that_is_generated_from_it():
+    def project(*rows):
+        markers = [f'// +kubebuilder:rbac:groups="",resources={row},verbs=get\n\n' for row in rows]
+        generated = go.role([f"{row} get" for row in rows])
+        source = {"go.mod": go.go_mod(), "main.go": "package main\n\n" + "".join(markers)}
+        return source | {"config/rbac/role.yaml": generated} | chart(generated)
+
+    [finding] = reviewed(project("configmaps"), project("configmaps", "endpoints")).findings
+    assert sorted(finding.also) == [("chart/templates/role.yaml", 13), ("config/rbac/role.yaml", 13)]
