@@ -13,6 +13,7 @@ from typing import Any, TypeAlias
 import ijson
 
 from bot.base import limits
+from bot.base.limits import Unreadable
 
 Event: TypeAlias = dict[str, Any]
 _Tokens: TypeAlias = Iterator[tuple[str, Any]]
@@ -29,6 +30,8 @@ def events(stream: BufferedIOBase) -> Iterator[Event | None]:
     """Yield each JSON object that may be an event, and None for a line that is cut or holds something else."""
     is_first = True
     while chunk := stream.readline(_LONG_LINE):
+        if is_first and chunk.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # as PowerShell redirects
+            raise Unreadable("this log is in UTF-16; save it as UTF-8")
         line = chunk.removeprefix(codecs.BOM_UTF8)
         if len(chunk) == _LONG_LINE and not chunk.endswith(b"\n"):
             yield from _streamed(_Lines(line, stream, only_one=True))

@@ -125,3 +125,8 @@ def test_too_many_different_requests_are_refused(read, monkeypatch):
     assert len(read(lines(EVENTS)).observations) == 2
     with pytest.raises(Unreadable, match="limit of 2 different requests"):
         read(lines([*EVENTS, event("get", "secrets")]))
+
+
+def test_utf_16_is_refused_and_not_read_in_part(read):
+    with pytest.raises(Unreadable, match="save it as UTF-8"):
+        read(lines(EVENTS).encode("utf-16"))
