@@ -129,7 +129,7 @@ def _untouched(permission: Permission, requests: Requests, kinds: Sequence[Kind]
             f"The code uses {code(permission.resource)} in {used} {cite(site)}, not in {granted}.", (site,)
         )
     things = _plural(permission, kinds)
-    for verb in cluster.REQUEST_VERBS:
+    for verb in sorted(cluster.REQUEST_VERBS):
         if doubt := requests.doubt_about(replace(permission, verb=verb)):
             template = "No code names {any_of_them}. A call whose kind is not known {cited} takes only other verbs."
             phrase = Phrase(template, things, doubt.site)
