@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache
 
@@ -153,8 +153,8 @@ class AccountAccess:
         return grouped(sorted(found, key=lambda need: need.sending.when), grant_of)
 
     def possible_requests(self, run: Run) -> dict[Grant, list[Need]]:
-        """Return every request that it may send. A read that a cache answers is none, nor is another subcommand's."""
-        sent = [need for need in self._sent(run) if need.site not in self._not_run]
+        """Return every request that it may send. A read that a cache answers is not one."""
+        sent = list(self._sent(run))
         watched = {(need.site, need.resource) for need in sent if need.verb == "watch"}
         needs = []
         for need in sent:
@@ -165,6 +165,10 @@ class AccountAccess:
         if not may_escalate:
             needs += run.program.passes_on
         return grouped(needs, grant_of)
+
+    def runs_none_of(self, needs: Iterable[Need]) -> bool:
+        """Return whether they all lie in subcommands that no container of the account runs."""
+        return all(need.site in self._not_run for need in needs)
 
     def _sent(self, run: Run) -> Iterator[Need]:
         """Yield the program's needs, less those that follow from a verb which the account lacks."""

@@ -106,8 +106,8 @@ def unmet(accounts: Sequence[AccountAccess]) -> tuple[Gap, ...]:
 def allowed(accounts: Sequence[AccountAccess]) -> Iterator[tuple[Ref, Grant]]:
     """Yield each request that may be sent and is allowed, with its account."""
     for access, run in _runs(accounts):
-        for grant in access.possible_requests(run):
-            if access.allows(grant):
+        for grant, needs in access.possible_requests(run).items():
+            if access.allows(grant) and not access.runs_none_of(needs):
                 yield access.account, grant
 
 
