@@ -9,6 +9,7 @@ from bot.cli.arguments import UsageError
 from bot.cli.charts import are_packages, package_tree, with_inputs
 from bot.cli.options import options_for
 from bot.cli.output import progress, show, show_data
+from bot.cli.read_ahead import reading_ahead
 from bot.cli.workspace import Workspace
 from bot.model.result import Review
 from bot.report import data, sarif
@@ -34,7 +35,9 @@ def _review(arguments: Namespace, workspace: Workspace) -> int:
     with progress() as steps:
         sides = workspace.sides(arguments.base, arguments.head)
         options = options_for(arguments, sides.settings, steps)
-        result = with_inputs(arguments, options, (sides.base, sides.head), partial(review, sides.base, sides.head))
+        trees = sides.base, sides.head
+        with reading_ahead(*trees, options, workspace.repository) as with_source:
+            result = with_inputs(arguments, with_source, trees, partial(review, *trees))
     return _report(arguments, result, options, sides.head)
 
 

@@ -12,7 +12,6 @@ from itertools import count
 
 from bot.base.limits import Unreadable
 from bot.model.rbac import Place
-from bot.report import markdown
 from bot.report.filenames import FileNames
 from bot.report.page import Block
 from bot.report.terminal import Terminal
@@ -43,6 +42,8 @@ def show(blocks: Iterable[Block], form: str, tree: Tree) -> None:
         return "".join(lines(place.path)[place.line - 1 : place.line])
 
     if form == "markdown":
+        from bot.report import markdown
+
         write(markdown.render(blocks, markdown.NO_LINKS, budget=None))
         return
     colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"

@@ -29,7 +29,7 @@ class Language:
 
 LANGUAGES = (
     Language("Rust", ("Cargo.toml",), r"\.rs$|(?:^|/)Cargo\.lock$", "bot.evidence.rust.programs"),
-    Language("Go", ("go.mod",), r"\.(?:go|sh)$", "bot.evidence.go.programs"),
+    Language("Go", ("go.mod",), r"\.go$(?<!_test\.go)|\.sh$", "bot.evidence.go.programs"),
 )
 
 ANY_LANGUAGE = " or ".join(language.name for language in LANGUAGES)

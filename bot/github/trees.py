@@ -6,6 +6,7 @@ it costs a request for each file, and is fetched only once an analysis has asked
 
 import asyncio
 import base64
+import gzip
 import pickle
 import tarfile
 import tempfile
@@ -27,6 +28,7 @@ from bot.trees.tree import Entry, Tree, blob_hash
 
 INPUT_BYTES = 256 * 2**20
 TARBALL_BYTES = 256 * 2**20
+_BROKEN_ARCHIVE = (tarfile.TarError, EOFError, zlib.error, gzip.BadGzipFile)
 _FEW_BLOBS = 12
 _PARALLEL_BLOBS = 6
 _ROUNDS = 8
@@ -114,7 +116,7 @@ class Trees:
         if asked and self._rounds >= _ROUNDS:
             return paths
         if any(SOURCE.search(path) for path in asked):
-            asked += [path for path in paths if SOURCE.search(path) and not path.endswith("_test.go")]
+            asked += [path for path in paths if SOURCE.search(path)]
         return asked
 
     def _total(self, more: Mapping[str, int]) -> int:
@@ -166,7 +168,7 @@ def _unpack(file: IO[bytes], wanted: Mapping[str, int]) -> dict[str, bytes]:
     """The wanted blobs, known by their hash alone: `.gitattributes` can hide or rewrite any file in a tarball."""
     found, sizes = {}, set(wanted.values())
     file.seek(0)
-    with suppress(tarfile.TarError, EOFError, zlib.error), tarfile.open(fileobj=file, mode="r|gz") as archive:
+    with suppress(*_BROKEN_ARCHIVE), tarfile.open(fileobj=file, mode="r:gz") as archive:
         while member := archive.next():
             archive.members.clear()  # type: ignore[attr-defined]  # It would keep the header of every file.
             if member.offset_data + member.size > 8 * TARBALL_BYTES:

@@ -121,3 +121,5 @@ class Program:
     notice: str | None = None  # a line for the report, such as that it was too large to read
     # The places of needs and doubts that only some of its subcommands reach, with the names of those.
     subcommands: Mapping[Site, frozenset[str]] = field(default_factory=dict, hash=False)
+    # The file of the function that each gate leads into. Empty if the language's reader does not say.
+    gate_files: Mapping[Value, str] = field(default_factory=dict, compare=False)

@@ -1,8 +1,10 @@
 """What a pull request affects: the installs to compare, and the unread and unchecked parts that it answers for."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from bot.base.grouping import grouped
+from bot.base.limits import Unreadable
 from bot.compare.pairing import pair_installs
 from bot.evidence.languages import SOURCE
 from bot.inputs.layout import is_fixture, runs_this_source
@@ -11,6 +13,8 @@ from bot.model.rbac import Install, InstallId, NotChecked, Unread
 from bot.review.revision import Revision
 from bot.review.switching import with_foundation, without_switched_files
 
+_BRINGS_ROLES = re.compile(r"Role|roleRef|dependencies")
+
 
 def changes_source(changed: Iterable[str]) -> bool:
     """Return whether any of the paths is part of a program."""
@@ -18,11 +22,17 @@ def changes_source(changed: Iterable[str]) -> bool:
 
 
 def affected_pairs(
-    before: Revision, after: Revision, changed: frozenset[str], source_changed: bool
+    before: Revision, after: Revision, changed: frozenset[str], source_changed: bool, has_log: bool
 ) -> Iterator[tuple[Install, Install]]:
-    """Yield the base and the head of each install that was edited, or that runs source that was."""
+    """Yield the base and the head of each install that was edited, or that runs source that was.
+
+    A log speaks of what runs, in whatever language, so it can have news for any install.
+    """
     edited = (_edited(before, changed) | _edited(after, changed)) - _same_releases(before, after)
-    rebuilt = {install for install in after.install_ids if source_changed and runs_this_source(install)}
+    rebuilt = set()
+    for install in filter(runs_this_source, after.install_ids):
+        if has_log or (source_changed and _may_have_roles(after, install)):
+            rebuilt.add(install)
     heads = after.installs(_in_order(edited | rebuilt), changed)
     bases = before.installs(_in_order(edited), changed)
     bases += [install for install in heads if install.id not in edited]  # The same on both sides, so read once.
@@ -34,6 +44,17 @@ def affected_pairs(
             [install for install in heads if is_fixture(install.root) == fixture],
         )
         yield from (with_foundation(old, new, before, after) for old, new in pairs)
+
+
+def _may_have_roles(revision: Revision, install: InstallId) -> bool:
+    """With no role, no request is missed. A chart that plainly has none, as one of policies, is not rendered."""
+    if not install.format.packaged or install.format.foreign:
+        return True
+    try:
+        paths = sorted(revision.files(install))
+        return any(path.endswith(".tgz") or _BRINGS_ROLES.search(revision.tree.text(path)) for path in paths)
+    except Unreadable:
+        return True
 
 
 def newly_unread(comparisons: Iterable[Comparison], changed: frozenset[str]) -> list[Unread]:

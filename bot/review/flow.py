@@ -46,8 +46,7 @@ def review(base: Tree, head: Tree, options: Options, cache: ParseCache | None = 
     changed = base.differences(head)
     source_changed = options.evidence and changes_source(changed)
 
-    # A log speaks of what runs, in whatever language, so it can have news for any install.
-    pairs = list(affected_pairs(before, after, changed, source_changed or options.log is not None))
+    pairs = list(affected_pairs(before, after, changed, source_changed, has_log=options.log is not None))
     pairs += pairs_with_other_values(before, after, changed)
     options.values.charts.stop_if_wanted()
     comparisons = []

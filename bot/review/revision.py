@@ -17,8 +17,7 @@ from bot.model.comparison import Comparison
 from bot.model.kinds import Kind, builtin_kinds
 from bot.model.needs import ParseCache, Program
 from bot.model.observations import Log
-from bot.model.rbac import Install, InstallId, Ref
-from bot.model.usage import Usage
+from bot.model.rbac import Install, InstallId
 from bot.settings.file import SETTINGS_PATH, read_settings
 from bot.settings.policy import Settings
 from bot.trees.tree import Tree
@@ -35,6 +34,7 @@ class Options:
     progress: Callable[[str], object] = str  # told each step as it begins
     log: Log | None = None
     active_only: bool = False
+    source: "Callable[[], Codebase | None]" = lambda: None  # of the head, if the caller has it read meanwhile
 
 
 class Revision:
@@ -43,7 +43,8 @@ class Revision:
         self.tree, self.evidence, self.progress, self.cache = tree, options.evidence, options.progress, cache
         programs = options.evidence and any(path.endswith(BUILD_FILES) for path in tree.paths)
         self.values = replace(options.values, programs=programs, repository_files=settings.values, cache=cache)
-        self._assigned = settings.programs
+        self._assigned, self._given_source = settings.programs, options.source
+        self._notes_matter = settings.fail_on == "note" or "optional-permission" in dict(settings.levels)
         self._sources: dict[tuple[str, ...], Codebase] = {}
         self.catalog = Catalog(tree, settings.ignores)
         self.install_ids = self.catalog.ids
@@ -75,7 +76,10 @@ class Revision:
         key = tuple(program.entry.path for program in stand_ins)
         if key not in self._sources:
             self.progress("Reading the source")
-            self._sources[key] = read_source(self.tree, self.cache, self._assigned, stand_ins)
+            given = self._given_source()
+            if given is None or given.tree is not self.tree:
+                given = read_source(self.tree, self.cache, self._assigned, stand_ins)
+            self._sources[key] = given
         return self._sources[key]
 
     @cached_property
@@ -107,6 +111,7 @@ class Revision:
             return comparison
         if not source_changed and not _changes_access(comparison):
             return comparison
+        from bot.review.old_gaps import programs_to_compare
         from bot.usage.judge import judge
 
         removed = [change.permission for change in comparison.changes if change.kind == "removed"]
@@ -119,33 +124,17 @@ class Revision:
         if edited:
             return replace(comparison, base_usage=judge(comparison.base, base.source))
         # Only the source changed. All that the base can tell is which gaps are old.
-        accounts = _accounts_with_gaps(comparison.usage)
-        if not accounts:
+        programs = self.source.programs
+        mains = programs_to_compare(comparison.usage, programs, base.tree.differences(self.tree), self._notes_matter)
+        if not mains:
             return replace(comparison, base_usage=comparison.usage)
-        stand_ins = _run_only_by_others(accounts, comparison.usage, self.source.programs)
+        stand_ins = [program for program in programs if program.entry.path not in mains]
         return replace(comparison, base_usage=judge(head, base.source_with(stand_ins)))
 
     def settings_change(self) -> tuple[str, ...]:
         """What to tell a pull request that changes the settings to this revision's."""
         notice = f"{code(SETTINGS_PATH)} is read from the base branch, so this change to it applies after the merge."
         return notice, *read_settings(self.tree).problems[:-1]
-
-
-def _accounts_with_gaps(usage: Usage) -> set[str]:
-    """Return the names of the accounts that a check may fault for a request, while their grants stay the same."""
-    gaps = (*usage.missing, *usage.occasional, *usage.conditional)
-    names = {gap.account.name for gap in gaps}
-    names.update(gap.account.name for gap in usage.mode_gaps)
-    names.update(binding.account.name for binding in usage.refused)
-    return names
-
-
-def _run_only_by_others(accounts: Iterable[str], usage: Usage, programs: Iterable[Program]) -> list[Program]:
-    """Return the programs that none of these accounts runs."""
-    mains: set[str] = set()
-    for name in accounts:
-        mains.update(usage.programs.get(Ref("ServiceAccount", name), ()))
-    return [program for program in programs if program.entry.path not in mains]
 
 
 def _needs_kinds(comparison: Comparison) -> bool:

@@ -27,6 +27,7 @@ _context = multiprocessing.get_context("forkserver")
 _LAZILY_IMPORTED = [
     "bot.inputs.kustomize.build",
     "bot.inputs.kustomize.install",
+    "bot.review.old_gaps",
     "bot.usage.judge",
     *(language.load for language in LANGUAGES),
 ]

@@ -103,6 +103,10 @@ class Repository(Mapping[str, bytes]):
             self._blobs[blob] = self._reader.stdout.read(int(header[2]) + 1)[:-1]
         return self._blobs[blob]
 
+    def forget_reader(self) -> None:
+        """Call this in a forked process, which must not share its parent's git process."""
+        self._reader = None
+
     def __iter__(self) -> Iterator[str]:
         return iter(self._blobs)
 

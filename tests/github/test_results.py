@@ -6,9 +6,11 @@ import pytest
 
 from bot.evidence.go import programs
 from bot.github import results
+from bot.github.cache import pack
 from bot.github.results import PackedCache, call_with_cache
 from bot.inputs.helm import format as helm
 from bot.model.gates import DATA, TRUE, Input, Operation
+from bot.model.packing import pickled
 from bot.model.sending import ALWAYS_SENT
 from bot.report.data import report
 from bot.review.flow import Options, audit, review
@@ -153,7 +155,7 @@ def test_what_was_used_last_is_kept_when_room_runs_out(monkeypatch):
     def store(key, cache):
         cache.setdefault(key, "value")
 
-    monkeypatch.setattr(results, "KEPT_BYTES", len(results._pack("value")) * 2 + 2)
+    monkeypatch.setattr(results, "KEPT_BYTES", len(pack(pickled("value"))) * 2 + 2)
     kept = None
     for key in "abac":
         kept = call_with_cache(store, (key,), kept).kept

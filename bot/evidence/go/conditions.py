@@ -73,6 +73,7 @@ STEPS = 200_000  # for one program. Past them, a value is untraced.
 _NESTING = 48
 _HELPER_BYTES = 700  # A function this short is traced anew for each call, as `getenv(name, fallback)` must be.
 _HELPER_DEPTH = 3
+_MOST_CALLEES = 64  # that one call may reach. The result of one with more is not followed.
 _MOST_PARTS = 16  # items of a literal that are looked at
 
 _MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}
@@ -476,7 +477,7 @@ class Conditions:
         else:
             callees = self._flow.functions(here.at(call.callee)) if target is None else target
         known = [callee for callee in callees if callee]
-        if not known or len(known) < len(callees):
+        if not known or len(known) < len(callees) or len(known) > _MOST_CALLEES:
             return self._computed(_operands(here, call)) or self.unknown(here.source, call.span)
         return self._alternatives([(it, it.function.span, self._returned(here, call, it, position)) for it in known])
 

@@ -98,6 +98,11 @@ class Gates:
             is_closure = isinstance(node, Func) and not node.function.name
             gate.parts.append(self._called(node) if isinstance(node, Func) and is_closure else self._reached(node))
 
+    def files(self) -> dict[Value, str]:
+        """Return the file of each function by its gate, for all but those where the program starts."""
+        functions = ((node, gate) for node, gate in self._gates.items() if gate is not TRUE)
+        return {gate: node.source.path for node, gate in functions if isinstance(node, Func)}
+
     def around(self, source: SourceFile, offset: int) -> Func:
         """Return the declared function that holds this offset. Outside any, it is the `init` of the variables."""
         functions, starts = self._declared(source)

@@ -5,7 +5,6 @@ Local names are resolved on the way. Any other name needs the rest of the packag
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import groupby
 from sys import intern
 from typing import Any
@@ -336,8 +335,11 @@ class _Lowering:
         elif node.type == "receive_statement":
             values = _spread((self.read(right),), len(targets))
         else:
-            with self.command_field(targets):
-                values = _spread(self.read_list(node, "right"), len(targets))
+            outer_branch = self.branches.current
+            if len(targets) == 1 and targets[0].type == "selector_expression":
+                self.enter_command_field(targets[0])
+            values = _spread(tuple(self.read_children(right)) if right else (), len(targets))
+            self.branches.current = outer_branch
         operator = self.text(node.child(1)) if targets else ""
         for target, value in zip(targets, values, strict=False):
             if operator == ":=" and self.scopes.is_new(name := self.text(target)):
@@ -347,17 +349,13 @@ class _Lowering:
 
     on_short_var_declaration = on_range_clause = on_receive_statement = on_assignment_statement
 
-    @contextmanager
-    def command_field(self, targets: list[Node]) -> Iterator[None]:
+    def enter_command_field(self, target: Node) -> None:
         """Put the right side of `command.Run = ...` under the test that this command is run."""
-        outer = self.branches.current
-        field = self.field_text(targets[0], "field") if len(targets) == 1 else ""
+        field = self.field_text(target, "field")
         if field in _COMMAND_FIELDS or field in _INHERITED_FIELDS:
-            name = self.field_text(targets[0], "operand")
+            name = self.field_text(target, "operand")
             command = self.scopes.lookup(name) or go.Name(name)
-            self.branches.enter(go.Action(command, field in _INHERITED_FIELDS), _line(targets[0]))
-        yield
-        self.branches.current = outer
+            self.branches.enter(go.Action(command, field in _INHERITED_FIELDS), _line(target))
 
     def on_inc_statement(self, node: Node) -> None:
         self.store(self.read(node.named_children[0]), _OPAQUE, node)

@@ -165,6 +165,7 @@ class _Reader:
             may_give_own_account=gives_own_account,
             files=frozenset(source.path for source in graph.sources()),
             subcommands=subcommands,
+            gate_files=gates.files(),
             inert=inert,
             notice=notice,
         )

@@ -71,7 +71,7 @@ def changed_source(
 
 def _language_of(path: str) -> str | None:
     """Return None for a file that is no program's own source."""
-    if VENDORED.search(path) or path.endswith("_test.go"):
+    if VENDORED.search(path):
         return None
     return next((language.name for language in LANGUAGES if re.search(language.sources, path)), None)
 
