@@ -111,7 +111,7 @@ class _Lowering:
     def read_list(self, node: Node, name: str) -> tuple[go.Expr, ...]:
         """Return an expression for each item of the list in this field, such as a call's arguments."""
         listed = node.child_by_field_name(name)
-        return tuple(self.read_children(listed)) if listed else ()
+        return tuple([self.read(item) for item in listed.named_children if not item.is_extra]) if listed else ()
 
     def read_children(self, node: Node) -> list[go.Expr]:
         return [self.read(child) for child in node.named_children if not child.is_extra]
@@ -444,7 +444,7 @@ class _Lowering:
         if function.type == "selector_expression":
             callee = self.on_selector_expression(function, mention=False)
             method = function.named_children[-1]
-            if _line(method) != _line(node):  # of a chain over several lines, cite this link alone
+            if self.source.find(b"\n", node.start_byte, method.start_byte) >= 0:  # of a chain, cite this link alone
                 cited_from = method
         elif function.type == "identifier":
             callee = self.on_identifier(function, mention=False)

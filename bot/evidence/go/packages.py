@@ -166,13 +166,21 @@ class Workspace:
     def mains(self) -> Iterator[tuple[Package, Module]]:
         """Yield each `package main` that is shipped, with its module."""
         for path, folder in self._folders.items():
-            if not _NOT_SHIPPED.search(folder) and any(map(self._is_main, self._files[folder])):
+            if not _NOT_SHIPPED.search(folder) and self._is_main(folder):
                 package, module = self.package(path), self.module_of(folder)
                 if package and module and package.entry:
                     yield package, module
 
-    def _is_main(self, path: str) -> bool:
-        return package_name(self._content(path)) == "main"
+    def _is_main(self, folder: str) -> bool:
+        """A file with no build constraint is in every build, so all the others must have its package's name."""
+        for path in self._files[folder]:
+            content = self._content(path)
+            name = package_name(content)
+            if name == "main":
+                return True
+            if name and b"go:build" not in content and b"+build" not in content:
+                break
+        return False
 
     def _parsed(self, path: str) -> go.File:
         try:
