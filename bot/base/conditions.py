@@ -1,6 +1,6 @@
 """When a piece of a chart is rendered: formulas over its switches."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple, TypeAlias
@@ -105,6 +105,15 @@ def holds(condition: Condition, setting: Setting) -> bool:
         else any(holds(option, setting) for option in term.options)
         for term in condition
     )
+
+
+def setting_of(positions: Mapping[tuple[str, str | None], bool], is_wanted: Callable[[str], object]) -> Setting:
+    """Return the positions of the switches whose subject is wanted, as a setting."""
+    setting: Setting = {}
+    for (subject, equals), is_on in positions.items():
+        if is_wanted(subject):
+            setting.setdefault(subject, {})[equals] = is_on
+    return setting
 
 
 def possible(*conditions: Condition) -> bool:

@@ -52,7 +52,9 @@ def review(base: Tree, head: Tree, options: Options, cache: ParseCache | None = 
     comparisons = []
     for old, new in pairs:
         comparison = compared(old, new, options.active_only)
-        comparisons.append(after.with_evidence(comparison, before, source_changed, edited=old is not new))
+        comparisons.append(
+            after.with_evidence(comparison, before, source_changed, edited=old is not new, changed=changed)
+        )
     comparisons = with_roles_from_elsewhere(with_neighbours(comparisons, before, after, changed), after)
     unread, not_checked = split_templates(newly_unread(comparisons, changed), after)
     not_checked += [*newly_not_checked(comparisons, changed), *changed_files(before, after, changed)]

@@ -3,12 +3,11 @@
 from collections.abc import Collection, Sequence
 
 from bot.evidence.languages import BUILD_FILES
-from bot.model.gates import Value
 from bot.model.needs import Need, Program
 from bot.model.rbac import Ref
 from bot.model.sending import When
 from bot.model.usage import Gap, Usage
-from bot.usage.deciding import parts_of
+from bot.usage.deciding import values_behind
 
 
 def programs_to_compare(
@@ -49,13 +48,7 @@ def _is_touched(gap: Gap, programs: Sequence[Program], changed: Collection[str])
 
 def _files_behind(needs: Sequence[Need], program: Program) -> set[str]:
     files = {program.entry.path, *(need.site.path for need in needs)}
-    waiting: list[Value] = [need.gate for need in needs]
-    seen = set(waiting)
-    while waiting:
-        value = waiting.pop()
+    for value in values_behind(need.gate for need in needs):
         if value in program.gate_files:
             files.add(program.gate_files[value])
-        unseen = set(parts_of(value)) - seen
-        seen |= unseen
-        waiting += unseen
     return files

@@ -96,11 +96,16 @@ class Revision:
         return replace(comparison, kinds=self.kinds)
 
     def with_evidence(
-        self, comparison: Comparison, base: "Revision | None" = None, source_changed: bool = False, edited: bool = True
+        self,
+        comparison: Comparison,
+        base: "Revision | None" = None,
+        source_changed: bool = False,
+        edited: bool = True,
+        changed: Collection[str] = (),
     ) -> Comparison:
         """Return the comparison with this revision's CRDs, and with both sides' evidence if that can have changed.
 
-        `edited` says whether the install's own files differ.
+        `edited` says whether the install's own files differ, and `changed` holds all the paths that do.
         """
         head = comparison.head
         if is_fixture(head.root):
@@ -125,7 +130,7 @@ class Revision:
             return replace(comparison, base_usage=judge(comparison.base, base.source))
         # Only the source changed. All that the base can tell is which gaps are old.
         programs = self.source.programs
-        mains = programs_to_compare(comparison.usage, programs, base.tree.differences(self.tree), self._notes_matter)
+        mains = programs_to_compare(comparison.usage, programs, changed, self._notes_matter)
         if not mains:
             return replace(comparison, base_usage=comparison.usage)
         stand_ins = [program for program in programs if program.entry.path not in mains]

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from bot.model.gates import Input, Value
+from bot.model.gates import Input
 from bot.model.rbac import Container, Install, Ref
 from bot.model.usage import Gap
 from bot.model.words import Word
-from bot.usage.deciding import parts_of
+from bot.usage.deciding import values_behind
 from bot.usage.startup import Startup
 
 
@@ -14,7 +14,9 @@ def switched_on_by(gap: Gap, base: Install, head: Install) -> tuple[Input, Word]
     """Return an input on the way to the request, with the word for it that the base did not pass in that way."""
     before = [Startup(container) for container in _containers(base, gap.account)]
     now = [Startup(container) for container in _containers(head, gap.account)]
-    for wanted in _inputs([need.gate for need in gap.needs]):
+    for wanted in values_behind(need.gate for need in gap.needs):
+        if not isinstance(wanted, Input):
+            continue
         known: set[Word] = set()
         for startup in before:
             known.update(startup.told(wanted))
@@ -29,14 +31,3 @@ def _containers(install: Install, account: Ref) -> Iterator[Container]:
     for workload in install.workloads:
         if workload.account and workload.account.name == account.name:
             yield from workload.containers
-
-
-def _inputs(gates: list[Value]) -> Iterator[Input]:
-    """Yield the inputs that these gates rest on, the nearest first."""
-    found, seen = list(gates), set(gates)
-    for value in found:
-        if isinstance(value, Input):
-            yield value
-        fresh = [part for part in dict.fromkeys(parts_of(value)) if part not in seen]
-        seen.update(fresh)
-        found += fresh

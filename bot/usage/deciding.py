@@ -167,6 +167,17 @@ def parts_of(value: Value) -> list[Value]:
     return [value.default] if isinstance(value, Input) else []
 
 
+def values_behind(gates: Iterable[Value]) -> Iterator[Value]:
+    """Yield these gates and every value that they rest on, each once and the nearest first."""
+    found = list(dict.fromkeys(gates))
+    seen = set(found)
+    for value in found:
+        yield value
+        fresh = [part for part in dict.fromkeys(parts_of(value)) if part not in seen]
+        seen.update(fresh)
+        found += fresh
+
+
 def _improve(known: _Outcomes, found: Iterable[Outcome]) -> bool:
     """Add the outcomes that are new or surer, and return whether there was one."""
     improved = False

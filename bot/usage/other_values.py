@@ -4,7 +4,17 @@ import re
 from collections.abc import Mapping
 from typing import TypeAlias
 
-from bot.base.conditions import Condition, Setting, Switch, both, holds, possible, satisfy, subjects, without
+from bot.base.conditions import (
+    Condition,
+    Switch,
+    both,
+    holds,
+    possible,
+    satisfy,
+    setting_of,
+    subjects,
+    without,
+)
 from bot.model.rbac import Container
 
 Positions: TypeAlias = Mapping[tuple[str, str | None], bool]
@@ -32,10 +42,7 @@ def may_bring(sent: Condition, granted: Condition, in_force: Positions) -> bool:
 def not_in_force(condition: Condition, in_force: Positions) -> Condition:
     """Return the terms that users would have to change."""
     asked = subjects(condition)
-    setting: Setting = {}
-    for (subject, equals), is_on in in_force.items():
-        if subject in asked:
-            setting.setdefault(subject, {})[equals] = is_on
+    setting = setting_of(in_force, lambda subject: subject in asked)
     return tuple(term for term in condition if not holds((term,), setting)) or condition
 
 

@@ -104,7 +104,7 @@ class ProgramFinder:
             return _is_interpreter(name) and not self._binaries_called(name)
         images = self._images or [image for image in self._builds.images if self._is_in_its_folder(image)]
         for image in images:
-            name = _started((*image.entrypoint, *image.default_arguments))
+            name = _started_by_default(image)
             if image.binaries or not (_is_interpreter(name) or name in cluster.TOOLS):
                 return False
         return bool(images)
@@ -173,7 +173,7 @@ class ProgramFinder:
             return []
         if not named and self._images and shipped and not self._is_named_after_a_project():
             # It has a Dockerfile of its own, so what the others start says nothing about it.
-            entries = (_started((*image.entrypoint, *image.default_arguments)) for image in self._images)
+            entries = map(_started_by_default, self._images)
             return self._clients(_union(map(self._binaries_called, entries)))
         named_clients = [program for program in named if not program.inert]
         return (
@@ -276,6 +276,11 @@ class ProgramFinder:
 
     def _clients(self, paths: Collection[str]) -> list[Program]:
         return [program for program in self._at(paths) if not program.inert]
+
+
+def _started_by_default(image: Image) -> str:
+    """Return the file that the image starts for a container with no command and no arguments."""
+    return _started((*image.entrypoint, *image.default_arguments))
 
 
 def _started(words: Sequence[str]) -> str:

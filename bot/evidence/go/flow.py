@@ -324,7 +324,7 @@ class Flow:
     @cached_property
     def _kind_setters(self) -> list[tuple[go.Call, SourceFile]]:
         found = []
-        for func, summary, _ in self.graph.bodies():
+        for func, summary, _ in self.graph.bodies_calling(lambda name: name.startswith("Set")):
             for call, target in summary.library_calls:
                 if target.name.startswith("Set") and any(row.sets for row in target.rows):
                     found.append((call, func.source))

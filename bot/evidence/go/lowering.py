@@ -338,7 +338,7 @@ class _Lowering:
             outer_branch = self.branches.current
             if len(targets) == 1 and targets[0].type == "selector_expression":
                 self.enter_command_field(targets[0])
-            values = _spread(tuple(self.read_children(right)) if right else (), len(targets))
+            values = _spread(self.read_list(node, "right"), len(targets))
             self.branches.current = outer_branch
         operator = self.text(node.child(1)) if targets else ""
         for target, value in zip(targets, values, strict=False):

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from bot.base.conditions import Setting, satisfy, subjects
+from bot.base.conditions import satisfy, setting_of, subjects
 from bot.base.limits import Unreadable
 from bot.inputs.helm.assembly import Part
 from bot.inputs.helm.chart import Loader
@@ -52,10 +52,7 @@ def left_off(install: Install, root: str) -> frozenset[Grant]:
 
 def _undecided(install: Install, root: str) -> dict[Grant | Ref, set[str]]:
     """Return each grant, and each bound role, that these values leave to the cluster, with what the chart asks it."""
-    values: Setting = {}
-    for (subject, equals), holds in install.positions.items():
-        if not _ASKS_THE_CLUSTER.search(subject):
-            values.setdefault(subject, {})[equals] = holds
+    values = setting_of(install.positions, lambda subject: not _ASKS_THE_CLUSTER.search(subject))
     items: list[tuple[Permission | Binding, Sequence[Grant | Ref]]] = []
     for role in install.roles:
         if role.place.path.startswith(f"{root}/"):
