@@ -96,9 +96,10 @@ def test_an_old_heads_retry_completes_its_check_though_a_newer_push_waits(server
     postponed = server.metric("rbac_bot_jobs_total", result="postponed")
     pull.event().send()
     until(lambda: server.metric("rbac_bot_jobs_total", result="postponed") > postponed)
+    push = pull.push(DOCUMENTED)  # The head moves now, as the retry may get the lane before the command does.
     pull.say("/rbac help").send()  # It holds the lane, so that the retry and the push both come to wait.
     blocker.wait()
-    pull.push(DOCUMENTED).send()
+    push.send()
     blocker.released.set()
     server.settle()
     assert [run["conclusion"] for run in repo.checks] == ["cancelled", "success"]
